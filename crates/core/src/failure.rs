@@ -1,0 +1,87 @@
+//! What went wrong in a step, and what an agent's turn cost.
+
+use serde::{Deserialize, Serialize};
+
+/// Comes from the step that failed or from a back end's structured error, never from a model's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureClass {
+    BuildFailure,
+    TestFailure,
+    LintFailure,
+    MergeConflict,
+    CiFailure,
+    RateLimit,
+    NetworkError,
+    UsageLimit,
+    Timeout,
+    BadVerdict,
+    AuthFailure,
+    IssueUnclear,
+    Unknown,
+}
+
+impl FailureClass {
+    /// How many times an item may try again. `None` for what is never the item's fault.
+    pub fn retries(self) -> Option<u32> {
+        use FailureClass::*;
+        match self {
+            BuildFailure | TestFailure => Some(3),
+            LintFailure | MergeConflict | CiFailure | Timeout | BadVerdict => Some(2),
+            IssueUnclear | Unknown => Some(0),
+            RateLimit | NetworkError | UsageLimit | AuthFailure => None,
+        }
+    }
+
+    /// Whether waiting is the cure.
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::RateLimit | Self::NetworkError | Self::UsageLimit)
+    }
+}
+
+impl std::fmt::Display for FailureClass {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{class}: {message}")]
+pub struct Failure {
+    pub class: FailureClass,
+    pub message: String,
+    /// How long the provider asked us to wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_ms: Option<u64>,
+}
+
+impl Failure {
+    pub fn new(class: FailureClass, message: impl Into<String>) -> Self {
+        Self { class, message: message.into(), retry_after_ms: None }
+    }
+}
+
+/// The token cap that stands in for a dollar where a back end reports no cost.
+pub const TOKENS_PER_USD: f64 = 400_000.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub cost_usd: f64,
+    /// Tokens of turns that reported no cost.
+    #[serde(default)]
+    pub unpriced_tokens: u64,
+}
+
+impl Usage {
+    /// What counts against the money limits.
+    pub fn charged_usd(self) -> f64 {
+        self.cost_usd + self.unpriced_tokens as f64 / TOKENS_PER_USD
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.cost_usd += other.cost_usd;
+        self.unpriced_tokens = self.unpriced_tokens.saturating_add(other.unpriced_tokens);
+    }
+}

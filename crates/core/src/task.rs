@@ -1,0 +1,103 @@
+//! What an item is asked to do. A feature, an issue and a goal differ only in where this text comes from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{ItemId, ItemKey};
+use crate::text::slug;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    #[default]
+    Issue,
+    Goal,
+    Feature,
+    /// The user's own changes.
+    Branch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    Quick,
+    Full,
+}
+
+impl std::fmt::Display for Lane {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What the task's own source says about it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    #[default]
+    Open,
+    Done,
+    /// Not to be worked on (closed as not planned, a draft), with the reason.
+    Withdrawn(String),
+    /// Cannot be worked on (an unreadable file, an ambiguous or foreign prerequisite), with the reason.
+    Blocked(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub kind: TaskKind,
+    /// Where it came from, as one short word that is the same in every clone: `local`, `goal`, `github`.
+    pub source: String,
+    pub id: ItemId,
+    pub title: String,
+    pub body: String,
+    /// The file, relative to the checkout, or the URL that it was read from.
+    pub origin: String,
+    /// Numbered C1, C2, … in this order.
+    pub criteria: Vec<String>,
+    /// Every declared prerequisite, shipped or not.
+    pub depends_on: Vec<ItemId>,
+    /// Dependency lines that name no issue we can find. They are shown in the plan, not guessed at.
+    pub unresolved: Vec<String>,
+    /// Lower goes first; 0 is critical and 2 is the default.
+    pub priority: Option<u32>,
+    pub labels: Vec<String>,
+    pub standing: Standing,
+    pub design: Option<String>,
+    /// A PRD or spec that the task refers to.
+    pub background: Option<String>,
+    /// Parts of the design that dev builds one after another. Empty means all at once.
+    pub phases: Vec<String>,
+}
+
+const SKIP_LABELS: [&str; 5] = ["question", "discussion", "duplicate", "invalid", "wontfix"];
+
+impl Task {
+    pub fn key(&self) -> ItemKey {
+        ItemKey::new(&self.source, &self.id, &self.title)
+    }
+
+    pub fn branch(&self) -> String {
+        let name = match self.kind {
+            TaskKind::Issue => format!("issue-{}-{}", slug(self.id.as_str()), slug(&self.title)),
+            TaskKind::Goal => format!("{}-{}", self.id, slug(&self.title)),
+            TaskKind::Feature | TaskKind::Branch => slug(self.id.as_str()),
+        };
+        format!("feat/{}", name.trim_end_matches('-'))
+    }
+
+    /// Why the loop leaves this task alone, if it does.
+    pub fn skip_reason(&self) -> Option<String> {
+        if let Standing::Withdrawn(reason) = &self.standing {
+            return Some(reason.clone());
+        }
+        let label = self.labels.iter().find(|label| SKIP_LABELS.contains(&slug(label).replace('-', "").as_str()))?;
+        Some(format!("labelled {label}"))
+    }
+
+    /// The lane that a `lane:quick` or `lane:full` label asks for.
+    pub fn labelled_lane(&self) -> Option<Lane> {
+        let asks = |name| self.labels.iter().any(|label| slug(label) == name);
+        asks("lane-full").then_some(Lane::Full).or(asks("lane-quick").then_some(Lane::Quick))
+    }
+}

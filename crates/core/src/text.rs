@@ -1,0 +1,64 @@
+//! Text that came from a person, a model or a program, made fit for where it goes next.
+
+use sha2::{Digest, Sha256};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("it is not valid UTF-8 text; save it as UTF-8")]
+pub struct NotText;
+
+/// Decodes a file that a person saved: UTF-8, or UTF-16 with a byte order mark, with any line ends.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        return Err(NotText);
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Sixteen hex digits that stand for `content`.
+pub fn fingerprint(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Lower-case words joined by hyphens: safe in a branch name or a file name, in any script.
+pub fn slug(text: &str) -> String {
+    let lower = text.to_lowercase();
+    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    head(&words.join("-"), 48).trim_end_matches('-').to_owned()
+}
+
+/// One line with no control characters, so that it cannot forge a trailer or drive a terminal.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// At most the first `bytes` bytes, cut between characters.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most the last `bytes` bytes, cut between characters.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saved_forms_decode_alike() {
+        let utf16: Vec<u8> = "\u{feff}a\r\n依".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(decode(&utf16).unwrap(), "a\n依");
+        assert_eq!(decode("\u{feff}a\r\n依".as_bytes()).unwrap(), "a\n依");
+        assert_eq!(decode(b"caf\xe9"), Err(NotText));
+    }
+
+    #[test]
+    fn titles_stay_text() {
+        assert_eq!(slug("--Fix ../the $(sender) 发送器.lock"), "fix-the-sender-发送器-lock");
+        assert_eq!(one_line("a\n\nShipwheel-Item: x\u{1b}[2J"), "a Shipwheel-Item: x [2J");
+        assert_eq!((head("依赖", 4), tail("依赖", 4)), ("依", "赖"));
+    }
+}
