@@ -1,0 +1,203 @@
+//! One config file, and errors that say where in it the fault is and how to mend it.
+
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use serde_json::Value;
+use shipwheel_core::text;
+use toml::de::DeTable;
+
+use super::{Config, schema};
+
+const MAX_BYTES: u64 = 1 << 20;
+const SYNTAX_HINT: &str = "write each setting once, as key = value, with text in straight double quotes";
+const CREDENTIAL_HINT: &str = "endpoints and tokens do not belong in this file: put a model provider's in \
+    ~/.config/shipwheel/providers/NAME.env, and a forge's token in GH_TOKEN or GITEA_TOKEN";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    file: String,
+    line: Option<usize>,
+}
+
+impl Place {
+    pub fn whole(file: &str) -> Place {
+        Place { file: file.to_owned(), line: None }
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct ConfigError {
+    place: Place,
+    message: String,
+    hint: String,
+}
+
+impl ConfigError {
+    pub(super) fn new(place: Place, message: impl Into<String>, hint: impl Into<String>) -> ConfigError {
+        ConfigError { place, message: text::one_line(&message.into()), hint: hint.into() }
+    }
+
+    pub fn hint(&self) -> String {
+        self.hint.clone()
+    }
+}
+
+pub(super) struct ConfigFile {
+    name: String,
+    text: String,
+}
+
+impl ConfigFile {
+    /// A file that does not exist reads as empty. Errors call it `name`.
+    pub fn read(path: &Path, name: &str) -> Result<ConfigFile, ConfigError> {
+        let unreadable = |why: String| {
+            let hint = "make it a readable TOML text file, or remove it to use the defaults";
+            ConfigError::new(Place::whole(name), format!("cannot be read: {why}"), hint)
+        };
+        let mut bytes = Vec::new();
+        match std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(size) if size as u64 > MAX_BYTES => return Err(unreadable("it is larger than 1 MiB".to_owned())),
+            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Err(unreadable(error.to_string()));
+            }
+            _ => {}
+        }
+        let text = text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
+        Ok(ConfigFile { name: name.to_owned(), text })
+    }
+
+    /// The settings of this file alone.
+    pub fn settings(&self) -> Result<Config, ConfigError> {
+        toml::from_str(&self.text).map_err(|error| self.explain(&error))
+    }
+
+    /// The settings of `lower`, with each key of this file taking its place.
+    pub fn over(&self, lower: &ConfigFile) -> Result<Config, ConfigError> {
+        let mut table = lower.text.parse().map_err(|error| lower.explain(&error))?;
+        overlay(&mut table, self.text.parse().map_err(|error| self.explain(&error))?);
+        table.try_into().map_err(|error| self.explain(&error))
+    }
+
+    pub fn place_of(&self, keys: &[&str]) -> Option<Place> {
+        let (first, rest) = keys.split_first()?;
+        let table = DeTable::parse(&self.text).ok()?;
+        let value = rest.iter().try_fold(table.get_ref().get(*first)?, |value, key| value.get_ref().get(*key))?;
+        Some(self.place_at(value.span().start))
+    }
+
+    fn place_at(&self, offset: usize) -> Place {
+        Place { file: self.name.clone(), line: Some(text::head(&self.text, offset).matches('\n').count() + 1) }
+    }
+
+    fn explain(&self, error: &toml::de::Error) -> ConfigError {
+        let offset = error.span().map_or(0, |span| span.start);
+        let (place, message) = (self.place_at(offset), error.message());
+        let Ok(table) = DeTable::parse(&self.text) else {
+            return ConfigError::new(place, format!("this is not valid TOML: {message}"), SYNTAX_HINT);
+        };
+        let keys = keys_at(table.get_ref(), offset).unwrap_or_default();
+        let (key, schema) = (keys.join("."), schema());
+        // Serde puts the name that it found, then those that it knows, in backticks.
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let (found, known): (_, Vec<_>) = (quoted.next().unwrap_or_default(), quoted.collect());
+        if message.starts_with("unknown field") {
+            let noun = if keys.first() == Some(&"roles") { "role" } else { "key" };
+            return ConfigError::new(
+                place,
+                format!("unknown {noun} `{key}`"),
+                unknown_key_hint(found, &known, &schema),
+            );
+        }
+        if message.starts_with("unknown variant") {
+            let guess = nearest(found, &known).map(|name| format!("did you mean \"{name}\"? ")).unwrap_or_default();
+            let hint = format!("{guess}the choices are: {}", known.join(", "));
+            return ConfigError::new(place, format!("`{key}` cannot be {found:?}"), hint);
+        }
+        if message.starts_with("missing field") {
+            let hint = format!("add `{found}`. {}", description(&schema, &[&keys[..], &[found]].concat()));
+            return ConfigError::new(place, format!("`{key}` has no `{found}`"), hint);
+        }
+        ConfigError::new(place, format!("`{key}`: {}", in_toml_terms(message)), description(&schema, &keys))
+    }
+}
+
+fn overlay(lower: &mut toml::Table, upper: toml::Table) {
+    for (key, value) in upper {
+        match (lower.get_mut(&key), value) {
+            (Some(toml::Value::Table(lower)), toml::Value::Table(upper)) => overlay(lower, upper),
+            (_, value) => drop(lower.insert(key, value)),
+        }
+    }
+}
+
+/// The keys that lead to whatever is written at `offset`.
+fn keys_at<'a>(table: &'a DeTable<'_>, offset: usize) -> Option<Vec<&'a str>> {
+    table.iter().find_map(|(key, value)| {
+        let inner = value.get_ref().as_table().and_then(|table| keys_at(table, offset));
+        let here = key.span().contains(&offset) || value.span().contains(&offset);
+        let mut keys = inner.or_else(|| here.then(Vec::new))?;
+        keys.insert(0, key.get_ref().as_ref());
+        Some(keys)
+    })
+}
+
+fn in_toml_terms(message: &str) -> String {
+    let Some((found, expected)) = message.strip_prefix("invalid type: ").and_then(|m| m.rsplit_once(", expected "))
+    else {
+        return message.to_owned();
+    };
+    let expected = match expected {
+        "i64" => "a whole number",
+        "f64" => "a number",
+        "a sequence" => "a list",
+        "a string" => "text in quotes",
+        other if other.starts_with("struct") || other == "a map" => "a table",
+        other => other,
+    };
+    format!("expected {expected}, found {found}")
+}
+
+fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let likeness = |other: &str| strsim::jaro_winkler(&name, other);
+    known.iter().copied().filter(|other| likeness(other) > 0.8).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+fn unknown_key_hint(name: &str, known: &[&str], schema: &Value) -> String {
+    let lower = name.to_lowercase();
+    if ["token", "api_key", "apikey", "secret", "password", "endpoint", "_url", "provider"]
+        .iter()
+        .any(|w| lower.contains(w))
+    {
+        return CREDENTIAL_HINT.to_owned();
+    }
+    let mut tables = schema["properties"].as_object().into_iter().flatten();
+    if let Some((table, _)) = tables.find(|(_, table)| table["properties"].get(name).is_some()) {
+        return format!("`{name}` belongs under [{table}]");
+    }
+    if schema["properties"].get(name).is_some_and(|key| key["type"] != "object") {
+        return format!("`{name}` belongs at the top of the file, before any [table]");
+    }
+    match nearest(name, known) {
+        Some(guess) => format!("did you mean `{guess}`?"),
+        None => format!("the keys here are: {}", known.join(", ")),
+    }
+}
+
+/// The description of the innermost of `keys` that has one.
+fn description(schema: &Value, keys: &[&str]) -> String {
+    let nodes = keys.iter().scan(schema, |node, key| {
+        *node = node["properties"].get(key).unwrap_or(&node["additionalProperties"]);
+        Some(*node)
+    });
+    nodes.filter_map(|node| node["description"].as_str()).last().unwrap_or(SYNTAX_HINT).to_owned()
+}
