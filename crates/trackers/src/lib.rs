@@ -1,1 +1,8 @@
+//! Where issues come from and where changes go.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod dependencies;
+mod fields;
+pub mod front_matter;
+pub mod issue;
+pub mod local;

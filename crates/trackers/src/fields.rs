@@ -1,0 +1,203 @@
+//! An issue's labels, priority, status and lane, from its front matter or from lines and sections of its text.
+
+use shipwheel_core::outline::{Block, Kind, label};
+use shipwheel_core::task::Standing;
+use shipwheel_core::text::one_line;
+
+use crate::front_matter::{Field, first};
+
+const LABELS: &[&str] = &["labels", "label", "tags", "标签", "標籤"];
+const PRIORITY: &[&str] = &["priority", "优先级", "優先級"];
+const STATUS: &[&str] = &["status", "state", "状态", "狀態"];
+const LANE: &[&str] = &["lane"];
+const TYPE: &[&str] = &["type", "kind", "类型"];
+
+/// The longest text that is taken for the name of a field.
+const NAME_BYTES: usize = 24;
+
+fn field_name(text: &str) -> Option<String> {
+    let name = label(Some(text).filter(|text| text.len() <= NAME_BYTES)?);
+    [LABELS, PRIORITY, STATUS, LANE, TYPE].iter().any(|names| names.contains(&name.as_str())).then_some(name)
+}
+
+/// The fields that the text gives as `Priority: high`, as a table row, or as a section.
+pub fn in_text(blocks: &[Block]) -> Vec<Field> {
+    let mut fields = Vec::new();
+    let mut section: Option<Field> = None;
+    let mut columns: Vec<Option<String>> = Vec::new();
+    // Under a heading such as "Expected output", `Status: done` is a sample and not this issue's state.
+    let mut among_details = true;
+    for (index, block) in blocks.iter().enumerate() {
+        let is_heading = matches!(block.kind, Kind::Heading(_));
+        if is_heading || block.kind == Kind::Rule || (block.depth == 0 && field_name(&block.text).is_some()) {
+            fields.extend(section.take());
+            section = field_name(&block.text).map(|key| Field { key, values: Vec::new() });
+            among_details = !is_heading || index == 0 || section.is_some() || heads_details(&block.text);
+            if section.is_some() {
+                continue;
+            }
+        }
+        let mut add = |key: String, value: &str, sure: bool| {
+            if sure || !STATUS.contains(&key.as_str()) {
+                fields.push(Field { key, values: vec![value.trim_matches([' ', '*']).into()] });
+            }
+        };
+        if let Kind::Row { header } = block.kind {
+            let cells: Vec<_> = block.text.split_terminator('\t').collect();
+            let follows =
+                |offset: usize| blocks.get(index + offset).is_some_and(|b| b.kind == Kind::Row { header: false });
+            if header {
+                // A table with several rows describes other things than this issue.
+                columns = if follows(2) { Vec::new() } else { cells.iter().map(|cell| field_name(cell)).collect() };
+            }
+            match (cells.first().and_then(|cell| field_name(cell)), &cells[..]) {
+                (Some(key), [_, value]) if field_name(value).is_none() => add(key, value, among_details),
+                _ if header => {}
+                _ => columns.iter().zip(cells).for_each(|(key, cell)| {
+                    key.iter().for_each(|key| add(key.clone(), cell, among_details));
+                }),
+            }
+            continue;
+        }
+        for part in block.text.split(['\n', '·', '|']) {
+            let named = part.split_once([':', '：']).and_then(|(name, value)| Some((field_name(name)?, value)));
+            match (named, &mut section) {
+                (Some(_), _) if matches!(block.kind, Kind::Item(Some(_))) => {}
+                (Some((key, value)), None) => {
+                    add(key, value, among_details || (block.depth == 0 && !block.spans.is_empty()))
+                }
+                (Some((key, value)), Some(open)) if !LABELS.contains(&open.key.as_str()) => add(key, value, true),
+                (_, Some(open)) if block.kind != Kind::Item(Some(false)) => open.values.push(part.trim().into()),
+                _ => {}
+            }
+        }
+    }
+    fields.extend(section);
+    fields
+}
+
+fn heads_details(heading: &str) -> bool {
+    let name = label(heading);
+    ["meta", "details", "info", "properties", "元数据", "元信息", "基本信息"].iter().any(|word| name.contains(word))
+        || heading.contains([':', '：']) && heading.split([':', '：']).next().and_then(field_name).is_some()
+}
+
+/// Adds the labels that `fields` give to `labels`. A lane is kept as a `lane:` label.
+pub fn add_labels(fields: &[Field], labels: &mut Vec<String>) {
+    let listed = fields.iter().filter(|field| LABELS.contains(&field.key.as_str())).flat_map(|field| {
+        let is_list = field.values.len() > 1;
+        field.values.iter().flat_map(move |value| value.split(move |c| !is_list && ",，、;".contains(c)))
+    });
+    let lane = first(fields, LANE).map(|lane| format!("lane:{}", label(lane)));
+    let unworkable = first(fields, TYPE).map(label).filter(|kind| kind == "question" || kind == "discussion");
+    labels.extend(listed.map(one_line).chain(lane).chain(unworkable));
+    let mut seen = std::collections::HashSet::new();
+    labels.retain(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none") && seen.insert(name.clone()));
+}
+
+/// From a priority field, else from the most urgent label such as `P1` or `priority: high`.
+pub fn priority(fields: &[Field], labels: &[String]) -> Option<u32> {
+    first(fields, PRIORITY).and_then(rank).or_else(|| labels.iter().filter_map(|name| labelled_rank(name)).min())
+}
+
+/// `high`, `P1`, `1` and `高` are all 1.
+pub fn rank(text: &str) -> Option<u32> {
+    let lower = text.to_lowercase();
+    let word = lower.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty())?;
+    match word {
+        "critical" | "urgent" | "highest" | "blocker" | "紧急" | "最高" => Some(0),
+        "high" | "important" | "高" => Some(1),
+        "medium" | "med" | "normal" | "中" | "普通" => Some(2),
+        "low" | "minor" | "低" => Some(3),
+        "lowest" | "trivial" | "最低" => Some(4),
+        _ => word.trim_start_matches('p').parse().ok(),
+    }
+}
+
+fn labelled_rank(name: &str) -> Option<u32> {
+    let lower = name.to_lowercase();
+    let rest = ["priority", "prio", "优先级"].iter().find_map(|word| lower.split_once(word));
+    match rest {
+        Some((before, after)) => rank(after).or_else(|| rank(before)),
+        None if matches!(lower.as_bytes(), [b'p', b'0'..=b'9'] | b"critical" | b"urgent") => rank(&lower),
+        None => None,
+    }
+}
+
+pub fn standing(fields: &[Field]) -> Standing {
+    let is_set = |keys| first(fields, keys).is_some_and(|value| matches!(label(value).as_str(), "true" | "yes"));
+    let reason = first(fields, &["state reason", "resolution"]).map(standing_of);
+    match (first(fields, STATUS).map(standing_of).unwrap_or_default(), reason) {
+        (Standing::Done, Some(withdrawn @ Standing::Withdrawn(_))) => withdrawn,
+        (Standing::Open, _) if is_set(&["done", "completed", "closed"]) => Standing::Done,
+        (Standing::Open, _) if is_set(&["draft"]) => standing_of("draft"),
+        (standing, _) => standing,
+    }
+}
+
+/// What a status such as `Done`, `closed (not planned)` or `草稿` means for the loop.
+pub fn standing_of(status: &str) -> Standing {
+    const DONE: &[&str] = &[
+        "done",
+        "closed",
+        "complete",
+        "completed",
+        "finished",
+        "shipped",
+        "resolved",
+        "merged",
+        "fixed",
+        "implemented",
+        "released",
+        "完成",
+        "已完成",
+        "关闭",
+        "已关闭",
+        "已解决",
+        "已合并",
+        "已发布",
+        "已实现",
+    ];
+    const WITHDRAWN: &[&str] = &[
+        "draft",
+        "not planned",
+        "wontfix",
+        "wont fix",
+        "won t fix",
+        "wont do",
+        "won t do",
+        "will not do",
+        "cancelled",
+        "canceled",
+        "rejected",
+        "abandoned",
+        "dropped",
+        "obsolete",
+        "superseded",
+        "duplicate",
+        "invalid",
+        "archived",
+        "deferred",
+        "on hold",
+        "icebox",
+        "草稿",
+        "取消",
+        "已取消",
+        "不做",
+        "废弃",
+        "已废弃",
+        "搁置",
+        "暂缓",
+    ];
+    let words = label(&status.replace(['(', '（'], " "));
+    let says =
+        |text: &str, phrase: &&str| text.strip_prefix(*phrase).is_some_and(|r| r.is_empty() || r.starts_with(' '));
+    let after_closed = words.trim_start_matches("closed ").trim_start_matches("as ");
+    if WITHDRAWN.iter().any(|phrase| says(after_closed, phrase)) {
+        Standing::Withdrawn(format!("its status is {}", one_line(status).to_lowercase()))
+    } else if DONE.iter().any(|word| says(&words, word)) && !words.starts_with("done when") {
+        Standing::Done
+    } else {
+        Standing::Open
+    }
+}

@@ -1,0 +1,102 @@
+//! Turns a set of issues, from files or from a forge, into tasks.
+
+use std::collections::{HashMap, HashSet};
+
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::task::{Standing, Task};
+use shipwheel_core::text::one_line;
+use shipwheel_core::{criteria, outline};
+
+use crate::dependencies::{self, Context, Names, Repository};
+use crate::fields;
+use crate::front_matter::{self, Field};
+
+/// An issue as its source holds it. Fill in what the source knows; the rest is read from the body.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub id: ItemId,
+    pub title: String,
+    pub body: String,
+    /// The file, relative to the checkout, or the URL.
+    pub origin: String,
+    pub labels: Vec<String>,
+    pub standing: Standing,
+    /// Prerequisites that the source records apart from the text.
+    pub depends_on: Vec<ItemId>,
+    /// Prerequisites in other repositories that the source records apart from the text.
+    pub external: Vec<String>,
+    /// Other names that the issue goes by, such as its file's stem.
+    pub aliases: Vec<String>,
+    /// Front matter that has already been taken off the body.
+    pub fields: Vec<Field>,
+}
+
+/// One task for each record, in the same order. `repository` is the forge repository that the issues belong to, whose
+/// state then outranks any status in their text.
+pub fn tasks(source: &str, repository: Option<&Repository>, records: Vec<Record>) -> Vec<Task> {
+    let names = Names::new(&records);
+    let (mut tasks, blocks): (Vec<_>, Vec<_>) =
+        records.into_iter().map(|record| task(source, repository, &names, record)).unzip();
+    let position: HashMap<_, _> = tasks.iter().enumerate().map(|(index, task)| (task.id.clone(), index)).collect();
+    for (index, blocked) in blocks.iter().enumerate() {
+        let id = tasks[index].id.clone();
+        for dependant in blocked.iter().filter_map(|id| position.get(id)) {
+            tasks[*dependant].depends_on.push(id.clone());
+        }
+    }
+    for task in tasks.iter_mut().filter(|task| task.depends_on.len() > 1) {
+        let mut seen = HashSet::new();
+        task.depends_on.retain(|id| seen.insert(id.clone()));
+        task.depends_on.sort();
+    }
+    tasks
+}
+
+/// The task, and the issues that it says it blocks.
+fn task(source: &str, repository: Option<&Repository>, names: &Names, record: Record) -> (Task, Vec<ItemId>) {
+    let Record { id, title, body, origin, mut labels, mut standing, mut depends_on, mut external, mut fields, .. } =
+        record;
+    let (front, text) = front_matter::split(&body).unwrap_or((Vec::new(), &body));
+    fields.extend(front);
+    let blocks = outline::blocks(text);
+    let context = Context { id, repository: repository.cloned() };
+    let declared = dependencies::read_parsed(&fields, &blocks, &context, names);
+    let listed = fields.iter().filter(|field| criteria::names_criteria(&field.key)).flat_map(|field| &field.values);
+    let mut criteria: Vec<_> = listed.map(|criterion| one_line(criterion)).collect();
+    if criteria.is_empty() {
+        criteria = criteria::from_outline(text, &blocks);
+    }
+    fields.extend(fields::in_text(&blocks));
+    fields::add_labels(&fields, &mut labels);
+    depends_on.extend(declared.depends_on);
+    external.extend(declared.external);
+    if standing == Standing::Open && repository.is_none() {
+        standing = fields::standing(&fields);
+    }
+    if standing == Standing::Open {
+        standing = obstacle(&external, &declared.ambiguous).map_or(Standing::Open, Standing::Blocked);
+    }
+    let task = Task {
+        source: source.into(),
+        id: context.id,
+        title: one_line(&title),
+        priority: fields::priority(&fields, &labels),
+        unresolved: declared.unresolved,
+        body,
+        origin,
+        criteria,
+        depends_on,
+        labels,
+        standing,
+        ..Task::default()
+    };
+    (task, declared.blocks)
+}
+
+fn obstacle(external: &[String], ambiguous: &[String]) -> Option<String> {
+    if !external.is_empty() {
+        let outside = external.join(", ");
+        return Some(format!("it depends on {outside}, outside this backlog; remove that dependency once it is met"));
+    }
+    (!ambiguous.is_empty()).then(|| format!("{}; name the one that you mean", ambiguous.join("; ")))
+}
