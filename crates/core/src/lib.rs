@@ -2,11 +2,24 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 pub mod criteria;
+pub mod event;
 pub mod failure;
 pub mod ids;
 pub mod inspect;
+pub mod item;
+pub mod lane;
+pub mod ledger;
+pub mod lever;
 pub mod outline;
+pub mod pipeline;
+pub mod plan;
+pub mod recovery;
 pub mod role;
+pub mod rules;
+pub mod schedule;
+pub mod stacking;
+pub mod state;
+pub mod status;
 pub mod task;
 pub mod text;
 pub mod verdict;

@@ -1,0 +1,302 @@
+//! How each event changes an item's work. No setting is consulted here, so a journal always replays the same.
+
+use std::sync::Arc;
+
+use super::{Counters, Item, POLISH_TURNS};
+use crate::event::{CheckResult, Event, Head, Layer, Outcome, QuestionKind, YES};
+use crate::failure::FailureClass;
+use crate::lane;
+use crate::role::Role;
+use crate::task::Task;
+use crate::verdict::{Action, DevStatus, DevVerdict, names};
+
+const MAX_PREDICTIONS: usize = 5;
+
+impl Item {
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Planned { task } => self.replan(task),
+            Event::Started { step } => {
+                self.running.push(step.clone());
+                self.last_step = Some(step.clone());
+            }
+            Event::Finished { step } => {
+                self.running.retain(|other| other != step);
+                self.interrupted.retain(|other| other.name() != step.name());
+            }
+            Event::Spent { role, agent, usage, .. } => {
+                self.usage += *usage;
+                *self.turns.entry((*role, agent.clone())).or_default() += 1;
+                self.counters.stumble.take_if(|(stumbled, _)| stumbled == role);
+            }
+            Event::Stumbled { role, failure, .. } if failure.class.retries().is_some() => {
+                self.tally(failure.class);
+                self.counters.stumble = Some((*role, failure.clone()));
+            }
+            Event::Rebased { branch, head, stacked_on, conflicts } => self.rebase(branch, head, stacked_on, conflicts),
+            Event::CannotStack { on } => self.cannot_stack_on = Some(on.clone()),
+            Event::Drafted { head } => self.dev.draft |= self.edit(head),
+            Event::Developed { verdict, head, corrections } => self.finish_dev_turn(verdict, head, *corrections),
+            Event::LaneSet { lane } => self.lane = Some(*lane),
+            Event::Tidied { head } => self.tidy(head),
+            Event::Checked { result } => self.take_check(result),
+            Event::Predicted { predictions } => {
+                self.predictions = Some(predictions.iter().take(MAX_PREDICTIONS).cloned().collect());
+            }
+            Event::Reviewed { reviewer, verdict, unverified } => self.take_review(reviewer, verdict, unverified),
+            Event::ReviewClosed => self.close_review(),
+            Event::PolishStarted => self.start_polish(),
+            Event::PolishDropped => self.drop_polish(),
+            Event::Tested { verdict, head } => self.take_qa(verdict, head.as_ref()),
+            Event::QaTestsFailed => self.fail_qa_tests(),
+            Event::RoundStarted { round } => {
+                self.round = *round;
+                self.counters.failures.retain(|class, _| {
+                    !matches!(class, FailureClass::BuildFailure | FailureClass::TestFailure | FailureClass::LintFailure)
+                });
+            }
+            Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis.clone()),
+            Event::Staged { candidate } => self.candidate.clone_from(candidate),
+            Event::Asked { question } => self.question = Some(question.clone()),
+            Event::QuestionDropped => self.question = None,
+            Event::Answered { text } => self.take_answer(text),
+            Event::Steered { text } => self.dev.corrections.push(text.clone()),
+            Event::Waived { finding, why } => self.waive(finding, why),
+            Event::Retried => self.retry(),
+            Event::Parked { reason } => (self.parked, self.candidate) = (Some(reason.clone()), None),
+            Event::Ended { outcome } => self.end(outcome.clone()),
+            _ => {}
+        }
+    }
+
+    fn tally(&mut self, class: FailureClass) {
+        *self.counters.failures.entry(class).or_default() += 1;
+    }
+
+    fn replan(&mut self, task: &Arc<Task>) {
+        let asks = |task: &Task| (task.body.clone(), task.criteria.clone(), task.design.clone());
+        if asks(task) != asks(&self.task) && self.outcome.as_ref().is_none_or(|end| !end.frees_dependants()) {
+            // An approval was given against the old text, and criteria go by position.
+            self.review.due |= self.review.closed > 0;
+            self.review.answers.clear();
+            self.candidate = None;
+            if task.criteria != self.task.criteria {
+                self.unmet.clear();
+                self.waived_criteria.clear();
+            }
+        }
+        self.task = task.clone();
+    }
+
+    /// Moves the head. Says whether the tree changed, in which case nothing known about the old tree holds.
+    pub(super) fn move_head(&mut self, head: &Head) -> bool {
+        let changed = self.head.as_ref().is_none_or(|old| old.tree != head.tree);
+        if changed {
+            (self.check, self.candidate) = (None, None);
+            self.review.answers.clear();
+        }
+        self.ledger.measure(&head.measure, self.round);
+        self.head = Some(head.clone());
+        changed
+    }
+
+    /// An edit by dev or a person, which no earlier approval covers.
+    fn edit(&mut self, head: &Head) -> bool {
+        let changed = self.move_head(head);
+        if changed {
+            self.review.due = true;
+            self.tidied = false;
+            self.qa.tests = None;
+            self.qa.done &= !self.qa.blocked;
+        }
+        changed
+    }
+
+    fn rebase(&mut self, branch: &str, head: &Head, stacked_on: &[Layer], conflicts: &[String]) {
+        let old = self.head.clone();
+        if self.move_head(head) {
+            self.review.seen = None;
+            self.review.due |= self.dev.claims_done;
+            self.qa.tests = None;
+            self.polish.approved = None;
+        }
+        let approved_before = old.filter(|old| self.hold_approved.as_ref() == Some(&old.commit));
+        if conflicts.is_empty() && approved_before.is_some_and(|old| old.measure.held == head.measure.held) {
+            self.hold_approved = Some(head.commit.clone());
+        }
+        self.branch = Some(branch.into());
+        self.stacked_on = stacked_on.to_vec();
+        self.conflicts.extend_from_slice(conflicts);
+        (self.wants_fresh_base, self.cannot_stack_on, self.candidate) = (false, None, None);
+    }
+
+    fn finish_dev_turn(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
+        let was_polishing = std::mem::take(&mut self.polish.due);
+        let was_steered = std::mem::replace(&mut self.dev.corrections_taken, corrections) < corrections;
+        let was_resolving = self.has_conflicts();
+        let was_building = !self.is_built() && !was_resolving && self.check_failure().is_none();
+        let repaired = self.check_failure().map(|failure| failure.class).filter(|_| self.qa.tests.is_none());
+        if let Some(class) = was_resolving.then_some(FailureClass::MergeConflict).or(repaired) {
+            self.tally(class);
+        }
+
+        let contested = self.is_contested_by(verdict);
+        self.ledger.dispose(&verdict.dispositions);
+        let changed = self.edit(head) | std::mem::take(&mut self.dev.draft);
+        self.conflicts.clear();
+        self.dev.summaries.push(verdict.summary.clone());
+        self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
+        self.measured_lane = self.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
+        if verdict.status == DevStatus::Blocked {
+            self.dev.gave_up = Some(verdict.summary.clone());
+            return;
+        }
+
+        let is_empty = head.measure.files.is_empty();
+        let newly_claimed = is_empty && verdict.status == DevStatus::AlreadyDone && !self.dev.claims_done;
+        self.dev.claims_done = is_empty && (self.dev.claims_done || newly_claimed);
+        let phases = self.task.phases.len().max(1);
+        self.dev.phases_built = match (self.dev.claims_done, is_empty) {
+            (true, _) => phases,
+            (false, true) => 0,
+            (false, false) => self.dev.phases_built + usize::from(was_building),
+        };
+        let moved_on = (changed || was_resolving || was_building) && !is_empty;
+        if moved_on || newly_claimed || (contested && self.is_built()) {
+            self.review.due = true;
+            self.counters.idle_turns = 0;
+            self.set_disputed_qa_tests_aside();
+        } else if was_polishing {
+            self.polish.approved = None;
+        } else if !was_steered {
+            self.counters.idle_turns += 1;
+        }
+    }
+
+    /// Whether dev answered an open finding or an unmet criterion with an argument instead of an edit.
+    fn is_contested_by(&self, verdict: &DevVerdict) -> bool {
+        verdict.dispositions.iter().filter(|disposition| disposition.action != Action::Fixed).any(|disposition| {
+            self.ledger.get(&disposition.finding).is_some_and(|finding| finding.is_open())
+                || self.unmet.iter().any(|unmet| names(&disposition.finding, &unmet.id))
+        })
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        !self.conflicted_files().is_empty()
+    }
+
+    pub fn conflicted_files(&self) -> &[String] {
+        match &self.head {
+            Some(head) if self.conflicts.is_empty() => &head.measure.conflict_markers,
+            _ => &self.conflicts,
+        }
+    }
+
+    fn tidy(&mut self, head: &Head) {
+        self.move_head(head);
+        self.tidied = true;
+        if let Some(tests) = &mut self.qa.tests {
+            tests.after = head.clone();
+        }
+    }
+
+    fn take_check(&mut self, result: &CheckResult) {
+        self.flaky
+            .extend(result.flaky.iter().filter(|command| !self.flaky.contains(command)).cloned().collect::<Vec<_>>());
+        if result.failure.is_some() {
+            self.candidate = None;
+        } else {
+            self.qa.tests.take_if(|tests| self.head.as_ref() == Some(&tests.after));
+        }
+        self.check = Some(result.clone());
+    }
+
+    fn start_polish(&mut self) {
+        self.polish.findings = self.to_polish().map(|finding| finding.id.clone()).collect();
+        self.polish.turns += 1;
+        self.polish.due = true;
+        self.polish.approved.clone_from(&self.head);
+    }
+
+    fn drop_polish(&mut self) {
+        if let Some(approved) = self.polish.approved.take() {
+            self.return_to(&approved);
+            self.review.due = false;
+        }
+        (self.polish.turns, self.polish.due) = (POLISH_TURNS, false);
+        (self.dev.draft, self.dev.gave_up, self.counters.stumble) = (false, None, None);
+        self.dev.phases_built = self.task.phases.len().max(1);
+        self.dev.claims_done = false;
+        self.ledger.forget_dispositions();
+    }
+
+    /// Goes back to a head that was reviewed with green checks.
+    pub(super) fn return_to(&mut self, head: &Head) {
+        self.move_head(head);
+        self.check = Some(CheckResult::default());
+    }
+
+    fn take_answer(&mut self, text: &str) {
+        let Some(question) = self.question.take() else { return };
+        let declined = match (question.kind, text == YES) {
+            (QuestionKind::Interview, _) => return,
+            (QuestionKind::Rounds, true) => return self.counters.went_on = true,
+            (QuestionKind::Budget, true) => return self.budget_from = self.usage.charged_usd(),
+            (QuestionKind::Hold, true) => {
+                return self.hold_approved = self.head.as_ref().map(|head| head.commit.clone());
+            }
+            (QuestionKind::Rounds, false) => format!("you stopped it after round {}", self.round),
+            (QuestionKind::Budget, false) => "you declined to spend more on it".into(),
+            (QuestionKind::Hold, false) => "you declined its change to held paths".into(),
+        };
+        self.end(Outcome::Failed { class: None, reason: declined });
+    }
+
+    fn waive(&mut self, id: &str, why: &str) {
+        self.ledger.waive(id, why);
+        self.waived_criteria.extend(self.unmet.extract_if(.., |unmet| names(id, &unmet.id)).map(|unmet| unmet.id));
+        self.settle_qa_tests();
+        if matches!(self.outcome, Some(Outcome::Failed { .. })) {
+            self.reopen();
+        }
+    }
+
+    fn retry(&mut self) {
+        self.reopen();
+        self.wants_fresh_base = self.head.is_some();
+        if self.qa.tests.is_none() {
+            self.check.take_if(|check| check.failure.is_some());
+        }
+    }
+
+    fn reopen(&mut self) {
+        (self.outcome, self.question, self.parked, self.diagnosis) = Default::default();
+        self.counters = Counters { rounds_before: self.judged_round, ..Counters::default() };
+        self.dev.gave_up = None;
+    }
+
+    fn end(&mut self, outcome: Outcome) {
+        // A commit on the base is a fact that no later event undoes.
+        if !matches!(self.outcome, Some(Outcome::Shipped { .. })) {
+            self.outcome = Some(outcome);
+        }
+        (self.question, self.parked, self.candidate) = Default::default();
+    }
+
+    /// A new run looks again at whatever the last one left.
+    pub(crate) fn start_run(&mut self) {
+        self.parked = None;
+        self.interrupted.append(&mut self.running);
+    }
+
+    /// Whether a dev or QA turn has edits in a worktree that the journal does not know yet.
+    pub fn has_interrupted_edits(&self) -> bool {
+        self.interrupted.iter().any(|step| matches!(step.role(), Some(Role::Dev | Role::Qa)))
+    }
+}
+
+impl Outcome {
+    pub fn frees_dependants(&self) -> bool {
+        matches!(self, Outcome::Shipped { .. } | Outcome::AlreadyDone { .. })
+    }
+}

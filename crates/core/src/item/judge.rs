@@ -1,0 +1,113 @@
+//! How the answers of review and QA enter an item's ledger.
+
+use super::{Item, QaTests, ReviewAnswer, Unmet};
+use crate::event::Head;
+use crate::ledger::Source;
+use crate::text::tail;
+use crate::verdict::{Category, Report, ReviewVerdict, Severity, names};
+
+/// As much of a failing test's output as a finding carries.
+const OUTPUT_BYTES: usize = 3000;
+
+impl Item {
+    pub(super) fn take_review(&mut self, reviewer: &str, verdict: &ReviewVerdict, unverified: &[usize]) {
+        let mut answer = ReviewAnswer { verdict: verdict.clone(), unverified: unverified.to_vec(), corrected: false };
+        if let Some(first) = self.review.answers.remove(reviewer) {
+            answer.correct(first);
+        }
+        self.review.answers.insert(reviewer.into(), answer);
+    }
+
+    pub(super) fn close_review(&mut self) {
+        let answers = std::mem::take(&mut self.review.answers);
+        let rulings: Vec<_> = answers.values().map(|answer| answer.verdict.rulings.as_slice()).collect();
+        self.ledger.rule(&rulings);
+        for (reviewer, answer) in &answers {
+            let source = Source::Reviewer(reviewer.clone());
+            self.ledger.raise(&answer.verdict.findings, &answer.unverified, &source, self.round);
+        }
+        let unmet = self.criteria().filter_map(|(id, _)| {
+            answers.values().find_map(|answer| {
+                let is_ruled = answer.verdict.criteria.iter().any(|ruling| names(&ruling.criterion, &id));
+                let unruled = || Unmet { id: id.clone(), why: "the reviewer did not rule on it".into() };
+                unmet_in(&answer.verdict, &id).or_else(|| (!is_ruled).then(unruled))
+            })
+        });
+        self.unmet = unmet.collect();
+        self.review.due = false;
+        self.review.closed += 1;
+        self.review.seen = self.head.as_ref().map(|head| head.commit.clone());
+        self.judged_round = self.round;
+        self.polish.approved = None;
+        self.settle_qa_tests();
+    }
+
+    pub(super) fn take_qa(&mut self, verdict: &ReviewVerdict, with_tests: Option<&Head>) {
+        self.ledger.regress(&verdict.rulings);
+        self.ledger.raise(&verdict.findings, &[], &Source::Qa, self.round);
+        self.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
+        if let (Some(before), Some(after)) = (self.head.clone(), with_tests) {
+            self.move_head(after);
+            self.tidied = false;
+            self.review.seen = Some(after.commit.clone());
+            self.qa.tests = Some(QaTests { before, after: after.clone(), failed: None });
+        }
+        self.qa.done = true;
+        self.qa.blocked = self.is_blocked_by_gate();
+        self.judged_round = self.round;
+    }
+
+    pub(super) fn fail_qa_tests(&mut self) {
+        let (Some(tests), Some(check)) = (&mut self.qa.tests, &self.check) else { return };
+        let output = check.failure.as_ref().map_or("", |failure| tail(&failure.message, OUTPUT_BYTES));
+        let problem = format!("The checks passed before QA added its tests, and fail with them:\n\n{output}");
+        let report = Report::new(Severity::Important, Category::Tests, "A test that QA added fails", problem);
+        tests.failed = Some((self.ledger.add(report, Source::Qa, self.round).id.clone(), check.clone()));
+        self.qa.blocked = true;
+    }
+
+    /// A disputed test cannot get past the checks to the reviewer who must rule on it, so it waits outside.
+    pub(super) fn set_disputed_qa_tests_aside(&mut self) {
+        if let Some(before) = self.qa.tests.as_ref().map(|tests| tests.before.clone()) {
+            self.return_to(&before);
+            self.review.seen = Some(before.commit);
+        }
+    }
+
+    /// QA's failing tests stay for as long as their finding is open.
+    pub(super) fn settle_qa_tests(&mut self) {
+        let Some(QaTests { before, after, failed: Some((id, check)) }) = self.qa.tests.clone() else { return };
+        if self.ledger.get(&id).is_some_and(|finding| finding.is_open()) {
+            self.move_head(&after);
+            self.check = Some(check);
+        } else {
+            self.qa.tests = None;
+            self.return_to(&before);
+        }
+        self.review.seen = self.head.as_ref().map(|head| head.commit.clone());
+    }
+}
+
+fn unmet_in(verdict: &ReviewVerdict, id: &str) -> Option<Unmet> {
+    let ruling = verdict.criteria.iter().find(|ruling| names(&ruling.criterion, id) && !ruling.met)?;
+    Some(Unmet { id: id.into(), why: ruling.why.clone().unwrap_or_else(|| "no reason was given".into()) })
+}
+
+impl ReviewAnswer {
+    /// A correction may change or drop the findings that lacked evidence. The rest of the first answer stands.
+    fn correct(&mut self, first: ReviewAnswer) {
+        let ReviewVerdict { findings, rulings, criteria, summary } = first.verdict;
+        for (position, report) in findings.into_iter().enumerate() {
+            let mut again = self.verdict.findings.iter_mut();
+            match again.find(|again| again.title == report.title && again.file == report.file) {
+                _ if first.unverified.contains(&position) => {}
+                Some(again) => again.severity = again.severity.max(report.severity),
+                None => self.verdict.findings.push(report),
+            }
+        }
+        self.verdict.rulings.extend(rulings);
+        self.verdict.criteria.extend(criteria);
+        self.verdict.summary = self.verdict.summary.take().or(summary);
+        self.corrected = true;
+    }
+}

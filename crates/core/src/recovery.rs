@@ -1,0 +1,58 @@
+//! When the run as a whole waits or pauses. An outage is never an item's fault.
+
+use std::time::Duration;
+
+use crate::event::{Event, Millis};
+use crate::failure::FailureClass;
+use crate::rules::Rules;
+use crate::state::{Outage, Run};
+
+const PLAIN_WAITS: u32 = 3;
+/// After the plain waits each is twice the last, up to this many doublings.
+const DOUBLINGS: u32 = 4;
+const UNKNOWN_STREAK: u32 = 3;
+
+/// What the run must record before any agent starts.
+pub fn review_run(run: &Run, rules: &Rules) -> Option<Event> {
+    if run.pause.is_some() {
+        return None;
+    }
+    if let Some(reason) = &run.auth_failure {
+        return Some(Event::RunPaused { reason: reason.clone() });
+    }
+    if run.unknown_streak >= UNKNOWN_STREAK {
+        let reason =
+            format!("{UNKNOWN_STREAK} items in a row failed for an unknown reason, so the fault is likely not theirs");
+        return Some(Event::RunPaused { reason });
+    }
+    let (provider, outage) = run.outages.iter().find(|(_, outage)| outage.until.is_none())?;
+    let until = outage.last_at.saturating_add(millis(wait(outage, rules)));
+    Some(if until.saturating_sub(outage.since) > millis(rules.max_wait) {
+        let reason = format!("{provider} is unavailable for longer than limits.max_wait ({})", outage.failure);
+        Event::RunPaused { reason }
+    } else {
+        Event::BackedOff { provider: provider.clone(), class: outage.failure.class, until }
+    })
+}
+
+/// Why no further agent may be paid for in this run.
+pub fn out_of_money(run: &Run, rules: &Rules) -> Option<Event> {
+    let (spent, limit) = (run.usage.charged_usd(), rules.run_usd);
+    let reason = || format!("this run has used ${spent:.2}, and its budget (limits.run_usd) is ${limit:.2}");
+    (spent >= limit).then(|| Event::RunPaused { reason: reason() })
+}
+
+fn wait(outage: &Outage, rules: &Rules) -> Duration {
+    let plain = match (outage.failure.retry_after_ms, outage.failure.class) {
+        // A reset that has already passed must not make the run spin.
+        (Some(stated), FailureClass::UsageLimit) => return Duration::from_millis(stated).max(Duration::from_secs(1)),
+        (Some(stated), _) => Duration::from_millis(stated.max(100)),
+        (None, FailureClass::NetworkError) => rules.rate_limit_wait / 2,
+        (None, _) => rules.rate_limit_wait,
+    };
+    plain.saturating_mul(1 << (outage.waits + 1).saturating_sub(PLAIN_WAITS).min(DOUBLINGS))
+}
+
+fn millis(duration: Duration) -> Millis {
+    Millis::try_from(duration.as_millis()).unwrap_or(Millis::MAX)
+}

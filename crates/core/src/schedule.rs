@@ -1,0 +1,147 @@
+//! The one decision step: from the state of the journal, what to record and what to start.
+
+use std::cmp::Reverse;
+
+use crate::event::{Entry, Millis, Step};
+use crate::failure::FailureClass;
+use crate::ids::ItemKey;
+use crate::item::Item;
+use crate::pipeline::{self, Next};
+use crate::plan::{Plan, Reach};
+use crate::rules::Rules;
+use crate::state::State;
+use crate::{recovery, stacking};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Decision {
+    /// Journal these and decide again. Nothing starts while there is something to record.
+    pub record: Vec<Entry>,
+    pub start: Vec<(ItemKey, Step)>,
+    /// Running steps that are no longer wanted.
+    pub cancel: Vec<(ItemKey, Step)>,
+    /// When a wait ends. With this unset and nothing running, the run is over.
+    pub wake_at: Option<Millis>,
+}
+
+/// A step that could start if there is room for it.
+struct Wish<'a> {
+    item: &'a Item,
+    step: Step,
+    /// It would begin an item on top of prerequisites that may yet be sent back.
+    speculative: bool,
+    rank: usize,
+}
+
+pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decision {
+    let mut decision = Decision::default();
+    decision.record.extend(recovery::review_run(&state.run, rules).map(|event| (None, event)));
+    let survey = plan.survey(state);
+    let mut room = Room::new(rules);
+    let mut wishes = Vec::new();
+    for (position, (node, (item, reach))) in plan.nodes.iter().zip(&survey).enumerate() {
+        item.running.iter().for_each(|step| room.occupy(step));
+        let unwanted = item.running.iter().filter(|step| is_unwanted(item, step));
+        decision.cancel.extend(unwanted.map(|step| (item.key.clone(), step.clone())));
+        if !node.selected || *reach != Reach::Live {
+            continue;
+        }
+        let footing = stacking::footing(position, plan, &survey, state, rules);
+        let next = pipeline::next(item, rules, &footing);
+        if item.head.is_some() && next != Next::Wait || !item.running.is_empty() {
+            room.note_active(item, footing.is_landed());
+        }
+        match next {
+            Next::Record(event) if item.running.is_empty() => decision.record.push((Some(item.key.clone()), *event)),
+            Next::Run(steps) if item.running.iter().all(|step| steps.contains(step)) => {
+                let speculative = !footing.is_landed() && item.dev.summaries.is_empty();
+                let fresh = steps.into_iter().filter(|step| !item.running.contains(step));
+                wishes.extend(fresh.map(|step| Wish { item, step, speculative, rank: node.rank }));
+            }
+            _ => {}
+        }
+    }
+    if !decision.record.is_empty() {
+        return decision;
+    }
+
+    // The sort is stable, and the plan's order has already settled priority and id.
+    wishes.sort_by_key(|wish| (wish.speculative, Reverse(wish.rank), wish.item.head.is_none()));
+    for Wish { item, step, .. } in wishes {
+        let is_opening = item.head.is_none();
+        if step.role().is_some() || is_opening {
+            if state.run.pause.is_some() {
+                continue;
+            }
+            if let Some(pause) = recovery::out_of_money(&state.run, rules) {
+                return Decision { record: vec![(None, pause)], ..Decision::default() };
+            }
+        }
+        let outage = rules.player(&step).and_then(|player| state.run.outages.get(&player.provider));
+        if let Some(until) = outage.and_then(|outage| outage.until).filter(|until| *until > now) {
+            decision.wake_at = Some(decision.wake_at.map_or(until, |sooner| sooner.min(until)));
+        } else if room.admit(item, &step) {
+            decision.start.push((item.key.clone(), step));
+        }
+    }
+    decision
+}
+
+fn is_unwanted(item: &Item, step: &Step) -> bool {
+    match step {
+        Step::Land => false,
+        _ if item.outcome.is_some() => true,
+        Step::Dev { corrections, .. } => *corrections < item.dev.corrections.len(),
+        _ => false,
+    }
+}
+
+/// What is left of the run's capacity.
+struct Room<'a> {
+    agents: usize,
+    checks: usize,
+    /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale.
+    openings: usize,
+    queue_is_busy: bool,
+    /// The item that must land before any other.
+    queue_holder: Option<&'a ItemKey>,
+}
+
+impl<'a> Room<'a> {
+    fn new(rules: &Rules) -> Self {
+        let openings = rules.jobs.saturating_mul(2).saturating_sub(1);
+        Self { agents: rules.jobs, checks: rules.check_jobs, openings, queue_is_busy: false, queue_holder: None }
+    }
+
+    fn note_active(&mut self, item: &'a Item, may_land: bool) {
+        self.openings = self.openings.saturating_sub(1);
+        // One on its last conflict goes first, or busier items could make it fail for no fault of its own.
+        let conflicts = item.count(FailureClass::MergeConflict) + u32::from(item.has_conflicts());
+        let is_on_last_conflict = may_land && Some(conflicts) >= FailureClass::MergeConflict.retries();
+        if item.candidate.is_some() && may_land || is_on_last_conflict && self.queue_holder.is_none() {
+            self.queue_holder = Some(&item.key);
+        }
+    }
+
+    fn occupy(&mut self, step: &Step) {
+        match step {
+            Step::Checks | Step::LintFix => self.checks = self.checks.saturating_sub(1),
+            Step::Stage | Step::Land => self.queue_is_busy = true,
+            // A rebase keeps the slot warm for the agent that follows it.
+            _ => self.agents = self.agents.saturating_sub(1),
+        }
+    }
+
+    fn admit(&mut self, item: &Item, step: &Step) -> bool {
+        let is_opening = item.head.is_none();
+        let fits = match step {
+            Step::Checks | Step::LintFix => self.checks > 0,
+            Step::Stage | Step::Land => !self.queue_is_busy && self.queue_holder.is_none_or(|key| *key == item.key),
+            _ => self.agents > 0 && (!is_opening || self.openings > 0),
+        };
+        if fits {
+            self.occupy(step);
+            self.openings -= usize::from(is_opening);
+        }
+        fits
+    }
+}

@@ -1,0 +1,133 @@
+//! What the whole journal replays to.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::event::{Event, Millis, Outcome, Record};
+use crate::failure::{Failure, FailureClass, Usage};
+use crate::ids::{ItemId, ItemKey};
+use crate::item::Item;
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// The last record applied.
+    pub seq: i64,
+    pub run: Run,
+    /// Stamps of the trees that passed the checks.
+    pub green: HashSet<String>,
+    /// Oldest first. Shared, so that a running step keeps the item as it was when the step began.
+    items: Vec<Arc<Item>>,
+    positions: HashMap<ItemKey, usize>,
+}
+
+/// The latest invocation of the engine.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub started_at: Option<Millis>,
+    pub ended: bool,
+    pub usage: Usage,
+    /// Why no more agents start.
+    pub pause: Option<String>,
+    pub stop_requested: bool,
+    pub auth_failure: Option<String>,
+    /// Items in a row that failed as `unknown`.
+    pub unknown_streak: u32,
+    /// By provider.
+    pub outages: BTreeMap<String, Outage>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outage {
+    pub failure: Failure,
+    pub since: Millis,
+    pub last_at: Millis,
+    /// Waits so far. Jobs that fail together cost one.
+    pub waits: u32,
+    /// `None` until the wait for the last failure has been decided.
+    pub until: Option<Millis>,
+}
+
+impl State {
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = &Arc<Item>> {
+        self.items.iter()
+    }
+
+    pub fn item(&self, key: &ItemKey) -> Option<&Arc<Item>> {
+        self.positions.get(key).map(|position| &self.items[*position])
+    }
+
+    /// The newest item that goes by this id.
+    pub fn find(&self, id: &ItemId) -> Option<&Arc<Item>> {
+        self.items.iter().rfind(|item| item.task.id == *id)
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        self.seq = record.seq;
+        self.run.apply(&record.event, record.at);
+        match (&record.event, &record.item) {
+            (Event::RunStarted, _) => {
+                let left_over = self.items.iter_mut().filter(|item| item.parked.is_some() || !item.running.is_empty());
+                left_over.for_each(|item| Arc::make_mut(item).start_run());
+            }
+            (Event::Green { stamp }, _) => drop(self.green.insert(stamp.clone())),
+            (Event::Planned { task }, Some(key)) if !self.positions.contains_key(key) => {
+                self.positions.insert(key.clone(), self.items.len());
+                self.items.push(Arc::new(Item::new(key.clone(), task.clone())));
+            }
+            (event, Some(key)) => {
+                if let Some(position) = self.positions.get(key) {
+                    Arc::make_mut(&mut self.items[*position]).apply(event);
+                }
+            }
+            (_, None) => {}
+        }
+    }
+}
+
+impl Run {
+    fn apply(&mut self, event: &Event, at: Millis) {
+        match event {
+            Event::RunStarted => {
+                // The user may have switched accounts or networks, so a new run tries each provider once more.
+                *self = Run { started_at: Some(at), ..Run::default() };
+            }
+            Event::RunPaused { reason } => drop(self.pause.get_or_insert_with(|| reason.clone())),
+            Event::StopRequested => self.stop_requested = true,
+            Event::RunEnded => self.ended = true,
+            Event::Spent { usage, provider, answered, .. } => {
+                self.usage += *usage;
+                // A turn that began before the outage says nothing about it.
+                if *answered
+                    && self.outages.get(provider).is_some_and(|outage| outage.until.is_some_and(|end| end <= at))
+                {
+                    self.outages.remove(provider);
+                }
+            }
+            Event::Stumbled { provider, failure, .. } => self.stumble(provider, failure, at),
+            Event::BackedOff { provider, until, .. } => {
+                if let Some(outage) = self.outages.get_mut(provider) {
+                    outage.until = Some(*until);
+                    outage.waits += 1;
+                }
+            }
+            Event::Ended { outcome: Outcome::Failed { class: Some(FailureClass::Unknown), .. } } => {
+                self.unknown_streak += 1;
+            }
+            Event::Ended { outcome: Outcome::Failed { .. } | Outcome::Shipped { .. } } => self.unknown_streak = 0,
+            _ => {}
+        }
+    }
+
+    fn stumble(&mut self, provider: &str, failure: &Failure, at: Millis) {
+        if failure.class == FailureClass::AuthFailure {
+            self.auth_failure = Some(format!("{provider} needs a login: {}", failure.message));
+        } else if failure.class.is_outage() {
+            let fresh = Outage { failure: failure.clone(), since: at, last_at: at, waits: 0, until: None };
+            let outage = self.outages.entry(provider.into()).or_insert(fresh);
+            let asks_for = at.saturating_add_unsigned(failure.retry_after_ms.unwrap_or(0));
+            if outage.until.is_none_or(|until| until <= asks_for) {
+                (outage.failure, outage.last_at, outage.until) = (failure.clone(), at, None);
+            }
+        }
+    }
+}

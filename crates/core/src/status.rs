@@ -1,0 +1,110 @@
+//! The public view of items: what `status --json` prints, and what the exit code is made from.
+
+use serde::Serialize;
+
+use crate::event::{Outcome, Question, Step};
+use crate::ids::{ItemId, ItemKey};
+use crate::item::Item;
+use crate::plan::{Plan, Reach};
+use crate::state::{Run, State};
+use crate::task::{Lane, Standing};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Shipped,
+    Skipped,
+    Blocked,
+    Failed,
+    Waiting,
+    InProgress,
+    Pending,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Row {
+    #[serde(skip)]
+    pub key: ItemKey,
+    pub id: ItemId,
+    pub title: String,
+    pub status: Status,
+    pub phase: Option<&'static str>,
+    /// 0 until it starts.
+    pub round: u32,
+    pub lane: Option<Lane>,
+    pub depends_on: Vec<ItemId>,
+    pub branch: String,
+    pub cost_usd: f64,
+    pub reason: Option<String>,
+    pub question: Option<Question>,
+    /// What a person should know even though it shipped or can go on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+}
+
+/// The selected items, prerequisites first.
+pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
+    let surveyed = plan.nodes.iter().zip(plan.survey(state)).filter(|(node, _)| node.selected);
+    surveyed.map(|(_, (item, reach))| row(item, reach, &state.run)).collect()
+}
+
+fn row(item: &Item, reach: Reach, run: &Run) -> Row {
+    let (status, reason) = standing(item, reach, run);
+    Row {
+        key: item.key.clone(),
+        id: item.task.id.clone(),
+        title: item.task.title.clone(),
+        status,
+        phase: (status == Status::InProgress).then(|| phase(item)),
+        round: if item.last_step.is_some() { item.round } else { 0 },
+        lane: item.lane,
+        depends_on: item.task.depends_on.clone(),
+        branch: item.branch(),
+        // Sums of cents in binary fractions end in noise.
+        cost_usd: (item.usage.cost_usd * 1e6).round() / 1e6,
+        reason,
+        question: item.question.clone().filter(|_| status == Status::Waiting),
+        notices: notices(item),
+    }
+}
+
+fn standing(item: &Item, reach: Reach, run: &Run) -> (Status, Option<String>) {
+    match (&item.outcome, reach) {
+        (Some(Outcome::Shipped { .. }), _) => (Status::Shipped, None),
+        (Some(Outcome::AlreadyDone { reason }), _) => (Status::Skipped, Some(format!("already done: {reason}"))),
+        _ if item.task.standing == Standing::Done => (Status::Shipped, None),
+        (Some(Outcome::Skipped { reason }), _) => (Status::Skipped, Some(reason.clone())),
+        _ if item.task.skip_reason().is_some() => (Status::Skipped, item.task.skip_reason()),
+        (Some(Outcome::Failed { reason, .. }), _) => (Status::Failed, Some(reason.clone())),
+        (None, Reach::Blocked(reason)) => (Status::Blocked, Some(reason)),
+        _ if item.question.is_some() => (Status::Waiting, item.question.as_ref().map(|asked| asked.text.clone())),
+        _ if item.parked.is_some() => (Status::Waiting, item.parked.clone()),
+        _ if item.last_step.is_none() => (Status::Pending, None),
+        _ if run.pause.is_some() && item.running.is_empty() => (Status::Waiting, run.pause.clone()),
+        _ => (Status::InProgress, None),
+    }
+}
+
+fn phase(item: &Item) -> &'static str {
+    match item.running.first().or(item.last_step.as_ref()) {
+        None | Some(Step::Rebase { .. } | Step::Dev { .. }) => "dev",
+        Some(Step::Checks | Step::LintFix) => "checks",
+        Some(Step::Predict | Step::Review { .. } | Step::Diagnose) => "review",
+        Some(Step::Qa) => "qa",
+        Some(Step::Stage | Step::Land) => "land",
+    }
+}
+
+fn notices(item: &Item) -> Vec<String> {
+    let excused = item.ledger.all().iter().filter_map(|finding| finding.excuse());
+    let flaky =
+        item.flaky.iter().map(|command| format!("flaky check: `{command}` failed, then passed on the same tree"));
+    let unresolved = item.task.unresolved.iter().map(|line| format!("unresolved dependency line: {line}"));
+    excused.chain(flaky).chain(unresolved).collect()
+}
