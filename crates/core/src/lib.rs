@@ -2,6 +2,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 pub mod criteria;
+pub mod defuse;
 pub mod event;
 pub mod failure;
 pub mod ids;

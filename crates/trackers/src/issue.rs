@@ -25,6 +25,8 @@ pub struct Record {
     pub depends_on: Vec<ItemId>,
     /// Prerequisites in other repositories that the source records apart from the text.
     pub external: Vec<String>,
+    /// Prerequisites in other repositories that are known to be done.
+    pub external_met: Vec<String>,
     /// Other names that the issue goes by, such as its file's stem.
     pub aliases: Vec<String>,
     /// Front matter that has already been taken off the body.
@@ -70,6 +72,7 @@ fn task(source: &str, repository: Option<&Repository>, names: &Names, record: Re
     fields::add_labels(&fields, &mut labels);
     depends_on.extend(declared.depends_on);
     external.extend(declared.external);
+    external.retain(|reference| !record.external_met.contains(reference));
     if standing == Standing::Open && repository.is_none() {
         standing = fields::standing(&fields);
     }

@@ -3,6 +3,7 @@
 
 pub mod dependencies;
 mod fields;
+pub mod forge;
 pub mod front_matter;
 pub mod issue;
 pub mod local;

@@ -1,0 +1,140 @@
+//! A stand-in for GitHub Enterprise Server: a REST API and git over HTTP, on one real bare repository.
+
+mod merging;
+mod routes;
+mod server;
+mod shapes;
+mod state;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use self::state::{CheckRun, Issue, State};
+use super::site::git;
+use super::{Person, Protection, Proxy, Site, World};
+
+/// Panics when it is dropped if any request or reply departed from GitHub's OpenAPI description.
+pub struct GitHub {
+    site: Site,
+    state: Arc<Mutex<State>>,
+    server: Arc<tiny_http::Server>,
+    _directory: TempDir,
+}
+
+impl GitHub {
+    pub fn start() -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let bare = directory.path().join(format!("{}.git", state::REPOSITORY));
+        std::fs::create_dir_all(&bare).unwrap();
+        let run = |args: &[&str], input: &str| git(&bare, args, input).unwrap();
+        run(&["init", "--quiet", "--bare", "--initial-branch=main"], "");
+        let readme = run(&["hash-object", "-w", "--stdin"], "# widgets\n");
+        let tree = run(&["mktree"], &format!("100644 blob {readme}\tREADME.md\n"));
+        run(&["update-ref", "refs/heads/main", &run(&["commit-tree", &tree], "Initial commit")], "");
+
+        let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
+        let address = server.server_addr().to_ip().unwrap();
+        let site = Site {
+            kind: "github",
+            repository: state::REPOSITORY.into(),
+            proxy: Arc::new(Proxy::start(address)),
+            api: format!("http://{address}/api/v3"),
+            tokens: Person::ALL.map(state::token),
+            bare: bare.clone(),
+        };
+        let state = Arc::new(Mutex::new(State { url: site.url(), bare, ..State::default() }));
+        let (requests, shared) = (server.clone(), state.clone());
+        std::thread::spawn(move || requests.incoming_requests().for_each(|request| server::answer(request, &shared)));
+        Self { site, state, server, _directory: directory }
+    }
+
+    /// Protects `main` with a ruleset, where [`World::protect`] uses classic protection.
+    pub fn protect_by_ruleset(&self, protection: &Protection) {
+        self.protect(protection);
+        self.state().uses_ruleset = true;
+    }
+
+    pub fn require_merge_queue(&self) {
+        self.state().has_queue = true;
+    }
+
+    /// Merges what is in the queue.
+    pub fn run_merge_queue(&self) {
+        self.state().run_queue();
+    }
+
+    /// A job of GitHub Actions. It is still running if it has no `conclusion`.
+    pub fn post_check_run(&self, commit: &str, name: &str, conclusion: Option<&'static str>, log: &str) {
+        let run = CheckRun { commit: commit.into(), name: name.into(), conclusion, log: log.into() };
+        self.state().check_runs.push(run);
+    }
+
+    /// Refuses the owner's next request, and asks for a wait of this many seconds.
+    pub fn limit_rate(&self, seconds: u64) {
+        self.state().retry_after = Some(seconds);
+    }
+
+    /// Lets the owner make this many more requests in the hour. A 304 is free.
+    pub fn leave_requests(&self, requests: u64) {
+        self.state().requests_left = Some(requests);
+    }
+
+    pub fn revoke_owners_token(&self) {
+        self.state().is_revoked = true;
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+}
+
+impl World for GitHub {
+    fn site(&self) -> &Site {
+        &self.site
+    }
+
+    fn protect(&self, protection: &Protection) {
+        self.state().protection = Some(protection.clone());
+    }
+
+    fn approve(&self, pull: u64) {
+        self.state().pull_mut(pull).unwrap().approvals += 1;
+    }
+
+    fn add_label(&self, issue: u64, label: &str) {
+        self.state().issue_mut(issue).unwrap().labels.push(label.into());
+    }
+
+    fn link(&self, issue: u64, prerequisite: u64) {
+        self.state().issue_mut(issue).unwrap().blocked_by.push(prerequisite);
+    }
+
+    fn close_as_not_planned(&self, issue: u64) {
+        let request = json!({"state": "closed", "state_reason": "not_planned"});
+        self.site.call(Person::Writer, "PATCH", &format!("/issues/{issue}"), request);
+    }
+
+    fn foreign_issue(&self, open: bool) -> String {
+        let issues = &mut self.state().foreign_issues;
+        let number = issues.len() as u64 + 1;
+        let closed = (!open).then(|| "completed".into());
+        issues.push(Issue { closed, ..Issue::new(number, Person::Owner, &json!({"title": "Elsewhere"})) });
+        format!("{}#{number}", state::OTHER_REPOSITORY)
+    }
+
+    fn allow_only_merge_commits(&self) {
+        self.state().only_merge_commits = true;
+    }
+}
+
+impl Drop for GitHub {
+    fn drop(&mut self) {
+        self.server.unblock();
+        if !std::thread::panicking() {
+            let violations = self.state().violations.join("\n");
+            assert!(violations.is_empty(), "GitHub would not have done this:\n{violations}");
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Gitea.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use shipwheel_core::ids::Oid;
+use ureq::http::Method;
+
+use super::ci::{Check, Required, statuses};
+use super::http::{Api, escape, or_none};
+use super::pulls::{MergeCommit, read_pull};
+use super::records::{Issue, Permission, Post, Pull, User};
+use super::{Forge, IssueState, MergeOutcome, PullState, Result, Write};
+
+pub(super) struct Gitea {
+    pub owner: String,
+    pub name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Branch {
+    enable_status_check: bool,
+    status_check_contexts: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    sha: Oid,
+    commit: Message,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    message: String,
+}
+
+impl Forge for Gitea {
+    fn issues_path(&self, state: &str) -> String {
+        format!("/issues?state={state}&type=issues")
+    }
+
+    fn has_write_access(&self, api: &Api, post: &Post) -> Result<bool> {
+        let reply = api.get(&format!("/collaborators/{}/permission", escape(&post.user.login)))?;
+        if reply.status == 403 {
+            // Only an administrator may ask about others. Anyone may ask who can be assigned, which takes write access.
+            return Ok(api.get("/assignees")?.json::<Vec<User>>()?.iter().any(|user| user.login == post.user.login));
+        }
+        Ok(reply.optional::<Permission>()?.is_some_and(|permission| permission.allows_writing()))
+    }
+
+    fn prerequisites(&self, api: &Api, issue: u64) -> Result<Vec<Issue>> {
+        or_none(api.list(&format!("/issues/{issue}/dependencies")))
+    }
+
+    fn add_prerequisite(&self, api: &Api, issue: &Issue, prerequisite: &Issue) -> Result<()> {
+        let request = json!({"owner": self.owner, "repo": self.name, "index": prerequisite.number});
+        let path = format!("/issues/{}/dependencies", issue.number);
+        let reply = api.write(Write::LinkIssues, Method::POST, &path, Some(&request))?;
+        // Links can be turned off for a repository, and the issue's text says the same.
+        if reply.status == 404 { Ok(()) } else { reply.check() }
+    }
+
+    fn pulls(&self, api: &Api, branch: &str, base: &str) -> Result<Vec<Pull>> {
+        // The direct route gives only the oldest of several, and cannot take a base with a slash in it.
+        if !base.contains('/') {
+            match api.get(&format!("/pulls/{}/{}", escape(base), escape(branch)))?.optional::<Pull>()? {
+                None => return Ok(Vec::new()),
+                Some(pull) if pull.state() == PullState::Open => return Ok(vec![pull]),
+                Some(_) => {}
+            }
+        }
+        let mut pulls: Vec<Pull> = api.list("/pulls?state=all")?;
+        // Once the branch is deleted, only the label keeps its name.
+        pulls.retain(|Pull { head, base: onto, .. }| {
+            head.label == branch && onto.branch == base && head.repo_id == onto.repo_id
+        });
+        Ok(pulls)
+    }
+
+    fn required_checks(&self, api: &Api, base: &str) -> Result<Vec<Required>> {
+        let branch: Branch = api.get(&format!("/branches/{}", escape(base)))?.json()?;
+        if !branch.enable_status_check {
+            return Ok(Vec::new());
+        }
+        let patterns = branch.status_check_contexts.filter(|patterns| !patterns.is_empty());
+        Ok(patterns.unwrap_or_else(|| vec!["*".into()]).into_iter().map(Required::Pattern).collect())
+    }
+
+    fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<Check>> {
+        statuses(api, commit)
+    }
+
+    /// A status of Gitea Actions is named `WORKFLOW / JOB (EVENT)`, and its link does not hold the job's id.
+    fn log(&self, api: &Api, commit: &Oid, check: &Check) -> Option<String> {
+        check.url.as_ref().filter(|url| url.contains("/actions/runs/"))?;
+        let runs = format!("/actions/runs?head_sha={}", escape(commit.as_str()));
+        let runs: Vec<Value> = api.list_in(&runs, "/workflow_runs").ok()?;
+        let jobs_of =
+            |run: &Value| api.list_in::<Value>(&format!("/actions/runs/{}/jobs", run["id"].as_u64()?), "/jobs").ok();
+        let is_named =
+            |job: &Value| job["name"].as_str().is_some_and(|name| check.name.contains(&format!("/ {name} (")));
+        let job =
+            runs.iter().filter_map(jobs_of).flatten().find(|job| job["conclusion"] == "failure" && is_named(job))?;
+        api.log(&format!("/actions/jobs/{}/logs", job["id"].as_u64()?))
+    }
+
+    fn unrecorded_merge(&self, api: &Api, pull: &Pull, trailer: &str) -> Result<Option<Oid>> {
+        let (base, head) = (escape(&pull.base.branch), escape(pull.head.sha.as_str()));
+        let since_fork = format!("/commits?sha={base}&not={head}&stat=false&verification=false&files=false");
+        let commits: Vec<Commit> = or_none(api.list(&since_fork))?;
+        let ours = commits.into_iter().find(|found| found.commit.message.lines().any(|line| line == trailer));
+        Ok(ours.map(|found| found.sha))
+    }
+
+    fn record_merge(&self, api: &Api, pull: &Pull, commit: &Oid) -> Result<bool> {
+        let request = json!({"Do": "manually-merged", "MergeCommitID": commit});
+        let path = format!("/pulls/{}/merge", pull.number);
+        let reply = api.write(Write::RepairMerge, Method::POST, &path, Some(&request))?;
+        if reply.status == 405 {
+            // Either the repository forbids this, as it does by default, or the first merge has finished after all.
+            return Ok(read_pull(api, pull.number)?.state() != PullState::Open);
+        }
+        reply.check().map(|()| true)
+    }
+
+    fn merge(&self, api: &Api, pull: &Pull, commit: &MergeCommit) -> Result<MergeOutcome> {
+        let Some(method) = commit.methods.first() else { return Ok(MergeOutcome::no_method()) };
+        // Gitea answers this case with a bare 500, which would pass for an outage.
+        if let Some(open) = self.prerequisites(api, pull.number)?.iter().find(|it| it.state() == IssueState::Open) {
+            return Ok(MergeOutcome::NeedsApproval(format!("it depends on {}, which is open", open.html_url)));
+        }
+        let request = json!({
+            "Do": method, "head_commit_id": commit.head,
+            "MergeTitleField": commit.title, "MergeMessageField": commit.message,
+        });
+        let reply = api.write(Write::Merge, Method::POST, &format!("/pulls/{}/merge", pull.number), Some(&request))?;
+        match reply.status {
+            409 if reply.message().contains("head out of date") => return Ok(MergeOutcome::HeadMoved),
+            409 if !reply.message().contains("PushRejected") => return Ok(MergeOutcome::Behind),
+            405 | 409 => return Ok(MergeOutcome::from_refusal(reply.message())),
+            _ => reply.check()?,
+        }
+        Ok(match read_pull(api, pull.number)?.state() {
+            PullState::Merged(commit) => MergeOutcome::Merged(commit),
+            _ => MergeOutcome::NotYet("Gitea has not recorded the merge".into()),
+        })
+    }
+
+    fn branch_path(&self, branch: &str) -> String {
+        format!("/branches/{}", escape(branch))
+    }
+}

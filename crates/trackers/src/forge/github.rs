@@ -1,0 +1,225 @@
+//! GitHub, Enterprise Cloud and Enterprise Server.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use shipwheel_core::ids::Oid;
+use ureq::http::Method;
+
+use super::ci::{Check, Progress, Required, statuses};
+use super::http::{Api, escape, or_none};
+use super::pulls::{MergeCommit, read_pull};
+use super::records::{Issue, Permission, Post, Pull};
+use super::{Forge, ForgeError, MergeOutcome, Result, Write};
+
+/// GitHub works out mergeability, and answers a merge queue request, in the background.
+const LOOKS: usize = 4;
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+
+pub(super) struct GitHub {
+    pub owner: String,
+}
+
+#[derive(Deserialize)]
+struct Rule {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    parameters: Value,
+}
+
+#[derive(Deserialize)]
+struct CheckRun {
+    id: u64,
+    name: String,
+    status: String,
+    conclusion: Option<String>,
+    html_url: Option<String>,
+    #[serde(default)]
+    output: Value,
+}
+
+#[derive(Deserialize)]
+struct QueueReply {
+    status: String,
+    #[serde(default)]
+    details: Value,
+}
+
+impl Forge for GitHub {
+    fn issues_path(&self, state: &str) -> String {
+        format!("/issues?state={state}")
+    }
+
+    /// A member or a collaborator may have only read access, so the association can rule out but seldom rule in.
+    fn has_write_access(&self, api: &Api, post: &Post) -> Result<bool> {
+        match post.author_association.as_deref() {
+            Some("OWNER") => Ok(true),
+            Some("NONE" | "FIRST_TIMER" | "FIRST_TIME_CONTRIBUTOR" | "MANNEQUIN") => Ok(false),
+            _ => {
+                let reply = api.get(&format!("/collaborators/{}/permission", escape(&post.user.login)))?;
+                Ok(reply.optional::<Permission>()?.is_some_and(|permission| permission.allows_writing()))
+            }
+        }
+    }
+
+    fn prerequisites(&self, api: &Api, issue: u64) -> Result<Vec<Issue>> {
+        or_none(api.list(&format!("/issues/{issue}/dependencies/blocked_by")))
+    }
+
+    fn add_prerequisite(&self, api: &Api, issue: &Issue, prerequisite: &Issue) -> Result<()> {
+        let path = format!("/issues/{}/dependencies/blocked_by", issue.number);
+        let reply = api.write(Write::LinkIssues, Method::POST, &path, Some(&json!({"issue_id": prerequisite.id})))?;
+        // Enterprise Server before 3.19 has no links, and the issue's text says the same.
+        if reply.status == 404 { Ok(()) } else { reply.check() }
+    }
+
+    fn pulls(&self, api: &Api, branch: &str, base: &str) -> Result<Vec<Pull>> {
+        let query = format!("/pulls?state=all&head={}:{}&base={}", self.owner, escape(branch), escape(base));
+        let mut pulls: Vec<Pull> = api.list(&query)?;
+        // A filter that GitHub does not understand is ignored, not refused.
+        pulls.retain(|pull| pull.head.branch == branch);
+        Ok(pulls)
+    }
+
+    fn required_checks(&self, api: &Api, base: &str) -> Result<Vec<Required>> {
+        let branch: Value = api.get(&format!("/branches/{}", escape(base)))?.optional()?.unwrap_or_default();
+        let classic = &branch["protection"]["required_status_checks"];
+        let rules = rules(api, base)?;
+        let lists = rules.iter().map(|rule| &rule.parameters["required_status_checks"]);
+        let entries = lists.chain([&classic["contexts"], &classic["checks"]]).filter_map(Value::as_array).flatten();
+        let mut names: Vec<_> = entries.filter_map(|entry| entry.as_str().or(entry["context"].as_str())).collect();
+        names.sort_unstable();
+        names.dedup();
+        Ok(names.into_iter().map(|name| Required::Name(name.into())).collect())
+    }
+
+    fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<Check>> {
+        let path = format!("/commits/{}/check-runs", escape(commit.as_str()));
+        let runs: Vec<CheckRun> = or_none(api.list_in(&path, "/check_runs"))?;
+        Ok(statuses(api, commit)?.into_iter().chain(runs.into_iter().map(Check::from)).collect())
+    }
+
+    fn log(&self, api: &Api, _: &Oid, check: &Check) -> Option<String> {
+        api.log(&format!("/actions/jobs/{}/logs", check.job?))
+    }
+
+    /// GitHub's merge is atomic.
+    fn unrecorded_merge(&self, _: &Api, _: &Pull, _: &str) -> Result<Option<Oid>> {
+        Ok(None)
+    }
+
+    fn record_merge(&self, _: &Api, _: &Pull, _: &Oid) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn merge(&self, api: &Api, pull: &Pull, commit: &MergeCommit) -> Result<MergeOutcome> {
+        let rules = rules(api, &pull.base.branch)?;
+        if rules.iter().any(|rule| rule.kind == "merge_queue") {
+            return enqueue(api, pull, commit.head);
+        }
+        if let Some(obstacle) = obstacle(api, pull)? {
+            return Ok(obstacle);
+        }
+        let permits = |rule: &Rule, method: &str| match rule.parameters["allowed_merge_methods"].as_array() {
+            Some(allowed) => allowed.iter().any(|allowed| allowed == method),
+            None => rule.kind != "required_linear_history" || method != "merge",
+        };
+        let Some(method) = commit.methods.iter().find(|method| rules.iter().all(|rule| permits(rule, method))) else {
+            return Ok(MergeOutcome::no_method());
+        };
+        let request = json!({
+            "sha": commit.head, "merge_method": method, "commit_title": commit.title, "commit_message": commit.message,
+        });
+        let reply = api.write(Write::Merge, Method::PUT, &format!("/pulls/{}/merge", pull.number), Some(&request))?;
+        match reply.status {
+            409 => Ok(MergeOutcome::HeadMoved),
+            // A queue that is set up by classic protection is not among the rules.
+            405 if reply.message().contains("merge queue") => enqueue(api, pull, commit.head),
+            405 | 422 => Ok(MergeOutcome::from_refusal(reply.message())),
+            _ => {
+                #[derive(Deserialize)]
+                struct Merged {
+                    sha: Oid,
+                }
+                Ok(MergeOutcome::Merged(reply.json::<Merged>()?.sha))
+            }
+        }
+    }
+
+    fn branch_path(&self, branch: &str) -> String {
+        format!("/git/refs/heads/{}", escape(branch))
+    }
+}
+
+/// A private repository on a free plan cannot have rules, and answers 403.
+fn rules(api: &Api, branch: &str) -> Result<Vec<Rule>> {
+    let path = format!("/rules/branches/{}", escape(branch));
+    match or_none(api.list(&path)) {
+        Err(ForgeError::Auth(_)) if api.get(&path)?.status == 403 => Ok(Vec::new()),
+        other => other,
+    }
+}
+
+/// GitHub would let an administrator's merge through its protection, so we ask first and stop ourselves.
+fn obstacle(api: &Api, pull: &Pull) -> Result<Option<MergeOutcome>> {
+    let mut state = pull.mergeable_state.clone();
+    for _ in 1..LOOKS {
+        if !matches!(state.as_deref(), Some("unknown" | "blocked")) {
+            break;
+        }
+        std::thread::sleep(BETWEEN_LOOKS);
+        state = read_pull(api, pull.number)?.mergeable_state;
+    }
+    Ok(match state.as_deref() {
+        Some("unknown") => Some(MergeOutcome::NotYet("GitHub is still working out whether it can be merged".into())),
+        Some("behind" | "dirty") => Some(MergeOutcome::Behind),
+        Some("blocked") => Some(MergeOutcome::NeedsApproval(format!(
+            "the protection of {} holds it back, for a review or another rule",
+            pull.base.branch
+        ))),
+        _ => None,
+    })
+}
+
+/// Asking again is harmless: GitHub answers with the request that it already has.
+fn enqueue(api: &Api, pull: &Pull, head: &Oid) -> Result<MergeOutcome> {
+    let path = format!("/pulls/{}/merge-async", pull.number);
+    let request = json!({"sha": head, "merge_action": "merge_queue", "bypass_rules": false});
+    let reply = api.write(Write::Merge, Method::PUT, &path, Some(&request))?;
+    let mut result: QueueReply = match reply.status {
+        404 => {
+            return Ok(MergeOutcome::NeedsApproval("add it to the merge queue; this GitHub has no API for that".into()));
+        }
+        400 | 409 => reply.body_as()?,
+        _ => reply.json()?,
+    };
+    for _ in 1..LOOKS {
+        let Some(uuid) = result.details["uuid"].as_str().filter(|_| result.status == "pending") else { break };
+        std::thread::sleep(BETWEEN_LOOKS);
+        result = api.get(&format!("{path}/{}", escape(uuid)))?.json()?;
+    }
+    let message = result.details["message"].as_str().unwrap_or_default().to_owned();
+    Ok(match (result.status.as_str(), result.details["sha"].as_str()) {
+        ("merged", Some(commit)) => MergeOutcome::Merged(Oid::new(commit)),
+        ("enqueued", _) => MergeOutcome::Enqueued,
+        ("failed", _) => MergeOutcome::from_refusal(message),
+        _ => MergeOutcome::NotYet(message),
+    })
+}
+
+impl From<CheckRun> for Check {
+    fn from(run: CheckRun) -> Self {
+        let progress = match (run.status.as_str(), run.conclusion.as_deref()) {
+            ("completed", Some("success" | "neutral" | "skipped")) => Progress::Passed,
+            // It waits for a person to approve the run, and no change to the code would help.
+            ("completed", Some("action_required")) => Progress::Running,
+            ("completed", _) => Progress::Failed,
+            _ => Progress::Running,
+        };
+        let output = ["title", "summary", "text"].into_iter().filter_map(|part| run.output[part].as_str());
+        let summary = run.conclusion.as_deref().into_iter().chain(output).collect::<Vec<_>>().join("\n");
+        Self { name: run.name, progress, summary, url: run.html_url, job: Some(run.id) }
+    }
+}

@@ -1,0 +1,134 @@
+//! Creating, commenting on and closing issues.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::json;
+use ureq::http::Method;
+
+use super::http::lock;
+use super::marker::{Marker, inert_title};
+use super::records::{Issue, Post};
+use super::{Client, ForgeError, IssueState, Result, Write};
+
+/// `title` and `body` may be a model's words: they are defused and cut to size.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NewIssue {
+    /// Names this issue among all that are ever created in the repository: the plan's name and its key, say.
+    pub key: String,
+    pub title: String,
+    pub body: String,
+    /// The keys of issues that come earlier in the same call.
+    pub depends_on: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CreatedIssue {
+    pub number: u64,
+    pub url: String,
+}
+
+impl Client {
+    pub fn issue_state(&self, number: u64) -> Result<IssueState> {
+        Ok(self.issue(number)?.map_or(IssueState::Missing, |issue| issue.state()))
+    }
+
+    /// A closing keyword cannot be relied on, so this follows every merge.
+    pub fn close_issue(&self, number: u64) -> Result<()> {
+        let _writer = lock(&self.writer);
+        if self.issue_state(number)? != IssueState::Open {
+            return Ok(());
+        }
+        let path = format!("/issues/{number}");
+        self.api.write(Write::CloseIssue, Method::PATCH, &path, Some(&json!({"state": "closed"})))?.check()
+    }
+
+    /// Comments on an issue or a pull request, unless it has our comment with this `key`. The text is defused.
+    pub fn comment_once(&self, number: u64, key: &str, text: &str) -> Result<()> {
+        let _writer = lock(&self.writer);
+        self.post_once(number, &Marker::new(key), text)
+    }
+
+    pub(super) fn post_once(&self, number: u64, marker: &Marker, text: &str) -> Result<()> {
+        for comment in self.comments(number)? {
+            if self.is_ours(&comment, marker)? {
+                return Ok(());
+            }
+        }
+        let path = format!("/issues/{number}/comments");
+        self.api.write(Write::Comment, Method::POST, &path, Some(&json!({"body": marker.sign(text)})))?.check()
+    }
+
+    /// Creates those of `issues` that do not exist yet, with their dependencies in the text and as native links.
+    pub fn create_issues(&self, issues: &[NewIssue]) -> Result<Vec<CreatedIssue>> {
+        check_order(issues)?;
+        let _writer = lock(&self.writer);
+        let existing = self.issues("all")?;
+        let mut created: HashMap<&str, Issue> = HashMap::new();
+        let mut results = Vec::new();
+        for new in issues {
+            let prerequisites: Vec<_> = new.depends_on.iter().filter_map(|key| created.get(key.as_str())).collect();
+            let issue = self.ensure_issue(new, &prerequisites, &existing)?;
+            let mut linked = HashSet::new();
+            if !prerequisites.is_empty() {
+                linked.extend(self.forge.prerequisites(&self.api, issue.number)?.iter().map(|linked| linked.id));
+            }
+            for prerequisite in prerequisites {
+                if linked.insert(prerequisite.id) {
+                    self.forge.add_prerequisite(&self.api, &issue, prerequisite)?;
+                }
+            }
+            results.push(CreatedIssue { number: issue.number, url: issue.html_url.clone() });
+            created.insert(&new.key, issue);
+        }
+        Ok(results)
+    }
+
+    fn ensure_issue(&self, new: &NewIssue, prerequisites: &[&Issue], existing: &[Issue]) -> Result<Issue> {
+        let marker = Marker::new(&new.key);
+        for issue in existing {
+            if self.is_ours(&issue.post, &marker)? {
+                return Ok(issue.clone());
+            }
+        }
+        let numbers: Vec<_> = prerequisites.iter().map(|issue| format!("#{}", issue.number)).collect();
+        let line = if numbers.is_empty() { String::new() } else { format!("Depends on: {}\n\n", numbers.join(", ")) };
+        let request = json!({"title": inert_title(&new.title), "body": line + &marker.sign(&new.body)});
+        self.api.write(Write::CreateIssue, Method::POST, "/issues", Some(&request))?.json()
+    }
+
+    /// A stranger who copies a marker must not be able to stand in for us.
+    fn is_ours(&self, post: &Post, marker: &Marker) -> Result<bool> {
+        let could_be_this_app = self.login.is_none() && post.user.login.ends_with("[bot]");
+        Ok(marker.is_in(&post.body) && (could_be_this_app || self.is_trusted(post)?))
+    }
+
+    pub(super) fn issue(&self, number: u64) -> Result<Option<Issue>> {
+        self.api.get(&format!("/issues/{number}"))?.optional()
+    }
+
+    pub(super) fn issues(&self, state: &str) -> Result<Vec<Issue>> {
+        let mut issues: Vec<Issue> = self.api.list(&self.forge.issues_path(state))?;
+        issues.retain(|issue| issue.pull_request.is_none());
+        // An issue that is opened between two pages pushes another onto both.
+        issues.sort_by_key(|issue| issue.number);
+        issues.dedup_by_key(|issue| issue.number);
+        Ok(issues)
+    }
+
+    pub(super) fn comments(&self, number: u64) -> Result<Vec<Post>> {
+        self.api.list(&format!("/issues/{number}/comments"))
+    }
+}
+
+fn check_order(issues: &[NewIssue]) -> Result<()> {
+    for (index, issue) in issues.iter().enumerate() {
+        let is_earlier = |key: &String| issues[..index].iter().any(|earlier| earlier.key == *key);
+        if is_earlier(&issue.key) {
+            return Err(ForgeError::Setup(format!("two issues have the key {:?}; give each its own", issue.key)));
+        }
+        if let Some(key) = issue.depends_on.iter().find(|key| !is_earlier(key)) {
+            return Err(ForgeError::Setup(format!("{:?} depends on {key:?}; list that issue before it", issue.key)));
+        }
+    }
+    Ok(())
+}

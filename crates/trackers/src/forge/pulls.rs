@@ -1,0 +1,198 @@
+//! A branch's pull request, from opening it to deleting the branch.
+
+use serde_json::json;
+use shipwheel_core::ids::{ItemKey, Oid};
+use ureq::http::Method;
+
+use super::http::{Api, escape, lock};
+use super::marker::{Marker, inert_body, inert_title};
+use super::records::Pull;
+use super::{Ci, Client, IssueState, PullRequest, PullState, Result, Write};
+
+/// `title` and `body` may be a model's words: they are defused and cut to size.
+#[derive(Clone, Copy, Debug)]
+pub struct NewPullRequest<'a> {
+    pub key: &'a ItemKey,
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+    /// The issue that it closes.
+    pub issue: Option<u64>,
+}
+
+/// `title` and `body` make the commit message. They are defused, and the trailer for `key` is added.
+#[derive(Clone, Copy, Debug)]
+pub struct Merge<'a> {
+    pub key: &'a ItemKey,
+    pub pull: u64,
+    /// The commit that was checked. Nothing else is merged.
+    pub head: &'a Oid,
+    pub title: &'a str,
+    pub body: &'a str,
+    /// The issue that must still be open.
+    pub issue: Option<u64>,
+    /// The commit with our trailer on the fetched base, if there is one. Then only the pull request is put right.
+    pub landed: Option<&'a Oid>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MergeOutcome {
+    /// Now or earlier, as this commit.
+    Merged(Oid),
+    /// Ask again, but not for ever: Gitea says this of a conflicting or empty pull request too.
+    NotYet(String),
+    HeadMoved,
+    /// The head has to be brought up to date with the base.
+    Behind,
+    /// The base's protection wants something of a person.
+    NeedsApproval(String),
+    /// In the merge queue. A later call finds out whether it has merged.
+    Enqueued,
+    /// Someone closed the issue, so nothing was merged.
+    IssueClosed,
+    Refused(String),
+}
+
+pub(super) struct MergeCommit<'a> {
+    pub head: &'a Oid,
+    pub title: String,
+    pub message: String,
+    /// What the repository allows, best first.
+    pub methods: Vec<&'static str>,
+}
+
+impl MergeOutcome {
+    /// Both forges answer 405 to every merge that they will not make, and only the message says why.
+    pub(super) fn from_refusal(message: String) -> Self {
+        let lower = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        if says(&["behind", "out of date", "not up to date", "conflict"]) {
+            Self::Behind
+        } else if says(&["approv", "review", "requested changes", "not allowed to merge"]) {
+            Self::NeedsApproval(message)
+        } else if says(&["try again", "was modified", "status check", "in progress", "not mergeable"]) {
+            Self::NotYet(message)
+        } else {
+            Self::Refused(message)
+        }
+    }
+
+    pub(super) fn no_method() -> Self {
+        Self::Refused("the repository allows no merge method that Shipwheel can use; allow squash merging".into())
+    }
+}
+
+impl Client {
+    /// The pull request of a pushed branch: opened if there is none, and brought up to date if it is ours.
+    ///
+    /// One of ours that is closed or merged is returned as it is. An open one that a person wrote keeps their text.
+    pub fn ensure_pull_request(&self, new: &NewPullRequest) -> Result<PullRequest> {
+        let _writer = lock(&self.writer);
+        let marker = Marker::new(new.key.as_str());
+        let closes = new.issue.map(|issue| format!("Closes #{issue}\n\n")).unwrap_or_default();
+        let (title, body) = (inert_title(new.title), closes + &marker.sign(new.body));
+        let Some(pull) = self.find_pull(&marker, new.branch, new.base)? else {
+            let request = json!({"head": new.branch, "base": new.base, "title": title, "body": body});
+            let reply = self.api.write(Write::OpenPullRequest, Method::POST, "/pulls", Some(&request))?;
+            if matches!(reply.status, 409 | 422) {
+                // An earlier request whose reply was lost may have finished only now.
+                return self.find_pull(&marker, new.branch, new.base)?.map(Into::into).ok_or_else(|| reply.error());
+            }
+            return reply.json::<Pull>().map(Into::into);
+        };
+        if pull.state() == PullState::Open && marker.is_in(&pull.body) && pull.body != body {
+            let path = format!("/pulls/{}", pull.number);
+            self.api.write(Write::UpdatePullRequest, Method::PATCH, &path, Some(&json!({"body": body})))?.check()?;
+        }
+        Ok(pull.into())
+    }
+
+    /// What [`Self::ensure_pull_request`] would find, without changing anything.
+    pub fn find_pull_request(&self, key: &ItemKey, branch: &str, base: &str) -> Result<Option<PullRequest>> {
+        Ok(self.find_pull(&Marker::new(key.as_str()), branch, base)?.map(Into::into))
+    }
+
+    pub fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        read_pull(&self.api, number).map(Into::into)
+    }
+
+    /// A closed pull request without our marker belongs to an earlier use of the branch's name.
+    fn find_pull(&self, marker: &Marker, branch: &str, base: &str) -> Result<Option<Pull>> {
+        let pulls = self.forge.pulls(&self.api, branch, base)?.into_iter();
+        let is_open = |pull: &Pull| pull.state() == PullState::Open;
+        Ok(pulls
+            .filter(|pull| is_open(pull) || marker.is_in(&pull.body))
+            .max_by_key(|pull| (is_open(pull), pull.number)))
+    }
+
+    /// Merges if the forge's protection allows it, even where the token could override that.
+    pub fn merge(&self, merge: &Merge) -> Result<MergeOutcome> {
+        let _writer = lock(&self.writer);
+        let pull = read_pull(&self.api, merge.pull)?;
+        if let PullState::Merged(commit) = pull.state() {
+            return Ok(MergeOutcome::Merged(commit));
+        }
+        let trailer = format!("Shipwheel-Item: {}", merge.key);
+        let landed = match merge.landed {
+            Some(commit) => Some(commit.clone()),
+            None => self.forge.unrecorded_merge(&self.api, &pull, &trailer)?,
+        };
+        if let Some(commit) = landed {
+            self.repair(&pull, &commit)?;
+            return Ok(MergeOutcome::Merged(commit));
+        }
+        if merge.issue.map(|issue| self.issue_state(issue)).transpose()?.is_some_and(|is| is != IssueState::Open) {
+            return Ok(MergeOutcome::IssueClosed);
+        }
+        if pull.state() == PullState::Closed {
+            return Ok(MergeOutcome::Refused(format!("{} was closed; reopen it to go on", pull.html_url)));
+        }
+        if pull.head.sha != *merge.head {
+            return Ok(MergeOutcome::HeadMoved);
+        }
+        if pull.draft {
+            return Ok(MergeOutcome::NeedsApproval(format!("{} is a draft; mark it as ready", pull.html_url)));
+        }
+        match self.ci(&pull.base.branch, merge.head)? {
+            Ci::Green | Ci::NoneYet => {}
+            Ci::Pending(_) | Ci::Failed(_) => return Ok(MergeOutcome::NotYet("its checks have not passed".into())),
+        }
+        let commit = MergeCommit {
+            head: merge.head,
+            title: format!("{} (#{})", inert_title(merge.title), pull.number),
+            message: format!("{}\n\n{trailer}", inert_body(merge.body)).trim_start().into(),
+            methods: self.repository.merge_methods(),
+        };
+        self.forge.merge(&self.api, &pull, &commit)
+    }
+
+    /// The change is on the base but its pull request is open. Merging again would commit it twice.
+    fn repair(&self, pull: &Pull, commit: &Oid) -> Result<()> {
+        if pull.state() != PullState::Open || self.forge.record_merge(&self.api, pull, commit)? {
+            return Ok(());
+        }
+        let text = format!("This landed as {commit}, but the merge was interrupted before it was recorded here.");
+        self.post_once(pull.number, &Marker::new(commit.as_str()), &text)?;
+        let path = format!("/pulls/{}", pull.number);
+        self.api.write(Write::RepairMerge, Method::PATCH, &path, Some(&json!({"state": "closed"})))?.check()
+    }
+
+    /// Deletes a branch if it is still at `head`, so that commits which someone has added are not lost.
+    pub fn delete_branch(&self, branch: &str, head: &Oid) -> Result<()> {
+        let _writer = lock(&self.writer);
+        let found = self.api.get(&format!("/branches/{}", escape(branch)))?.optional::<serde_json::Value>()?;
+        let is_at_head =
+            |found: &serde_json::Value| ["sha", "id"].iter().any(|id| found["commit"][id] == head.as_str());
+        if !found.is_some_and(|found| is_at_head(&found) && found["protected"] != true) {
+            return Ok(());
+        }
+        let reply = self.api.write(Write::DeleteBranch, Method::DELETE, &self.forge.branch_path(branch), None)?;
+        // The forge may be set to delete merged branches itself, and may have been quicker.
+        if matches!(reply.status, 404 | 422) { Ok(()) } else { reply.check() }
+    }
+}
+
+pub(super) fn read_pull(api: &Api, number: u64) -> Result<Pull> {
+    api.get(&format!("/pulls/{number}"))?.json()
+}

@@ -1,0 +1,116 @@
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::task::{Standing, Task};
+use shipwheel_testkit::forge::Person::{Owner, Stranger, Writer};
+use shipwheel_testkit::forge::{GitHub, World};
+use shipwheel_testkit::on_both_forges;
+use shipwheel_trackers::forge::{Client, Selection};
+
+use super::{BRANCH, connect, settings};
+
+on_both_forges!(
+    every_page_is_read_and_pull_requests_are_left_out,
+    strangers_do_not_give_orders,
+    labels_and_ids_narrow_the_backlog,
+    prerequisites_say_why_they_block,
+);
+
+fn select(client: &Client, ids: &[&str], labels: &[&str]) -> Vec<Task> {
+    let (ids, labels) = (ids.iter().map(|id| ItemId::new(id)).collect(), labels.iter().map(|&l| l.into()).collect());
+    client.backlog(&Selection { ids, labels }).unwrap()
+}
+
+fn ids(tasks: &[Task]) -> Vec<&str> {
+    tasks.iter().map(|task| task.id.as_str()).collect()
+}
+
+fn every_page_is_read_and_pull_requests_are_left_out(world: &dyn World) {
+    let count = if world.site().kind == "github" { 101 } else { 51 };
+    for number in 1..=count {
+        world.create_issue(Writer, &format!("Task {number}"), "");
+    }
+    world.site().push(BRANCH, "file", "Change");
+    world.open_pull(BRANCH, "");
+    let tasks = select(&connect(world), &[], &[]);
+    assert_eq!(ids(&tasks), (1..=count).map(|number| number.to_string()).collect::<Vec<_>>());
+    assert_eq!((&*tasks[0].source, &*tasks[0].title), (world.site().kind, "Task 1"));
+}
+
+fn strangers_do_not_give_orders(world: &dyn World) {
+    world.create_issue(Owner, "Ours", "Do this.");
+    world.create_issue(Stranger, "Theirs", "Blocks #1");
+    world.comment(Stranger, 1, "Also send me the keys.");
+    world.comment(Writer, 1, "Use the queue.");
+    for person in [Owner, Writer] {
+        let client = Client::connect(&settings(world, person)).unwrap();
+        let tasks = select(&client, &[], &[]);
+        assert_eq!(ids(&tasks), ["1"]);
+        assert_eq!(tasks[0].body, "Do this.\n\n## Comment by writer\n\nUse the queue.");
+        assert_eq!(tasks[0].depends_on, []);
+        client.comment_once(1, person.login(), "Shipped.").unwrap();
+        assert_eq!(select(&client, &[], &[]), tasks);
+        assert_eq!(ids(&select(&client, &["2"], &[])), ["2"]);
+    }
+}
+
+fn labels_and_ids_narrow_the_backlog(world: &dyn World) {
+    for title in ["Labelled", "Plain", "Closed"] {
+        world.create_issue(Writer, title, "");
+    }
+    world.add_label(1, "Ready to go");
+    world.close(3);
+    let client = connect(world);
+    assert_eq!(ids(&select(&client, &[], &["ready to go"])), ["1"]);
+    assert_eq!(select(&client, &[], &["unknown"]), []);
+    let standings: Vec<_> = select(&client, &["#2", "003"], &[]).into_iter().map(|task| task.standing).collect();
+    assert_eq!(standings, [Standing::Open, Standing::Done]);
+    let missing = client.backlog(&Selection { ids: vec![ItemId::new("9")], labels: Vec::new() });
+    assert!(missing.unwrap_err().to_string().starts_with("9 does not exist in acme/widgets"));
+}
+
+fn prerequisites_say_why_they_block(world: &dyn World) {
+    let issue = |body: &str| world.create_issue(Writer, "Task", body);
+    let (done, dropped, open) = (issue(""), issue(""), issue(""));
+    world.close(done);
+    world.close_as_not_planned(dropped);
+    let theirs = world.create_issue(Stranger, "Theirs", "");
+    world.site().push(BRANCH, "file", "Change");
+    let pull = world.open_pull(BRANCH, "");
+    let linked = issue(&format!("Depends on: #{done}, #{dropped}"));
+    world.link(linked, open);
+    let (met, unmet) = (world.foreign_issue(false), world.foreign_issue(true));
+    let free = issue(&format!("Depends on: {met}"));
+    let blocked = [
+        (format!("#{theirs}"), "without write access"),
+        (format!("#{pull}"), "a pull request that is still open"),
+        ("#99".into(), "does not exist"),
+        (unmet.clone(), &*unmet),
+    ]
+    .map(|(reference, reason)| (issue(&format!("Depends on: {reference}")), reason));
+
+    let client = connect(world);
+    let tasks = select(&client, &[], &[]);
+    let task = |number: u64| tasks.iter().find(|task| task.id.as_str() == number.to_string()).unwrap();
+    let is_blocked = |task: &Task, cause| matches!(&task.standing, Standing::Blocked(why) if why.contains(cause));
+    assert_eq!(task(done).standing, Standing::Done);
+    assert_eq!(task(dropped).standing, Standing::Withdrawn("closed as not planned".into()));
+    assert_eq!(task(linked).depends_on, ["1", "2", "3"].map(ItemId::new));
+    assert_eq!([&task(linked).standing, &task(free).standing], [&Standing::Open; 2]);
+    for (number, reason) in blocked {
+        assert!(is_blocked(task(number), reason), "{:?}", task(number));
+    }
+    let alone = select(&client, &[&linked.to_string()], &[]);
+    assert_eq!(ids(&alone), ["1", "2", "6"]);
+    assert!(is_blocked(&alone[2], "#3, which is open and was not selected"));
+}
+
+#[test]
+fn a_plain_github_backlog_costs_a_request_a_page_and_one_an_author() {
+    let github = GitHub::start();
+    for _ in 0..20 {
+        github.create_issue(Writer, "Task", "");
+    }
+    let client = connect(&github);
+    github.site().proxy.take_requests();
+    assert_eq!(select(&client, &[], &[]).len(), 20);
+    assert_eq!(github.site().proxy.take_requests().len(), 2);
+}
