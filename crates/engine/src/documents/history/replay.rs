@@ -1,0 +1,173 @@
+//! Builds a history by watching what each event does to the item. The rules stay in the core.
+
+use jiff::Timestamp;
+use shipwheel_core::event::{Duty, Event, Head, Millis, Record, Step};
+use shipwheel_core::item::Item;
+use shipwheel_core::ledger::Ledger;
+use shipwheel_core::task::Lane;
+use shipwheel_core::verdict::{DevVerdict, Disposition, ReviewVerdict, names};
+
+use super::judgement::{AddedTests, Hearing};
+use super::{History, Response, Round, Stage, StageState, Turn, Waiver};
+
+pub(super) fn replay(records: &[Record]) -> History {
+    let mut records = records.iter();
+    let planned = records.find_map(|record| match (&record.item, &record.event) {
+        (Some(key), Event::Planned { task }) => Some(Item::new(key.clone(), task.clone())),
+        _ => None,
+    });
+    let Some(item) = planned else { return History::default() };
+    let mut replay = Replay { item, ..Replay::default() };
+    records.for_each(|record| replay.take(record));
+    replay.finish()
+}
+
+#[derive(Default)]
+struct Replay {
+    item: Item,
+    rounds: Vec<Round>,
+    /// The ledger as the last review or QA report left it.
+    reported: Ledger,
+    /// QA's answer, until the engine has run the tests that came with it. A report never changes once it is out.
+    unsettled_qa: Option<Hearing>,
+}
+
+impl Replay {
+    fn take(&mut self, &Record { at, ref event, .. }: &Record) {
+        let hearing = self.hearing(event, at);
+        self.item.apply(event);
+        match event {
+            Event::Started { .. } | Event::RoundStarted { .. } => _ = self.round(at),
+            Event::Developed { verdict, head, .. } => {
+                let turn = turn(&self.item, verdict, head);
+                self.round(at).turns.push(turn);
+            }
+            Event::PolishDropped => {
+                let last = self.round(at).turns.last_mut();
+                last.into_iter().for_each(|turn| turn.dropped = turn.duty == Duty::Polish);
+            }
+            Event::Checked { result } => self.round(at).checks.push(result.clone()),
+            Event::Waived { finding, why } => {
+                self.round(at).waivers.push(Waiver { finding: finding.clone(), why: why.clone() });
+            }
+            Event::Diagnosed { diagnosis } => self.round(at).diagnosis = Some(diagnosis.clone()),
+            _ => {}
+        }
+        match (event, hearing) {
+            (Event::ReviewClosed, Some(hearing)) => {
+                let review = hearing.review(&self.item, &self.reported);
+                self.round(at).reviews.push(review);
+                self.reported = self.item.ledger.clone();
+            }
+            (_, Some(hearing)) => self.unsettled_qa = Some(hearing),
+            (_, None) => {}
+        }
+        self.settle_qa(event, at);
+    }
+
+    /// The answers that this event puts to the ledger. Closing a review uses them up, so they are taken first.
+    fn hearing(&self, event: &Event, at: Millis) -> Option<Hearing> {
+        let qa = |verdict: &ReviewVerdict| vec![("qa".to_owned(), verdict.clone())];
+        let answers = match event {
+            Event::ReviewClosed => {
+                self.item.review.answers.iter().map(|(name, answer)| (name.clone(), answer.verdict.clone())).collect()
+            }
+            Event::Tested { verdict, .. } => qa(verdict),
+            Event::QaTestsFailed if self.unsettled_qa.is_none() => qa(&ReviewVerdict::default()),
+            _ => return None,
+        };
+        let commit = self.item.head.as_ref().map(|head| head.commit.clone());
+        Some(Hearing { date: date(at), commit, answers, before: self.item.ledger.clone() })
+    }
+
+    fn settle_qa(&mut self, event: &Event, at: Millis) {
+        let tests = match event {
+            Event::Tested { head: None, .. } => AddedTests::None,
+            Event::QaTestsFailed => AddedTests::Failed,
+            Event::Checked { result } if result.failure.is_none() => AddedTests::Passed,
+            _ if self.item.qa.tests.is_none() || self.item.outcome.is_some() => AddedTests::NotRun,
+            _ => return,
+        };
+        if let Some(hearing) = self.unsettled_qa.take() {
+            let report = hearing.qa(&self.item, &self.reported, tests);
+            self.round(at).qa.push(report);
+            self.reported = self.item.ledger.clone();
+        }
+    }
+
+    /// The round under way, begun at `at` if nothing has happened in it yet.
+    fn round(&mut self, at: Millis) -> &mut Round {
+        if self.rounds.last().is_none_or(|round| round.number != self.item.round) {
+            self.rounds.push(Round { number: self.item.round, date: date(at), ..Round::default() });
+        }
+        let last = self.rounds.len() - 1;
+        &mut self.rounds[last]
+    }
+
+    fn finish(self) -> History {
+        let Replay { item, rounds, .. } = self;
+        History {
+            id: item.task.id.clone(),
+            title: item.task.title.clone(),
+            branch: item.branch(),
+            lane: item.lane,
+            stages: stages(&item, &rounds),
+            rounds,
+            findings: item.ledger.all().to_vec(),
+            notes: item.dev.notes,
+            waiting: item.question.map(|question| question.text).or(item.parked),
+            outcome: item.outcome,
+            cost_usd: (item.usage.cost_usd * 1e6).round() / 1e6,
+        }
+    }
+}
+
+fn turn(item: &Item, verdict: &DevVerdict, head: &Head) -> Turn {
+    let respond = |disposition: &Disposition| {
+        let id = &disposition.finding;
+        let criterion = || item.criteria().find(|(other, _)| names(id, other)).map(|(_, text)| text.to_owned());
+        let title = item.ledger.get(id).map(|finding| finding.report.title.clone()).or_else(criterion);
+        Response { disposition: disposition.clone(), title }
+    };
+    Turn {
+        duty: if let Some(Step::Dev { duty, .. }) = item.last_step { duty } else { Duty::Implement },
+        status: verdict.status,
+        summary: verdict.summary.clone(),
+        dispositions: verdict.dispositions.iter().map(respond).collect(),
+        commit: head.commit.clone(),
+        files: head.measure.files.clone(),
+        changed_lines: head.measure.changed_lines,
+        dropped: false,
+    }
+}
+
+fn stages(item: &Item, rounds: &[Round]) -> Vec<Stage> {
+    use StageState::{Blocked, Done, InProgress, Pending, Skipped};
+    let last_review = rounds.iter().flat_map(|round| &round.reviews).last();
+    let review_blocks = item.is_blocked_by_gate() && last_review.is_some_and(|review| !review.gate.passed);
+    let qa_blocks = item.is_blocked_by_gate() && item.qa.blocked && !review_blocks;
+    let has_no_qa = (item.lane == Some(Lane::Quick) || item.dev.claims_done) && !item.qa.done;
+    let is_running = |name: &str| {
+        item.outcome.is_none()
+            && item.last_step.as_ref().is_some_and(|last| last.name() == name && item.running.contains(last))
+    };
+    let stage = |name, is_blocked, is_done| {
+        let state = match () {
+            () if is_running(name) => InProgress,
+            () if is_blocked => Blocked,
+            () if is_done => Done,
+            () => Pending,
+        };
+        Stage { name, state }
+    };
+    vec![
+        stage("dev", item.dev.gave_up.is_some(), item.is_built()),
+        stage("checks", item.check_failure().is_some(), item.is_green()),
+        stage("review", review_blocks, last_review.is_some() && !item.review.due),
+        if has_no_qa { Stage { name: "qa", state: Skipped } } else { stage("qa", qa_blocks, item.qa.done) },
+    ]
+}
+
+fn date(at: Millis) -> String {
+    Timestamp::from_millisecond(at).unwrap_or_default().strftime("%Y-%m-%d").to_string()
+}

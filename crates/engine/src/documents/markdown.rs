@@ -1,0 +1,134 @@
+//! Puts other people's text into Markdown so that it stays text, both for a parser and for a script that reads lines.
+//! Code spans, fenced code and bullets survive; headings, rules, links, images and HTML do not.
+
+use shipwheel_core::text::one_line;
+
+/// Text for a place within a line.
+pub fn inline(text: &str) -> String {
+    let line = one_line(text);
+    let mut escaped = String::new();
+    let mut rest = line.as_str();
+    while let Some((before, span, after)) = split_at_code_span(rest) {
+        escaped += &escape(before);
+        escaped += span;
+        rest = after;
+    }
+    escaped += &escape(rest);
+    if let Some(at) = block_marker(&escaped) {
+        escaped.insert(at, '\\');
+    }
+    escaped
+}
+
+/// Text of any length, as paragraphs, bullets and code.
+pub fn prose(text: &str) -> String {
+    let mut blocks: Vec<String> = Vec::new();
+    let mut lines = text.lines();
+    // Whether the last block is a list, while a line may still join it.
+    let mut open_list = None;
+    while let Some(line) = lines.next() {
+        let line = one_line(line);
+        let ticks = leading_backticks(&line);
+        if ticks >= 3 && !line[ticks..].contains('`') {
+            let is_closer = |other: &str| other.trim().len() >= ticks && other.trim().bytes().all(|byte| byte == b'`');
+            let body: Vec<_> = lines.by_ref().take_while(|other| !is_closer(other)).collect();
+            blocks.push(fence(&body.join("\n")));
+            open_list = None;
+        } else if line.is_empty() {
+            open_list = None;
+        } else {
+            let bullet = ["- ", "* ", "+ "].iter().find_map(|marker| line.strip_prefix(marker));
+            let written = bullet.map_or_else(|| inline(&line), |entry| format!("- {}", inline(entry)));
+            let joins = open_list == Some(bullet.is_some()) && list_number_end(&line).is_none();
+            match blocks.last_mut() {
+                Some(block) if joins => *block += &format!("\n{written}"),
+                _ => blocks.push(written),
+            }
+            open_list = Some(bullet.is_some());
+        }
+    }
+    blocks.join("\n\n")
+}
+
+/// A code span.
+pub fn code(text: &str) -> String {
+    let line = one_line(text);
+    let ticks = "`".repeat(longest_backtick_run(&line) + 1);
+    let pad = if line.is_empty() || line.starts_with('`') || line.ends_with('`') { " " } else { "" };
+    format!("{ticks}{pad}{line}{pad}{ticks}")
+}
+
+/// A code block. It sits in a block quote so that none of its lines starts like a heading or a rule.
+pub fn fence(text: &str) -> String {
+    let text = printable(text);
+    let ticks = "`".repeat(longest_backtick_run(&text).max(2) + 1);
+    let block = format!("{ticks}text\n{}\n{ticks}", text.trim_matches('\n'));
+    block.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// The same lines, with no control characters or unusual line ends.
+pub fn printable(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n").replace('\t', "    ");
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// No blank line at either end or next to another, and a final newline unless there is no text.
+pub fn tidy(text: &str) -> String {
+    let mut lines: Vec<_> = text.trim().lines().map(str::trim_end).collect();
+    lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
+    lines.into_iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for (at, c) in text.char_indices() {
+        let (previous, next) = (text[..at].chars().next_back(), text[at + c.len_utf8()..].chars().next());
+        let is_markup = match c {
+            '\\' | '`' | '*' | '[' | ']' | '~' | '|' => true,
+            '<' | '&' => next != Some(' '),
+            '_' => !(previous.is_some_and(char::is_alphanumeric) && next.is_some_and(char::is_alphanumeric)),
+            // At the end of a heading it would be dropped.
+            '#' => next.is_none() && matches!(previous, Some(' ' | '#')),
+            _ => false,
+        };
+        if is_markup {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// The position of what would open a block if this text began a line.
+fn block_marker(line: &str) -> Option<usize> {
+    if line.starts_with(['#', '>', '-', '+', '=', ':']) { Some(0) } else { list_number_end(line) }
+}
+
+fn list_number_end(line: &str) -> Option<usize> {
+    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
+    let after = line[digits..].strip_prefix(['.', ')'])?;
+    (digits > 0 && (after.is_empty() || after.starts_with(' '))).then_some(digits)
+}
+
+/// The text before the first code span, the span with its backticks, and the text after it.
+fn split_at_code_span(line: &str) -> Option<(&str, &str, &str)> {
+    let (start, end) = backtick_runs(line).find_map(|(start, length)| {
+        let closer = backtick_runs(&line[start + length..]).find(|(_, other)| *other == length)?;
+        Some((start, start + length + closer.0 + length))
+    })?;
+    Some((&line[..start], &line[start..end], &line[end..]))
+}
+
+/// The position and length of each.
+fn backtick_runs(text: &str) -> impl Iterator<Item = (usize, usize)> {
+    let starts = text.match_indices('`').filter(|(at, _)| !text[..*at].ends_with('`'));
+    starts.map(|(at, _)| (at, leading_backticks(&text[at..])))
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    backtick_runs(text).map(|(_, length)| length).max().unwrap_or(0)
+}
+
+fn leading_backticks(text: &str) -> usize {
+    text.bytes().take_while(|byte| *byte == b'`').count()
+}

@@ -1,0 +1,65 @@
+//! Views of the journal: documents, commit messages, progress lines and `.loop-state.json`.
+
+pub mod history;
+mod landing;
+mod loop_state;
+mod markdown;
+mod narrate;
+mod templates;
+
+pub use history::History;
+pub use landing::{TRAILER, commit_message, pull_request_body};
+pub use loop_state::{is_ours, loop_state};
+pub use narrate::narrate;
+pub use templates::{TemplateError, Templates};
+
+/// A document that is rendered from an item's records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Document {
+    Implementation,
+    Review,
+    TestReport,
+    Progress,
+}
+
+impl Document {
+    pub const ALL: [Document; 4] = [Self::Implementation, Self::Review, Self::TestReport, Self::Progress];
+
+    pub fn name(self) -> &'static str {
+        self.file_name().trim_end_matches(".md")
+    }
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Implementation => "implementation.md",
+            Self::Review => "review.md",
+            Self::TestReport => "test_report.md",
+            Self::Progress => "progress.md",
+        }
+    }
+
+    /// The document that a person means: in any case, with or without `.md`, with `-` or `_`.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.trim().to_lowercase().replace('-', "_");
+        Self::ALL.into_iter().find(|document| name == document.name() || name == document.file_name())
+    }
+
+    fn built_in_template(self) -> &'static str {
+        match self {
+            Self::Implementation => include_str!("../../templates/implementation.md"),
+            Self::Review => include_str!("../../templates/review.md"),
+            Self::TestReport => include_str!("../../templates/test_report.md"),
+            Self::Progress => include_str!("../../templates/progress.md"),
+        }
+    }
+}
+
+/// `1 finding`, `2 findings`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// One of the journal's `snake_case` names, as words.
+fn words(name: impl ToString) -> String {
+    name.to_string().replace('_', " ")
+}

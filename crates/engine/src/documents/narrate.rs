@@ -1,0 +1,133 @@
+//! One plain line for each record that a person watching a run would care about.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use shipwheel_core::event::{CheckResult, Duty, Event, Head, Millis, Outcome, Record, Step};
+use shipwheel_core::item::Item;
+use shipwheel_core::text::{head, one_line};
+use shipwheel_core::verdict::{DevStatus, DevVerdict};
+
+use super::history::Gate;
+use super::{counted, words};
+
+/// As much of someone else's text as a line carries.
+const EXCERPT_BYTES: usize = 160;
+
+/// `item` is the record's item after the record was applied. Bookkeeping gets no line.
+pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
+    let line = match &record.event {
+        Event::RunPaused { reason } => format!("paused: {reason}"),
+        Event::StopRequested => "stopping".into(),
+        Event::BackedOff { provider, class, until } => {
+            format!("{provider}: {}, waiting until {}", words(class), clock(*until, record.at, &TimeZone::system()))
+        }
+        Event::Started { step } => started(step)?,
+        Event::Stumbled { role, failure, .. } => {
+            format!("{role} hit a problem ({}): {}", words(failure.class), excerpt(&failure.message))
+        }
+        Event::Rebased { conflicts, .. } if !conflicts.is_empty() => {
+            format!("conflicts in {}", excerpt(&conflicts.join(", ")))
+        }
+        Event::Rebased { stacked_on, .. } if !stacked_on.is_empty() => {
+            format!("building on {} not yet landed", counted(stacked_on.len(), "prerequisite"))
+        }
+        Event::CannotStack { .. } => "its prerequisites conflict, so it waits for them to land".into(),
+        Event::Drafted { .. } => "kept edits that no finished turn covers".into(),
+        Event::Developed { verdict, head, .. } => developed(verdict, head),
+        Event::LaneSet { lane } => format!("{lane} lane"),
+        Event::Checked { result } => checked(result),
+        Event::Predicted { predictions } => format!("predicted {}", counted(predictions.len(), "likely defect")),
+        Event::Reviewed { reviewer, unverified, .. } if !unverified.is_empty() => {
+            format!("{reviewer} quoted code that is not there in {}", counted(unverified.len(), "finding"))
+        }
+        Event::ReviewClosed => item.map_or("review finished".into(), |item| gate("review", item)),
+        Event::PolishDropped => "polish dropped, going on with the approved commit".into(),
+        Event::Tested { head: Some(_), .. } if item.is_none_or(|item| !item.is_blocked_by_gate()) => {
+            "QA added tests".into()
+        }
+        Event::Tested { .. } => item.map_or("QA finished".into(), |item| gate("QA", item)),
+        Event::QaTestsFailed => "QA blocked: a test that it added fails".into(),
+        Event::RoundStarted { round } => format!("round {round}"),
+        Event::Diagnosed { diagnosis } => {
+            format!("root cause ({}): {}", words(diagnosis.cause), excerpt(&diagnosis.explanation))
+        }
+        Event::Asked { question } => format!("waiting for you: {}", question.text),
+        Event::Answered { text } => format!("you answered: {}", excerpt(text)),
+        Event::Steered { text } => format!("you steered: {}", excerpt(text)),
+        Event::Waived { finding, why } => format!("you waived {finding}: {}", excerpt(why)),
+        Event::Retried => "retrying with fresh counters".into(),
+        Event::Parked { reason } => format!("waiting for you: {reason}"),
+        Event::Ended { outcome } => ended(outcome),
+        _ => return None,
+    };
+    Some(one_line(&line))
+}
+
+fn started(step: &Step) -> Option<String> {
+    let line = match step {
+        Step::Dev { duty: Duty::Implement, .. } => "dev is implementing",
+        Step::Dev { duty: Duty::Resolve, .. } => "dev is resolving conflicts",
+        Step::Dev { duty: Duty::Repair, .. } => "dev is repairing a failed check",
+        Step::Dev { duty: Duty::Fix, .. } => "dev is fixing findings",
+        Step::Dev { duty: Duty::Polish, .. } => "dev is polishing",
+        Step::Checks => "running the checks",
+        Step::LintFix => "running lint_fix",
+        Step::Review { reviewer } => return Some(format!("{reviewer} is reviewing")),
+        Step::Qa => "QA is testing",
+        Step::Diagnose => "looking for the root cause",
+        Step::Stage => "landing",
+        _ => return None,
+    };
+    Some(line.into())
+}
+
+fn developed(verdict: &DevVerdict, head: &Head) -> String {
+    let summary = excerpt(&verdict.summary);
+    let (files, lines) = (counted(head.measure.files.len(), "file"), counted(head.measure.changed_lines, "line"));
+    match verdict.status {
+        DevStatus::Done => format!("dev finished ({files}, {lines}): {summary}"),
+        DevStatus::Blocked => format!("dev is blocked: {summary}"),
+        DevStatus::AlreadyDone => format!("dev finds it already done: {summary}"),
+    }
+}
+
+fn checked(result: &CheckResult) -> String {
+    match &result.failure {
+        // The message begins with the command; the rest is its output.
+        Some(failure) => format!("checks failed ({}): {}", words(failure.class), excerpt(&failure.message)),
+        None if result.flaky.is_empty() => "checks passed".into(),
+        None => format!("checks passed on a second try (flaky: {})", excerpt(&result.flaky.join(", "))),
+    }
+}
+
+fn gate(judge: &str, item: &Item) -> String {
+    let gate = Gate::of(item);
+    match (item.blockers().as_slice(), gate.minor + gate.suggestion) {
+        ([], 0) => format!("{judge} passed"),
+        ([], open) => format!("{judge} passed, with {} open", counted(open, "minor finding")),
+        ([only], _) => format!("{judge} blocked: {}", excerpt(only)),
+        ([first, ..], _) => format!("{judge} blocked: {}; also {}", excerpt(first), gate.blocked_by[1..].join(", ")),
+    }
+}
+
+fn ended(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Shipped { commit } => format!("shipped as {}", commit.short()),
+        Outcome::AlreadyDone { reason } => format!("skipped, already done: {}", excerpt(reason)),
+        Outcome::Skipped { reason } => format!("skipped: {}", excerpt(reason)),
+        Outcome::Failed { reason, .. } => format!("failed: {}", excerpt(reason)),
+    }
+}
+
+/// The start of the first line that says anything.
+fn excerpt(text: &str) -> String {
+    let line = text.lines().map(one_line).find(|line| !line.is_empty()).unwrap_or_default();
+    format!("{}{}", head(&line, EXCERPT_BYTES), if line.len() > EXCERPT_BYTES { "…" } else { "" })
+}
+
+/// A time of day, with its date unless that is the date of `now`.
+pub(super) fn clock(at: Millis, now: Millis, zone: &TimeZone) -> String {
+    let local = |at| zone.to_datetime(Timestamp::from_millisecond(at).unwrap_or(Timestamp::MAX));
+    let (at, now) = (local(at), local(now));
+    at.strftime(if at.date() == now.date() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+}
