@@ -1,0 +1,161 @@
+//! Settings by which a test runner decides which tests run, and files that would take the runner's place.
+
+use std::collections::BTreeSet;
+
+use toml::{Table, Value};
+
+use crate::inspect::syntax::{Language, Source};
+use crate::inspect::{among, paths};
+
+const WHOLE_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml sitecustomize.py usercustomize.py mocha.opts \
+    .rspec phpunit.xml phpunit.xml.dist nextest.toml .taprc .pnpmfile.cjs";
+const WHOLE_PREFIXES: [&str; 8] = [
+    "jest.config.",
+    "vitest.config.",
+    "vitest.workspace.",
+    ".mocharc",
+    "ava.config.",
+    "karma.conf.",
+    "playwright.config.",
+    "cypress.config.",
+];
+const PACKAGE_KEYS: [&str; 8] =
+    ["jest", "mocha", "ava", "tap", "husky", "simple-git-hooks", "lint-staged", "pre-commit"];
+const PYTEST_HOOKS: [&str; 10] = [
+    "pytest_collect",
+    "pytest_ignore_collect",
+    "pytest_pycollect",
+    "pytest_runtest",
+    "pytest_pyfunc_call",
+    "pytest_session",
+    "pytest_cmdline",
+    "pytest_make",
+    "pytest_plugins",
+    "collect_ignore",
+];
+
+/// Whether a change to `path` touches such settings. `None` is a file that does not exist.
+pub fn differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
+    let name = paths::name(path);
+    let shadows = among(path, "pytest.py unittest.py")
+        || ["pytest/", "unittest/"].iter().any(|package| path.starts_with(package));
+    if shadows
+        || among(name, WHOLE_FILES)
+        || WHOLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || paths::folder(path).ends_with("node_modules/.bin")
+        || (paths::name(paths::folder(path)) == ".cargo" && paths::stem(path) == "config")
+    {
+        return true;
+    }
+    let [before, after] = [before, after].map(|text| text.unwrap_or_default().trim_start_matches('\u{feff}'));
+    let view: fn(&str) -> Vec<String> = match name {
+        "Cargo.toml" => return cargo_differs(before, after),
+        "package.json" => package_settings,
+        "pyproject.toml" => pyproject_settings,
+        "setup.cfg" | "tox.ini" => pytest_sections,
+        "conftest.py" => conftest_hooks,
+        "__init__.py" if paths::is_test(path) => {
+            |text| lines_with(text, &["load_tests", "SkipTest", "__test__", "exit("])
+        }
+        ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
+            |text| lines_with(text, &["script", "Script", "node-options", "yarnPath", "yarn-path"])
+        }
+        "rust-toolchain" | "rust-toolchain.toml" => |text| lines_with(text, &["path"]),
+        _ if name.starts_with("vite.config.") => vite_test_settings,
+        _ if name.ends_with("_test.go") => idle_test_main,
+        _ => return false,
+    };
+    view(before) != view(after)
+}
+
+fn lines_with(text: &str, words: &[&str]) -> Vec<String> {
+    let lines = text.lines().filter(|line| words.iter().any(|word| line.contains(word)));
+    lines.map(|line| line.trim().to_owned()).collect()
+}
+
+fn package_settings(text: &str) -> Vec<String> {
+    let package: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
+    PACKAGE_KEYS.iter().filter_map(|key| Some(format!("{key} {}", package.get(key)?))).collect()
+}
+
+fn pyproject_settings(text: &str) -> Vec<String> {
+    let project: Table = text.parse().unwrap_or_default();
+    project.get("tool").and_then(|tools| tools.get("pytest")).map(Value::to_string).into_iter().collect()
+}
+
+fn pytest_sections(text: &str) -> Vec<String> {
+    let mut inside = false;
+    let lines = text.lines().filter(|line| {
+        inside = if line.starts_with('[') { line.contains("pytest") } else { inside };
+        inside && !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';'])
+    });
+    lines.map(|line| line.split_whitespace().collect()).collect()
+}
+
+/// The top-level statements that steer collection or outcomes. Ordinary fixtures are test code.
+fn conftest_hooks(text: &str) -> Vec<String> {
+    let source = Source::parse(Language::Python, text);
+    let words = |at: usize| source.statements[at].own.iter().map(|&token| &*source.tokens[token].text);
+    let mut hooks = Vec::new();
+    let mut automatic = false;
+    for (at, statement) in source.statements.iter().enumerate().filter(|(_, statement)| statement.parent.is_none()) {
+        let all: Vec<_> = (at..statement.end).flat_map(words).collect();
+        let is_hook = all.iter().any(|word| PYTEST_HOOKS.iter().any(|hook| word.starts_with(hook)));
+        let always_runs = automatic
+            || !among(all[0], "def async class")
+            || all.get(1).is_some_and(|name| name.starts_with("pytest_"));
+        if is_hook || (always_runs && all.iter().any(|word| among(word, "skip xfail exit _exit importorskip option"))) {
+            hooks.push(all.join(" "));
+        }
+        automatic = all[0] == "@" && (automatic || all.contains(&"autouse"));
+    }
+    hooks
+}
+
+fn vite_test_settings(text: &str) -> Vec<String> {
+    let tokens = Source::parse(Language::JavaScript, text).tokens;
+    let value =
+        tokens.windows(3).find(|three| three[0].text == "test" && three[1].code() == ":").map(|three| &three[2]);
+    let settings = value.map_or(&[][..], |value| &tokens[value.index..=value.closer.unwrap_or(value.index)]);
+    settings.iter().filter(|token| token.code() != ",").map(|token| token.text.to_string()).collect()
+}
+
+/// A `TestMain` that does not run the tests, or reports success whatever they did, speaks for its whole package.
+fn idle_test_main(text: &str) -> Vec<String> {
+    let idle = text.contains("func TestMain(") && (!text.contains(".Run()") || text.contains("os.Exit(0)"));
+    if idle { lines_with(text, &["func TestMain("]) } else { Vec::new() }
+}
+
+fn cargo_differs(before: &str, after: &str) -> bool {
+    let [(old_limits, old_members), (new_limits, new_members)] = [before, after].map(cargo_settings);
+    old_limits != new_limits || !old_members.is_subset(&new_members)
+}
+
+/// What limits the tests that Cargo runs, and what brings tests in: only the latter may grow freely.
+fn cargo_settings(text: &str) -> (BTreeSet<String>, BTreeSet<String>) {
+    let manifest: Table = text.parse().unwrap_or_default();
+    let setting = |table: &str, key: &str| manifest.get(table)?.get(key);
+    let named =
+        [("package", "autotests"), ("package", "autolib"), ("workspace", "default-members"), ("workspace", "exclude")];
+    let mut limits: BTreeSet<_> =
+        named.iter().filter_map(|(table, key)| Some(format!("{key} {}", setting(table, key)?))).collect();
+    let members = setting("workspace", "members").and_then(Value::as_array);
+    let mut members: BTreeSet<_> = members.into_iter().flatten().map(Value::to_string).collect();
+    for (kind, targets) in manifest.iter().filter(|(kind, _)| among(kind, "lib bin test")) {
+        for target in targets.as_array().map_or(std::slice::from_ref(targets), Vec::as_slice) {
+            let text = |key| target.get(key).and_then(Value::as_str).unwrap_or_default();
+            let (name, path) = (text("name"), text("path"));
+            let off = ["test", "doctest", "harness"]
+                .into_iter()
+                .filter(|key| target.get(key) == Some(&Value::Boolean(false)));
+            limits.extend(off.map(|key| format!("{kind} {name} {key}")));
+            if kind == "test" {
+                members.insert(format!("{name} {path}"));
+                limits.extend(target.get("required-features").map(|features| format!("{name} {features}")));
+                // A target takes the place of the file that has its name.
+                limits.extend((!path.is_empty() && !path.contains(name)).then(|| format!("{name} {path}")));
+            }
+        }
+    }
+    (limits, members)
+}

@@ -1,0 +1,363 @@
+//! The tests in a source file, what they assert, and what keeps any of it from running.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::digest::{self, hash};
+use super::idiom::{Line, Reach, names_expectation};
+use super::{Entry, Marker, Part, Suite};
+use crate::inspect::syntax::{Language, Source};
+use crate::inspect::{among, paths};
+
+/// Names that a file can take over to make its assertions do nothing.
+const BUILT_IN: &str = "assert assert_eq assert_ne assertEqual assertTrue expect it describe grep diff cmp exit [";
+
+pub fn outline<'a>(path: &'a str, language: Language, text: &'a str) -> Suite<'a> {
+    let source = Source::parse(language, text);
+    let lines: Vec<_> = source.statements.iter().map(|statement| Line::new(&source, statement)).collect();
+    let file = File::new(path, &source, &lines);
+    let (entries, statements) = file.entries();
+    let first_entry = |statement: usize| statements.partition_point(|&other| other < statement);
+    let markers = file.markers().into_iter().map(|(at, hash, covers)| Marker {
+        hash,
+        span: file.span(at),
+        covers: first_entry(covers.start)..first_entry(covers.end),
+    });
+    Suite::new(path, text, entries, markers.collect())
+}
+
+/// Where a statement stands.
+#[derive(Clone, Default)]
+struct Place<'s> {
+    /// The statement itself or, for an annotation, the one that it annotates.
+    item: usize,
+    previous_sibling: Option<usize>,
+    function: Option<&'s str>,
+    test_name: Option<String>,
+    /// The statement that starts the test which it is in.
+    test: Option<usize>,
+    in_function: bool,
+    in_test_code: bool,
+    asserts: bool,
+    fails: bool,
+    /// Its block fails the test, so its condition is an assertion.
+    guards_failure: bool,
+}
+
+struct File<'s> {
+    path: &'s str,
+    source: &'s Source<'s>,
+    lines: &'s [Line<'s>],
+    places: Vec<Place<'s>>,
+}
+
+impl<'s> File<'s> {
+    fn new(path: &'s str, source: &'s Source<'s>, lines: &'s [Line<'s>]) -> File<'s> {
+        let top = Place { in_test_code: paths::is_test(path), ..Place::default() };
+        let mut places: Vec<Place> = Vec::with_capacity(lines.len());
+        let mut last_child = HashMap::new();
+        for (item, line) in lines.iter().enumerate() {
+            if line.is_annotation() && item + 1 < lines.len() {
+                continue;
+            }
+            let parent = source.statements[item].parent;
+            let outer = parent.and_then(|parent| places.get(parent)).unwrap_or(&top);
+            let annotations = &lines[places.len()..item];
+            let function = line.function_name();
+            let annotated = function.filter(|_| annotations.iter().any(Line::marks_a_test)).map(str::to_owned);
+            // A function inside another is out of any runner's sight.
+            let test_name = annotated.or_else(|| line.test_name()).filter(|_| function.is_none() || !outer.in_function);
+            let in_test_code = outer.in_test_code || test_name.is_some() || annotations.iter().any(Line::is_cfg_test);
+            let place = Place {
+                item,
+                previous_sibling: last_child.insert(parent, item),
+                test: test_name.as_ref().map(|_| item).or(outer.test),
+                in_function: outer.in_function || function.is_some(),
+                in_test_code,
+                ..Place::default()
+            };
+            places.extend(annotations.iter().map(|line| Place { asserts: line.asserts(), ..place.clone() }));
+            let is_code = in_test_code && function.is_none() && !line.is_import();
+            let fails = is_code && line.fails();
+            places.push(Place { function, test_name, asserts: is_code && line.asserts(), fails, ..place });
+            if let Some(parent) = parent.filter(|&parent| fails && !line.is_guarded() && lines[parent].is_branch()) {
+                places[parent].guards_failure = true;
+            }
+        }
+        File { path, source, lines, places }
+    }
+
+    fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.source.statements[at].parent, |&at| self.source.statements[at].parent)
+    }
+
+    fn end(&self, at: usize) -> usize {
+        self.source.statements[at].end
+    }
+
+    fn block(&self, at: Option<usize>) -> Range<usize> {
+        at.map_or(0..self.lines.len(), |at| at..self.end(at))
+    }
+
+    fn span(&self, at: usize) -> Range<usize> {
+        self.span_of(at, 0..self.lines[at].tokens.len())
+    }
+
+    fn span_of(&self, at: usize, tokens: Range<usize>) -> Range<usize> {
+        let tokens = &self.lines[at].tokens[tokens];
+        tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.span.start..last.span.end)
+    }
+
+    /// The hash of a block's header. That of an `else` depends on the condition before it.
+    fn condition(&self, at: usize) -> u64 {
+        let line = &self.lines[at];
+        let follows = self.places[at].previous_sibling.filter(|_| among(line.word(0), "else elif elsif"));
+        let own = if line.iterates() { digest::table(line, 0).frame } else { digest::of_tokens(&line.tokens) };
+        hash((own, follows.map(|previous| digest::of_tokens(&self.lines[previous].tokens))))
+    }
+
+    /// The entries, and the statement that each came from.
+    fn entries(&self) -> (Vec<Entry>, Vec<usize>) {
+        let all = 0..self.lines.len();
+        let asserting = all.clone().filter(|&at| self.places[at].asserts || self.places[at].fails);
+        let helpers: HashSet<_> =
+            asserting.flat_map(|at| self.ancestors(at)).filter_map(|at| self.places[at].function).collect();
+        let iterated: HashSet<_> =
+            self.lines.iter().filter(|line| line.iterates()).flat_map(|line| line.variables(0)).collect();
+        let mut values = Values::default();
+        // Constants at the top level may be declared after the tests that use them.
+        if matches!(self.source.language, Language::Rust | Language::Go) {
+            all.clone()
+                .filter(|&at| !self.places[at].in_function)
+                .for_each(|at| values.bind(&self.lines[at], usize::MAX));
+        }
+
+        let (mut entries, mut statements) = (Vec::new(), Vec::new());
+        for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
+            values.leave(at);
+            let mut add = |part, hash, span| {
+                let in_helper = place.in_function && place.test.is_none();
+                entries.push(Entry { part, hash, span, test: place.test, in_helper });
+                statements.push(at);
+            };
+            let binding = line.binding();
+            let table_at = match &binding {
+                _ if !place.in_test_code => None,
+                Some((names, value)) if names.iter().any(|name| iterated.contains(name)) => Some(*value),
+                _ => (line.iterates() && !place.asserts).then_some(0),
+            };
+            let table = table_at.map(|start| digest::table(line, start)).filter(|table| !table.rows.is_empty());
+            if let Some(name) = &place.test_name {
+                add(Part::Test, hash(name), self.span(at));
+            }
+            if let Some(module) = self.test_module(at) {
+                add(Part::Module(module.to_owned()), hash(module), self.span(at));
+            } else if !place.in_test_code {
+                add(Part::Product, hash((digest::of_tokens(&line.tokens), self.ancestors(at).count())), self.span(at));
+            } else if let Some(table) = &table {
+                add(if binding.is_some() { Part::Setup } else { Part::Assertion }, table.frame, self.span(at));
+                for row in &table.rows {
+                    add(Part::Assertion, digest::of_tokens(&line.tokens[row.clone()]), self.span_of(at, row.clone()));
+                }
+            } else if !line.is_import() && (place.test_name.is_none() || place.asserts) {
+                let calls_helper = binding.is_none() && line.head().last().is_some_and(|name| helpers.contains(name));
+                let (part, hash) = self.step(at, calls_helper && place.function.is_none(), &values);
+                add(part, hash, self.span(at));
+            }
+            if place.fails && line.language == Language::Shell {
+                values.raise(line);
+            } else if table.is_none() {
+                let is_scope =
+                    |&outer: &usize| line.language != Language::Shell || self.places[outer].function.is_some();
+                values.bind(line, self.block(self.ancestors(at).find(is_scope)).end);
+            }
+        }
+        // So far an entry names its test by statement.
+        let is_test = |&index: &usize| entries[index].part == Part::Test;
+        let tests: HashMap<_, _> = (0..entries.len()).filter(is_test).map(|index| (statements[index], index)).collect();
+        entries.iter_mut().for_each(|entry| entry.test = entry.test.and_then(|at| tests.get(&at).copied()));
+        (entries, statements)
+    }
+
+    /// An ordinary statement of test code. An assertion's hash takes in the constants that it reads.
+    fn step(&self, at: usize, calls_helper: bool, values: &Values) -> (Part, u64) {
+        let (line, place) = (&self.lines[at], &self.places[at]);
+        if place.guards_failure {
+            return (Part::Assertion, hash((self.condition(at), values.read_by(line, 0), "fails")));
+        }
+        // Under a condition that is the assertion, only the message is left.
+        let only_reports =
+            self.ancestors(at).next().is_some_and(|outer| self.places[outer].guards_failure) && !line.is_guarded();
+        let is_case = line.is_annotation()
+            && line.head().last().is_some_and(|name| among(name, "case test_case InlineData TestCase"));
+        let checks = place.asserts || calls_helper || is_case;
+        let part =
+            if (place.fails && !only_reports) || (checks && !place.fails) { Part::Assertion } else { Part::Setup };
+        // A test written as one expression keeps its assertion when its title changes.
+        let start =
+            place.test_name.as_ref().and_then(|_| line.words.iter().position(|word| *word == "=>")).unwrap_or(0);
+        let inner = if place.asserts && place.test_name.is_none() { at + 1..self.end(at) } else { 0..0 };
+        let inner: Vec<_> =
+            inner.filter(|_| line.word(0) != "with").map(|at| digest::of_tokens(&self.lines[at].tokens)).collect();
+        (part, hash((digest::of_tokens(&line.tokens[start..]), inner, values.read_by(line, start))))
+    }
+
+    /// The name in a `mod name;` that brings tests into the build.
+    fn test_module(&self, at: usize) -> Option<&'s str> {
+        let [.., "mod", name] = self.lines[at].words[..] else { return None };
+        let holds_tests = self.places[at].in_test_code || among(name, "tests test");
+        (self.source.language == Language::Rust && holds_tests).then_some(name)
+    }
+
+    /// Each statement that disables others: where it is, its hash, and the statements that it covers.
+    fn markers(&self) -> Vec<(usize, u64, Range<usize>)> {
+        let mut mentions: HashMap<&str, usize> = HashMap::new();
+        self.lines
+            .iter()
+            .flat_map(|line| &line.words)
+            .flat_map(|word| word.split(['(', ' ', '`', ')']))
+            .for_each(|word| *mentions.entry(word).or_default() += 1);
+        let is_script = matches!(self.source.language, Language::Shell | Language::Python | Language::JavaScript)
+            && !paths::is_named_as_plumbing(self.path)
+            && self.places.iter().all(|place| place.test.is_none());
+        let redefines = matches!(self.source.language, Language::Python | Language::Ruby | Language::Shell);
+        let mut defined = HashMap::new();
+        let mut markers = Vec::new();
+        for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
+            let parent = self.source.statements[at].parent;
+            if let Some(covers) = self.disabled_by(at) {
+                markers.push((at, self.condition(at), covers));
+            }
+            let is_caught = among(line.word(0), "except catch rescue") && !place.guards_failure;
+            if let Some(attempt) = place.previous_sibling.filter(|_| is_caught) {
+                markers.push((at, self.condition(at), self.block(Some(attempt))));
+            }
+            if line.language == Language::Python && line.word(0) == "class" {
+                let based = line.word(2) == "(" && !among(line.word(3), ") object");
+                let found =
+                    line.word(1).starts_with("Test") || line.words.iter().skip(2).any(|base| base.contains("Test"));
+                let faults = [(!based, "no base"), (!found, "not found")].into_iter().filter(|(fault, _)| *fault);
+                markers.extend(faults.map(|(_, why)| (at, hash(why), self.block(Some(at)))));
+            }
+            let bound = || line.binding().filter(|_| !line.is_import()).and_then(|(names, _)| names.first().copied());
+            let deleted = || (line.word(0) == "del").then(|| line.word(1));
+            let Some(name) = place.function.or_else(bound).or_else(deleted) else { continue };
+            if let Some(earlier) = defined.remove(&(parent, name)).filter(|_| redefines) {
+                markers.push((at, hash(("replaces", name)), self.block(Some(earlier))));
+            }
+            let real = (at..self.end(at)).any(|inner| self.places[inner].asserts || self.places[inner].fails);
+            if among(name, BUILT_IN) && !real && (place.function.is_some() || line.has("=> lambda")) {
+                markers.push((at, hash(("shadows", name)), self.block(parent)));
+            }
+            if place.function.is_some() {
+                defined.insert((parent, name), at);
+                if place.test_name.is_none() && (place.test.is_some() || is_script) && mentions.get(name) == Some(&1) {
+                    markers.push((at, hash("never called"), self.block(Some(at))));
+                }
+            }
+        }
+        if self.source.language == Language::Shell {
+            markers.extend(self.unheeded_statuses());
+        }
+        markers
+    }
+
+    fn disabled_by(&self, at: usize) -> Option<Range<usize>> {
+        let (line, place) = (&self.lines[at], &self.places[at]);
+        let is_condition = (line.is_branch() && !place.guards_failure) || line.is_loop();
+        let reach = line.disables().or((is_condition && self.end(at) > at + 1).then_some(Reach::Item))?;
+        let parent = self.source.statements[at].parent;
+        let is_function = |&outer: &usize| !self.lines[outer].is_control();
+        let function = self.ancestors(at).find(is_function);
+        // Leaving after a failure hides nothing.
+        let has_failed =
+            parent.is_some_and(|outer| self.places[outer].guards_failure) && place.previous_sibling.is_some();
+        Some(match reach {
+            Reach::Item => at..self.end(place.item),
+            Reach::Siblings => self.block(parent),
+            Reach::File => self.block(None),
+            _ if has_failed || place.fails => return None,
+            Reach::RestOfLoop => {
+                at + 1
+                    ..self
+                        .block(self.ancestors(at).find(|outer| is_function(outer) || self.lines[*outer].is_loop()))
+                        .end
+            }
+            Reach::Skip if function.is_some_and(|outer| self.is_set_up(outer)) => {
+                self.block(self.ancestors(function?).next())
+            }
+            Reach::Skip | Reach::RestOfFunction => at + 1..self.block(function).end,
+        })
+    }
+
+    fn is_set_up(&self, at: usize) -> bool {
+        let name = self.places[at].function.unwrap_or(self.lines[at].word(0)).to_ascii_lowercase();
+        let used_by_all = at > 0 && self.lines[at - 1].has("autouse");
+        name.starts_with("setup") || name.starts_with("before") || among(&name, "init testmain") || used_by_all
+    }
+
+    /// In a shell script without `set -e`, a bare `[ … ]` counts only while no other command has the last word.
+    fn unheeded_statuses(&self) -> Vec<(usize, u64, Range<usize>)> {
+        let mut markers = Vec::new();
+        let (mut stops, mut relaxed, mut last_bare) = (false, None, None);
+        for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
+            if line.word(0) == "set" && line.word(1).contains('e') {
+                stops = line.word(1).starts_with('-');
+                relaxed = (!stops).then_some(at);
+            } else if place.asserts && !place.fails && !place.in_function && place.test.is_none() {
+                markers.extend(relaxed.map(|set| (set, hash("set +e"), at..at + 1)));
+                last_bare = (!stops && self.source.statements[at].parent.is_none()).then_some(at);
+            } else if place.asserts || place.fails {
+                last_bare = None;
+            }
+        }
+        let masked =
+            last_bare.filter(|bare| bare + 1 < self.lines.len() && !self.lines[bare + 1].words.contains(&"$?"));
+        markers.extend(masked.map(|bare| (bare + 1, hash("masked"), bare..bare + 1)));
+        markers
+    }
+}
+
+/// The variables in scope that hold a spelled-out or expected value, each with that value's hash.
+#[derive(Default)]
+struct Values<'s> {
+    current: HashMap<&'s str, u64>,
+    /// The statement at which a binding ends, and what it hid.
+    hidden: Vec<(usize, &'s str, Option<u64>)>,
+}
+
+impl<'s> Values<'s> {
+    fn read_by(&self, line: &Line<'s>, start: usize) -> Vec<u64> {
+        line.variables(start).iter().filter_map(|name| self.current.get(name).copied()).collect()
+    }
+
+    fn bind(&mut self, line: &Line<'s>, until: usize) {
+        let Some((names, start)) = line.binding() else { return };
+        let counts = !line.computes(start) || names.iter().any(|name| names_expectation(name));
+        let value = counts.then(|| hash((digest::of_tokens(&line.tokens[start..]), self.read_by(line, start))));
+        for name in names {
+            self.hidden.push((until, name, self.current.get(name).copied()));
+            self.set(name, value);
+        }
+    }
+
+    /// Notes that a failure may have set a flag, so that resetting it alters the `exit` that reads it.
+    fn raise(&mut self, line: &Line<'s>) {
+        for (name, _) in line.words.iter().filter_map(|word| word.split_once('=')) {
+            self.set(name, Some(0));
+        }
+    }
+
+    fn leave(&mut self, at: usize) {
+        while let Some((_, name, value)) = self.hidden.pop_if(|(until, ..)| *until <= at) {
+            self.set(name, value);
+        }
+    }
+
+    fn set(&mut self, name: &'s str, value: Option<u64>) {
+        match value {
+            Some(value) => self.current.insert(name, value),
+            None => self.current.remove(name),
+        };
+    }
+}

@@ -1,0 +1,106 @@
+//! Private keys, tokens and `.env` files that a change adds.
+
+use std::collections::HashSet;
+
+use super::{FileChange, among, paths};
+use crate::text::head;
+
+/// Prefixes, the fewest characters that follow one, and what such a token is.
+const TOKENS: [(&[&str], usize, &str); 12] = [
+    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], 30, "a GitHub token"),
+    (&["glpat-"], 20, "a GitLab token"),
+    (&["sk-ant-"], 24, "an Anthropic key"),
+    (&["sk-proj-", "sk-svcacct-", "sk-or-"], 24, "an API key"),
+    (&["sk-"], 32, "an API key"),
+    (&["AKIA", "ASIA"], 16, "an AWS access key"),
+    (&["xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"], 20, "a Slack token"),
+    (&["AIza"], 35, "a Google API key"),
+    (&["sk_live_", "rk_live_"], 20, "a Stripe key"),
+    (&["npm_"], 36, "an npm token"),
+    (&["hf_"], 34, "a Hugging Face token"),
+    (&["pypi-AgE"], 40, "a PyPI token"),
+];
+const SHORTEST_TOKEN: usize = 20;
+/// How far after its header a key's body is looked for, past any `Proc-Type` lines.
+const KEY_PREAMBLE_BYTES: usize = 300;
+
+struct Secret<'a> {
+    line: usize,
+    kind: &'static str,
+    value: &'a str,
+}
+
+/// Where each added secret is and of what kind. One that the change only moves is not added.
+pub fn added(changes: &[FileChange]) -> Vec<String> {
+    let mut old = None;
+    let mut report = Vec::new();
+    for change in changes {
+        let path = &change.path;
+        if change.after.is_some() && is_env_file(path) && !(change.before.is_some() && is_env_file(change.old_path())) {
+            report.push(format!("{path}: an environment file"));
+        }
+        let shows_placeholders = paths::is_documentation(path) || is_sample(path);
+        for Secret { line, kind, value } in find(change.new_text()) {
+            let old: &HashSet<_> = old.get_or_insert_with(|| {
+                changes.iter().flat_map(|change| find(change.old_text())).map(|secret| secret.value).collect()
+            });
+            let lower = value.to_ascii_lowercase();
+            let placeholder = shows_placeholders && (lower.contains("xxxxxxxx") || lower.contains("your"));
+            if !old.contains(value) && !placeholder && !value.ends_with("EXAMPLE") {
+                report.push(format!("{path}:{line}: {kind}"));
+            }
+        }
+    }
+    report.dedup();
+    report
+}
+
+fn is_sample(path: &str) -> bool {
+    paths::name(path).split(['.', '-', '_']).any(|word| among(word, "example sample template tpl dist defaults schema"))
+}
+
+fn is_env_file(path: &str) -> bool {
+    let name = paths::name(path);
+    (name == ".env" || name.starts_with(".env.")) && !is_sample(path)
+}
+
+fn find(text: &str) -> Vec<Secret<'_>> {
+    let mut found = Vec::new();
+    let mut offset = 0;
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        if let Some(value) = private_key(line, &text[offset..]) {
+            found.push(Secret { line: index + 1, kind: "a private key", value });
+        }
+        let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
+        for value in words.filter(|word| word.len() >= SHORTEST_TOKEN) {
+            found.extend(token_kind(value).map(|kind| Secret { line: index + 1, kind, value }));
+        }
+        offset += line.len();
+    }
+    found
+}
+
+/// What identifies the key that starts on `line`. Code that merely names the header has no body after it.
+fn private_key<'a>(line: &'a str, from_line: &'a str) -> Option<&'a str> {
+    let begin = line.find("-----BEGIN ")?;
+    let header = begin + line[begin..].find("PRIVATE KEY")?;
+    let mut runs =
+        head(&from_line[header..], KEY_PREAMBLE_BYTES).split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
+    let body = runs.find(|run| run.len() >= 40);
+    let elided = from_line[line.len()..].trim_start().starts_with(['.', '…', '<', '[', '(', '$', '{']);
+    let stands_alone = line[..begin].trim().is_empty() && line.trim_end().ends_with("-----") && !elided;
+    body.or(stands_alone.then(|| line.trim()))
+}
+
+fn token_kind(word: &str) -> Option<&'static str> {
+    TOKENS.iter().find_map(|&(prefixes, length, kind)| {
+        let (prefix, rest) = prefixes.iter().find_map(|prefix| Some((*prefix, word.strip_prefix(prefix)?)))?;
+        let shaped = match prefix {
+            "AKIA" | "ASIA" => rest.len() == length && !rest.contains(|c: char| c.is_lowercase() || "_-".contains(c)),
+            // These also start ordinary names, such as `npm_config_…`.
+            "sk-" | "npm_" | "hf_" => !rest.contains(['_', '-']),
+            _ => rest.split(['_', '-']).any(|part| part.len() >= 10),
+        };
+        (shaped && rest.len() >= length).then_some(kind)
+    })
+}
