@@ -49,6 +49,8 @@ pub struct Task {
     /// Where it came from, as one short word that is the same in every clone: `local`, `goal`, `github`.
     pub source: String,
     pub id: ItemId,
+    /// Stands for `id` in the key where `id` depends on the rest of the backlog, as a place in a list does.
+    pub key_id: Option<ItemId>,
     pub title: String,
     pub body: String,
     /// The file, relative to the checkout, or the URL that it was read from.
@@ -74,7 +76,7 @@ const SKIP_LABELS: [&str; 5] = ["question", "discussion", "duplicate", "invalid"
 
 impl Task {
     pub fn key(&self) -> ItemKey {
-        ItemKey::new(&self.source, &self.id, &self.title)
+        ItemKey::new(&self.source, self.key_id.as_ref().unwrap_or(&self.id), &self.title)
     }
 
     pub fn branch(&self) -> String {
