@@ -137,27 +137,6 @@ pub fn standing(fields: &[Field]) -> Standing {
 
 /// What a status such as `Done`, `closed (not planned)` or `草稿` means for the loop.
 pub fn standing_of(status: &str) -> Standing {
-    const DONE: &[&str] = &[
-        "done",
-        "closed",
-        "complete",
-        "completed",
-        "finished",
-        "shipped",
-        "resolved",
-        "merged",
-        "fixed",
-        "implemented",
-        "released",
-        "完成",
-        "已完成",
-        "关闭",
-        "已关闭",
-        "已解决",
-        "已合并",
-        "已发布",
-        "已实现",
-    ];
     const WITHDRAWN: &[&str] = &[
         "draft",
         "not planned",
@@ -195,9 +174,39 @@ pub fn standing_of(status: &str) -> Standing {
     let after_closed = words.trim_start_matches("closed ").trim_start_matches("as ");
     if WITHDRAWN.iter().any(|phrase| says(after_closed, phrase)) {
         Standing::Withdrawn(format!("its status is {}", one_line(status).to_lowercase()))
-    } else if DONE.iter().any(|word| says(&words, word)) && !words.starts_with("done when") {
+    } else if is_done(status) {
         Standing::Done
     } else {
         Standing::Open
     }
+}
+
+/// `Done`, `done (2027-01-02)` and `merged in #7` say so; `done when it builds` and `closed beta` do not.
+fn is_done(status: &str) -> bool {
+    const DONE: &[&str] = &[
+        "done",
+        "closed",
+        "complete",
+        "completed",
+        "finished",
+        "shipped",
+        "resolved",
+        "merged",
+        "fixed",
+        "implemented",
+        "released",
+        "完成",
+        "已完成",
+        "关闭",
+        "已关闭",
+        "已解决",
+        "已合并",
+        "已发布",
+        "已实现",
+    ];
+    let words = label(status.split([',', '，', '—', '–', ';']).next().unwrap_or_default());
+    let mut words = words.split(' ');
+    let is_detail = |word: &str| ["in", "on", "by", "as", "via"].contains(&word) || word.starts_with(char::is_numeric);
+    words.next().is_some_and(|word| DONE.contains(&word))
+        && (status.contains(" - ") || words.next().is_none_or(is_detail))
 }

@@ -100,7 +100,7 @@ fn fields(lines: &[&str], separator: char, first_line: usize) -> Result<Vec<Fiel
 }
 
 /// A key in lower-case words, whether it was written in snake, kebab or camel case.
-pub fn key_words(key: &str) -> String {
+fn key_words(key: &str) -> String {
     let mut spaced = String::with_capacity(key.len() + 2);
     for c in key.chars() {
         if c.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {

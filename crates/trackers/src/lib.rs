@@ -7,3 +7,4 @@ pub mod forge;
 pub mod front_matter;
 pub mod issue;
 pub mod local;
+mod parallel;

@@ -1,8 +1,22 @@
 //! Dependencies as people write them.
+//!
+//! `document` finds the blocks that stand under a label, `tokens` cuts each into the references and phrases of
+//! `lexicon`, `statement` decides which references are declared, and `edges` resolves them against the backlog's `names`.
+
+mod document;
+mod edges;
+mod grammar;
+mod lexicon;
+mod links;
+mod names;
+mod statement;
+mod tokens;
 
 use shipwheel_core::ids::ItemId;
-use shipwheel_core::outline::{self, Block, Kind};
+use shipwheel_core::outline::{self, Block};
 
+use self::edges::Edges;
+pub(crate) use self::names::{Names, Numbered, number_in};
 use crate::front_matter::{self, Field};
 use crate::issue::Record;
 
@@ -31,38 +45,20 @@ pub struct Declared {
     pub external: Vec<String>,
     /// Dependency lines that name no issue.
     pub unresolved: Vec<String>,
-    /// Prerequisites that could mean several issues, each with its candidates.
-    pub ambiguous: Vec<String>,
+    /// Why the prerequisites cannot be known: one is ambiguous, or they are past a limit.
+    pub refused: Vec<String>,
 }
 
-#[derive(Default)]
-pub(crate) struct Names;
-
-impl Names {
-    pub fn new(_: &[Record]) -> Self {
-        Self
-    }
-}
-
+/// What `body` declares, read with no knowledge of the other issues.
 pub fn read(body: &str, context: &Context) -> Declared {
     let (fields, text) = front_matter::split(body).unwrap_or((Vec::new(), body));
-    read_parsed(&fields, &outline::blocks(text), context, &Names)
+    let names = Names::new(&[Record { id: context.id.clone(), ..Record::default() }]);
+    read_parsed(&fields, &outline::blocks(text), context, &names)
 }
 
-pub(crate) fn read_parsed(fields: &[Field], blocks: &[Block], _: &Context, _: &Names) -> Declared {
-    let declares = |name: &str| ["depends on", "dependencies", "blocked by"].contains(&name);
-    let mut lists: Vec<&str> =
-        fields.iter().filter(|field| declares(&field.key)).flat_map(|f| &f.values).map(String::as_str).collect();
-    let mut in_section = false;
-    for block in blocks {
-        if let Kind::Heading(_) = block.kind {
-            in_section = declares(&outline::label(&block.text));
-        }
-        lists.extend(block.text.lines().filter_map(|line| match line.split_once(':') {
-            Some((name, list)) if declares(&outline::label(name)) => Some(list),
-            _ => in_section.then_some(line),
-        }));
-    }
-    let numbers = lists.iter().flat_map(|list| list.split(|c: char| !c.is_ascii_digit())).filter(|n| !n.is_empty());
-    Declared { depends_on: numbers.map(ItemId::new).collect(), ..Declared::default() }
+pub(crate) fn read_parsed(fields: &[Field], blocks: &[Block], context: &Context, names: &Names) -> Declared {
+    let mut edges = Edges::new(context, names);
+    document::read_fields(fields, &mut edges);
+    document::read_blocks(blocks, &mut edges);
+    edges.finish()
 }

@@ -190,7 +190,9 @@ fn enqueue(api: &Api, pull: &Pull, head: &Oid) -> Result<MergeOutcome> {
     let reply = api.write(Write::Merge, Method::PUT, &path, Some(&request))?;
     let mut result: QueueReply = match reply.status {
         404 => {
-            return Ok(MergeOutcome::NeedsApproval("add it to the merge queue; this GitHub has no API for that".into()));
+            return Ok(MergeOutcome::NeedsApproval(
+                "add it to the merge queue; this GitHub has no API for that".into(),
+            ));
         }
         400 | 409 => reply.body_as()?,
         _ => reply.json()?,

@@ -6,9 +6,11 @@ use std::path::Path;
 
 use shipwheel_core::text::{NotText, decode};
 
-pub const MEGABYTE: u64 = 1 << 20;
+const MEGABYTE: u64 = 1 << 20;
 /// The most that one issue may hold.
 pub const ISSUE_BYTES: u64 = 4 * MEGABYTE;
+/// The most that a backlog in one file may hold.
+pub const BACKLOG_BYTES: u64 = 128 * MEGABYTE;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -34,4 +36,10 @@ pub fn read(path: &Path, limit: u64) -> Result<String, FileError> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
     Ok(decode(&bytes)?)
+}
+
+/// `name` without its extension, if it is a Markdown file's.
+pub fn markdown_stem(name: &str) -> Option<&str> {
+    let (stem, extension) = name.rsplit_once('.')?;
+    ["md", "markdown"].iter().any(|markdown| extension.eq_ignore_ascii_case(markdown)).then_some(stem)
 }

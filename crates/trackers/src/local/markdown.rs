@@ -5,7 +5,9 @@ use shipwheel_core::outline::{self, Kind};
 use shipwheel_core::task::Standing;
 use shipwheel_core::text::{head, one_line};
 
+use super::background;
 use super::file::FileError;
+use crate::dependencies::number_in;
 use crate::front_matter::{self, first};
 use crate::issue::Record;
 
@@ -51,7 +53,7 @@ pub struct IssueFile {
 pub fn record(origin: &str, text: Result<String, FileError>) -> IssueFile {
     let stem = stem(origin);
     let mut record = Record {
-        id: ItemId::new(number_in(stem).unwrap_or(stem)),
+        id: ItemId::new(&one_line(number_in(stem).unwrap_or(stem))),
         origin: origin.into(),
         aliases: vec![stem.into()],
         ..Record::default()
@@ -66,6 +68,7 @@ pub fn record(origin: &str, text: Result<String, FileError>) -> IssueFile {
     let stated = stated.filter(|id| !id.as_str().is_empty());
     let states_id = stated.is_some();
     if let Some(id) = stated {
+        record.aliases.extend(number_in(stem).map(String::from));
         record.id = id;
     }
     IssueFile { record, states_id }
@@ -77,10 +80,17 @@ fn fill(record: &mut Record, text: &str) -> Result<(), String> {
     record.body = body[blank_lines..].trim_end().into();
     let stated = first(&fields, &["title", "标题"]).map(one_line);
     record.fields = fields;
+    if let Some(description) = first(&record.fields, &["description", "summary"]).filter(|text| !body.contains(text)) {
+        record.body = format!("{description}\n\n{}", record.body).trim_end().into();
+    }
     if stated.is_none() && record.body.is_empty() {
         return Err("it is empty; describe the work in it, or delete it".into());
     }
-    record.title = stated.or_else(|| title_in(&record.body)).unwrap_or_default();
+    record.title = stated.or_else(|| title_in(body.trim())).or_else(|| title_in(&record.body)).unwrap_or_default();
+    // Agents are given the body, so it must name the documents that only the front matter does.
+    for name in background::named_in(&text[..text.len() - body.len()]) {
+        record.body += &format!("\n\nSee `tasks/{name}`.");
+    }
     Ok(())
 }
 
@@ -104,26 +114,4 @@ fn title_in(body: &str) -> Option<String> {
 pub fn stem(origin: &str) -> &str {
     let name = origin.rsplit('/').next().unwrap_or(origin);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
-/// The 7 of `007-title`, `issue-7` or `title-7`. The digits of `oauth2-login` or of a date number nothing.
-pub fn number_in(stem: &str) -> Option<&str> {
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let words: Vec<_> =
-        stem.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').filter(|w| !w.is_empty()).collect();
-    if matches!(words[..], [year, month, day, ..] if [(year, 4), (month, 2), (day, 2)].iter().all(|(w, n)| w.len() == *n && is_digits(w)))
-    {
-        return None;
-    }
-    words.into_iter().find_map(|word| {
-        let prefix = ["issue", "task"].iter().find(|p| word.get(..p.len()).is_some_and(|w| w.eq_ignore_ascii_case(p)));
-        let word = &word[prefix.map_or(0, |prefix| prefix.len())..];
-        let parts = word.split('.').take_while(|part| is_digits(part)).map(|part| part.len() + 1).sum::<usize>();
-        let lettered = word.len() > 1 && is_digits(&word[..word.len() - 1]) && !word.ends_with('.');
-        if parts > 0 {
-            Some(&word[..parts - 1])
-        } else {
-            (lettered && stem.contains(&format!("0{}", word.trim_start_matches('0')))).then_some(word)
-        }
-    })
 }
