@@ -27,7 +27,7 @@ pub fn commit_message(item: &Item) -> String {
             body += &format!("\n\n{heading}:\n{entries}");
         }
     }
-    let text = tidy(&format!("{}\n\n{body}", subject(item)));
+    let text = tidy(&format!("{}\n\n{}", subject(item), without_closing_keywords(&body)));
     format!("{}\n{TRAILER}: {}\n", without_trailer(&text), item.key)
 }
 
@@ -46,7 +46,7 @@ pub fn pull_request_body(item: &Item) -> String {
     let filled = sections.iter().filter(|(_, text)| !text.trim().is_empty());
     let body: String = filled.map(|(heading, text)| format!("## {heading}\n\n{}\n\n", whole_lines(text))).collect();
     // A forge may make this the message of the merged commit.
-    without_trailer(&tidy(&body))
+    without_trailer(&without_closing_keywords(&tidy(&body)))
 }
 
 /// Dev's account of the change, and what later turns added to it.
@@ -107,6 +107,26 @@ fn without_trailer(text: &str) -> String {
     for (at, _) in text.to_ascii_lowercase().match_indices(&TRAILER.to_ascii_lowercase()) {
         let name = at..at + TRAILER.len();
         plain.replace_range(name.clone(), &text[name].replace('-', " "));
+    }
+    plain
+}
+
+/// A forge closes whichever issue follows a word like "fixes", and a model's `#3` need not be the forge's.
+fn without_closing_keywords(text: &str) -> String {
+    const KEYWORDS: [&str; 9] =
+        ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
+    let names_issue = |word: &str| {
+        let number = word.split_once('#').or_else(|| word.split_once("/issues/"));
+        number.is_some_and(|(_, number)| number.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let mut plain = String::new();
+    for word in text.split_inclusive(char::is_whitespace) {
+        let before = plain.trim_end().trim_end_matches(':');
+        let previous = before.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        if names_issue(word) && KEYWORDS.iter().any(|keyword| previous.eq_ignore_ascii_case(keyword)) {
+            plain += "issue ";
+        }
+        plain += word;
     }
     plain
 }

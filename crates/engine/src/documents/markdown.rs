@@ -5,7 +5,7 @@ use shipwheel_core::text::one_line;
 
 /// Text for a place within a line.
 pub fn inline(text: &str) -> String {
-    let line = one_line(text);
+    let line = quote_mentions(&one_line(text));
     let mut escaped = String::new();
     let mut rest = line.as_str();
     while let Some((before, span, after)) = split_at_code_span(rest) {
@@ -77,6 +77,18 @@ pub fn tidy(text: &str) -> String {
     let mut lines: Vec<_> = text.trim().lines().map(str::trim_end).collect();
     lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
     lines.into_iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// A forge would notify whoever has the name of `@property` or `@types/node`, unless it is code.
+fn quote_mentions(line: &str) -> String {
+    let mut backticks = 0;
+    let words = line.split(' ').map(|word| {
+        let is_mention = backticks % 2 == 0 && word.starts_with('@') && !word.contains('`');
+        backticks += word.matches('`').count();
+        let name = word.trim_end_matches(|c: char| !c.is_alphanumeric());
+        if is_mention && !name.is_empty() { word.replacen(name, &code(name), 1) } else { word.into() }
+    });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 fn escape(text: &str) -> String {

@@ -6,6 +6,8 @@ mod loop_state;
 mod markdown;
 mod narrate;
 mod templates;
+#[cfg(test)]
+mod tests;
 
 pub use history::History;
 pub use landing::{TRAILER, commit_message, pull_request_body};

@@ -38,7 +38,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Checked { result } => checked(result),
         Event::Predicted { predictions } => format!("predicted {}", counted(predictions.len(), "likely defect")),
         Event::Reviewed { reviewer, unverified, .. } if !unverified.is_empty() => {
-            format!("{reviewer} quoted code that is not there in {}", counted(unverified.len(), "finding"))
+            format!("{reviewer} has {} whose quote is not in the code", counted(unverified.len(), "finding"))
         }
         Event::ReviewClosed => item.map_or("review finished".into(), |item| gate("review", item)),
         Event::PolishDropped => "polish dropped, going on with the approved commit".into(),

@@ -38,7 +38,7 @@ impl From<minijinja::Error> for TemplateError {
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
         let plain = Self::in_file(error.name().unwrap_or_default(), format!("{}{detail}", error.kind()));
         let hint = match error.kind() {
-            ErrorKind::UndefinedError => "`shipwheel show ID --json` prints the fields that a template can use".into(),
+            ErrorKind::UndefinedError => "docs/documents.md lists the fields; test an optional one with `if`".into(),
             _ => plain.hint.clone(),
         };
         Self { line: error.line(), hint, ..plain }

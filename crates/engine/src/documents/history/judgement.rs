@@ -15,6 +15,8 @@ pub struct Judgement {
     pub summaries: Vec<Summary>,
     /// Empty for QA, and in the quick lane.
     pub predictions: Vec<Foreseen>,
+    /// This is the first review to be set against them.
+    pub has_new_predictions: bool,
     /// The reviewers' new findings that name no prediction.
     pub unforeseen: Vec<String>,
     /// What became of earlier findings.
@@ -151,6 +153,7 @@ impl Hearing {
             commit: self.commit.clone(),
             summaries: self.answers.iter().map(summary).collect(),
             predictions: Vec::new(),
+            has_new_predictions: false,
             unforeseen: Vec::new(),
             rulings: rulings.collect(),
             findings,

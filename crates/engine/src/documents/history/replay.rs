@@ -7,7 +7,7 @@ use shipwheel_core::ledger::Ledger;
 use shipwheel_core::task::Lane;
 use shipwheel_core::verdict::{DevVerdict, Disposition, ReviewVerdict, names};
 
-use super::judgement::{AddedTests, Hearing};
+use super::judgement::{AddedTests, Gate, Hearing, Judgement};
 use super::{History, Response, Round, Stage, StageState, Turn, Waiver};
 
 pub(super) fn replay(records: &[Record]) -> History {
@@ -55,7 +55,9 @@ impl Replay {
         }
         match (event, hearing) {
             (Event::ReviewClosed, Some(hearing)) => {
-                let review = hearing.review(&self.item, &self.reported);
+                let mut review = hearing.review(&self.item, &self.reported);
+                review.has_new_predictions = !review.predictions.is_empty()
+                    && last_review(&self.rounds).is_none_or(|last| last.predictions.is_empty());
                 self.round(at).reviews.push(review);
                 self.reported = self.item.ledger.clone();
             }
@@ -141,10 +143,15 @@ fn turn(item: &Item, verdict: &DevVerdict, head: &Head) -> Turn {
     }
 }
 
+fn last_review(rounds: &[Round]) -> Option<&Judgement> {
+    rounds.iter().flat_map(|round| &round.reviews).next_back()
+}
+
 fn stages(item: &Item, rounds: &[Round]) -> Vec<Stage> {
     use StageState::{Blocked, Done, InProgress, Pending, Skipped};
-    let last_review = rounds.iter().flat_map(|round| &round.reviews).last();
-    let review_blocks = item.is_blocked_by_gate() && last_review.is_some_and(|review| !review.gate.passed);
+    let last_review = last_review(rounds);
+    let blockers = Gate::of(item).blocked_by;
+    let review_blocks = last_review.is_some_and(|last| last.gate.blocked_by.iter().any(|id| blockers.contains(id)));
     let qa_blocks = item.is_blocked_by_gate() && item.qa.blocked && !review_blocks;
     let has_no_qa = (item.lane == Some(Lane::Quick) || item.dev.claims_done) && !item.qa.done;
     let is_running = |name: &str| {
