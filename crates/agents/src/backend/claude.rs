@@ -1,0 +1,131 @@
+//! Starts Claude Code, on the user's own account or on another vendor's endpoint.
+
+use std::{fs, io};
+
+use serde_json::{Map, Value};
+use shipwheel_core::role::{Access, Role};
+use shipwheel_core::text;
+
+use super::claude_stream::ClaudeStream;
+use super::{Context, Invocation};
+use crate::sandbox::shell;
+use crate::{Environment, Provider};
+
+/// A prompt that starts with `/` would be taken for a command.
+const HEADING: &str = "# Brief\n\n";
+
+const FLAGS: &[&str] = &[
+    "--print",
+    "--output-format=stream-json",
+    "--verbose",
+    "--permission-mode=dontAsk",
+    "--setting-sources=",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+];
+
+const VARIABLES: &[(&str, &str)] = &[
+    // The same in every turn, because the shell tool's description quotes them and is part of the cached prefix.
+    ("BASH_DEFAULT_TIMEOUT_MS", "2100000"),
+    ("BASH_MAX_TIMEOUT_MS", "7200000"),
+    ("CLAUDE_CODE_ATTRIBUTION_HEADER", "0"),
+    // Otherwise `@path` in an issue would inline that file, from anywhere.
+    ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+    ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+    ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
+    ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1"),
+    ("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"),
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    // Longer waits are the engine's, which shares them between jobs.
+    ("CLAUDE_CODE_MAX_RETRIES", "3"),
+];
+
+/// The user's settings that say how to log in and which model to use.
+const ACCOUNT_SETTINGS: &[&str] = &[
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "effortLevel",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+    "gcpAuthRefresh",
+    "model",
+    "modelOverrides",
+];
+
+/// The part of the user's `settings.json` that applies. Loading all of it would bring hooks, plugins and
+/// permissions that widen a role.
+pub(crate) struct UserSettings {
+    pub env: Environment,
+    account: Map<String, Value>,
+}
+
+impl UserSettings {
+    /// Like Claude Code, does without a file that it cannot read.
+    pub fn read(env: &Environment) -> UserSettings {
+        let bytes = fs::read(env.claude_dir().join("settings.json")).unwrap_or_default();
+        let mut account: Map<String, Value> =
+            serde_json::from_str(&text::decode(&bytes).unwrap_or_default()).unwrap_or_default();
+        let variables = account.get("env").and_then(Value::as_object).into_iter().flatten();
+        let env = variables.map(|(name, value)| (name, value.as_str().map_or(value.to_string(), Into::into))).collect();
+        account.retain(|name, _| ACCOUNT_SETTINGS.contains(&name.as_str()));
+        UserSettings { env, account }
+    }
+}
+
+pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::Result<Invocation> {
+    let Context { host, agent, turn, step, policy } = context;
+    let mut args: Vec<String> = FLAGS.iter().chain(tools(turn.role.access())).map(|&flag| flag.into()).collect();
+    args.push(format!("--system-prompt-file={}", step.file("system.md", turn.system)?));
+    args.push(format!("--json-schema={}", turn.schema));
+    args.extend(turn.readable.iter().map(|dir| format!("--add-dir={}", dir.display())));
+
+    let (mut env, model) = match provider {
+        Some(provider) => (for_provider(context, provider), provider.model.as_deref()),
+        None => {
+            let user = UserSettings::read(&host.env);
+            args.push(format!("--settings={}", step.file("settings.json", &Value::from(user.account).to_string())?));
+            args.extend(turn.budget_usd.map(|budget| format!("--max-budget-usd={budget}")));
+            let mut env = host.env.without_session();
+            env.extend(user.env.iter());
+            (env, default_model(turn.role))
+        }
+    };
+    args.extend(agent.model.as_deref().or(model).map(|model| format!("--model={model}")));
+    env.extend(VARIABLES.iter().copied());
+    env.set("CLAUDE_CODE_TMPDIR", &step.temp);
+    shell::install(&mut env, &host.exe, policy.clone())?;
+
+    // Claude Code can only guess at another vendor's prices.
+    let stream = if provider.is_some() { ClaudeStream::unpriced(turn.budget_usd) } else { ClaudeStream::default() };
+    Ok(Invocation { args, env, input: format!("{HEADING}{}", turn.prompt), policy: None, stream: Box::new(stream) })
+}
+
+/// An environment in which the provider's token is the only credential that Claude Code can find.
+fn for_provider(context: &Context, provider: &Provider) -> Environment {
+    let foreign = |name: &str| name.starts_with("ANTHROPIC_") || name.starts_with("CLAUDE_");
+    let mut env = context.host.env.without_secrets().keeping(|name, _| !foreign(name));
+    env.extend([("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS", "1"), ("CLAUDE_CODE_MAX_CONTEXT_TOKENS", "128000")]);
+    env.extend(provider.claude_variables().iter());
+    env.set("CLAUDE_CONFIG_DIR", context.step.temp.join("claude"));
+    env
+}
+
+fn tools(access: Access) -> &'static [&'static str] {
+    match access {
+        Access::Nothing => &["--tools="],
+        // Naming these in `--allowedTools` would let them read outside the working directory.
+        Access::Read => &["--tools=Read,Grep,Glob"],
+        // The shell can search, so the two search tools are not worth their bytes in every request.
+        Access::Write => &["--tools=Read,Edit,Write,Bash", "--allowedTools=Edit(./**),Bash"],
+    }
+}
+
+fn default_model(role: Role) -> Option<&'static str> {
+    match role {
+        Role::Dev | Role::Qa => Some("sonnet"),
+        Role::Predict | Role::Review => Some("opus"),
+        _ => None,
+    }
+}

@@ -1,0 +1,64 @@
+//! Any program as an agent: one JSON object in, one line of JSON out.
+
+use serde_json::{Value, json};
+use shipwheel_core::failure::{Failure, FailureClass, Usage};
+
+use super::{Context, Invocation, Stream};
+use crate::Outcome;
+use crate::process::supervisor::Exit;
+
+pub(super) fn invocation(context: &Context, argv: &[String], passed: &[String]) -> Invocation {
+    let Context { host, agent, turn, policy, .. } = context;
+    let mut env = host.env.without_secrets();
+    env.extend(passed.iter().filter_map(|name| Some((name, host.env.get(name)?))));
+    let mut request = json!({
+        "role": turn.role,
+        "item": turn.item,
+        "round": turn.round,
+        "prompt": format!("{}\n\n{}", turn.system, turn.prompt),
+        "schema": turn.schema,
+    });
+    for list in ["findings", "closed", "criteria", "predictions"] {
+        request[list] = turn.lists.get(list).cloned().unwrap_or_else(|| json!([]));
+    }
+    if let Some(model) = &agent.model {
+        request["model"] = json!(model);
+    }
+    let args = argv.iter().skip(1).cloned().collect();
+    Invocation { args, env, input: format!("{request}\n"), policy: policy.clone(), stream: Box::<LastLine>::default() }
+}
+
+#[derive(Default)]
+struct LastLine(String);
+
+impl LastLine {
+    fn reply(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
+}
+
+impl Stream for LastLine {
+    fn read(&mut self, lines: &str) -> Vec<String> {
+        if let Some(line) = lines.trim_end().lines().next_back() {
+            line.clone_into(&mut self.0);
+        }
+        Vec::new()
+    }
+
+    fn usage(&self) -> Usage {
+        Usage { cost_usd: self.reply()["cost_usd"].as_f64().unwrap_or_default().max(0.0), unpriced_tokens: 0 }
+    }
+
+    fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass> {
+        let reply = self.reply();
+        match (&reply["error"], &reply["verdict"], exit) {
+            (_, _, Exit::NotStarted(_)) => Err(FailureClass::Unknown),
+            (Value::Null, verdict @ Value::Object(_), Exit::Code(0)) => Ok(Outcome::Answer(verdict.clone())),
+            (error, _, _) => Ok(Outcome::Failed(Failure {
+                class: serde_json::from_value(error["kind"].clone()).or(Err(FailureClass::BadVerdict))?,
+                message: error["message"].as_str().unwrap_or("reported by the agent").to_owned(),
+                retry_after_ms: error["retry_after"].as_f64().map(|seconds| (seconds * 1000.0) as u64),
+            })),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! One turn of any agent. A back end says how its program is started and what its output means.
+
+pub(crate) mod claude;
+mod claude_stream;
+mod codex;
+mod codex_stream;
+mod command;
+mod strict;
+mod transcript;
+
+use std::io;
+
+use jiff::SignedDuration;
+use serde_json::Value;
+use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::text;
+
+use self::transcript::Transcript;
+use crate::process::lines::{Lines, Tail};
+use crate::process::supervisor::{Exit, Order};
+use crate::process::{self, Launch, MAX_OUTPUT_MB, Stop, Watcher};
+use crate::sandbox::Policy;
+use crate::scratch::Step;
+use crate::{Agent, Backend, Environment, Host, Outcome, Reply, Turn};
+
+const MESSAGE_BYTES: usize = 2000;
+const ACTIVITY_BYTES: usize = 200;
+
+/// What a back end needs to start a turn.
+struct Context<'a> {
+    host: &'a Host,
+    agent: &'a Agent,
+    turn: &'a Turn<'a>,
+    step: &'a Step,
+    policy: Option<Policy>,
+}
+
+struct Invocation {
+    args: Vec<String>,
+    env: Environment,
+    input: String,
+    /// Confines the program itself. Claude Code and Codex need their logins, so only their commands are confined.
+    policy: Option<Policy>,
+    stream: Box<dyn Stream>,
+}
+
+/// Reads a program's standard output.
+trait Stream {
+    /// Takes whole lines, and returns the tool calls that they tell of.
+    fn read(&mut self, lines: &str) -> Vec<String>;
+
+    /// Whether the agent waits for a command of its own.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
+    /// The outcome, when it is certain before the program ends.
+    fn foregone(&self) -> Option<Outcome> {
+        None
+    }
+
+    fn usage(&self) -> Usage;
+
+    /// What the output amounts to, or else the class of an end that it does not explain.
+    fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass>;
+}
+
+pub(crate) fn ask(host: &Host, agent: &Agent, turn: &Turn) -> Reply {
+    let mut reply = converse(host, agent, turn).unwrap_or_else(|error| Reply {
+        outcome: failed(FailureClass::Unknown, format!("cannot run {}: {error}", agent.name)),
+        usage: Usage::default(),
+    });
+    match &mut reply.outcome {
+        Outcome::Answer(answer) => host.redactor().redact_json(answer),
+        Outcome::Failed(Failure { message, .. }) => {
+            *message = text::head(&host.redactor().redact(message), MESSAGE_BYTES).to_owned();
+        }
+        Outcome::OverBudget | Outcome::Cancelled => {}
+    }
+    reply
+}
+
+fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
+    if turn.budget_usd.is_some_and(|budget| budget <= 0.0) {
+        return Ok(Reply { outcome: Outcome::OverBudget, usage: Usage::default() });
+    }
+    let program = agent.program(&host.env).map_err(io::Error::other)?;
+    let step = host.scratch.step()?;
+    let policy = host.policy.as_ref().map(|policy| policy.for_step(&[turn.cwd, &step.temp], &[], turn.readable));
+    let context = Context { host, agent, turn, step: &step, policy };
+    let Invocation { mut args, mut env, input, policy, stream } = match &agent.backend {
+        Backend::Claude { provider } => claude::invocation(&context, provider.as_ref())?,
+        Backend::Codex => codex::invocation(&context)?,
+        Backend::Command { argv, env } => command::invocation(&context, argv, env),
+    };
+    args.insert(0, program.display().to_string());
+    env.set("TMPDIR", &step.temp);
+    env.extend([("SHIPWHEEL_ROLE", turn.role.name()), ("SHIPWHEEL_ITEM", turn.item)]);
+    env.set("SHIPWHEEL_ROUND", turn.round.to_string());
+    let launch = Launch {
+        exe: &host.exe,
+        order: Order { argv: args, cwd: turn.cwd.to_owned(), input, policy },
+        env,
+        mark: &step.mark,
+        timeout: turn.timeout,
+        idle_timeout: Some(turn.idle_timeout),
+        cancel: turn.cancel,
+    };
+
+    let transcript = Transcript::open(turn.transcript, host.redactor())?;
+    let (stdout, stderr, complaints) = Default::default();
+    let mut listener = Listener { context: &context, stream, transcript, stdout, stderr, complaints };
+    let finished = process::run(&launch, &mut listener)?;
+    listener.flush();
+    Ok(Reply { outcome: listener.outcome(finished.stop, &finished.exit), usage: listener.stream.usage() })
+}
+
+struct Listener<'a> {
+    context: &'a Context<'a>,
+    stream: Box<dyn Stream>,
+    transcript: Transcript<'a>,
+    stdout: Lines,
+    stderr: Lines,
+    complaints: Tail,
+}
+
+impl Listener<'_> {
+    fn hear(&mut self, lines: &str) {
+        self.transcript.append(lines);
+        let Context { host, turn, .. } = self.context;
+        for call in self.stream.read(lines) {
+            let call = host.redactor().redact(&call).replace(&format!("{}/", turn.cwd.display()), "");
+            (turn.on_activity)(text::head(&text::one_line(&call), ACTIVITY_BYTES));
+        }
+    }
+
+    fn flush(&mut self) {
+        let (stdout, stderr) = (self.stdout.rest(), self.stderr.rest());
+        self.hear(&stdout);
+        self.transcript.append(&stderr);
+    }
+
+    fn outcome(&self, stop: Option<Stop>, exit: &Exit) -> Outcome {
+        let Context { host, agent, turn, policy, .. } = self.context;
+        let name = &agent.name;
+        let timeout = |what: &str, limit, setting: &str| {
+            let limit = SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX);
+            failed(FailureClass::Timeout, format!("{name} {what} {limit:#} (`limits.{setting}`)"))
+        };
+        match (stop, self.stream.foregone()) {
+            (Some(Stop::Cancelled), _) => Outcome::Cancelled,
+            (Some(_), Some(outcome)) => outcome,
+            (Some(Stop::TimedOut), _) => timeout("did not finish in", turn.timeout, "agent_timeout"),
+            (Some(Stop::Silent), _) => timeout("was silent for", turn.idle_timeout, "idle_timeout"),
+            (Some(Stop::Flooded), _) => {
+                failed(FailureClass::BadVerdict, format!("{name} was ended after printing {MAX_OUTPUT_MB} MB"))
+            }
+            (Some(Stop::SeenEnough) | None, _) => self.stream.outcome(exit).unwrap_or_else(|class| {
+                let said = self.complaints.last(MESSAGE_BYTES / 2, host.redactor());
+                let hint = policy.as_ref().and_then(|policy| policy.explain_denial(&said)).unwrap_or_default();
+                failed(class, format!("{name} gave no valid answer and {exit}\n{}\n{hint}", said.trim()).trim_end())
+            }),
+        }
+    }
+}
+
+impl Watcher for Listener<'_> {
+    fn stdout(&mut self, bytes: &[u8]) {
+        let lines = self.stdout.push(bytes);
+        self.hear(&lines);
+    }
+
+    fn stderr(&mut self, bytes: &[u8]) {
+        self.complaints.push(bytes);
+        self.transcript.append(&self.stderr.push(bytes));
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.stream.is_waiting()
+    }
+
+    fn has_seen_enough(&self) -> bool {
+        self.stream.foregone().is_some()
+    }
+}
+
+fn failed(class: FailureClass, message: impl Into<String>) -> Outcome {
+    Outcome::Failed(Failure::new(class, message))
+}
+
+/// The JSON objects among `lines`.
+fn events(lines: &str) -> impl Iterator<Item = Value> {
+    lines.lines().filter(|line| line.starts_with('{')).filter_map(|line| serde_json::from_str(line).ok())
+}
+
+/// The answer in a final message that is one JSON object, bare or fenced. An object amid prose may be a quotation.
+fn answer_in(message: &str) -> Outcome {
+    let message = message.trim();
+    let fenced = message.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    match serde_json::from_str(fenced.map_or(message, |inner| inner.trim_start_matches("json"))) {
+        Ok(answer @ Value::Object(_)) => Outcome::Answer(answer),
+        _ => failed(FailureClass::BadVerdict, "the agent ended without a structured answer"),
+    }
+}
+
+/// Tokens as they count against a budget: vendors charge about a tenth for those that they read from a cache.
+fn weighted_tokens(fresh: u64, cached: u64) -> u64 {
+    fresh.saturating_add(cached / 10)
+}
+
+/// An agent that something else killed is worth asking again; one that refused to start is not.
+fn unexplained(exit: &Exit) -> FailureClass {
+    match exit {
+        Exit::Code(0 | 128..) | Exit::Killed => FailureClass::BadVerdict,
+        Exit::Code(_) | Exit::NotStarted(_) => FailureClass::Unknown,
+    }
+}

@@ -1,0 +1,43 @@
+//! Stopping a step from another thread.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A switch that stays on. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<Mutex<State>>);
+
+#[derive(Debug, Default)]
+struct State {
+    cancelled: bool,
+    bell: Option<(Arc<PipeReader>, PipeWriter)>,
+}
+
+impl Cancel {
+    pub fn cancel(&self) {
+        let mut state = self.state();
+        state.cancelled = true;
+        if let Some((_reader, mut writer)) = state.bell.take() {
+            // Closing the pipe wakes its readers too, so a failed write loses nothing.
+            let _ = writer.write(b"!");
+        }
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.state().cancelled
+    }
+
+    /// A pipe that becomes readable on cancellation, or `None` if that has already happened.
+    pub(crate) fn bell(&self) -> io::Result<Option<Arc<PipeReader>>> {
+        let mut state = self.state();
+        if !state.cancelled && state.bell.is_none() {
+            let (reader, writer) = io::pipe()?;
+            state.bell = Some((Arc::new(reader), writer));
+        }
+        Ok(state.bell.as_ref().map(|(reader, _)| Arc::clone(reader)))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

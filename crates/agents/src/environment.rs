@@ -1,0 +1,176 @@
+//! The user's environment variables, and which of them a child process may have.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+/// Variables that point git at one repository. Inherited from a hook or an alias, they would redirect every worktree.
+const GIT_LOCATION: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+];
+
+/// What a Claude Code session tells the commands that it runs about itself.
+const CLAUDE_SESSION: &[&str] = &[
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING",
+    "CLAUDE_CODE_SESSION",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_EFFORT",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+];
+
+const SECRET_WORDS: &[&str] =
+    &["AUTH", "AUTHORIZATION", "COOKIE", "DSN", "JWT", "KEY", "KEYS", "PASS", "PAT", "WEBHOOK"];
+const SECRET_ENDINGS: &[&str] = &[
+    "APIKEY",
+    "ASKPASS",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "PASSPHRASE",
+    "PASSWD",
+    "PASSWORD",
+    "SECRET",
+    "SECRETS",
+    "TOKEN",
+];
+const SECRET_NAMES: &[&str] = &["ANTHROPIC_CUSTOM_HEADERS", "GPG_AGENT_INFO", "MYSQL_PWD", "SSH_AGENT_PID"];
+const TOKEN_PREFIXES: &[&str] = &["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-"];
+
+/// The variables that the binary was started with.
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    /// The value of `name`, unless it is unset, empty or not text.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.path("HOME").or_else(std::env::home_dir).unwrap_or_else(|| PathBuf::from("/"))
+    }
+
+    /// Where the user's own configuration and providers are.
+    pub fn config_dir(&self) -> PathBuf {
+        self.dir("XDG_CONFIG_HOME", ".config").join("shipwheel")
+    }
+
+    /// Where worktrees are kept.
+    pub fn state_dir(&self) -> PathBuf {
+        self.dir("XDG_STATE_HOME", ".local/state").join("shipwheel")
+    }
+
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        // A relative entry would find a different program in each worktree.
+        let dirs = std::env::split_paths(self.get("PATH").unwrap_or("/usr/bin:/bin")).filter(|dir| dir.is_absolute());
+        which::which_in(name, std::env::join_paths(dirs).ok(), "/").ok()
+    }
+
+    /// What code that an agent wrote may see: no token, key or agent socket, and nothing about an outer session.
+    pub fn without_secrets(&self) -> Environment {
+        self.without_session().keeping(|name, value| !is_secret(name, value))
+    }
+
+    /// Without what belongs to the git hook or the Claude Code session that started us.
+    pub(crate) fn without_session(&self) -> Environment {
+        self.keeping(|name, _| {
+            !GIT_LOCATION.contains(&name) && !CLAUDE_SESSION.iter().any(|prefix| name.starts_with(prefix))
+        })
+    }
+
+    pub(crate) fn keeping(&self, keep: impl Fn(&str, &str) -> bool) -> Environment {
+        self.iter().filter(|(name, value)| keep(&name.to_string_lossy(), &value.to_string_lossy())).collect()
+    }
+
+    /// The name and value of each secret.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
+        let text = self.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+        text.filter(|(name, value)| is_secret(name, value))
+    }
+
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.0.get(OsStr::new(name)).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    /// The directory that `name` gives, or else its usual place in the home directory.
+    pub(crate) fn dir(&self, name: &str, in_home: impl AsRef<Path>) -> PathBuf {
+        self.path(name).unwrap_or_else(|| self.home().join(in_home))
+    }
+
+    pub(crate) fn claude_dir(&self) -> PathBuf {
+        self.dir("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    pub(crate) fn codex_dir(&self) -> PathBuf {
+        self.dir("CODEX_HOME", ".codex")
+    }
+}
+
+/// Whether a variable holds a credential, going by its name or by the shape of its value.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    // Git refuses to run when one of a numbered pair is missing, so the value is judged alone.
+    if name.starts_with("GIT_CONFIG_KEY_") {
+        return false;
+    }
+    let telling = |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));
+    name.split(|c: char| !c.is_ascii_alphabetic()).any(telling)
+        || SECRET_NAMES.contains(&name.as_str())
+        || (value.len() >= 20 && TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix)))
+}
+
+impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
+        let mut env = Environment::default();
+        env.extend(variables);
+        env
+    }
+}
+
+impl<N: Into<OsString>, V: Into<OsString>> Extend<(N, V)> for Environment {
+    fn extend<I: IntoIterator<Item = (N, V)>>(&mut self, variables: I) {
+        self.0.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+    }
+}
+
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_and_outer_sessions_are_removed_and_the_rest_stays() {
+        let gone = "GH_TOKEN ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY SSH_AUTH_SOCK PGPASSWORD npm_config__authToken \
+                    GITHUB_PAT GIT_ASKPASS TOKEN2 GIT_DIR GIT_INDEX_FILE CLAUDECODE CLAUDE_CODE_SESSION_ID";
+        let kept = "GIT_AUTHOR_NAME GIT_CONFIG_KEY_0 HOME KEYBOARD PATH PWD TOKENIZERS_PARALLELISM";
+        let mut env: Environment = gone.split(' ').chain(kept.split(' ')).map(|name| (name, "x")).collect();
+        env.set("INNOCENT", format!("ghp_{}", "a".repeat(36)));
+        let left: Vec<_> = env.without_secrets().iter().map(|(name, _)| name.display().to_string()).collect();
+        assert_eq!(left.join(" "), kept);
+    }
+}

@@ -1,0 +1,17 @@
+//! The jobs for which Shipwheel runs its own binary again.
+
+use std::process::ExitCode;
+
+use crate::process::supervisor;
+use crate::sandbox::shell;
+
+/// The first call in `main`. If this process was started as a supervisor or as the wrapper of an agent's shell
+/// command, does that job and returns its exit code.
+pub fn helper_main() -> Option<ExitCode> {
+    let mut args = std::env::args_os().skip(1);
+    match args.next()?.to_str()? {
+        supervisor::FLAG => Some(supervisor::main()),
+        shell::FLAG => Some(shell::main(&args.next()?)),
+        _ => None,
+    }
+}

@@ -1,0 +1,145 @@
+//! The process that stands between the engine and one step, so that nothing the step starts outlives either.
+//!
+//! Its standard input is a socket to the engine. One line of JSON brings the [`Order`], a further byte asks for an
+//! interrupt, and the end of the stream, which the engine's death also causes, means kill. The [`Exit`] goes back
+//! once every process is gone.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
+use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::table;
+use crate::sandbox::{self, Policy};
+
+pub(crate) const FLAG: &str = "--internal-supervise";
+pub(crate) const INTERRUPT: u8 = b'i';
+/// Claude Code needs about 0.2 s after SIGINT to report what the turn cost.
+const GRACE: Duration = Duration::from_millis(700);
+/// A process that cannot be killed, such as one of another user, is given up on after this long.
+const REAPING_LIMIT: Duration = Duration::from_secs(3);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub argv: Vec<String>,
+    pub cwd: PathBuf,
+    pub input: String,
+    pub policy: Option<Policy>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Exit {
+    Code(i32),
+    Killed,
+    NotStarted(String),
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Exit::Code(code) => write!(f, "exited with status {code}"),
+            Exit::Killed => write!(f, "was killed by a signal"),
+            Exit::NotStarted(why) => write!(f, "could not be started: {why}"),
+        }
+    }
+}
+
+pub(crate) fn main() -> ExitCode {
+    let report = || -> io::Result<()> {
+        let mut control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let exit = supervise(&control).unwrap_or_else(|error| Exit::NotStarted(error.to_string()));
+        control.write_all(&serde_json::to_vec(&exit)?)
+    };
+    if report().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn supervise(control: &UnixStream) -> io::Result<Exit> {
+    // A session of our own is out of reach of a signal to the engine's group, and has no terminal to prompt on.
+    rustix::process::setsid()?;
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let (mut signals, hangup) = (Signals::new([SIGHUP, SIGINT, SIGTERM])?, control.try_clone()?);
+    thread::Builder::new().spawn(move || signals.forever().next().map(|_| hangup.shutdown(Shutdown::Read)))?;
+
+    let mut requests = BufReader::new(control.try_clone()?);
+    let mut line = String::new();
+    requests.read_line(&mut line)?;
+    let order: Order = serde_json::from_str(&line)?;
+    // Landlock binds the calling thread and its children, which leaves the rest of the supervisor free.
+    let started = thread::scope(|scope| scope.spawn(|| start(&order)).join());
+    let mut child = started.map_err(|_| io::Error::other("confinement failed"))??;
+    let leader = Pid::from_child(&child);
+    let exit = attend(&mut child, order.input, requests);
+    reap_all(leader);
+    exit
+}
+
+fn start(order: &Order) -> io::Result<Child> {
+    let (program, args) = order.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let mut command = match &order.policy {
+        Some(policy) => sandbox::enter(policy, program.as_ref())?,
+        None => Command::new(program),
+    };
+    let stdin = if order.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    command.args(args).current_dir(&order.cwd).stdin(stdin).process_group(0).spawn()
+}
+
+/// Feeds the program its input and passes on the engine's requests until it exits.
+fn attend(child: &mut Child, input: String, requests: BufReader<UnixStream>) -> io::Result<Exit> {
+    let leader = Pid::from_child(child);
+    if let Some(mut stdin) = child.stdin.take() {
+        thread::Builder::new().spawn(move || stdin.write_all(input.as_bytes()))?;
+    }
+    thread::Builder::new().spawn(move || obey(requests, leader))?;
+    loop {
+        if let Some((pid, status)) = retry_on_intr(|| wait(WaitOptions::empty()))?
+            && pid == leader
+        {
+            return Ok(status.exit_status().map_or(Exit::Killed, Exit::Code));
+        }
+    }
+}
+
+fn obey(mut requests: BufReader<UnixStream>, leader: Pid) {
+    if requests.read_exact(&mut [0]).is_ok() && kill_process_group(leader, Signal::INT).is_ok() {
+        // The grace period ends early if the engine dies. However it ends, the kill follows.
+        let _ = requests.get_ref().set_read_timeout(Some(GRACE)).and_then(|()| requests.read_exact(&mut [0]));
+    }
+    kill_all(leader);
+}
+
+fn kill_all(leader: Pid) {
+    // The table is read first: without a subreaper, a dead parent's children can no longer be traced to us.
+    let descendants = table::descendants();
+    // It fails when the group is already empty.
+    let _ = kill_process_group(leader, Signal::KILL);
+    table::kill(&descendants);
+}
+
+fn reap_all(leader: Pid) {
+    if cfg!(not(target_os = "linux")) {
+        kill_all(leader);
+        table::kill_marked(&std::env::var(table::MARK).unwrap_or_default());
+    }
+    // A subreaper inherits every orphan, so having no child means that nothing is left.
+    let since = Instant::now();
+    while let Ok(reaped) = retry_on_intr(|| wait(WaitOptions::NOHANG))
+        && since.elapsed() < REAPING_LIMIT
+    {
+        if reaped.is_none() {
+            kill_all(leader);
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Finds a step's processes in the system's process table.
+
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, getpid, kill_process};
+
+/// The variable that marks a process as part of a step. Its value is `HOST/STEP/`.
+pub(crate) const MARK: &str = "SHIPWHEEL_STEP";
+
+/// Every process below this one.
+pub(crate) fn descendants() -> Vec<Pid> {
+    let (mut table, mut found, mut next) = (system::parents(), vec![getpid()], 0);
+    while let Some(&parent) = found.get(next) {
+        found.extend(table.extract_if(.., |(_, its_parent)| *its_parent == parent).map(|(pid, _)| pid));
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+pub(crate) fn kill(processes: &[Pid]) {
+    for &pid in processes {
+        // It fails when the process has ended by itself.
+        let _ = kill_process(pid, Signal::KILL);
+    }
+}
+
+/// Kills every other process whose mark starts with `mark`, again and again until none has forked in between.
+pub(crate) fn kill_marked(mark: &str) {
+    if mark.is_empty() {
+        return;
+    }
+    for _ in 0..200 {
+        let mut marked = system::with_variable(&format!("{MARK}={mark}"));
+        marked.retain(|&pid| pid != getpid());
+        if marked.is_empty() {
+            return;
+        }
+        kill(&marked);
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn pid(digits: &str) -> Option<Pid> {
+    Pid::from_raw(digits.parse().ok().filter(|&number| number > 0)?)
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::fs;
+
+    use super::{Pid, pid};
+
+    /// Each process with its parent.
+    pub fn parents() -> Vec<(Pid, Pid)> {
+        // The parent is the second field after the name, which may itself hold spaces and brackets.
+        let parent = |stat: &[u8]| pid(String::from_utf8_lossy(stat).rsplit_once(')')?.1.split_whitespace().nth(1)?);
+        each("stat").filter_map(|(process, stat)| Some((process, parent(&stat)?))).collect()
+    }
+
+    pub fn with_variable(start: &str) -> Vec<Pid> {
+        let has = |environ: &[u8]| environ.split(|&byte| byte == 0).any(|entry| entry.starts_with(start.as_bytes()));
+        each("environ").filter(|(_, environ)| has(environ)).map(|(process, _)| process).collect()
+    }
+
+    fn each(file: &str) -> impl Iterator<Item = (Pid, Vec<u8>)> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries
+            .filter_map(move |entry| Some((pid(entry.file_name().to_str()?)?, fs::read(entry.path().join(file)).ok()?)))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::process::Command;
+
+    use super::{Pid, pid};
+
+    /// Each process with its parent.
+    pub fn parents() -> Vec<(Pid, Pid)> {
+        let rows = ps(&["-ax", "-o", "pid=", "-o", "ppid="]).into_iter();
+        rows.filter_map(|(process, parent)| Some((process, pid(parent.trim())?))).collect()
+    }
+
+    pub fn with_variable(start: &str) -> Vec<Pid> {
+        let rows = ps(&["-axwwE", "-o", "pid=", "-o", "command="]).into_iter();
+        rows.filter(|(_, words)| words.split(' ').any(|word| word.starts_with(start))).map(|(pid, _)| pid).collect()
+    }
+
+    fn ps(args: &[&str]) -> Vec<(Pid, String)> {
+        let output = Command::new("/bin/ps").args(args).env_clear().output().map(|output| output.stdout);
+        let row = |line: &str| line.trim().split_once(' ').and_then(|(id, rest)| Some((pid(id)?, rest.to_owned())));
+        String::from_utf8_lossy(&output.unwrap_or_default()).lines().filter_map(row).collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! Keeps known secret values out of everything that is stored or posted.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+
+use serde_json::Value;
+
+const MASK: &str = "[redacted]";
+
+#[derive(Default)]
+pub struct Redactor {
+    secrets: RwLock<BTreeSet<String>>,
+}
+
+impl Redactor {
+    /// Learns a secret. A value that could be ordinary text, such as `true` or `postgres`, is ignored.
+    pub fn add(&self, value: impl AsRef<str>) {
+        let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+        // Line by line, because output is redacted in whole lines and a key may have many.
+        for line in value.as_ref().lines().map(str::trim).filter(|line| is_distinctive(line)) {
+            let quoted = Value::from(line).to_string();
+            secrets.insert(quoted[1..quoted.len() - 1].to_owned());
+            secrets.insert(line.to_owned());
+        }
+    }
+
+    pub fn finds(&self, text: &str) -> bool {
+        self.secrets().iter().any(|secret| text.contains(secret))
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets();
+        let found = secrets.iter().flat_map(|secret| text.match_indices(secret));
+        let mut spans: Vec<_> = found.map(|(start, secret)| (start, start + secret.len())).collect();
+        spans.sort_unstable();
+        let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+        for (start, end) in spans {
+            if start >= done {
+                clean.push_str(&text[done..start]);
+                clean.push_str(MASK);
+            }
+            done = done.max(end);
+        }
+        clean + &text[done..]
+    }
+
+    pub fn redact_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => {
+                for (name, mut field) in std::mem::take(fields) {
+                    self.redact_json(&mut field);
+                    fields.insert(self.redact(&name), field);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn secrets(&self) -> RwLockReadGuard<'_, BTreeSet<String>> {
+        self.secrets.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn is_distinctive(value: &str) -> bool {
+    let word = value.chars().all(|c| c.is_ascii_lowercase()) || value.chars().all(|c| c.is_ascii_digit());
+    let names_a_file = value.starts_with('/') && Path::new(value).exists();
+    value.len() >= if word { 16 } else { 8 } && !names_a_file && !value.starts_with("-----")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn overlapping_escaped_and_multi_line_secrets_leave_nothing() {
+        let redactor = Redactor::default();
+        ["abcd-1234", "1234-wxyz", "qu\"ote-99", "first-line-1\nsecond-line-2"].iter().for_each(|s| redactor.add(s));
+        assert_eq!(
+            redactor.redact("<abcd-1234-wxyz> qu\\\"ote-99 second-line-2"),
+            "<[redacted]> [redacted] [redacted]"
+        );
+        let mut value = json!({"abcd-1234": ["a qu\"ote-99", 1]});
+        redactor.redact_json(&mut value);
+        assert_eq!(value, json!({"[redacted]": ["a [redacted]", 1]}));
+    }
+
+    #[test]
+    fn ordinary_words_are_not_secrets() {
+        let redactor = Redactor::default();
+        ["", "true", "postgres", "development", "86400000"].iter().for_each(|word| redactor.add(word));
+        assert!(!redactor.finds("true postgres development 86400000"));
+    }
+}

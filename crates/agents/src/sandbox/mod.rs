@@ -1,0 +1,136 @@
+//! What code that an agent wrote may write and read.
+
+#[cfg(target_os = "linux")]
+mod landlock;
+mod places;
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
+pub(crate) mod shell;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+#[cfg(target_os = "linux")]
+pub(crate) use self::landlock::{enter, probe};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use self::seatbelt::{enter, probe};
+use crate::Environment;
+
+#[derive(Clone, Debug, Default)]
+pub struct SandboxSettings {
+    /// More directories that may be written: the user's `sandbox.writable`.
+    pub writable: Vec<PathBuf>,
+    /// Neither readable nor writable. The usual credential stores are added.
+    pub hidden: Vec<PathBuf>,
+    /// Not writable, even when they lie in a writable directory. The home directory is added.
+    pub protected: Vec<PathBuf>,
+}
+
+/// Everything may be read and nothing written, but for these paths. The most specific path decides, and a refusal
+/// wins a tie. All are absolute, with no symbolic link in them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Policy {
+    pub writable: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    pub protected: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Policy {
+    /// What holds for every step.
+    pub fn new(settings: &SandboxSettings, env: &Environment, checkout: &Path) -> Policy {
+        let in_full = |path: &PathBuf| match path.strip_prefix("~") {
+            Ok(rest) => env.home().join(rest),
+            Err(_) => checkout.join(path),
+        };
+        let chosen: Vec<_> = settings.writable.iter().map(in_full).collect();
+        chosen.iter().for_each(|dir| places::create(dir));
+        let chosen = resolved(chosen);
+        let mut personal = resolved(places::personal(env));
+        personal.retain(|dir| !chosen.contains(dir));
+        Policy {
+            writable: [resolved(places::temporary(env)), resolved(places::caches(env)), chosen].concat(),
+            readable: Vec::new(),
+            protected: [personal, resolved(&settings.protected), resolved([checkout])].concat(),
+            hidden: [resolved(places::credentials(env)), resolved(&settings.hidden)].concat(),
+        }
+    }
+
+    /// The policy of one step, which works in `own` and has been granted `granted` whether it is protected or not.
+    pub fn for_step(&self, own: &[&Path], granted: &[PathBuf], readable: &[PathBuf]) -> Policy {
+        let (mut policy, granted) = (self.clone(), resolved(granted));
+        policy.protected.retain(|path| !granted.contains(path));
+        policy.writable.extend(resolved(own).into_iter().chain(granted));
+        policy.readable.extend(resolved(readable));
+        policy
+    }
+
+    pub fn allows_writing(&self, path: &Path) -> bool {
+        let depth = |roots: &[PathBuf]| {
+            roots.iter().filter(|root| path.starts_with(root)).map(|root| root.as_os_str().len()).max()
+        };
+        depth(&self.writable) > depth(&self.protected).max(depth(&self.hidden))
+    }
+
+    /// If `output` tells of a write that this policy refused, says which setting would allow it.
+    pub fn explain_denial(&self, output: &str) -> Option<String> {
+        let lower = output.to_ascii_lowercase();
+        let refusals = ["permission denied", "operation not permitted", "eacces", "read-only file system"];
+        let at = refusals.iter().filter_map(|words| lower.rfind(words)).max()?;
+        // The path is on the line of the refusal or, as Cargo prints it, a few lines before.
+        let end = output[at..].find('\n').map_or(output.len(), |length| at + length);
+        let mut named = output[..end].lines().rev().take(5).filter_map(last_path).map(|path| resolve(path.as_ref()));
+        let path = named.find(|path| !self.allows_writing(path))?;
+        Some(if self.hidden.iter().any(|hidden| path.starts_with(hidden)) {
+            format!("shipwheel: the sandbox hides {}; `sandbox.writable` cannot open it", path.display())
+        } else {
+            format!(
+                "shipwheel: the sandbox does not allow writing to {}; if that is needed, add its directory to \
+                 `sandbox.writable` in .shipwheel/config.toml",
+                path.display()
+            )
+        })
+    }
+}
+
+/// The last absolute path in an error message, which may have spaces if it is quoted or followed by a colon.
+fn last_path(line: &str) -> Option<&str> {
+    let opens = |before: &str| before.is_empty() || before.ends_with([' ', '\'', '"', '`', '‘', '(']);
+    let (start, _) = line.rmatch_indices('/').find(|(at, _)| opens(&line[..*at]))?;
+    line[start..].split([':', '\'', '"', '`', '’', ')']).next().map(str::trim_end)
+}
+
+fn resolved(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
+    paths.into_iter().map(|path| resolve(path.as_ref())).collect()
+}
+
+/// Follows symbolic links as far as the path exists.
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        _ => path.to_owned(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denied_write_is_found_in_the_words_of_common_tools() {
+        let policy = Policy { writable: vec!["/w".into()], ..Policy::default() };
+        for output in [
+            "/bin/sh: 1: cannot create /srv/a b: Permission denied",
+            "touch: cannot touch '/srv/a b': Permission denied\nmore",
+            "PermissionError: [Errno 13] Permission denied: '/srv/a b'",
+            "Error: EACCES: permission denied, mkdir '/srv/a b'",
+            "error: failed to create directory `/srv/a b`\n\nCaused by:\n  Permission denied (os error 13)",
+        ] {
+            let hint = policy.explain_denial(output).unwrap();
+            assert!(hint.contains("to /srv/a b;") && hint.contains("sandbox.writable"), "{hint}");
+        }
+        assert_eq!(policy.explain_denial("sh: /w/script: Permission denied"), None);
+        assert_eq!(policy.explain_denial("/srv/a: not found"), None);
+    }
+}

@@ -1,0 +1,144 @@
+//! A throw-away home, checkout and worktree, all in the system's temporary directory.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value, json};
+use shipwheel_agents::*;
+use shipwheel_core::failure::Failure;
+use shipwheel_core::role::Role;
+use tempfile::TempDir;
+
+pub const HELPER: &str = env!("CARGO_BIN_EXE_test-helper");
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct World {
+    root: TempDir,
+    pub env: Environment,
+    pub cwd: PathBuf,
+    pub writable: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    pub role: Role,
+    pub prompt: String,
+    pub schema: Value,
+    pub timeout: Duration,
+    pub idle_timeout: Duration,
+    pub budget_usd: Option<f64>,
+    pub cancel: Cancel,
+    pub activity: Mutex<Vec<String>>,
+}
+
+impl World {
+    pub fn new() -> World {
+        let root = TempDir::new().unwrap();
+        for dir in ["home", "checkout/.git/shipwheel", "pool/one 工作", "pool/two"] {
+            fs::create_dir_all(root.path().join(dir)).unwrap();
+        }
+        let env = [("HOME", root.path().join("home").into()), ("PATH", std::env::var_os("PATH").unwrap())];
+        World {
+            env: env.into_iter().collect(),
+            cwd: root.path().join("pool/one 工作"),
+            root,
+            writable: Vec::new(),
+            readable: Vec::new(),
+            role: Role::Dev,
+            prompt: "the task".into(),
+            schema: json!({"type": "object", "properties": {"summary": {"type": "string"}}, "required": ["summary"]}),
+            timeout: PATIENCE,
+            idle_timeout: PATIENCE,
+            budget_usd: None,
+            cancel: Cancel::default(),
+            activity: Mutex::default(),
+        }
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.path().join(relative)
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Empty if the file is not there.
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_default()
+    }
+
+    pub fn host(&self) -> Host {
+        let sandbox = SandboxSettings {
+            writable: self.writable.clone(),
+            hidden: vec![self.path("checkout/.git/shipwheel")],
+            protected: vec![self.path("checkout"), self.path("pool")],
+        };
+        let (checkout, scratch) = (self.path("checkout"), self.path("checkout/.git/shipwheel/scratch"));
+        Host::new(HostSettings { exe: HELPER.into(), env: self.env.clone(), checkout, scratch, sandbox: Some(sandbox) })
+            .unwrap()
+    }
+
+    pub fn check(&self, script: &str) -> Ran {
+        let (argv, timeout, cancel) = (shell(script), self.timeout, &self.cancel);
+        self.host().run(&Job { argv: &argv, cwd: &self.cwd, env: &[], writable: &[], timeout, cancel }).unwrap()
+    }
+
+    pub fn ask(&self, backend: Backend) -> Reply {
+        let turn = Turn {
+            role: self.role,
+            item: "25",
+            round: 2,
+            cwd: &self.cwd,
+            system: "the role",
+            prompt: &self.prompt,
+            schema: &self.schema,
+            lists: &Map::from_iter([("criteria".to_owned(), json!([{"id": "C1"}]))]),
+            readable: &self.readable,
+            transcript: &self.path("transcript"),
+            timeout: self.timeout,
+            idle_timeout: self.idle_timeout,
+            budget_usd: self.budget_usd,
+            cancel: &self.cancel,
+            on_activity: &|line| self.activity.lock().unwrap().push(line.to_owned()),
+        };
+        self.host().ask(&Agent { name: "mine".into(), backend, model: None }, &turn)
+    }
+
+    pub fn ask_script(&self, script: &str) -> Reply {
+        self.ask(Backend::Command { argv: shell(script), env: vec!["PASSED_TOKEN".into()] })
+    }
+
+    /// Runs `work`, and cancels it once the file `ready` is in the worktree.
+    pub fn cancelled_when_ready<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                wait_until("the step is ready", || self.cwd.join("ready").exists());
+                self.cancel.cancel();
+            });
+            work()
+        })
+    }
+}
+
+fn shell(script: &str) -> Vec<String> {
+    vec!["sh".into(), "-c".into(), script.into()]
+}
+
+pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE / 2, "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[track_caller]
+pub fn failure(reply: Reply) -> Failure {
+    match reply.outcome {
+        Outcome::Failed(failure) => failure,
+        other => panic!("expected a failure, got {other:?}"),
+    }
+}
