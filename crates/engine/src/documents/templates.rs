@@ -92,13 +92,12 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
         };
         Ok(out.write_str(&written)?)
     });
-    let filters: [(_, fn(&str) -> String); 3] =
-        [("prose", markdown::prose), ("code", markdown::code), ("fence", markdown::fence)];
-    for (name, filter) in filters {
-        environment.add_filter(name, move |text: Option<String>| {
-            Value::from_safe_string(text.map(|text| filter(&text)).unwrap_or_default())
-        });
-    }
+    let markup = |write: fn(&str) -> String| {
+        move |text: Option<String>| Value::from_safe_string(text.as_deref().map(write).unwrap_or_default())
+    };
+    environment.add_filter("prose", markup(markdown::prose));
+    environment.add_filter("code", markup(markdown::code));
+    environment.add_filter("fence", markup(markdown::fence));
     environment.add_filter("words", |name: String| words(name));
     environment.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
     Ok(environment)
