@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::inspect::Measure;
-use crate::text::slug;
 use crate::verdict::{Action, Category, Disposition, Report, Ruling, RulingKind, Severity, names};
 
 /// The only grounds on which an Important finding may wait.
@@ -92,10 +91,12 @@ impl Finding {
 
     fn may_be_deferred(&self) -> bool {
         let Some(Disposition { action: Action::Deferred, reason, .. }) = &self.disposition else { return false };
+        let gives = |ground: &str| reason.as_ref().is_some_and(|reason| names(reason, ground));
+        let has_grounds = DEFERRAL_REASONS.into_iter().any(gives);
         match self.report.severity {
             Severity::Critical => false,
-            Severity::Important => DEFERRAL_REASONS.iter().any(|ground| names(reason.as_deref().unwrap_or(""), ground)),
-            Severity::Minor | Severity::Suggestion => true,
+            Severity::Important => has_grounds,
+            Severity::Minor | Severity::Suggestion => has_grounds || gives("not_low_risk") || !self.wants_polish(),
         }
     }
 
@@ -118,16 +119,11 @@ impl Finding {
 
     /// Whether `report` raises this finding again. A waiver or deferral covers only the very code that it was given for.
     fn is_repeated_by(&self, report: &Report) -> bool {
-        let same_subject = self.report.file == report.file && slug_eq(&self.report.title, &report.title);
+        let same_subject = self.report.file == report.file && names(&report.title, self.report.title.trim());
         let excused = matches!(self.status, FindingStatus::Waived | FindingStatus::Deferred);
         let covered = self.report.quote == report.quote && report.severity <= self.report.severity;
         same_subject && !self.is_measured() && (!excused || covered)
     }
-}
-
-fn slug_eq(a: &str, b: &str) -> bool {
-    let words = |text: &str| text.split_whitespace().map(slug).collect::<Vec<_>>();
-    words(a) == words(b)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

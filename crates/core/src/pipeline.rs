@@ -98,12 +98,9 @@ fn rebase(footing: &Footing) -> Next {
 }
 
 fn giving_up(item: &Item) -> Option<Next> {
-    let out_of_tries = item.counters.stumble.as_ref().filter(|(role, failure)| {
-        *role != Role::Diagnose && failure.class.retries().is_some_and(|tries| item.count(failure.class) > tries)
-    });
     let (class, reason) = if let Some(why) = &item.dev.gave_up {
         (Some(FailureClass::IssueUnclear), format!("dev is blocked: {why}"))
-    } else if let Some((role, failure)) = out_of_tries {
+    } else if let Some((role, failure)) = item.out_of_tries() {
         (Some(failure.class), format!("{role} failed with {failure}"))
     } else if item.counters.idle_turns >= IDLE_TURNS {
         let class = item.check_failure().map(|failure| failure.class);
@@ -127,9 +124,12 @@ fn unfinished_work(item: &Item) -> Option<Next> {
     }
     let has_started = item.dev.phases_built > 0;
     let is_steered = item.dev.corrections_taken < item.dev.corrections.len();
-    (!has_started || is_steered || item.dev.draft).then(|| {
-        dev(item, if item.is_blocked_by_gate() && item.review.closed > 0 { Duty::Fix } else { Duty::Implement })
-    })
+    let duty = match item.needs_repair() {
+        Some(_) => Duty::Repair,
+        None if item.is_blocked_by_gate() && item.review.closed > 0 => Duty::Fix,
+        None => Duty::Implement,
+    };
+    (!has_started || is_steered || item.dev.draft).then(|| dev(item, duty))
 }
 
 fn set_lane(item: &Item, rules: &Rules) -> Option<Next> {
@@ -218,7 +218,7 @@ fn already_done(item: &Item, footing: &Footing) -> Next {
 }
 
 fn polish(item: &Item) -> Option<Next> {
-    let is_due = item.polish.turns < POLISH_TURNS && !item.qa.done && item.to_polish().next().is_some();
+    let is_due = item.polish.turns < POLISH_TURNS && item.to_polish().next().is_some();
     is_due.then(|| record(Event::PolishStarted))
 }
 

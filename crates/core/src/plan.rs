@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
 use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::DiGraph;
 
 use crate::event::Outcome;
 use crate::ids::ItemKey;
@@ -116,46 +116,48 @@ fn own_reach(item: &Item) -> Option<Reach> {
     })
 }
 
-/// Marks the members of each cycle, and returns the (prerequisite, dependant) edges that are in none.
-/// What is done needs nothing, so no cycle runs through it.
-fn break_cycles(nodes: &mut [Node], items: &[&Item]) -> Vec<(usize, usize)> {
+/// A prerequisite and its dependant, by position.
+type Edge = (usize, usize);
+
+/// Marks the members of each cycle, and returns the edges that the order can honour.
+fn break_cycles(nodes: &mut [Node], items: &[&Item]) -> Vec<Edge> {
     let edges = nodes.iter().enumerate().flat_map(|(to, node)| node.prerequisites.iter().map(move |from| (*from, to)));
-    let edges: Vec<_> = edges.collect();
-    let is_done = |position: usize| own_reach(items[position]) == Some(Reach::Done);
-    let components = |edges: &mut dyn Iterator<Item = &(usize, usize)>| {
-        let mut graph = DiGraph::<(), (), usize>::default();
-        for _ in items {
-            graph.add_node(());
-        }
-        graph.extend_with_edges(edges.copied());
-        let has_loop = |node: NodeIndex<usize>| graph.contains_edge(node, node);
-        kosaraju_scc(&graph).into_iter().filter(|members| members.len() > 1 || has_loop(members[0])).collect::<Vec<_>>()
-    };
-    let tangles = components(&mut edges.iter());
-    let mut tangle_of = vec![None; nodes.len()];
-    for (number, members) in tangles.iter().enumerate() {
-        members.iter().for_each(|member| tangle_of[member.index()] = Some(number));
+    let edges: Vec<Edge> = edges.collect();
+    // What is done needs nothing, so no cycle runs through it. It is still listed after its prerequisites if it can be.
+    let (needed, past): (Vec<Edge>, Vec<Edge>) =
+        edges.iter().partition(|(_, to)| own_reach(items[*to]) != Some(Reach::Done));
+    let (cycle, tangle) = (components(nodes.len(), &needed), components(nodes.len(), &edges));
+    let (cyclic, mut kept): (Vec<Edge>, Vec<Edge>) = needed.iter().partition(|(from, to)| cycle[*from] == cycle[*to]);
+    kept.extend(past.iter().filter(|(from, to)| tangle[*from] != tangle[*to]));
+
+    let mut members: Vec<usize> = cyclic.iter().map(|(_, to)| *to).collect();
+    members.sort_by_key(|member| (cycle[*member], &items[*member].task.id, *member));
+    members.dedup();
+    for members in members.chunk_by(|a, b| cycle[*a] == cycle[*b]) {
+        let named: Vec<_> = members.iter().take(NAMED_IN_CYCLE).map(|member| items[*member].task.id.as_str()).collect();
+        let more = if members.len() > named.len() { ", …" } else { "" };
+        let obstacle = format!("it is in a dependency cycle: {}{more}", named.join(", "));
+        members.iter().for_each(|member| nodes[*member].obstacle = Some(obstacle.clone()));
     }
-    let is_tangled = |(from, to): &(usize, usize)| tangle_of[*from].is_some() && tangle_of[*from] == tangle_of[*to];
-    let mut cycle_of = vec![None; nodes.len()];
-    for (number, members) in
-        components(&mut edges.iter().filter(|edge| is_tangled(edge) && !is_done(edge.1))).iter().enumerate()
-    {
-        let mut ids: Vec<_> = members.iter().map(|member| &items[member.index()].task.id).collect();
-        ids.sort();
-        let named: Vec<_> = ids.iter().take(NAMED_IN_CYCLE).map(|id| id.as_str()).collect();
-        let more = if ids.len() > named.len() { ", …" } else { "" };
-        for member in members {
-            nodes[member.index()].obstacle = Some(format!("it is in a dependency cycle: {}{more}", named.join(", ")));
-            cycle_of[member.index()] = Some(number);
-        }
+    kept
+}
+
+/// A number for each node, shared by exactly those that can reach each other.
+fn components(nodes: usize, edges: &[Edge]) -> Vec<usize> {
+    let mut graph = DiGraph::<(), (), usize>::default();
+    for _ in 0..nodes {
+        graph.add_node(());
     }
-    let is_in_cycle = |(from, to): &(usize, usize)| cycle_of[*from].is_some() && cycle_of[*from] == cycle_of[*to];
-    edges.iter().copied().filter(|edge| !(is_in_cycle(edge) || is_tangled(edge) && is_done(edge.1))).collect()
+    graph.extend_with_edges(edges);
+    let mut numbers = vec![0; nodes];
+    for (number, members) in kosaraju_scc(&graph).iter().enumerate() {
+        members.iter().for_each(|member| numbers[member.index()] = number);
+    }
+    numbers
 }
 
 /// Ranks the nodes and returns their positions in the order in which they would start.
-fn order(nodes: &mut [Node], items: &[&Item], edges: &[(usize, usize)]) -> Vec<usize> {
+fn order(nodes: &mut [Node], items: &[&Item], edges: &[Edge]) -> Vec<usize> {
     let mut dependants = vec![Vec::new(); nodes.len()];
     edges.iter().for_each(|(from, to)| dependants[*from].push(*to));
     let sorted = |nodes: &[Node]| {

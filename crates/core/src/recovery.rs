@@ -10,6 +10,7 @@ use crate::state::{Outage, Run};
 const PLAIN_WAITS: u32 = 3;
 /// After the plain waits each is twice the last, up to this many doublings.
 const DOUBLINGS: u32 = 4;
+const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 const UNKNOWN_STREAK: u32 = 3;
 
 /// What the run must record before any agent starts.
@@ -46,11 +47,11 @@ fn wait(outage: &Outage, rules: &Rules) -> Duration {
     let plain = match (outage.failure.retry_after_ms, outage.failure.class) {
         // A reset that has already passed must not make the run spin.
         (Some(stated), FailureClass::UsageLimit) => return Duration::from_millis(stated).max(Duration::from_secs(1)),
-        (Some(stated), _) => Duration::from_millis(stated.max(100)),
+        (Some(stated), _) => Duration::from_millis(stated),
         (None, FailureClass::NetworkError) => rules.rate_limit_wait / 2,
         (None, _) => rules.rate_limit_wait,
     };
-    plain.saturating_mul(1 << (outage.waits + 1).saturating_sub(PLAIN_WAITS).min(DOUBLINGS))
+    plain.max(SHORTEST_WAIT).saturating_mul(1 << (outage.waits + 1).saturating_sub(PLAIN_WAITS).min(DOUBLINGS))
 }
 
 fn millis(duration: Duration) -> Millis {

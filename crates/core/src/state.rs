@@ -124,8 +124,9 @@ impl Run {
         } else if failure.class.is_outage() {
             let fresh = Outage { failure: failure.clone(), since: at, last_at: at, waits: 0, until: None };
             let outage = self.outages.entry(provider.into()).or_insert(fresh);
-            let asks_for = at.saturating_add_unsigned(failure.retry_after_ms.unwrap_or(0));
-            if outage.until.is_none_or(|until| until <= asks_for) {
+            let asks_for =
+                |failure: &Failure, at: Millis| at.saturating_add_unsigned(failure.retry_after_ms.unwrap_or(0));
+            if outage.until.unwrap_or(asks_for(&outage.failure, outage.last_at)) <= asks_for(failure, at) {
                 (outage.failure, outage.last_at, outage.until) = (failure.clone(), at, None);
             }
         }

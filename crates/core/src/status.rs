@@ -50,12 +50,16 @@ pub struct Row {
 
 /// The selected items, prerequisites first.
 pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
-    let surveyed = plan.nodes.iter().zip(plan.survey(state)).filter(|(node, _)| node.selected);
-    surveyed.map(|(_, (item, reach))| row(item, reach, &state.run)).collect()
+    let mut rows: Vec<Row> = Vec::with_capacity(plan.nodes.len());
+    for (node, (item, reach)) in plan.nodes.iter().zip(plan.survey(state)) {
+        let mut prerequisites = node.prerequisites.iter().filter_map(|position| rows.get(*position));
+        let stalled = prerequisites.find(|row| matches!(row.status, Status::Waiting | Status::Pending));
+        rows.push(row(item, standing(item, reach, stalled, &state.run)));
+    }
+    rows.into_iter().zip(&plan.nodes).filter(|(_, node)| node.selected).map(|(row, _)| row).collect()
 }
 
-fn row(item: &Item, reach: Reach, run: &Run) -> Row {
-    let (status, reason) = standing(item, reach, run);
+fn row(item: &Item, (status, reason): (Status, Option<String>)) -> Row {
     Row {
         key: item.key.clone(),
         id: item.task.id.clone(),
@@ -74,7 +78,8 @@ fn row(item: &Item, reach: Reach, run: &Run) -> Row {
     }
 }
 
-fn standing(item: &Item, reach: Reach, run: &Run) -> (Status, Option<String>) {
+/// `stalled` is a prerequisite that nothing is working on.
+fn standing(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> (Status, Option<String>) {
     match (&item.outcome, reach) {
         (Some(Outcome::Shipped { .. }), _) => (Status::Shipped, None),
         (Some(Outcome::AlreadyDone { reason }), _) => (Status::Skipped, Some(format!("already done: {reason}"))),
@@ -86,7 +91,11 @@ fn standing(item: &Item, reach: Reach, run: &Run) -> (Status, Option<String>) {
         _ if item.question.is_some() => (Status::Waiting, item.question.as_ref().map(|asked| asked.text.clone())),
         _ if item.parked.is_some() => (Status::Waiting, item.parked.clone()),
         _ if item.last_step.is_none() => (Status::Pending, None),
-        _ if run.pause.is_some() && item.running.is_empty() => (Status::Waiting, run.pause.clone()),
+        _ if !item.running.is_empty() => (Status::InProgress, None),
+        _ if stalled.is_some() => {
+            (Status::Pending, stalled.map(|row| format!("its work is kept until its prerequisite {} lands", row.id)))
+        }
+        _ if run.pause.is_some() => (Status::Waiting, run.pause.clone()),
         _ => (Status::InProgress, None),
     }
 }

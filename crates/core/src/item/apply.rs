@@ -5,10 +5,9 @@ use std::sync::Arc;
 use super::{Counters, Item, POLISH_TURNS};
 use crate::event::{CheckResult, Event, Head, Layer, Outcome, QuestionKind, YES};
 use crate::failure::FailureClass;
-use crate::lane;
 use crate::role::Role;
 use crate::task::Task;
-use crate::verdict::{Action, DevStatus, DevVerdict, names};
+use crate::verdict::names;
 
 const MAX_PREDICTIONS: usize = 5;
 
@@ -17,6 +16,7 @@ impl Item {
         match event {
             Event::Planned { task } => self.replan(task),
             Event::Started { step } => {
+                self.review.outdated.retain(|other| other != step);
                 self.running.push(step.clone());
                 self.last_step = Some(step.clone());
             }
@@ -27,15 +27,20 @@ impl Item {
             Event::Spent { role, agent, usage, .. } => {
                 self.usage += *usage;
                 *self.turns.entry((*role, agent.clone())).or_default() += 1;
-                self.counters.stumble.take_if(|(stumbled, _)| stumbled == role);
+                // One reviewer's answer must not buy another more tries.
+                if self.out_of_tries().is_none() {
+                    self.counters.stumble.take_if(|(stumbled, _)| stumbled == role);
+                }
             }
-            Event::Stumbled { role, failure, .. } if failure.class.retries().is_some() => {
+            Event::Stumbled { role, failure, .. }
+                if failure.class.retries().is_some() && self.out_of_tries().is_none() =>
+            {
                 self.tally(failure.class);
                 self.counters.stumble = Some((*role, failure.clone()));
             }
             Event::Rebased { branch, head, stacked_on, conflicts } => self.rebase(branch, head, stacked_on, conflicts),
             Event::CannotStack { on } => self.cannot_stack_on = Some(on.clone()),
-            Event::Drafted { head } => self.dev.draft |= self.edit(head),
+            Event::Drafted { head } => self.take_draft(head),
             Event::Developed { verdict, head, corrections } => self.finish_dev_turn(verdict, head, *corrections),
             Event::LaneSet { lane } => self.lane = Some(*lane),
             Event::Tidied { head } => self.tidy(head),
@@ -69,7 +74,7 @@ impl Item {
         }
     }
 
-    fn tally(&mut self, class: FailureClass) {
+    pub(super) fn tally(&mut self, class: FailureClass) {
         *self.counters.failures.entry(class).or_default() += 1;
     }
 
@@ -79,7 +84,8 @@ impl Item {
             // An approval was given against the old text, and criteria go by position.
             self.review.due |= self.review.closed > 0;
             self.review.answers.clear();
-            self.candidate = None;
+            self.review.outdated.clone_from(&self.running);
+            (self.candidate, self.polish.approved) = (None, None);
             if task.criteria != self.task.criteria {
                 self.unmet.clear();
                 self.waived_criteria.clear();
@@ -100,18 +106,6 @@ impl Item {
         changed
     }
 
-    /// An edit by dev or a person, which no earlier approval covers.
-    fn edit(&mut self, head: &Head) -> bool {
-        let changed = self.move_head(head);
-        if changed {
-            self.review.due = true;
-            self.tidied = false;
-            self.qa.tests = None;
-            self.qa.done &= !self.qa.blocked;
-        }
-        changed
-    }
-
     fn rebase(&mut self, branch: &str, head: &Head, stacked_on: &[Layer], conflicts: &[String]) {
         let old = self.head.clone();
         if self.move_head(head) {
@@ -127,69 +121,8 @@ impl Item {
         self.branch = Some(branch.into());
         self.stacked_on = stacked_on.to_vec();
         self.conflicts.extend_from_slice(conflicts);
+        self.review.due |= !conflicts.is_empty();
         (self.wants_fresh_base, self.cannot_stack_on, self.candidate) = (false, None, None);
-    }
-
-    fn finish_dev_turn(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
-        let was_polishing = std::mem::take(&mut self.polish.due);
-        let was_steered = std::mem::replace(&mut self.dev.corrections_taken, corrections) < corrections;
-        let was_resolving = self.has_conflicts();
-        let was_building = !self.is_built() && !was_resolving && self.check_failure().is_none();
-        let repaired = self.check_failure().map(|failure| failure.class).filter(|_| self.qa.tests.is_none());
-        if let Some(class) = was_resolving.then_some(FailureClass::MergeConflict).or(repaired) {
-            self.tally(class);
-        }
-
-        let contested = self.is_contested_by(verdict);
-        self.ledger.dispose(&verdict.dispositions);
-        let changed = self.edit(head) | std::mem::take(&mut self.dev.draft);
-        self.conflicts.clear();
-        self.dev.summaries.push(verdict.summary.clone());
-        self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
-        self.measured_lane = self.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
-        if verdict.status == DevStatus::Blocked {
-            self.dev.gave_up = Some(verdict.summary.clone());
-            return;
-        }
-
-        let is_empty = head.measure.files.is_empty();
-        let newly_claimed = is_empty && verdict.status == DevStatus::AlreadyDone && !self.dev.claims_done;
-        self.dev.claims_done = is_empty && (self.dev.claims_done || newly_claimed);
-        let phases = self.task.phases.len().max(1);
-        self.dev.phases_built = match (self.dev.claims_done, is_empty) {
-            (true, _) => phases,
-            (false, true) => 0,
-            (false, false) => self.dev.phases_built + usize::from(was_building),
-        };
-        let moved_on = (changed || was_resolving || was_building) && !is_empty;
-        if moved_on || newly_claimed || (contested && self.is_built()) {
-            self.review.due = true;
-            self.counters.idle_turns = 0;
-            self.set_disputed_qa_tests_aside();
-        } else if was_polishing {
-            self.polish.approved = None;
-        } else if !was_steered {
-            self.counters.idle_turns += 1;
-        }
-    }
-
-    /// Whether dev answered an open finding or an unmet criterion with an argument instead of an edit.
-    fn is_contested_by(&self, verdict: &DevVerdict) -> bool {
-        verdict.dispositions.iter().filter(|disposition| disposition.action != Action::Fixed).any(|disposition| {
-            self.ledger.get(&disposition.finding).is_some_and(|finding| finding.is_open())
-                || self.unmet.iter().any(|unmet| names(&disposition.finding, &unmet.id))
-        })
-    }
-
-    pub fn has_conflicts(&self) -> bool {
-        !self.conflicted_files().is_empty()
-    }
-
-    pub fn conflicted_files(&self) -> &[String] {
-        match &self.head {
-            Some(head) if self.conflicts.is_empty() => &head.measure.conflict_markers,
-            _ => &self.conflicts,
-        }
     }
 
     fn tidy(&mut self, head: &Head) {
@@ -201,8 +134,11 @@ impl Item {
     }
 
     fn take_check(&mut self, result: &CheckResult) {
-        self.flaky
-            .extend(result.flaky.iter().filter(|command| !self.flaky.contains(command)).cloned().collect::<Vec<_>>());
+        for command in &result.flaky {
+            if !self.flaky.contains(command) {
+                self.flaky.push(command.clone());
+            }
+        }
         if result.failure.is_some() {
             self.candidate = None;
         } else {
@@ -225,7 +161,7 @@ impl Item {
         }
         (self.polish.turns, self.polish.due) = (POLISH_TURNS, false);
         (self.dev.draft, self.dev.gave_up, self.counters.stumble) = (false, None, None);
-        self.dev.phases_built = self.task.phases.len().max(1);
+        self.dev.phases_built = self.phases();
         self.dev.claims_done = false;
         self.ledger.forget_dispositions();
     }
@@ -255,7 +191,9 @@ impl Item {
     fn waive(&mut self, id: &str, why: &str) {
         self.ledger.waive(id, why);
         self.waived_criteria.extend(self.unmet.extract_if(.., |unmet| names(id, &unmet.id)).map(|unmet| unmet.id));
-        self.settle_qa_tests();
+        if self.qa.failing_finding() == Some(id) {
+            self.settle_qa_tests();
+        }
         if matches!(self.outcome, Some(Outcome::Failed { .. })) {
             self.reopen();
         }
@@ -264,6 +202,9 @@ impl Item {
     fn retry(&mut self) {
         self.reopen();
         self.wants_fresh_base = self.head.is_some();
+        if std::mem::take(&mut self.dev.claims_done) {
+            self.dev.phases_built = 0;
+        }
         if self.qa.tests.is_none() {
             self.check.take_if(|check| check.failure.is_some());
         }

@@ -1,7 +1,7 @@
 //! How the answers of review and QA enter an item's ledger.
 
 use super::{Item, QaTests, ReviewAnswer, Unmet};
-use crate::event::Head;
+use crate::event::{Head, Step};
 use crate::ledger::Source;
 use crate::text::tail;
 use crate::verdict::{Category, Report, ReviewVerdict, Severity, names};
@@ -11,6 +11,9 @@ const OUTPUT_BYTES: usize = 3000;
 
 impl Item {
     pub(super) fn take_review(&mut self, reviewer: &str, verdict: &ReviewVerdict, unverified: &[usize]) {
+        if self.review.outdated.contains(&Step::Review { reviewer: reviewer.into() }) {
+            return;
+        }
         let mut answer = ReviewAnswer { verdict: verdict.clone(), unverified: unverified.to_vec(), corrected: false };
         if let Some(first) = self.review.answers.remove(reviewer) {
             answer.correct(first);
@@ -46,8 +49,9 @@ impl Item {
         self.ledger.regress(&verdict.rulings);
         self.ledger.raise(&verdict.findings, &[], &Source::Qa, self.round);
         self.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
-        if let (Some(before), Some(after)) = (self.head.clone(), with_tests) {
-            self.move_head(after);
+        if let (Some(before), Some(after)) = (self.head.clone(), with_tests)
+            && self.move_head(after)
+        {
             self.tidied = false;
             self.review.seen = Some(after.commit.clone());
             self.qa.tests = Some(QaTests { before, after: after.clone(), failed: None });
@@ -68,7 +72,9 @@ impl Item {
 
     /// A disputed test cannot get past the checks to the reviewer who must rule on it, so it waits outside.
     pub(super) fn set_disputed_qa_tests_aside(&mut self) {
-        if let Some(before) = self.qa.tests.as_ref().map(|tests| tests.before.clone()) {
+        if let Some(before) =
+            self.qa.tests.as_ref().filter(|tests| tests.failed.is_some()).map(|tests| tests.before.clone())
+        {
             self.return_to(&before);
             self.review.seen = Some(before.commit);
         }

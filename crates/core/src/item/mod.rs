@@ -1,6 +1,7 @@
 //! What the journal says about one item. These are facts; `pipeline` derives the next step from them.
 
 mod apply;
+mod develop;
 mod judge;
 
 use std::collections::BTreeMap;
@@ -37,7 +38,7 @@ pub struct Item {
     pub wants_fresh_base: bool,
     /// Files that the last rebase left for dev to resolve.
     pub conflicts: Vec<String>,
-    /// The checks' result on the head's tree.
+    /// The checks' result on the head's tree, or the failure that a draft set out to repair.
     pub check: Option<CheckResult>,
     pub flaky: Vec<String>,
     /// `lint_fix` has had its turn on this work.
@@ -97,6 +98,8 @@ pub struct ReviewWork {
     pub seen: Option<Oid>,
     /// The answers so far, by reviewer.
     pub answers: BTreeMap<String, ReviewAnswer>,
+    /// Steps that began before the task was edited. Their answers are about the old text.
+    pub outdated: Vec<Step>,
     /// How many reviews have closed.
     pub closed: u32,
 }
@@ -142,6 +145,13 @@ pub struct QaWork {
     pub blocked: bool,
     /// Tests that QA added and that have not passed yet.
     pub tests: Option<QaTests>,
+}
+
+impl QaWork {
+    /// The finding that QA's failing tests became.
+    pub fn failing_finding(&self) -> Option<&str> {
+        self.tests.as_ref()?.failed.as_ref().map(|(id, _)| id.as_str())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -204,7 +214,18 @@ impl Item {
     }
 
     pub fn is_built(&self) -> bool {
-        self.dev.phases_built >= self.task.phases.len().max(1)
+        self.dev.phases_built >= self.phases()
+    }
+
+    fn phases(&self) -> usize {
+        self.task.phases.len().max(1)
+    }
+
+    /// The agent's failure that used up the retries of its class. A failed diagnosis only goes without a cause.
+    pub fn out_of_tries(&self) -> Option<&(Role, Failure)> {
+        self.counters.stumble.as_ref().filter(|(role, failure)| {
+            *role != Role::Diagnose && failure.class.retries().is_some_and(|tries| self.count(failure.class) > tries)
+        })
     }
 
     pub fn count(&self, class: FailureClass) -> u32 {

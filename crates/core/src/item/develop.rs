@@ -1,0 +1,124 @@
+//! What dev's turns, finished or cut short, do to an item.
+
+use std::mem::take;
+
+use super::Item;
+use crate::event::Head;
+use crate::failure::FailureClass;
+use crate::lane;
+use crate::verdict::{Action, DevStatus, DevVerdict, names};
+
+impl Item {
+    /// An edit by dev or a person, which no earlier approval covers.
+    fn edit(&mut self, head: &Head) -> bool {
+        let changed = self.move_head(head);
+        if changed {
+            self.review.due = true;
+            self.tidied = false;
+            self.qa.tests = None;
+            self.qa.done &= !self.qa.blocked;
+        }
+        changed
+    }
+
+    /// A repair that was cut short is still that repair: dev needs the failure again, and the turn has to count.
+    pub(super) fn take_draft(&mut self, head: &Head) {
+        self.conflicts = self.conflicted_files().to_vec();
+        let failed = self.check.clone().filter(|_| self.needs_repair().is_some());
+        if self.edit(head) {
+            self.dev.draft = true;
+            self.check = failed.filter(|check| check.failure.is_some());
+        }
+    }
+
+    pub(super) fn finish_dev_turn(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
+        let repair = self.needs_repair();
+        let was_polishing = take(&mut self.polish.due);
+        let was_steered = self.dev.corrections_taken < corrections;
+        let was_building = repair.is_none() && !self.is_built();
+        let contested = self.is_contested_by(verdict);
+        let changed = self.take_work(verdict, head);
+        if let Some(class) = repair {
+            self.tally(class);
+        }
+        if verdict.status == DevStatus::Blocked {
+            self.dev.gave_up = Some(verdict.summary.clone());
+            return;
+        }
+        self.dev.corrections_taken = corrections;
+
+        let moved_on = if head.measure.files.is_empty() {
+            self.take_empty_patch(verdict.status)
+        } else {
+            self.dev.claims_done = false;
+            self.dev.phases_built += usize::from(was_building);
+            changed || was_building || repair == Some(FailureClass::MergeConflict)
+        };
+        let is_worth_a_review = moved_on || (contested && self.is_built());
+        if is_worth_a_review {
+            self.review.due = true;
+            self.counters.idle_turns = 0;
+        } else if !was_polishing && !was_steered {
+            self.counters.idle_turns += 1;
+        }
+        if contested {
+            self.set_disputed_qa_tests_aside();
+        }
+        // What a person asked for is never dropped along with a polish.
+        if was_steered || !is_worth_a_review {
+            self.polish.approved = None;
+        }
+    }
+
+    /// Says whether the turn, with any draft before it, changed the tree.
+    fn take_work(&mut self, verdict: &DevVerdict, head: &Head) -> bool {
+        self.ledger.dispose(&verdict.dispositions);
+        self.conflicts.clear();
+        self.dev.summaries.push(verdict.summary.clone());
+        self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
+        self.measured_lane = self.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
+        let had_draft = take(&mut self.dev.draft);
+        if had_draft {
+            self.check = None;
+        }
+        self.edit(head) || had_draft
+    }
+
+    /// An empty patch builds nothing, unless dev says that the base needs nothing. Says whether that claim is new.
+    fn take_empty_patch(&mut self, status: DevStatus) -> bool {
+        let is_new_claim = status == DevStatus::AlreadyDone && !self.dev.claims_done;
+        self.dev.claims_done |= is_new_claim;
+        self.dev.phases_built = if self.dev.claims_done { self.phases() } else { 0 };
+        is_new_claim
+    }
+
+    /// Whether dev answered an open finding or an unmet criterion with an argument instead of an edit.
+    fn is_contested_by(&self, verdict: &DevVerdict) -> bool {
+        let mut argued = verdict.dispositions.iter().filter(|disposition| disposition.action != Action::Fixed);
+        argued.any(|disposition| match self.qa.failing_finding() {
+            // While QA's tests fail, no other argument can reach a reviewer.
+            Some(id) => names(&disposition.finding, id),
+            None => {
+                self.ledger.get(&disposition.finding).is_some_and(|finding| finding.is_open())
+                    || self.unmet.iter().any(|unmet| names(&disposition.finding, &unmet.id))
+            }
+        })
+    }
+
+    /// The class of what dev has to repair before anything else. QA's failing tests are a finding instead.
+    pub fn needs_repair(&self) -> Option<FailureClass> {
+        let failed_check = self.check_failure().filter(|_| self.qa.tests.is_none()).map(|failure| failure.class);
+        self.has_conflicts().then_some(FailureClass::MergeConflict).or(failed_check)
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        !self.conflicted_files().is_empty()
+    }
+
+    pub fn conflicted_files(&self) -> &[String] {
+        match &self.head {
+            Some(head) if self.conflicts.is_empty() => &head.measure.conflict_markers,
+            _ => &self.conflicts,
+        }
+    }
+}
