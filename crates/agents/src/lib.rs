@@ -3,6 +3,7 @@
 
 mod agent;
 mod backend;
+pub mod brief;
 mod cancel;
 mod environment;
 mod helper;

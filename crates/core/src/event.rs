@@ -58,6 +58,11 @@ pub enum Event {
     Finished {
         step: Step,
     },
+    /// The engine could not finish a step. The item waits, and the next run takes the step up as after a crash.
+    Aborted {
+        step: Step,
+        reason: String,
+    },
     /// An agent's turn is over, with or without an answer.
     Spent {
         role: Role,

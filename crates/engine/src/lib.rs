@@ -1,2 +1,24 @@
+//! Carries out what the core decides: the journal, git and worktrees, checks, the landing queue and documents.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+pub mod backlog;
+pub mod cast;
+mod checks;
+mod commit;
 pub mod config;
 pub mod documents;
+pub mod error;
+mod failpoint;
+pub mod files;
+pub mod git;
+pub mod goal;
+pub mod journal;
+pub mod levers;
+mod lock;
+mod loop_state;
+mod pool;
+pub mod project;
+pub mod run;
+mod steps;
+pub mod turn;
+mod workshop;

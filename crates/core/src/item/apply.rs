@@ -24,6 +24,10 @@ impl Item {
                 self.running.retain(|other| other != step);
                 self.interrupted.retain(|other| other.name() != step.name());
             }
+            Event::Aborted { step, reason } => {
+                self.interrupted.extend(self.running.extract_if(.., |other| other == step));
+                self.parked = Some(reason.clone());
+            }
             Event::Spent { role, agent, usage, .. } => {
                 self.usage += *usage;
                 *self.turns.entry((*role, agent.clone())).or_default() += 1;

@@ -18,7 +18,7 @@ const FOLDER: &str = ".shipwheel/templates";
 const PARTS: &str = "parts.md";
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}{}: {problem}\nhint: {hint}", file.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
+#[error("{}{}: {problem}", file.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
 pub struct TemplateError {
     pub file: PathBuf,
     pub line: Option<usize>,

@@ -39,8 +39,7 @@ fn a_broken_override_is_found_at_load_with_its_line() {
     }
     assert_eq!(
         load("review.md", b"caf\xe9").unwrap_err().to_string(),
-        ".shipwheel/templates/review.md: it is not valid UTF-8 text; save it as UTF-8\n\
-         hint: correct the file, or remove it to use the built-in template"
+        ".shipwheel/templates/review.md: it is not valid UTF-8 text; save it as UTF-8"
     );
 }
 

@@ -1,0 +1,277 @@
+//! The briefs of the roles that work on an item. They are built from the ledger and not from the history, so a late
+//! round costs what the first did.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use shipwheel_core::event::Duty;
+use shipwheel_core::item::Item;
+use shipwheel_core::ledger::{Finding, Source};
+use shipwheel_core::role::Role;
+use shipwheel_core::text::{head, one_line, tail};
+use shipwheel_core::verdict::Notes;
+
+use super::{Brief, Prompts};
+
+const CLOSED_SHOWN: usize = 12;
+const TITLE_BYTES: usize = 80;
+const FILES_SHOWN: usize = 200;
+const OUTPUT_BYTES: usize = 8000;
+const PREREQUISITE_BYTES: usize = 2000;
+
+/// A change as a judge is shown it.
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    pub text: String,
+    /// It starts at the last review, not at the fork point.
+    pub since_last_review: bool,
+    /// Files that `text` leaves out, as too long or as binary.
+    pub left_out: Vec<String>,
+    /// A file with all of it, when `text` is not all.
+    pub whole: Option<PathBuf>,
+}
+
+impl Prompts {
+    pub fn dev(&self, item: &Item, duty: Duty, checks: &[&str], prerequisites: &[Arc<Item>], resumed: bool) -> Brief {
+        let mut brief = self.about(Role::Dev, item);
+        brief.material("The checks, which the engine runs from the repository's root", &checks.join("\n"));
+        let built_on = prerequisites.iter().filter_map(|below| {
+            let account = format!("{}\n{}", below.dev.summaries.first()?, notes(&below.dev.notes));
+            Some(format!("{} {}\n{}", below.task.id, below.task.title, head(&account, PREREQUISITE_BYTES)))
+        });
+        brief.material(
+            "What this task's prerequisites did, already in your worktree",
+            &built_on.collect::<Vec<_>>().join("\n"),
+        );
+        brief.material("What your earlier turns did, already in your worktree", &account(item));
+        brief.material("Files changed so far", &changed_files(item));
+        let to_answer: Vec<_> = match duty {
+            Duty::Polish => item.to_polish().collect(),
+            _ => item.ledger.open().collect(),
+        };
+        brief.material("Open findings", &describe(to_answer));
+        let unmet = item.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
+        brief.material("Criteria that are not met", &unmet.collect::<String>());
+        if let Some(failure) = item.check_failure().filter(|_| duty == Duty::Repair) {
+            brief.material(&format!("The failure ({})", failure.class), tail(&failure.message, OUTPUT_BYTES));
+        }
+        brief.material("Files in conflict", &item.conflicted_files().join("\n"));
+
+        let mut now = duty_words(item, duty);
+        if resumed || item.dev.draft {
+            now.push_str(
+                " The worktree holds edits that no finished turn accounts for: check them and carry on from there.",
+            );
+        }
+        if item.counters.idle_turns > 0 {
+            now.push_str(" Your last turn left nothing to review. Another like it fails the item; if you are stuck, answer `blocked`.");
+        }
+        brief.instruct("Now", &now);
+        retry_note(&mut brief, item);
+        brief
+    }
+
+    pub fn predict(&self, item: &Item) -> Brief {
+        let mut brief = self.about(Role::Predict, item);
+        brief.material("The developer's summary", &account(item));
+        retry_note(&mut brief, item);
+        brief
+    }
+
+    pub fn review(&self, item: &Item, reviewer: &str, checks: &[&str], diff: &Diff) -> Brief {
+        let mut brief = self.about(Role::Review, item);
+        let predictions = item.numbered_predictions().map(|(id, foreseen)| format!("{id}: {}\n", foreseen.text));
+        brief.material("Predictions, made without seeing the code", &predictions.collect::<String>());
+        brief.material("Checks that passed on this tree", &checks.join("\n"));
+        if diff.since_last_review {
+            brief.material("The developer's latest summary", item.dev.summaries.last().map_or("", String::as_str));
+        } else {
+            brief.material("The developer's summary", &format!("{}\n{}", account(item), notes(&item.dev.notes)));
+        }
+        brief.material("Open findings: rule on each", &describe(item.ledger.open()));
+        brief.material("Closed findings", &closed(item));
+        if item.dev.claims_done {
+            brief.instruct(
+                "No change",
+                "The developer says that the code already meets the task. Check whether it does.",
+            );
+        }
+        show(&mut brief, item, diff);
+        if let Some(first) = item.review.answers.get(reviewer) {
+            let unfounded: Vec<_> = first.unverified.iter().filter_map(|at| first.verdict.findings.get(*at)).collect();
+            brief.material("Your findings whose quotes are not in the code", &json!(unfounded).to_string());
+            let words = "You have already reviewed this change, and the rest of that answer stands. The engine could not find the \
+                quotes of the findings above in the files that they name. Read those files. Report each finding again with the \
+                right file and an exact quote, or leave it out if the code does not bear it out.";
+            brief.instruct("Correct your evidence", words);
+        }
+        retry_note(&mut brief, item);
+        brief
+    }
+
+    pub fn qa(&self, item: &Item, checks: &[&str], diff: &Diff) -> Brief {
+        let mut brief = self.about(Role::Qa, item);
+        brief.material("The checks, which pass now and which the engine runs again on your tests", &checks.join("\n"));
+        brief.material("Closed findings, to verify", &closed(item));
+        show(&mut brief, item, diff);
+        retry_note(&mut brief, item);
+        brief
+    }
+
+    pub fn diagnose(&self, item: &Item) -> Brief {
+        let mut brief = self.about(Role::Diagnose, item);
+        let history = item.ledger.all().iter().map(|found| {
+            format!(
+                "{} (round {}, {}, now {}): {}\n",
+                found.id, found.round, found.report.severity, found.status, found.report.title
+            )
+        });
+        brief.material("Every finding", &history.collect::<String>());
+        brief.material("Those still open", &describe(item.ledger.open()));
+        brief.material("What the gate blocks on", &item.blockers().join("\n"));
+        brief.material("The developer's turns, oldest first", &item.dev.summaries.join("\n\n"));
+        brief.material("Files changed", &changed_files(item));
+        brief
+    }
+
+    /// What every role on an item is told: the design, the task and its criteria.
+    pub fn about(&self, role: Role, item: &Item) -> Brief {
+        let (mut brief, task) = (self.brief(role), &item.task);
+        brief.stable("The design", task.design.as_deref().unwrap_or_default());
+        if matches!(role, Role::Dev | Role::Review) {
+            brief
+                .stable("The product document that the task refers to", task.background.as_deref().unwrap_or_default());
+        }
+        brief.material("The task", &format!("{}\n\n{}", task.title, task.body));
+        brief.material("Criteria", &item.criteria().map(|(id, text)| format!("{id}: {text}\n")).collect::<String>());
+        brief.material("The owner's corrections, which amend the task", &item.dev.corrections.join("\n\n"));
+
+        let all = item.ledger.all().iter();
+        let mut list = |name: &str, values: Vec<Value>| brief.lists.insert(name.into(), values.into());
+        list("criteria", item.criteria().map(|(id, text)| json!({"id": id, "text": text})).collect());
+        // Findings quote the code, which predictions must be made without.
+        if role != Role::Predict {
+            list("findings", item.ledger.open().map(|found| json!(found)).collect());
+            list(
+                "closed",
+                all.filter(|found| !found.is_open())
+                    .map(|found| json!({"id": found.id, "title": found.report.title}))
+                    .collect(),
+            );
+            list(
+                "predictions",
+                item.numbered_predictions().map(|(id, foreseen)| json!({"id": id, "text": foreseen.text})).collect(),
+            );
+        }
+        brief
+    }
+}
+
+fn duty_words(item: &Item, duty: Duty) -> String {
+    let phases = &item.task.phases;
+    match (duty, phases.get(item.dev.phases_built)) {
+        (Duty::Implement, Some(phase)) => format!(
+            "The design is built in {} phases, and this turn is phase {}. Build only this part, and leave the checks passing: {}.",
+            phases.len(),
+            item.dev.phases_built + 1,
+            one_line(phase)
+        ),
+        (Duty::Implement, None) => "Do the task.".into(),
+        (Duty::Resolve, _) => "Other work has landed, and yours conflicts with it. In the markers, the first side is what landed \
+            and the second is yours. Resolve each file so that both changes keep their intent, and leave no marker."
+            .into(),
+        (Duty::Repair, _) => "The failure above happened on a clean copy of your work, which may by now include other changes that \
+            have landed. Reproduce it and fix its cause."
+            .into(),
+        (Duty::Fix, _) if item.qa.tests.is_some() => "Answer every open finding and meet every criterion. QA's failing test is in \
+            your worktree. If the test is what is wrong, dispute its finding, and if you edit anything else, remove that test too."
+            .into(),
+        (Duty::Fix, _) => "Answer every open finding and meet every criterion. Critical and important findings block the merge; \
+            fix a lesser one when that is small and safe."
+            .into(),
+        (Duty::Polish, _) => "The change is approved but for these small findings. Fix each, and touch nothing else.".into(),
+    }
+}
+
+fn retry_note(brief: &mut Brief, item: &Item) {
+    if let Some((_, failure)) = item.counters.stumble.as_ref().filter(|(role, _)| *role == brief.role) {
+        brief.material("Why your last attempt at this turn did not count", &failure.to_string());
+    }
+}
+
+fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
+    if diff.since_last_review {
+        brief.material("All files that the change touches", &changed_files(item));
+        match diff.text.is_empty() && diff.left_out.is_empty() {
+            true => brief.instruct("The diff", "No file has changed since the last review."),
+            false => brief.material("The diff since the last review, which covered the rest", &diff.text),
+        };
+    } else {
+        brief.material("The diff", &diff.text);
+    }
+    brief.material(
+        "Changed files that the diff above leaves out, as too long or binary; read them yourself",
+        &listed(&diff.left_out),
+    );
+    if let Some(whole) = &diff.whole {
+        brief.instruct("The whole diff", &format!("It is in {}", whole.display()));
+    }
+}
+
+fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let mut text = String::new();
+    for found in findings {
+        let report = &found.report;
+        let line = report.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = report.file.as_ref().map(|file| format!(" {file}{line}")).unwrap_or_default();
+        let mark = match found.source {
+            Source::Integrity | Source::Secret => ", from the engine",
+            _ if found.unverified => ", unverified",
+            _ => "",
+        };
+        let disposition = found.disposition.as_ref().map(|said| {
+            let parts = [Some(said.action.to_string()), said.reason.clone(), said.detail.clone()];
+            parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
+        });
+        let ruling = found.ruling.map(|ruling| format!("{ruling} {}", found.why.as_deref().unwrap_or_default()));
+        let details =
+            [("quote", &report.quote), ("fix", &report.fix), ("last ruling", &ruling), ("developer", &disposition)];
+        let details =
+            details.iter().filter_map(|(label, value)| Some(format!("  {label}: {}\n", value.as_ref()?.trim_end())));
+        text += &format!("{} ({}{mark}){place}: {}\n  {}\n", found.id, report.severity, report.title, report.problem);
+        text.extend(details);
+    }
+    text
+}
+
+fn closed(item: &Item) -> String {
+    let latest = item.ledger.all().iter().rev().filter(|found| !found.is_open()).take(CLOSED_SHOWN);
+    latest
+        .map(|found| format!("{} {}: {}\n", found.id, found.status, head(&one_line(&found.report.title), TITLE_BYTES)))
+        .collect()
+}
+
+/// The summaries of the turn that did the work, and of the latest.
+fn account(item: &Item) -> String {
+    match item.dev.summaries.as_slice() {
+        [first, .., last] => format!("{first}\n\n{last}"),
+        few => few.concat(),
+    }
+}
+
+fn notes(notes: &Notes) -> String {
+    let sections = notes.sections().into_iter();
+    sections.flat_map(|(heading, entries)| entries.iter().map(move |entry| format!("{heading}: {entry}\n"))).collect()
+}
+
+fn changed_files(item: &Item) -> String {
+    item.head.as_ref().map(|head| listed(&head.measure.files)).unwrap_or_default()
+}
+
+fn listed(files: &[String]) -> String {
+    match files.split_at_checked(FILES_SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{}\nand {} more", shown.join("\n"), rest.len()),
+        _ => files.join("\n"),
+    }
+}

@@ -1,0 +1,86 @@
+//! The role prompts and the project's context, as they are in the user's checkout.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use shipwheel_core::role::Role;
+use shipwheel_core::text::{decode, fingerprint};
+
+use super::Brief;
+
+/// A file `<role>.md` here replaces that role's embedded prompt.
+pub const ROLES_FOLDER: &str = ".shipwheel/roles";
+const CONTEXT_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
+const GROUND_RULES: &str = include_str!("../../roles/common.md");
+const EMBEDDED: &[(Role, &str)] = &[
+    (Role::Dev, include_str!("../../roles/dev.md")),
+    (Role::Predict, include_str!("../../roles/predict.md")),
+    (Role::Review, include_str!("../../roles/review.md")),
+    (Role::Qa, include_str!("../../roles/qa.md")),
+    (Role::Diagnose, include_str!("../../roles/diagnose.md")),
+];
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {file}: {cause}")]
+pub struct PromptError {
+    file: String,
+    cause: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prompts {
+    overrides: BTreeMap<Role, String>,
+    /// Each context file's name and text.
+    context: Vec<(&'static str, String)>,
+}
+
+impl Prompts {
+    pub fn load(checkout: &Path) -> Result<Self, PromptError> {
+        let mut prompts = Self::default();
+        for role in Role::ALL {
+            prompts.overrides.extend(read(checkout, &format!("{ROLES_FOLDER}/{role}.md"))?.map(|text| (role, text)));
+        }
+        for name in CONTEXT_FILES {
+            // One is often a link to another.
+            let text = read(checkout, name)?.filter(|text| prompts.context.iter().all(|(_, known)| known != text));
+            prompts.context.extend(text.map(|text| (name, text)));
+        }
+        Ok(prompts)
+    }
+
+    pub fn role_text(&self, role: Role) -> &str {
+        let embedded = || EMBEDDED.iter().find(|(known, _)| *known == role).map_or("", |(_, text)| text);
+        self.overrides.get(&role).map_or_else(embedded, String::as_str)
+    }
+
+    /// A brief with the role's text and the project's context, and nothing about the work yet.
+    pub fn brief(&self, role: Role) -> Brief {
+        let text = self.role_text(role);
+        let mut brief = Brief {
+            role,
+            system: format!("{}\n\n{GROUND_RULES}", text.trim_end()),
+            // Claude Code takes a leading `/` for a command, so the first line is always ours.
+            prompt: "# Your brief\n".into(),
+            lists: serde_json::Map::new(),
+            version: fingerprint(text)[..8].into(),
+        };
+        for (name, context) in &self.context {
+            brief.stable(&format!("The project's conventions, which apply to this work ({name})"), context);
+        }
+        brief
+    }
+}
+
+/// `None` for a file that is missing or blank.
+fn read(checkout: &Path, file: &str) -> Result<Option<String>, PromptError> {
+    let unreadable = |cause: String| PromptError { file: file.into(), cause };
+    match std::fs::read(checkout.join(file)) {
+        Ok(bytes) => {
+            Ok(Some(decode(&bytes).map_err(|error| unreadable(error.to_string()))?)
+                .filter(|text| !text.trim().is_empty()))
+        }
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(unreadable(error.to_string())),
+    }
+}

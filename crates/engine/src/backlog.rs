@@ -1,0 +1,148 @@
+//! Joins a source's tasks with the journal and the base branch's history into a plan.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use shipwheel_core::event::{Entry, Event, Outcome, Record};
+use shipwheel_core::ids::{ItemId, ItemKey, Oid};
+use shipwheel_core::item::Item;
+use shipwheel_core::plan::Plan;
+use shipwheel_core::state::State;
+use shipwheel_core::status::{self, Row};
+use shipwheel_core::task::{Task, TaskKind};
+use shipwheel_core::text::slug;
+use shipwheel_trackers::local;
+
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+/// Tasks as their source has them now, and which of them are asked for.
+#[derive(Clone, Default)]
+pub struct Backlog {
+    tasks: Vec<(ItemKey, Arc<Task>)>,
+    /// Empty for all.
+    pub ids: Vec<ItemId>,
+    /// A task needs every one of these.
+    pub labels: Vec<String>,
+}
+
+/// A plan with the state that it was made from. Nothing in it has been written.
+pub struct Survey {
+    pub state: State,
+    pub plan: Plan,
+}
+
+impl Backlog {
+    pub fn new(tasks: Vec<Task>) -> Self {
+        Self { tasks: tasks.into_iter().map(|task| (task.key(), Arc::new(task))).collect(), ..Self::default() }
+    }
+
+    /// The project's own issue files.
+    pub fn local(project: &Project) -> Result<Self> {
+        Ok(Self::new(local::load(&project.repo.checkout, None)?.tasks))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// What the journal does not know yet: new and edited tasks, and those that the history of `tip` shows as shipped.
+    pub fn news(&self, project: &Project, state: &State, tip: Option<&Oid>) -> Result<Vec<Entry>> {
+        let has_shipped =
+            |key| state.item(key).is_some_and(|item| matches!(item.outcome, Some(Outcome::Shipped { .. })));
+        let changed = self.tasks.iter().filter(|(key, task)| state.item(key).is_none_or(|item| item.task != *task));
+        let mut news: Vec<_> =
+            changed.map(|(key, task)| (Some(key.clone()), Event::Planned { task: task.clone() })).collect();
+        let known = self.tasks.iter().map(|(key, _)| key).chain(state.items().map(|item| &item.key));
+        let unshipped: Vec<_> = known.filter(|key| !has_shipped(key)).collect();
+        let mut shipped = match tip {
+            Some(tip) if !unshipped.is_empty() => project.repo.shipped(tip)?,
+            _ => HashMap::new(),
+        };
+        let found = unshipped.into_iter().filter_map(|key| shipped.remove_entry(key));
+        news.extend(found.map(|(key, commit)| (Some(key), Event::Ended { outcome: Outcome::Shipped { commit } })));
+        Ok(news)
+    }
+
+    /// The plan for a run. `state` must have taken in `news`.
+    pub fn plan(&self, state: &State) -> Result<Plan> {
+        let (current, others) = self.items(state);
+        let is_asked_for = |item: &Item| {
+            let has_label = |wanted: &String| item.task.labels.iter().any(|label| slug(label) == slug(wanted));
+            (self.ids.is_empty() || self.ids.contains(&item.task.id)) && self.labels.iter().all(has_label)
+        };
+        let mut unmatched: Vec<_> =
+            self.ids.iter().filter(|id| current.iter().all(|item| item.task.id != **id)).collect();
+        let mut items: Vec<_> = current.into_iter().map(|item| (item, is_asked_for(item))).collect();
+        for item in others {
+            // An unfinished goal or feature has no file among the issues, and is carried on when it is named.
+            let is_named =
+                matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature) && unmatched.contains(&&item.task.id);
+            unmatched.retain(|id| !is_named || **id != item.task.id);
+            items.push((item, is_named));
+        }
+        match unmatched.first() {
+            Some(id) => Err(no_such_item(id)),
+            None => Ok(Plan::new(&items)),
+        }
+    }
+
+    /// The plan that a run would make now.
+    pub fn preview(&self, project: &Project) -> Result<Survey> {
+        let state = self.foresee(project, project.journal_to_read()?.into_state())?;
+        Ok(Survey { plan: self.plan(&state)?, state })
+    }
+
+    /// Every item: these tasks, and all else that the journal knows.
+    pub fn survey(&self, project: &Project, state: State) -> Result<Survey> {
+        let state = self.foresee(project, state)?;
+        let (current, others) = self.items(&state);
+        let items: Vec<_> = current.into_iter().chain(others).map(|item| (item, true)).collect();
+        Ok(Survey { plan: Plan::new(&items), state })
+    }
+
+    fn foresee(&self, project: &Project, mut state: State) -> Result<State> {
+        // A view is still useful with no base to land on.
+        let tip = project.base().ok().map(|(_, tip)| tip);
+        for (item, event) in self.news(project, &state, tip.as_ref())? {
+            state.apply(&Record { seq: state.seq, at: 0, item, event });
+        }
+        Ok(state)
+    }
+
+    /// The items of these tasks, and the journal's others that still matter, newest first: those of other sources, and
+    /// those whose file is gone but whose work is not.
+    fn items<'a>(&self, state: &'a State) -> (Vec<&'a Item>, Vec<&'a Item>) {
+        let current: Vec<&Item> = self.tasks.iter().filter_map(|(key, _)| state.item(key)).map(Arc::as_ref).collect();
+        let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain(["local"]).collect();
+        let mut seen: HashSet<_> = current.iter().map(|item| (&item.task.source, &item.task.id)).collect();
+        let others = state.items().rev().map(Arc::as_ref).filter(|item| {
+            let matters = !sources.contains(item.task.source.as_str()) || item.outcome.is_some() || item.head.is_some();
+            matters && seen.insert((&item.task.source, &item.task.id))
+        });
+        let others = others.collect();
+        (current, others)
+    }
+}
+
+impl Survey {
+    /// Everything in the project, as `status` shows it.
+    pub fn of(project: &Project) -> Result<Self> {
+        Backlog::local(project)?.survey(project, project.journal_to_read()?.into_state())
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        status::rows(&self.state, &self.plan)
+    }
+
+    /// The item that a person means by `id`. Where sources share an id, that is the one that was worked on last.
+    pub fn item(&self, id: &ItemId) -> Result<&Arc<Item>> {
+        let planned: HashSet<_> = self.plan.nodes.iter().map(|node| &node.key).collect();
+        let named = self.state.items().filter(|item| item.task.id == *id && planned.contains(&item.key));
+        named.max_by_key(|item| item.last_step.is_some() || item.question.is_some()).ok_or_else(|| no_such_item(id))
+    }
+}
+
+fn no_such_item(id: &ItemId) -> Error {
+    Error::refused(format!("there is no item {id}"), "`shipwheel status` lists the items")
+}

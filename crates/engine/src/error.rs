@@ -1,0 +1,69 @@
+//! What stops the engine, and what the user can do about it.
+
+use std::path::{Path, PathBuf};
+
+use shipwheel_agents::brief::PromptError;
+use shipwheel_trackers::local::BacklogError;
+
+use crate::config::ConfigError;
+use crate::documents::TemplateError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Something that the user has to change first.
+    #[error("{problem}")]
+    Refused { problem: String, hint: String },
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Backlog(#[from] BacklogError),
+    #[error(transparent)]
+    Prompt(#[from] PromptError),
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error("`git {command}` failed: {output}")]
+    Git { command: String, output: String },
+    #[error("cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: std::io::Error },
+    #[error("cannot use the journal {}: {cause}", path.display())]
+    Journal { path: PathBuf, cause: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    pub fn refused(problem: impl ToString, hint: impl ToString) -> Self {
+        Self::Refused { problem: problem.to_string(), hint: hint.to_string() }
+    }
+
+    pub fn hint(&self) -> String {
+        match self {
+            Self::Refused { hint, .. } => hint,
+            Self::Config(error) => return error.hint(),
+            Self::Template(error) => &error.hint,
+            Self::Backlog(_) => "correct the backlog, or name another with --from PATH",
+            Self::Prompt(_) => "correct or remove that file",
+            Self::Git { .. } => "clear what git reports, then run the same command again",
+            Self::File { .. } => "check its permissions and the free disk space, then run the same command again",
+            Self::Journal { .. } => {
+                "nothing was overwritten. If the disk is full, free some space and run again. If the journal is damaged, move \
+                 its folder away: what shipped is known from the commits, and unlanded work stays on its branches"
+            }
+            Self::Interrupted => "run the same command again to carry on",
+        }
+        .into()
+    }
+}
+
+/// Names the path in an I/O error.
+pub trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for std::io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::File { path: path.into(), cause })
+    }
+}

@@ -1,0 +1,29 @@
+//! Crash points for tests, compiled out of release builds. With `SHIPWHEEL_FAILPOINT=N` the process is killed at the
+//! Nth one that it passes.
+
+/// Does `effect` between two crash points.
+pub fn around<T>(name: &str, effect: impl FnOnce() -> T) -> T {
+    pass("before", name);
+    let result = effect();
+    pass("after", name);
+    result
+}
+
+#[cfg(not(debug_assertions))]
+pub fn pass(_side: &str, _name: &str) {}
+
+#[cfg(debug_assertions)]
+#[expect(clippy::print_stderr, reason = "the test that asked for the crash needs to know where it was")]
+pub fn pass(side: &str, name: &str) {
+    use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    use rustix::process::{Signal, getpid, kill_process};
+
+    static FATAL: LazyLock<Option<u64>> = LazyLock::new(|| std::env::var("SHIPWHEEL_FAILPOINT").ok()?.parse().ok());
+    static PASSED: AtomicU64 = AtomicU64::new(0);
+    if *FATAL == Some(PASSED.fetch_add(1, Ordering::SeqCst) + 1) {
+        eprintln!("failpoint: {side} {name}");
+        kill_process(getpid(), Signal::KILL).expect("a process may kill itself");
+    }
+}

@@ -1,0 +1,154 @@
+//! Git, through its command line, which alone honours the user's filters, signing and credential helpers.
+
+mod objects;
+mod patch;
+mod repo;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
+
+use shipwheel_agents::Environment;
+use shipwheel_core::ids::Oid;
+
+pub use patch::Merged;
+pub use repo::Repo;
+
+use crate::error::{At, Error, Result};
+
+/// Hooks run code that an agent may have written, so git never runs them for us: the queue does, confined.
+const SETTINGS: [&str; 7] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.fsync=committed",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+];
+/// Set when Shipwheel is started from a hook or an alias, and wrong for every tree but that one.
+const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/// Runs git in one working tree.
+#[derive(Clone)]
+pub struct Git {
+    program: PathBuf,
+    env: Environment,
+    dir: PathBuf,
+    options: Vec<OsString>,
+    effects_lock: Option<Arc<File>>,
+}
+
+pub struct Call {
+    command: Command,
+    name: String,
+    dir: PathBuf,
+}
+
+impl Git {
+    pub fn new(dir: &Path, env: &Environment) -> Result<Self> {
+        let missing = || Error::refused("git is not on PATH", "install git 2.38 or later");
+        let program = env.find_program("git").ok_or_else(missing)?;
+        Ok(Self { program, env: env.clone(), dir: dir.into(), options: Vec::new(), effects_lock: None })
+    }
+
+    /// The same git in another working tree, with these options before every command.
+    pub fn within(&self, dir: &Path, options: Vec<OsString>) -> Self {
+        Self { dir: dir.into(), options, ..self.clone() }
+    }
+
+    pub fn call<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Call {
+        let mut call = self.call_as_configured(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        let args: Vec<_> = args.into_iter().collect();
+        call.name = args.first().map(|name| name.as_ref().to_string_lossy().into()).unwrap_or_default();
+        // In a group of its own, Ctrl-C cannot cut a write short.
+        call.command.args(args).process_group(0);
+        call
+    }
+
+    /// Git with none of our settings, and with the terminal, where it may need to ask for a passphrase.
+    pub fn call_as_configured<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Call {
+        let mut command = Command::new(&self.program);
+        let inherited = self.env.iter().filter(|(name, _)| !LOCATION_VARIABLES.iter().any(|unwanted| name == unwanted));
+        command.env_clear().envs(inherited).env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+        let lock = self.effects_lock.as_ref().and_then(|lock| lock.try_clone().ok());
+        command.current_dir(&self.dir).args(&self.options).stdin(lock.map_or_else(Stdio::null, Stdio::from));
+        let args: Vec<_> = args.into_iter().collect();
+        let name = args.first().map(|name| name.as_ref().to_string_lossy().into()).unwrap_or_default();
+        command.args(args);
+        Call { command, name, dir: self.dir.clone() }
+    }
+}
+
+impl Call {
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// The input goes through a file, so that its size cannot block either side.
+    pub fn input(mut self, bytes: &[u8]) -> Result<Self> {
+        let filled = tempfile::tempfile().and_then(|mut file| file.write_all(bytes).and(file.rewind()).map(|()| file));
+        self.command.stdin(filled.at(&std::env::temp_dir())?);
+        Ok(self)
+    }
+
+    /// What git did, whether it succeeded or not.
+    pub fn output(&mut self) -> Result<Output> {
+        self.command.output().at(&self.dir)
+    }
+
+    pub fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').into())
+    }
+
+    pub fn oid(self) -> Result<Oid> {
+        Ok(Oid::new(&self.text()?))
+    }
+
+    /// The fields of output that was asked for with `-z`.
+    pub fn fields(self) -> Result<Vec<String>> {
+        Ok(fields(&self.bytes()?))
+    }
+
+    /// For commands that say "no" by exiting with 1.
+    pub fn answer(mut self) -> Result<Option<String>> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').into())),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    fn failure(&self, output: &Output) -> Error {
+        Error::Git { command: self.name.clone(), output: String::from_utf8_lossy(&output.stderr).trim().into() }
+    }
+}
+
+fn fields(output: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(output).split_terminator('\0').map(Into::into).collect()
+}

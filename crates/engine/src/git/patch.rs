@@ -1,0 +1,135 @@
+//! Differences between trees, and moving one onto another commit. None of this needs a working tree.
+
+use shipwheel_core::ids::Oid;
+use shipwheel_core::inspect::FileChange;
+
+use super::{Repo, fields};
+use crate::error::{Error, Result};
+
+/// A larger file is treated as binary.
+const TEXT_BYTES: usize = 8 << 20;
+const SYMLINK: &str = "120000";
+const SUBMODULE: &str = "160000";
+const ABSENT: &str = "000000";
+
+pub struct Merged {
+    /// With conflict markers in the files that conflict.
+    pub tree: Oid,
+    pub conflicts: Vec<String>,
+}
+
+enum Content {
+    Absent,
+    Text(String),
+    Binary,
+}
+
+impl Content {
+    fn into_text(self) -> Option<String> {
+        match self {
+            Content::Absent => None,
+            Content::Text(text) => Some(text),
+            Content::Binary => Some(String::new()),
+        }
+    }
+}
+
+impl Repo {
+    /// Every file that differs, whole.
+    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
+        let listing = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--raw",
+            "--numstat",
+            "--ignore-submodules=none",
+            from.as_str(),
+            to.as_str(),
+        ];
+        let mut listing = self.git.call(listing).fields()?.into_iter().peekable();
+        let mut changes = Vec::new();
+        while let Some(raw) = listing.next_if(|field| field.starts_with(':')) {
+            let [old_mode, new_mode, old, new, status] = raw[1..].split(' ').collect::<Vec<_>>()[..] else {
+                return Err(Error::Git { command: "diff-tree".into(), output: format!("unexpected output: {raw}") });
+            };
+            let renamed_from = status.starts_with('R').then(|| listing.next()).flatten();
+            let (before, after) = (self.content(old_mode, old)?, self.content(new_mode, new)?);
+            changes.push(FileChange {
+                path: listing.next().unwrap_or_default(),
+                renamed_from,
+                binary: matches!(before, Content::Binary) || matches!(after, Content::Binary),
+                before: before.into_text(),
+                after: after.into_text(),
+                symlink: new_mode == SYMLINK,
+                changed_lines: 0,
+            });
+        }
+        for change in &mut changes {
+            let counts = listing.next().unwrap_or_default();
+            let lines: Option<usize> = counts.split('\t').take(2).map(|count| count.parse::<usize>().ok()).sum();
+            // Git gives no count where an attribute turns the diff off, and that must not make a change look small.
+            change.changed_lines = lines.unwrap_or_else(|| {
+                [&change.before, &change.after].into_iter().flatten().map(|text| text.lines().count()).sum()
+            });
+            if change.renamed_from.is_some() {
+                listing.nth(1);
+            }
+        }
+        Ok(changes)
+    }
+
+    fn content(&self, mode: &str, oid: &str) -> Result<Content> {
+        Ok(match mode {
+            ABSENT => Content::Absent,
+            SUBMODULE => Content::Binary,
+            _ if self.objects.info(&self.git, oid)?.is_none_or(|blob| blob.size > TEXT_BYTES) => Content::Binary,
+            _ => match self.read(oid)? {
+                Some(bytes) if !bytes[..bytes.len().min(8000)].contains(&0) => {
+                    Content::Text(String::from_utf8_lossy(&bytes).into())
+                }
+                _ => Content::Binary,
+            },
+        })
+    }
+
+    /// A file of a commit as text.
+    pub fn file(&self, commit: &Oid, path: &str) -> Result<Option<String>> {
+        // Git dies on a path that leaves the repository, and these paths come from models.
+        if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            return Ok(None);
+        }
+        let Some(blob) = self.resolve(&format!("{commit}:{path}"))? else { return Ok(None) };
+        Ok(self.content("", blob.as_str())?.into_text())
+    }
+
+    pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
+        self.git.call(["diff-tree", "-p", "-M", "--ignore-submodules=none", from.as_str(), to.as_str()]).text()
+    }
+
+    /// Applies the patch from `fork` to `commit` on top of `onto`, which may be a commit or a tree.
+    pub fn transplant(&self, fork: &Oid, commit: &Oid, onto: &Oid) -> Result<Merged> {
+        let onto = self.tree_of(onto)?;
+        if onto == self.tree_of(fork)? {
+            return Ok(Merged { tree: self.tree_of(commit)?, conflicts: Vec::new() });
+        }
+        // Giving the target `fork` as its parent makes that the merge base, whatever the real history is. Code that
+        // is in the fork but was never landed then counts as removed.
+        let target = self.commit(&onto, fork, "Merge target")?;
+        let mut merge = self
+            .git
+            .call(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"])
+            .args([target.as_str(), commit.as_str()]);
+        let output = merge.output()?;
+        let mut listed = fields(&output.stdout).into_iter().filter(|field| !field.is_empty());
+        let (Some(code @ (0 | 1)), Some(tree)) = (output.status.code(), listed.next()) else {
+            return Err(merge.failure(&output));
+        };
+        let mut conflicts: Vec<_> = listed.collect();
+        if code == 1 && conflicts.is_empty() {
+            conflicts.push("(a renamed directory)".into());
+        }
+        Ok(Merged { tree: Oid::new(&tree), conflicts })
+    }
+}

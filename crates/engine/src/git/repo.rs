@@ -1,0 +1,133 @@
+//! The user's repository: where it is, its refs and its commits.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use shipwheel_agents::Environment;
+use shipwheel_core::ids::{ItemKey, Oid};
+
+use super::Git;
+use super::objects::Objects;
+use crate::documents::TRAILER;
+use crate::error::{Error, Result};
+use crate::failpoint;
+
+/// Who makes the commits of work in progress. It tells them from a person's, and they never land.
+const NAME: &str = "Shipwheel";
+const EMAIL: &str = "shipwheel@localhost";
+
+pub struct Repo {
+    /// The root of the working tree that Shipwheel was started in.
+    pub checkout: PathBuf,
+    pub common_dir: PathBuf,
+    pub git: Git,
+    pub(super) objects: Objects,
+}
+
+impl Repo {
+    pub fn discover(dir: &Path, env: &Environment) -> Result<Self> {
+        let git = Git::new(dir, env)?;
+        let found = git.call(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]).text();
+        let found = found.map_err(|cause| {
+            let problem = format!("{} is not in a git repository with a working tree ({cause})", dir.display());
+            Error::refused(problem, "run this inside your project, or try `shipwheel demo`")
+        })?;
+        let (checkout, common_dir) = found.split_once('\n').unwrap_or_default();
+        let git = git.within(checkout.as_ref(), Vec::new());
+        Ok(Self { checkout: checkout.into(), common_dir: common_dir.into(), git, objects: Objects::default() })
+    }
+
+    /// The same repository, for the engine that holds this lock.
+    pub fn under(&self, effects_lock: Arc<File>) -> Self {
+        let git = Git { effects_lock: Some(effects_lock), ..self.git.clone() };
+        Self { checkout: self.checkout.clone(), common_dir: self.common_dir.clone(), git, objects: Objects::default() }
+    }
+
+    pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
+        Ok(self.objects.info(&self.git, name)?.map(|object| object.oid))
+    }
+
+    pub fn require(&self, name: &str) -> Result<Oid> {
+        self.resolve(name)?
+            .ok_or_else(|| Error::Git { command: "cat-file".into(), output: format!("{name} does not exist") })
+    }
+
+    pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
+        self.require(&format!("{commit}^{{tree}}"))
+    }
+
+    pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {
+        self.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.objects.contents(&self.git, name)?.map(|object| object.content))
+    }
+
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.git.call(["symbolic-ref", "-q", "HEAD"]).answer()?;
+        Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(Into::into)))
+    }
+
+    /// The user's working tree that has this branch checked out.
+    pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let wanted = format!("ref: refs/heads/{branch}\n");
+        let is_on_it = |admin: &Path| std::fs::read(admin.join("HEAD")).is_ok_and(|head| head == wanted.as_bytes());
+        let has_only_one = self.common_dir == self.checkout.join(".git") && !self.common_dir.join("worktrees").exists();
+        if has_only_one && !self.common_dir.join("reftable").exists() {
+            return Ok(is_on_it(&self.common_dir).then(|| self.checkout.clone()));
+        }
+        let path =
+            self.git.call(["for-each-ref", "--format=%(worktreepath)"]).arg(format!("refs/heads/{branch}")).text()?;
+        Ok(Some(PathBuf::from(path)).filter(|path| path.join(".git").exists()))
+    }
+
+    pub fn is_ancestor(&self, older: &Oid, newer: &Oid) -> Result<bool> {
+        Ok(older == newer
+            || self.git.call(["merge-base", "--is-ancestor", older.as_str(), newer.as_str()]).answer()?.is_some())
+    }
+
+    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
+        Ok(self.git.call(["merge-base", one.as_str(), other.as_str()]).answer()?.map(|found| Oid::new(&found)))
+    }
+
+    /// A commit of work in progress.
+    pub fn commit(&self, tree: &Oid, parent: &Oid, subject: &str) -> Result<Oid> {
+        let call = self.git.call(["commit-tree", tree.as_str(), "-p", parent.as_str(), "-m", subject]);
+        let call = call.env("GIT_AUTHOR_NAME", NAME).env("GIT_AUTHOR_EMAIL", EMAIL);
+        call.env("GIT_COMMITTER_NAME", NAME).env("GIT_COMMITTER_EMAIL", EMAIL).oid()
+    }
+
+    /// The tip of an item's branch, if a person put it there.
+    pub fn foreign_tip(&self, branch: &str, key: &ItemKey) -> Result<Option<Oid>> {
+        let Some(tip) = self.objects.contents(&self.git, &format!("refs/heads/{branch}"))? else { return Ok(None) };
+        let (committer, trailer) = (format!("committer {NAME} <{EMAIL}>"), format!("{TRAILER}: {key}"));
+        let is_ours =
+            String::from_utf8_lossy(&tip.content).lines().any(|line| line.starts_with(&committer) || line == trailer);
+        Ok((!is_ours).then_some(tip.oid))
+    }
+
+    /// Moves a branch, or deletes it for `None`.
+    pub fn set_branch(&self, branch: &str, commit: Option<&Oid>) -> Result<()> {
+        let name = format!("refs/heads/{branch}");
+        let args = commit.map_or(["update-ref", "-d", &name], |commit| ["update-ref", &name, commit.as_str()]);
+        failpoint::around("branch", || self.git.call(args).run())
+    }
+
+    /// The items whose trailers are in the history of `tip`, each with its commit.
+    pub fn shipped(&self, tip: &Oid) -> Result<HashMap<ItemKey, Oid>> {
+        let label = format!("{TRAILER}: ");
+        let log =
+            self.git.call(["rev-list", "--format=%B%x00", "--fixed-strings", "--grep", &label, tip.as_str(), "--"]);
+        let mut shipped = HashMap::new();
+        for entry in log.fields()? {
+            let mut lines = entry.trim_start().lines();
+            let Some(commit) = lines.next().and_then(|line| line.strip_prefix("commit ")) else { continue };
+            shipped
+                .extend(lines.filter_map(|line| Some((ItemKey::stored(line.strip_prefix(&label)?), Oid::new(commit)))));
+        }
+        Ok(shipped)
+    }
+}

@@ -1,0 +1,189 @@
+//! The only state: an append-only list of events in SQLite, and what they replay to.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
+use rusqlite_migration::{M, Migrations};
+use shipwheel_core::event::{Entry, Event, Millis, Record};
+use shipwheel_core::ids::ItemKey;
+use shipwheel_core::item::Item;
+use shipwheel_core::state::State;
+
+use crate::error::{At, Error, Result};
+use crate::failpoint;
+
+const FILE: &str = "journal.db";
+/// The format version is the length of this list. Add to it; never edit it.
+const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/01-events.sql"))];
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn now() -> Millis {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// A record, with its item as it was just after it.
+pub struct News {
+    pub record: Record,
+    pub item: Option<Arc<Item>>,
+}
+
+pub struct Journal {
+    db: Connection,
+    replay: Replay,
+}
+
+struct Replay {
+    path: PathBuf,
+    state: State,
+    /// `None` until someone asks to follow the journal.
+    news: Option<Vec<News>>,
+}
+
+/// One transaction. What it appends is in its state at once, and on disk when it ends.
+pub struct Writer<'a> {
+    db: &'a Connection,
+    replay: &'a mut Replay,
+}
+
+impl Journal {
+    /// Opens the journal in `folder`, creating or migrating it as need be.
+    pub fn open(folder: &Path) -> Result<Self> {
+        std::fs::create_dir_all(folder).at(folder)?;
+        let path = folder.join(FILE);
+        Self::start(Connection::open(&path), path)
+    }
+
+    /// For views: where there is no journal yet, this is an empty one that leaves nothing on disk.
+    pub fn open_to_read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        let existing = || Connection::open_with_flags(&path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE);
+        Self::start(if path.exists() { existing() } else { Connection::open_in_memory() }, path)
+    }
+
+    fn start(db: rusqlite::Result<Connection>, path: PathBuf) -> Result<Self> {
+        let replay = Replay { path, state: State::default(), news: None };
+        let mut db = db.map_err(|cause| replay.error(cause))?;
+        db.busy_timeout(BUSY_TIMEOUT).map_err(|cause| replay.error(cause))?;
+        db.set_transaction_behavior(TransactionBehavior::Immediate);
+        let version: u32 =
+            db.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(|cause| replay.error(cause))?;
+        if version as usize > MIGRATIONS.len() {
+            let problem = format!("the journal {} has format {version}, from a newer Shipwheel", replay.path.display());
+            return Err(Error::refused(problem, "upgrade Shipwheel; the journal was left as it is"));
+        }
+        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            .map_err(|cause| replay.error(cause))?;
+        if (version as usize) < MIGRATIONS.len() {
+            Migrations::from_slice(MIGRATIONS).to_latest(&mut db).map_err(|cause| replay.error(cause))?;
+        }
+        let mut journal = Self { db, replay };
+        journal.catch_up()?;
+        Ok(journal)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.replay.state
+    }
+
+    pub fn into_state(self) -> State {
+        self.replay.state
+    }
+
+    /// Takes in what other processes have written. Says whether there was anything.
+    pub fn catch_up(&mut self) -> Result<bool> {
+        self.replay.catch_up(&self.db)
+    }
+
+    /// What has been recorded since the last call. The first call starts the following.
+    pub fn news(&mut self) -> Vec<News> {
+        self.replay.news.replace(Vec::new()).unwrap_or_default()
+    }
+
+    /// Runs `write` on the latest state, with every other writer shut out. If it fails, nothing is stored, and this
+    /// journal must be dropped: its state may be ahead of the disk.
+    pub fn write<T>(&mut self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let transaction = self.db.transaction().map_err(|cause| self.replay.error(cause))?;
+        self.replay.catch_up(&transaction)?;
+        let before = self.replay.state.seq;
+        let value = write(&mut Writer { db: &transaction, replay: &mut self.replay })?;
+        if self.replay.state.seq > before {
+            failpoint::around("journal", || transaction.commit()).map_err(|cause| self.replay.error(cause))?;
+        }
+        Ok(value)
+    }
+
+    pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
+        self.write(|writer| writer.append(entries))
+    }
+
+    /// One item's records, oldest first.
+    pub fn records_of(&self, key: &ItemKey) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        select(&self.db, "item = ?", key.as_str(), |record| records.push(record))
+            .map_err(|cause| self.replay.error(cause))?;
+        Ok(records)
+    }
+
+    /// Visits every record after `seq`, oldest first.
+    pub fn each_record_after(&self, seq: i64, visit: impl FnMut(Record)) -> Result<()> {
+        select(&self.db, "seq > ?", seq, visit).map_err(|cause| self.replay.error(cause))
+    }
+}
+
+impl Writer<'_> {
+    pub fn state(&self) -> &State {
+        &self.replay.state
+    }
+
+    pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
+        for (item, event) in entries {
+            let record = Record { seq: self.replay.state.seq + 1, at: now(), item, event };
+            insert(self.db, &record).map_err(|cause| self.replay.error(cause))?;
+            self.replay.take(record);
+        }
+        Ok(())
+    }
+}
+
+impl Replay {
+    fn catch_up(&mut self, db: &Connection) -> Result<bool> {
+        let before = self.state.seq;
+        select(db, "seq > ?", before, |record| self.take(record)).map_err(|cause| self.error(cause))?;
+        Ok(self.state.seq > before)
+    }
+
+    fn take(&mut self, record: Record) {
+        self.state.apply(&record);
+        if let Some(news) = &mut self.news {
+            news.push(News { item: record.item.as_ref().and_then(|key| self.state.item(key)).cloned(), record });
+        }
+    }
+
+    fn error(&self, cause: impl ToString) -> Error {
+        Error::Journal { path: self.path.clone(), cause: cause.to_string() }
+    }
+}
+
+type Stored<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn insert(db: &Connection, record: &Record) -> Stored<()> {
+    let (item, event) = (record.item.as_ref().map(ItemKey::as_str), serde_json::to_string(&record.event)?);
+    db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?
+        .execute(params![record.seq, record.at, item, event])?;
+    Ok(())
+}
+
+fn select(db: &Connection, filter: &str, value: impl rusqlite::ToSql, mut visit: impl FnMut(Record)) -> Stored<()> {
+    let mut statement =
+        db.prepare_cached(&format!("SELECT seq, at, item, event FROM events WHERE {filter} ORDER BY seq"))?;
+    let mut rows = statement.query([value])?;
+    while let Some(row) = rows.next()? {
+        let seq = row.get(0)?;
+        let event: Event = serde_json::from_str(row.get_ref(3)?.as_str()?)
+            .map_err(|cause| format!("record {seq} is damaged, or is from a newer Shipwheel ({cause})"))?;
+        visit(Record { seq, at: row.get(1)?, item: row.get_ref(2)?.as_str_or_null()?.map(ItemKey::stored), event });
+    }
+    Ok(())
+}

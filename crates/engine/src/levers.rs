@@ -1,0 +1,51 @@
+//! A person's commands. Each is an event in the journal: a running engine acts on it, and otherwise the next run does.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use shipwheel_core::event::Event;
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::item::Item;
+use shipwheel_core::lever::{self, Lever};
+
+use crate::backlog::Survey;
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+const STOP_WAIT: Duration = Duration::from_secs(60);
+
+/// Returns the item as it was before.
+pub fn pull(project: &Project, id: &ItemId, lever: Lever) -> Result<Arc<Item>> {
+    let seen = Survey::of(project)?.item(id)?.clone();
+    project.journal()?.write(|writer| {
+        let journaled = writer.state().item(&seen.key).cloned();
+        // The survey alone knows what the commit trailers say, and the journal alone what happened since.
+        let has_shipped = seen.outcome.as_ref().is_some_and(|outcome| outcome.frees_dependants());
+        let item = journaled.clone().filter(|_| !has_shipped).unwrap_or_else(|| seen.clone());
+        let event = lever::pull(&item, lever).map_err(|refusal| {
+            Error::refused(format!("item {id}: {refusal}"), format!("`shipwheel show {id}` says where it stands"))
+        })?;
+        let planned = journaled.is_none().then(|| Event::Planned { task: item.task.clone() });
+        writer.append(planned.into_iter().chain([event]).map(|event| (Some(item.key.clone()), event)))?;
+        Ok(item)
+    })
+}
+
+/// Asks the running engine to end, and gives it time to. Says whether there was one.
+pub fn stop(project: &Project) -> Result<bool> {
+    let is_running = project.is_engine_running();
+    if is_running {
+        project.journal()?.append([(None, Event::StopRequested)])?;
+    }
+    let asked = Instant::now();
+    while project.is_engine_running() {
+        if asked.elapsed() > STOP_WAIT {
+            return Err(Error::refused(
+                "the engine was asked to stop, and is still running",
+                "watch it with `shipwheel status`",
+            ));
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(is_running)
+}

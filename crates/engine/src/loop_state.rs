@@ -1,0 +1,38 @@
+//! Keeps `.loop-state.json`, a view of the run for goal-workflow's tools, up to date and out of git.
+
+use std::io::Write;
+
+use shipwheel_core::plan::Plan;
+use shipwheel_core::state::State;
+use shipwheel_core::status;
+
+use crate::error::{At, Result};
+use crate::git::Repo;
+use crate::journal::now;
+use crate::{documents, files};
+
+pub const FILE: &str = ".loop-state.json";
+
+/// Other tools use the same name, so a file that is not ours is left alone.
+pub fn write(repo: &Repo, state: &State, plan: &Plan) -> Result<()> {
+    let path = repo.checkout.join(FILE);
+    match files::read(&path)? {
+        None => keep_out_of_git(repo)?,
+        Some(found) if serde_json::from_slice(&found).is_ok_and(|found| documents::is_ours(&found)) => {}
+        Some(_) => return Ok(()),
+    }
+    let name = repo.checkout.file_name().unwrap_or_default().to_string_lossy();
+    files::replace(&path, format!("{:#}\n", documents::loop_state(&status::rows(state, plan), state, &name, now())))
+}
+
+fn keep_out_of_git(repo: &Repo) -> Result<()> {
+    let (folder, pattern) = (repo.common_dir.join("info"), format!("/{FILE}"));
+    let path = folder.join("exclude");
+    if String::from_utf8_lossy(&files::read(&path)?.unwrap_or_default()).lines().any(|line| line == pattern) {
+        return Ok(());
+    }
+    std::fs::create_dir_all(&folder).at(&folder)?;
+    let mut exclude = std::fs::File::options().append(true).create(true).open(&path).at(&path)?;
+    // The second pattern is for the temporary file of a write that a crash cut short.
+    exclude.write_all(format!("\n{pattern}\n.shipwheel-??????\n").as_bytes()).at(&path)
+}

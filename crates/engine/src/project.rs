@@ -1,0 +1,99 @@
+//! A repository with its settings: what every command starts from.
+
+use std::path::{Path, PathBuf};
+
+use shipwheel_agents::{Environment, Host, HostSettings, SandboxSettings};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::text::{fingerprint, slug};
+
+use crate::config::{self, Config};
+use crate::error::{At, Error, Result};
+use crate::git::Repo;
+use crate::journal::Journal;
+use crate::lock::EngineLock;
+
+pub struct Project {
+    pub repo: Repo,
+    pub config: Config,
+    pub env: Environment,
+    /// Shipwheel's own binary, which is also the supervisor.
+    pub exe: PathBuf,
+}
+
+impl Project {
+    pub fn open(dir: &Path, env: Environment, exe: PathBuf) -> Result<Self> {
+        let repo = Repo::discover(dir, &env)?;
+        let config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
+        Ok(Self { repo, config, env, exe })
+    }
+
+    /// Holds the journal, the transcripts and the locks. No agent can read it.
+    pub fn journal_dir(&self) -> PathBuf {
+        self.repo.common_dir.join("shipwheel")
+    }
+
+    /// Holds the worktrees. It is outside the repository, so that no tool takes them for part of the project.
+    pub fn state_dir(&self) -> PathBuf {
+        let common = &self.repo.common_dir;
+        let name = common.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        self.env.state_dir().join(format!(
+            "{}-{}",
+            slug(&name),
+            &fingerprint(common.as_os_str().as_encoded_bytes())[..8]
+        ))
+    }
+
+    pub fn journal(&self) -> Result<Journal> {
+        Journal::open(&self.journal_dir())
+    }
+
+    pub fn journal_to_read(&self) -> Result<Journal> {
+        Journal::open_to_read(&self.journal_dir())
+    }
+
+    pub fn is_engine_running(&self) -> bool {
+        EngineLock::is_held(&self.journal_dir())
+    }
+
+    /// The branch that work lands on, and its tip.
+    pub fn base(&self) -> Result<(String, Oid)> {
+        let branch = match &self.config.base {
+            Some(branch) => branch.clone(),
+            None => self.repo.current_branch()?.ok_or_else(|| {
+                let hint = "switch to a branch, or set `base` in .shipwheel/config.toml";
+                Error::refused("HEAD is detached, so there is no branch to land on", hint)
+            })?,
+        };
+        match self.repo.tip(&branch)? {
+            Some(tip) => Ok((branch, tip)),
+            None if self.repo.resolve("HEAD")?.is_none() => Err(Error::refused(
+                format!("the branch {branch} has no commits yet"),
+                "make a first commit, then run this again",
+            )),
+            None => Err(Error::refused(
+                format!("the base branch {branch} does not exist"),
+                "correct `base` in .shipwheel/config.toml",
+            )),
+        }
+    }
+
+    /// What runs agents and checks for this project, confined unless the user turned that off.
+    pub fn host(&self) -> Result<Host> {
+        let (state_dir, checkout) = (self.state_dir(), self.repo.checkout.clone());
+        let scratch = state_dir.join("scratch");
+        std::fs::create_dir_all(&scratch).at(&scratch)?;
+        let sandbox = self.config.sandbox.enabled.then(|| SandboxSettings {
+            writable: self.config.sandbox.writable.clone(),
+            hidden: vec![self.journal_dir()],
+            protected: vec![checkout.clone(), self.repo.common_dir.clone(), self.env.state_dir()],
+        });
+        Host::new(HostSettings { exe: self.exe.clone(), env: self.env.clone(), checkout, scratch, sandbox }).map_err(
+            |cause| {
+                Error::refused(
+                    cause,
+                    "to run without confinement, set `sandbox.enabled = false` in .shipwheel/config.toml",
+                )
+            },
+        )
+    }
+}

@@ -1,0 +1,316 @@
+//! The engine's loop: journal what finished, ask the core what comes next, journal that, and start it.
+//! Resuming after a crash is the same loop.
+
+use std::collections::HashMap;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
+
+use shipwheel_agents::Cancel;
+use shipwheel_core::event::{Entry, Event, Millis, Outcome, Step};
+use shipwheel_core::ids::ItemKey;
+use shipwheel_core::plan::{Plan, Reach};
+use shipwheel_core::rules::Rules;
+use shipwheel_core::schedule::{Decision, decide};
+use shipwheel_core::state::State;
+use shipwheel_core::task::Lane;
+use shipwheel_core::text::tail;
+
+use crate::backlog::{Backlog, Survey};
+use crate::config::LandMode;
+use crate::error::{Error, Result};
+use crate::journal::{Journal, News, now};
+use crate::lock::EngineLock;
+use crate::loop_state;
+use crate::pool::Lease;
+use crate::project::Project;
+use crate::steps::{self, Assignment, Done};
+use crate::workshop::Workshop;
+
+/// How soon a command from another process, or a signal, is noticed.
+const POLL: Duration = Duration::from_millis(50);
+const VIEW_INTERVAL: Duration = Duration::from_secs(1);
+const RED_BASE_BYTES: usize = 2000;
+
+/// What the command line says about a run.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub jobs: Option<usize>,
+    pub lane: Option<Lane>,
+    pub no_stack: bool,
+    pub red_base: bool,
+    /// Ask whether to go on after `gate.ask_after` rounds.
+    pub asks: bool,
+}
+
+/// Whoever shows a run. Nothing that it does changes the run.
+pub trait Observer: Sync {
+    /// The plan, before anything is done about it.
+    fn planned(&self, state: &State, plan: &Plan);
+    /// What has just been journaled, and the state after it.
+    fn recorded(&self, news: &[News], state: &State, plan: &Plan);
+    /// What an agent is doing now.
+    fn activity(&self, item: &ItemKey, what: &str);
+    /// Progress that is not an event.
+    fn remark(&self, text: &str);
+}
+
+pub struct Ending {
+    pub survey: Survey,
+    /// By a signal or by `stop`.
+    pub interrupted: bool,
+}
+
+pub fn run(
+    project: &Project,
+    backlog: &Backlog,
+    options: &Options,
+    observer: &dyn Observer,
+    interrupt: &Cancel,
+) -> Result<Ending> {
+    let lock = EngineLock::take(&project.journal_dir())?;
+    let mut journal = project.journal()?;
+    let plan = take_in(project, backlog, &mut journal)?;
+    journal.news();
+    observer.planned(journal.state(), &plan);
+
+    let mut engine = Engine { project, journal, plan, observer, interrupt, view_written: None };
+    let outcome = if engine.has_work() { engine.work(&lock, options) } else { Ok(()) };
+    // After a failed write the journal's state may be ahead of its file, so nothing more is written.
+    if !matches!(outcome, Err(Error::Journal { .. })) {
+        engine.journal.append([(None, Event::RunEnded)])?;
+        engine.publish(true);
+    }
+    match outcome {
+        Ok(()) | Err(Error::Interrupted) => {
+            let interrupted = engine.is_stopping();
+            Ok(Ending { survey: Survey { state: engine.journal.into_state(), plan: engine.plan }, interrupted })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Starts a run in the journal, and brings that up to date with the tasks and with what is on the base.
+fn take_in(project: &Project, backlog: &Backlog, journal: &mut Journal) -> Result<Plan> {
+    let (base, tip) = project.base()?;
+    let state = journal.state();
+    if let Some(item) = state.items().find(|item| {
+        item.branch.as_ref() == Some(&base) && !item.outcome.as_ref().is_some_and(Outcome::frees_dependants)
+    }) {
+        let problem = format!("the branch checked out, {base}, holds the unlanded work of item {}", item.task.id);
+        return Err(Error::refused(problem, "switch back to the branch that work should land on"));
+    }
+    let news = backlog.news(project, state, Some(&tip))?;
+    for (key, event) in &news {
+        if let (Some(item), Event::Ended { .. }) = (key.as_ref().and_then(|key| state.item(key)), event) {
+            steps::retire_branch(&project.repo, item)?;
+        }
+    }
+    journal.write(|writer| {
+        writer.append([(None, Event::RunStarted)].into_iter().chain(news))?;
+        backlog.plan(writer.state())
+    })
+}
+
+struct Engine<'a> {
+    project: &'a Project,
+    journal: Journal,
+    plan: Plan,
+    observer: &'a dyn Observer,
+    interrupt: &'a Cancel,
+    /// When `.loop-state.json` was last written, and up to which record.
+    view_written: Option<(Instant, i64)>,
+}
+
+/// The steps under way, and the channel on which they report.
+struct Crew<'a> {
+    running: HashMap<u64, (ItemKey, Step, Cancel)>,
+    started: u64,
+    report: Sender<(u64, Done<'a>)>,
+    reports: Receiver<(u64, Done<'a>)>,
+    /// Worktrees of steps that could not finish. Holding them keeps their edits for the next run.
+    kept: Vec<Lease<'a>>,
+}
+
+impl Engine<'_> {
+    fn has_work(&self) -> bool {
+        let survey = self.plan.survey(self.journal.state());
+        self.plan.nodes.iter().zip(survey).any(|(node, (_, reach))| node.selected && reach == Reach::Live)
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.interrupt.is_cancelled() || self.journal.state().run.stop_requested
+    }
+
+    fn work(&mut self, lock: &EngineLock, options: &Options) -> Result<()> {
+        let shop = Workshop::open(self.project, lock, self.journal.state(), options.red_base)?;
+        if !options.red_base {
+            self.require_green_base(&shop)?;
+        }
+        let rules = rules(&shop, options);
+        let (report, reports) = mpsc::channel();
+        let mut crew = Crew { running: HashMap::new(), started: 0, report, reports, kept: Vec::new() };
+        thread::scope(|scope| {
+            let outcome = self.drive(scope, &shop, &rules, &mut crew);
+            crew.running.values().for_each(|(.., cancel)| cancel.cancel());
+            outcome
+        })
+    }
+
+    fn require_green_base(&mut self, shop: &Workshop) -> Result<()> {
+        let (tip, cancel) = (shop.base_tip()?, Cancel::default());
+        self.observer.remark(&format!("checking that {} is green: {}", shop.base, shop.check_commands().join("; ")));
+        let checked = thread::scope(|scope| {
+            let (report, reports) = mpsc::channel();
+            let (tip, cancel) = (&tip, &cancel);
+            scope.spawn(move || report.send(shop.check(tip, cancel)));
+            loop {
+                match reports.recv_timeout(POLL) {
+                    Ok(checked) => break checked,
+                    Err(_) if self.journal.catch_up().is_err() || self.is_stopping() => cancel.cancel(),
+                    Err(_) => {}
+                }
+            }
+        })?;
+        if let Some(failure) = checked.result.failure {
+            let problem = format!(
+                "the base branch {} is red before any change:\n{}",
+                shop.base,
+                tail(&failure.message, RED_BASE_BYTES)
+            );
+            let hint = "fix it and commit, or have it fixed: `shipwheel goal \"Make the checks pass\"`, or `shipwheel loop --red-base`. \
+                        The checks run on a clean copy of the last commit; name ignored files that they need in `worktree.copy`";
+            return Err(Error::refused(problem, hint));
+        }
+        for command in checked.result.flaky {
+            self.observer.remark(&format!("flaky check: `{command}` failed on the base, then passed on the same tree"));
+        }
+        self.journal.append(checked.new_stamp.map(|stamp| (None, Event::Green { stamp })))
+    }
+
+    fn drive<'s, 'w>(
+        &mut self,
+        scope: &'s Scope<'s, '_>,
+        shop: &'w Workshop<'w>,
+        rules: &Rules,
+        crew: &mut Crew<'w>,
+    ) -> Result<()>
+    where
+        'w: 's,
+        Self: 's,
+    {
+        let mut finished: Vec<Done> = Vec::new();
+        loop {
+            let decision = self.tick(finished.iter_mut().flat_map(|done| done.entries.drain(..)).collect(), rules)?;
+            crew.kept.extend(finished.drain(..).filter(|done| done.aborted).filter_map(|done| done.lease));
+            for (key, step, cancel) in crew.running.values() {
+                if self.is_stopping() || decision.cancel.iter().any(|(item, unwanted)| (item, unwanted) == (key, step))
+                {
+                    cancel.cancel();
+                }
+            }
+            for (key, step) in decision.start {
+                let Some(job) = self.assignment(&key, step, rules) else { continue };
+                crew.started += 1;
+                crew.running.insert(crew.started, (key, job.step.clone(), job.cancel.clone()));
+                let (number, report, observer) = (crew.started, crew.report.clone(), self.observer);
+                scope.spawn(move || {
+                    let done = steps::perform(shop, &job, &|what| observer.activity(&job.item.key, what));
+                    // The engine stops listening only after an error, when the step is left to the next run.
+                    drop(report.send((number, done)));
+                });
+            }
+            self.publish(false);
+            if crew.running.is_empty() && (decision.wake_at.is_none() || self.is_stopping()) {
+                return Ok(());
+            }
+            finished = self.wait(crew, decision.wake_at)?;
+        }
+    }
+
+    /// One transaction holds what finished, what follows from it and the intent to start the next steps.
+    fn tick(&mut self, finished: Vec<Entry>, rules: &Rules) -> Result<Decision> {
+        let (plan, interrupt) = (&self.plan, self.interrupt);
+        self.journal.write(|writer| {
+            writer.append(finished)?;
+            while !interrupt.is_cancelled() && !writer.state().run.stop_requested {
+                let mut decision = decide(writer.state(), plan, rules, now());
+                if decision.record.is_empty() {
+                    writer.append(
+                        decision
+                            .start
+                            .iter()
+                            .map(|(key, step)| (Some(key.clone()), Event::Started { step: step.clone() })),
+                    )?;
+                    return Ok(decision);
+                }
+                writer.append(decision.record.drain(..))?;
+            }
+            Ok(Decision::default())
+        })
+    }
+
+    /// Returns when a step finishes, another process writes, a wait ends or the run is told to stop.
+    fn wait<'w>(&mut self, crew: &mut Crew<'w>, wake_at: Option<Millis>) -> Result<Vec<Done<'w>>> {
+        loop {
+            let reported: Vec<_> = crew.reports.recv_timeout(POLL).into_iter().chain(crew.reports.try_iter()).collect();
+            let is_due = wake_at.is_some_and(|at| at <= now());
+            if !reported.is_empty() || is_due || self.journal.catch_up()? || self.is_stopping() {
+                crew.running.retain(|number, _| reported.iter().all(|(done, _)| done != number));
+                return Ok(reported.into_iter().map(|(_, done)| done).collect());
+            }
+            self.publish(false);
+        }
+    }
+
+    fn assignment(&self, key: &ItemKey, step: Step, rules: &Rules) -> Option<Assignment> {
+        let state = self.journal.state();
+        let (item, node) = (state.item(key)?.clone(), self.plan.nodes.iter().find(|node| node.key == *key)?);
+        let prerequisites =
+            node.prerequisites.iter().filter_map(|position| state.item(&self.plan.nodes[*position].key));
+        let budget_usd = item.budget_left(rules.item_usd).min(rules.run_usd - state.run.usage.charged_usd());
+        Some(Assignment {
+            item,
+            step,
+            prerequisites: prerequisites.cloned().collect(),
+            budget_usd,
+            cancel: Cancel::default(),
+        })
+    }
+
+    /// Shows what has been journaled. `.loop-state.json` lists every item, so it is not rewritten for each event.
+    fn publish(&mut self, is_last: bool) {
+        let (news, state) = (self.journal.news(), self.journal.state());
+        if !news.is_empty() {
+            self.observer.recorded(&news, state, &self.plan);
+        }
+        let is_due =
+            self.view_written.is_none_or(|(at, seq)| seq < state.seq && (is_last || at.elapsed() >= VIEW_INTERVAL));
+        if is_due && self.plan.nodes.iter().any(|node| node.selected) {
+            self.view_written = Some((Instant::now(), state.seq));
+            if let Err(error) = loop_state::write(&self.project.repo, state, &self.plan) {
+                self.observer.remark(&format!("{} is out of date: {error}", loop_state::FILE));
+            }
+        }
+    }
+}
+
+fn rules(shop: &Workshop, options: &Options) -> Rules {
+    let config = &shop.project.config;
+    Rules {
+        jobs: options.jobs.unwrap_or(config.jobs),
+        check_jobs: config.checks.jobs,
+        // Where a person does the merging, a prerequisite may wait for days and change in ways that we never see.
+        stack: !options.no_stack && config.land.mode == LandMode::Merge,
+        forced_lane: options.lane,
+        default_lane: config.gate.lane,
+        ask_after: options.asks.then_some(config.gate.ask_after),
+        max_rounds: config.gate.max_rounds,
+        item_usd: config.limits.item_usd,
+        run_usd: config.limits.run_usd,
+        rate_limit_wait: config.limits.rate_limit_wait,
+        max_wait: config.limits.max_wait,
+        has_lint_fix: config.checks.lint_fix.is_some(),
+        cast: shop.cast.players(),
+    }
+}

@@ -1,0 +1,160 @@
+//! The turns of the roles that judge: predict, review, QA and diagnose. Each starts fresh.
+
+use shipwheel_agents::brief::Diff;
+use shipwheel_core::event::Event;
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::inspect::{self, FileChange};
+use shipwheel_core::role::Role;
+use shipwheel_core::text::fingerprint;
+use shipwheel_core::verdict::{PredictVerdict, Report, ReviewVerdict};
+
+use super::Work;
+use crate::error::{At, Result};
+use crate::files;
+use crate::pool::Lease;
+use crate::turn::Call;
+
+/// As much of a diff as a brief carries.
+const DIFF_BYTES: usize = 60_000;
+const FILE_HEADER: &str = "diff --git ";
+
+impl<'a: 'b, 'b> Work<'a, 'b> {
+    pub(super) fn predict(&mut self) -> Result<()> {
+        let call = self.call(Role::Predict, None)?;
+        let empty = self.shop.project.state_dir().join("empty").join(fingerprint(self.item.key.as_str()));
+        files::remove(&empty)?;
+        std::fs::create_dir_all(&empty).at(&empty)?;
+        if let Some(PredictVerdict { predictions }) =
+            self.ask(&call, &self.shop.prompts.predict(self.item), &empty, true)?
+        {
+            self.record(Event::Predicted { predictions });
+        }
+        files::remove(&empty)
+    }
+
+    pub(super) fn review(&mut self, reviewer: &str) -> Result<()> {
+        let mut call = self.call(Role::Review, Some(reviewer))?;
+        let diff = self.diff(self.item.review.seen.as_ref(), &mut call)?;
+        let brief = self.shop.prompts.review(self.item, reviewer, &self.shop.check_commands(), &diff);
+        self.in_worktree(&call, |work, lease| {
+            let Some(mut verdict) = work.ask::<ReviewVerdict>(&call, &brief, &lease.path, lease.resumed)? else {
+                return Ok(());
+            };
+            let edited = lease.git.call(["status", "--porcelain", "-z", "--untracked-files=normal"]).fields()?;
+            if !edited.is_empty() {
+                let paths: Vec<_> = edited.iter().map(|entry| entry.get(3..).unwrap_or(entry)).collect();
+                work.overreached(
+                    &call,
+                    &format!("a reviewer may only read, and this one changed {}", paths.join(", ")),
+                );
+                return Ok(());
+            }
+            make_paths_relative(&mut verdict, lease);
+            let unverified = work.unverified(&verdict.findings)?;
+            work.record(Event::Reviewed { reviewer: reviewer.into(), verdict, unverified });
+            Ok(())
+        })?;
+        diff.whole.as_deref().map_or(Ok(()), files::remove)
+    }
+
+    pub(super) fn qa(&mut self) -> Result<()> {
+        let mut call = self.call(Role::Qa, None)?;
+        let (diff, head) = (self.diff(None, &mut call)?, self.head()?);
+        let brief = self.shop.prompts.qa(self.item, &self.shop.check_commands(), &diff);
+        self.in_worktree(&call, |work, lease| {
+            let Some(mut verdict) = work.ask::<ReviewVerdict>(&call, &brief, &lease.path, lease.resumed)? else {
+                return Ok(());
+            };
+            let (shop, tree) = (work.shop, lease.snapshot()?);
+            let changes = if tree == head.tree { Vec::new() } else { shop.repo.changes(&head.commit, &tree)? };
+            let overreach = inspect::qa_overreach(&changes, &shop.policy(&head.fork)?);
+            if !overreach.is_empty() {
+                work.overreached(&call, &format!("QA may only add tests, and it changed {}", overreach.join(", ")));
+                return Ok(());
+            }
+            make_paths_relative(&mut verdict, lease);
+            let head = (tree != head.tree).then(|| work.advance(&tree, "QA's tests")).transpose()?;
+            work.record(Event::Tested { verdict, head });
+            Ok(())
+        })?;
+        diff.whole.as_deref().map_or(Ok(()), files::remove)
+    }
+
+    pub(super) fn diagnose(&mut self) -> Result<()> {
+        let call = self.call(Role::Diagnose, None)?;
+        let brief = self.shop.prompts.diagnose(self.item);
+        self.in_worktree(&call, |work, lease| {
+            if let Some(diagnosis) = work.ask(&call, &brief, &lease.path, lease.resumed)? {
+                work.record(Event::Diagnosed { diagnosis });
+            }
+            Ok(())
+        })
+    }
+
+    /// Nothing commits the worktree of such a turn, so its edits are thrown away along with its verdict.
+    fn overreached(&mut self, call: &Call, what: &str) {
+        self.stumble(call, Failure::new(FailureClass::BadVerdict, format!("{what}; that was thrown away")));
+    }
+
+    /// The item's patch, or what has changed since the commit that a review saw. Files that do not fit in a brief are
+    /// named, and the whole is put where `call` can read it.
+    fn diff(&self, seen: Option<&Oid>, call: &mut Call) -> Result<Diff> {
+        let head = self.head()?;
+        let whole = self.shop.repo.diff(seen.unwrap_or(&head.fork), &head.commit)?;
+        let mut diff = Diff { since_last_review: seen.is_some(), ..Diff::default() };
+        let separator = format!("\n{FILE_HEADER}");
+        for file in whole.strip_prefix(FILE_HEADER).into_iter().flat_map(|files| files.split(&separator)) {
+            let is_binary = file.lines().any(|line| line.starts_with("Binary files "));
+            if is_binary || diff.text.len() + file.len() > DIFF_BYTES {
+                let names = file.lines().next().unwrap_or_default();
+                diff.left_out.push(names.rsplit_once(" b/").map_or(names, |(_, name)| name).into());
+            } else {
+                diff.text.extend([FILE_HEADER, file, "\n"]);
+            }
+        }
+        if !diff.left_out.is_empty() {
+            let path = self.shop.handouts_dir().join(format!("{}.diff", fingerprint(call.id())));
+            files::replace(&path, self.shop.host.redactor().redact(&whole))?;
+            call.readable.push(self.shop.handouts_dir());
+            diff.whole = Some(path);
+        }
+        Ok(diff)
+    }
+
+    /// The positions of the blocking findings whose quotes are neither in their file nor among its removed lines.
+    fn unverified(&self, findings: &[Report]) -> Result<Vec<usize>> {
+        let (repo, head) = (&self.shop.repo, self.head()?);
+        let mut unverified = Vec::new();
+        for (position, report) in findings.iter().enumerate().filter(|(_, report)| report.severity.blocks()) {
+            let (path, quote) =
+                (report.file.as_deref().unwrap_or_default(), report.quote.as_deref().unwrap_or_default());
+            let after = repo.file(&head.commit, path)?;
+            let mut is_found = false;
+            for from in [Some(&head.fork), self.item.review.seen.as_ref()].into_iter().flatten() {
+                let file = FileChange {
+                    path: path.into(),
+                    before: repo.file(from, path)?,
+                    after: after.clone(),
+                    ..FileChange::default()
+                };
+                is_found |= inspect::quote_found(quote, &file);
+            }
+            if !is_found {
+                unverified.push(position);
+            }
+        }
+        Ok(unverified)
+    }
+}
+
+/// Agents name files as their tools showed them.
+fn make_paths_relative(verdict: &mut ReviewVerdict, lease: &Lease) {
+    let root = format!("{}/", lease.path.display());
+    for file in verdict.findings.iter_mut().filter_map(|report| report.file.as_mut()) {
+        let path = file.trim();
+        let path = path.strip_prefix(&root).unwrap_or(path).trim_start_matches("./");
+        let in_diff = path.strip_prefix("b/").or(path.strip_prefix("a/")).filter(|_| !lease.path.join(path).exists());
+        *file = in_diff.filter(|path| lease.path.join(path).exists()).unwrap_or(path).to_owned();
+    }
+}

@@ -1,0 +1,112 @@
+//! One turn of one agent, paid for once however often the engine is killed.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use shipwheel_agents::brief::Brief;
+use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
+use shipwheel_core::event::Event;
+use shipwheel_core::ids::ItemKey;
+use shipwheel_core::item::Item;
+use shipwheel_core::role::Role;
+use shipwheel_core::text::{fingerprint, slug};
+
+use crate::error::{At, Result};
+use crate::project::Project;
+use crate::{failpoint, files};
+
+/// One agent about to take its next turn on an item.
+pub struct Call<'a> {
+    pub project: &'a Project,
+    pub host: &'a Host,
+    pub agent: &'a Agent,
+    pub role: Role,
+    pub item: &'a Item,
+    /// Folders beyond its own that it may read.
+    pub readable: Vec<PathBuf>,
+    pub budget_usd: f64,
+    pub cancel: &'a Cancel,
+    pub on_activity: &'a (dyn Fn(&str) + Sync),
+}
+
+pub fn transcripts_dir(project: &Project, key: &ItemKey) -> PathBuf {
+    project.journal_dir().join("transcripts").join(format!(
+        "{}-{}",
+        slug(key.as_str()),
+        &fingerprint(key.as_str())[..4]
+    ))
+}
+
+/// The file name of the transcript of an agent's `number`th turn in a role, counted from 1.
+pub fn transcript_name(role: Role, agent: &str, number: u32) -> String {
+    format!("{role}-{number}-{}.jsonl", slug(agent))
+}
+
+impl Call<'_> {
+    fn transcript(&self) -> PathBuf {
+        let taken = self.item.turns.get(&(self.role, self.agent.name.clone())).copied().unwrap_or(0);
+        transcripts_dir(self.project, &self.item.key).join(transcript_name(self.role, &self.agent.name, taken + 1))
+    }
+
+    /// The same for every attempt at this turn, and for no other.
+    pub fn id(&self) -> String {
+        let commit = self.item.head.as_ref().map_or("", |head| head.commit.as_str());
+        format!("{} {} {commit}", self.item.key, self.transcript().file_name().unwrap_or_default().display())
+    }
+
+    /// The reply is kept in a receipt until the journal has it. With `may_reuse`, an earlier attempt's receipt is
+    /// taken instead of asking again.
+    pub fn ask(&self, brief: &Brief, schema: &Value, cwd: &Path, may_reuse: bool) -> Result<Reply> {
+        let transcript = self.transcript();
+        let receipt = transcript.with_extension("receipt");
+        let question = fingerprint(format!("{} {:?} {:?}", self.id(), self.item.task, self.item.dev.corrections));
+        let kept = files::read(&receipt)?
+            .filter(|_| may_reuse)
+            .and_then(|kept| serde_json::from_slice::<(String, Reply)>(&kept).ok());
+        if let Some((_, reply)) = kept.filter(|(asked, _)| *asked == question) {
+            return Ok(reply);
+        }
+        let folder = transcripts_dir(self.project, &self.item.key);
+        std::fs::create_dir_all(&folder).at(&folder)?;
+        let (limits, redactor) = (&self.project.config.limits, self.host.redactor());
+        let turn = Turn {
+            role: self.role,
+            item: self.item.task.id.as_str(),
+            round: self.item.round,
+            cwd,
+            system: &redactor.redact(&brief.system),
+            prompt: &redactor.redact(&brief.prompt),
+            schema,
+            lists: &brief.lists,
+            readable: &self.readable,
+            transcript: &transcript,
+            timeout: limits.agent_timeout,
+            idle_timeout: limits.idle_timeout,
+            budget_usd: Some(self.budget_usd),
+            cancel: self.cancel,
+            on_activity: self.on_activity,
+        };
+        failpoint::around("agent", || {
+            let mut reply = self.host.ask(self.agent, &turn);
+            if matches!(reply.outcome, Outcome::OverBudget) {
+                // Were less than the budget charged, the same turn would be started again without end.
+                reply.usage.cost_usd = reply.usage.cost_usd.max(self.budget_usd + 1e-6);
+            }
+            if matches!(reply.outcome, Outcome::Answer(_)) {
+                std::fs::write(&receipt, serde_json::json!([question, reply]).to_string()).at(&receipt)?;
+            }
+            Ok(reply)
+        })
+    }
+
+    pub fn spent(&self, brief: &Brief, reply: &Reply) -> Event {
+        Event::Spent {
+            role: self.role,
+            agent: self.agent.name.clone(),
+            provider: self.agent.provider_key(),
+            usage: reply.usage,
+            answered: matches!(reply.outcome, Outcome::Answer(_)),
+            prompt_version: brief.version.clone(),
+        }
+    }
+}

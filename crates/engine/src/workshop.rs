@@ -1,0 +1,130 @@
+//! What the steps of a run share.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use shipwheel_agents::Host;
+use shipwheel_agents::brief::Prompts;
+use shipwheel_core::event::Head;
+use shipwheel_core::ids::Oid;
+use shipwheel_core::inspect::{self, Policy};
+use shipwheel_core::role::Role;
+use shipwheel_core::state::State;
+
+use crate::cast::Cast;
+use crate::commit::Committer;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::git::Repo;
+use crate::lock::EngineLock;
+use crate::pool::{Pool, ignore_pattern};
+use crate::project::Project;
+
+const ROLES: [Role; 5] = [Role::Dev, Role::Predict, Role::Review, Role::Qa, Role::Diagnose];
+
+pub struct Workshop<'a> {
+    pub project: &'a Project,
+    pub repo: Repo,
+    pub base: String,
+    /// The user chose to start on a base that may be red, so its failures are dev's to fix.
+    pub accepts_red_base: bool,
+    pub host: Host,
+    pub cast: Cast,
+    pub prompts: Prompts,
+    pub committer: Committer,
+    pub agent_pool: Pool,
+    /// No agent ever works in these.
+    pub check_pool: Pool,
+    green: Mutex<HashSet<String>>,
+    /// The policy of the fork point that was asked about last, which is nearly always the next one too.
+    policy: Mutex<Option<(Oid, Policy)>>,
+}
+
+impl<'a> Workshop<'a> {
+    /// Finds out, before any money is spent, whatever would stop the work.
+    pub fn open(project: &'a Project, lock: &EngineLock, state: &State, accepts_red_base: bool) -> Result<Self> {
+        let (base, tip) = project.base()?;
+        let cast = Cast::new(project, &ROLES)?;
+        if project.config.checks.is_empty() {
+            let hint =
+                "name the command that tests this project in .shipwheel/config.toml:\n[checks]\ntest = \"make test\"";
+            return Err(Error::refused(
+                "no checks are configured and none were detected, so nothing could be verified",
+                hint,
+            ));
+        }
+        let repo = project.repo.under(lock.effects.clone());
+        let (root, ignored) = (project.state_dir(), ignored(project)?);
+        let interrupted = state.items().filter(|item| !item.interrupted.is_empty() || !item.running.is_empty());
+        let interrupted: Vec<_> = interrupted.map(|item| format!("{} ", item.key)).collect();
+        let is_unfinished = |turn: &str| interrupted.iter().any(|key| turn.starts_with(key));
+        let host = project.host()?;
+        host.sweep();
+        Ok(Self {
+            agent_pool: Pool::open(&repo, &root, "agent", usize::MAX, &ignored, is_unfinished)?,
+            check_pool: Pool::open(&repo, &root, "check", project.config.checks.jobs, &ignored, |_| false)?,
+            committer: Committer::probe(&repo, &tip)?,
+            prompts: Prompts::load(&repo.checkout)?,
+            green: Mutex::new(state.green.clone()),
+            policy: Mutex::default(),
+            project,
+            repo,
+            base,
+            accepts_red_base,
+            host,
+            cast,
+        })
+    }
+
+    pub fn base_tip(&self) -> Result<Oid> {
+        self.repo.require(&format!("refs/heads/{}", self.base))
+    }
+
+    pub(crate) fn is_green(&self, stamp: &str) -> bool {
+        self.green.lock().unwrap_or_else(PoisonError::into_inner).contains(stamp)
+    }
+
+    pub(crate) fn remember_green(&self, stamp: &str) {
+        self.green.lock().unwrap_or_else(PoisonError::into_inner).insert(stamp.into());
+    }
+
+    pub fn policy(&self, fork: &Oid) -> Result<Policy> {
+        let mut last = self.policy.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, policy)) = last.as_ref().filter(|(known, _)| known == fork) {
+            return Ok(policy.clone());
+        }
+        // A script that could not be read would not be held, so a failed read fails the whole.
+        let failed = std::cell::Cell::new(None);
+        let read = |path: &str| self.repo.file(fork, path).map_err(|error| failed.set(Some(error))).ok().flatten();
+        let config = &self.project.config;
+        let policy = Policy::new(&config.checks.commands(), &config.land.hold, &read);
+        failed.take().map_or(Ok(()), Err)?;
+        *last = Some((fork.clone(), policy.clone()));
+        Ok(policy)
+    }
+
+    /// Measures the patch from `fork` to `commit`.
+    pub fn head(&self, fork: &Oid, commit: Oid) -> Result<Head> {
+        let changes = if *fork == commit { Vec::new() } else { self.repo.changes(fork, &commit)? };
+        let measure = inspect::measure(&changes, &self.policy(fork)?);
+        Ok(Head { tree: self.repo.tree_of(&commit)?, commit, fork: fork.clone(), measure })
+    }
+
+    /// Where files go that an agent may read but that are no part of its worktree.
+    pub fn handouts_dir(&self) -> PathBuf {
+        self.project.state_dir().join("handouts")
+    }
+}
+
+/// The user's global ignore patterns, which ours would otherwise replace, and the files that are copied in.
+fn ignored(project: &Project) -> Result<String> {
+    let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
+    let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
+    let mut patterns = String::from_utf8_lossy(&files::read(&global)?.unwrap_or_default()).into_owned() + "\n";
+    patterns.extend(project.config.worktree.copy.iter().map(|path| ignore_pattern(path)));
+    if project.repo.checkout.join("Cargo.toml").exists() {
+        patterns.push_str("/target/\n");
+    }
+    Ok(patterns)
+}

@@ -1,0 +1,26 @@
+use shipwheel_engine::backlog::Backlog;
+use shipwheel_engine::error::Result;
+use shipwheel_engine::goal;
+use shipwheel_engine::run::Options;
+
+use super::running::{RunArgs, ship};
+use crate::session::{Exit, Session};
+
+/// Ship one sentence through the same gate; the same words carry on the same goal
+#[derive(clap::Args)]
+pub struct Args {
+    /// What you want
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// A condition that the reviewer must find met; may be repeated
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    until: Vec<String>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let project = session.project()?;
+    let backlog = Backlog::new(vec![goal::task(&project, &args.text, &args.until)?]);
+    ship(session, &project, &backlog, &args.run, &Options { red_base: true, asks: true, ..args.run.options() })
+}

@@ -1,0 +1,79 @@
+//! A person's levers. Each works whether or not an engine is running.
+
+use serde_json::json;
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::lever::Lever;
+use shipwheel_engine::error::Result;
+use shipwheel_engine::levers;
+
+use super::item_id;
+use crate::session::{Exit, Session};
+use crate::terminal::plain;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Answer the question that an item waits on
+    Answer {
+        #[arg(value_parser = item_id)]
+        id: ItemId,
+        /// `yes` or `no`; for an interview, any text
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Interrupt an item's dev turn, and continue it with a correction
+    Steer {
+        #[arg(value_parser = item_id)]
+        id: ItemId,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Let an item past a finding or a criterion; a failed item is reopened
+    Waive {
+        #[arg(value_parser = item_id)]
+        id: ItemId,
+        /// Such as F2 or C1
+        finding: String,
+        /// Your reason, which goes in the commit message
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        why: String,
+    },
+    /// Give a failed or skipped item fresh counters, on the same branch
+    Retry {
+        #[arg(value_parser = item_id)]
+        id: ItemId,
+    },
+    /// Leave an item out; its work stays on its branch
+    Skip {
+        #[arg(value_parser = item_id)]
+        id: ItemId,
+    },
+    /// End the running engine cleanly
+    Stop,
+}
+
+pub fn run(session: &Session, command: Command) -> Result<Exit> {
+    let project = session.project()?;
+    let (id, lever, done) = match command {
+        Command::Answer { id, text } => (id, Lever::Answer(text), "answered"),
+        Command::Steer { id, text } => (id, Lever::Steer(text), "steered"),
+        Command::Waive { id, finding, why } => (id, Lever::Waive { finding, why }, "waived"),
+        Command::Retry { id } => (id, Lever::Retry, "reopened"),
+        Command::Skip { id } => (id, Lever::Skip, "skipped"),
+        Command::Stop => {
+            let stopped = levers::stop(&project)?;
+            session.print(&json!({"stopped": stopped}), || {
+                if stopped { "Stopped." } else { "No engine is running." }.into()
+            });
+            return Ok(Exit::Done);
+        }
+    };
+    levers::pull(&project, &id, lever)?;
+    let is_running = project.is_engine_running();
+    session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
+        plain(&format!(
+            "{id}: {done}. {}",
+            if is_running { "The running engine acts on it." } else { "The next run acts on it." }
+        ))
+    });
+    Ok(Exit::Done)
+}

@@ -1,0 +1,37 @@
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::json;
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::state::State;
+use shipwheel_engine::backlog::Survey;
+use shipwheel_engine::documents::narrate;
+use shipwheel_engine::error::Result;
+use shipwheel_engine::turn::transcripts_dir;
+
+use crate::session::{Exit, Session};
+
+/// Show everything that happened to an item, oldest first
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = super::item_id)]
+    id: ItemId,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let project = session.project()?;
+    let key = Survey::of(&project)?.item(&args.id)?.key.clone();
+    let (records, transcripts) = (project.journal_to_read()?.records_of(&key)?, transcripts_dir(&project, &key));
+    session.print(&json!({"id": args.id, "events": records, "transcripts": transcripts.to_string_lossy()}), || {
+        let (mut state, zone) = (State::default(), TimeZone::system());
+        let lines = records.iter().filter_map(|record| {
+            state.apply(record);
+            let at = Timestamp::from_millisecond(record.at).unwrap_or_default().to_zoned_datetime(zone.clone());
+            Some(format!("{}  {}\n", at.strftime("%F %T"), narrate(record, state.item(&key).map(AsRef::as_ref))?))
+        });
+        match lines.collect::<String>() {
+            lines if lines.is_empty() => "Nothing has happened to it yet.".into(),
+            lines => format!("{lines}\nTranscripts: {}", transcripts.display()),
+        }
+    });
+    Ok(Exit::Done)
+}

@@ -1,0 +1,49 @@
+//! One file for each command.
+
+mod goal;
+mod levers;
+mod log;
+mod r#loop;
+mod running;
+mod show;
+mod status;
+
+use clap::Subcommand;
+use shipwheel_core::ids::ItemId;
+use shipwheel_engine::error::Result;
+
+use crate::session::{Exit, Session};
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(visible_alias = "loop-it")]
+    Loop(r#loop::Args),
+    Goal(goal::Args),
+
+    Status(status::Args),
+    Show(show::Args),
+    Log(log::Args),
+
+    #[command(flatten)]
+    Lever(levers::Command),
+}
+
+impl Command {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Loop(args) => r#loop::run(session, args),
+            Self::Goal(args) => goal::run(session, args),
+
+            Self::Status(args) => status::run(session, args),
+            Self::Show(args) => show::run(session, args),
+            Self::Log(args) => log::run(session, args),
+
+            Self::Lever(command) => levers::run(session, command),
+        }
+    }
+}
+
+/// An id as people type it: `7`, `007` or `#7`.
+fn item_id(text: &str) -> Result<ItemId, std::convert::Infallible> {
+    Ok(ItemId::new(text.trim().trim_start_matches('#')))
+}

@@ -1,0 +1,49 @@
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use shipwheel_core::ids::ItemId;
+use shipwheel_engine::backlog::Survey;
+use shipwheel_engine::documents::{Document, History, Templates};
+use shipwheel_engine::error::{Error, Result};
+
+use crate::session::{Exit, Session};
+use crate::terminal::items::Items;
+use crate::terminal::plain;
+
+/// Show an item with its documents, or one of them
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = super::item_id)]
+    id: ItemId,
+    /// implementation, review, test_report or progress
+    document: Option<String>,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let project = session.project()?;
+    let survey = Survey::of(&project)?;
+    let item = survey.item(&args.id)?;
+    let records = project.journal_to_read()?.records_of(&item.key)?;
+    let templates = Templates::load(&project.repo.checkout)?;
+    if let Some(name) = args.document {
+        let known = || format!("the documents are {}", Document::ALL.map(Document::name).join(", "));
+        let document =
+            Document::named(&name).ok_or_else(|| Error::refused(format!("there is no document `{name}`"), known()))?;
+        let text = templates.render(document, &records)?;
+        session.print(&json!({"id": args.id, "document": document.name(), "text": text}), || plain(&text));
+        return Ok(Exit::Done);
+    }
+    let rendered = Document::ALL.map(|document| Ok((document.name(), templates.render(document, &records)?)));
+    let documents: BTreeMap<_, _> = rendered.into_iter().collect::<Result<_>>()?;
+    let rows: Vec<_> = survey.rows().into_iter().filter(|row| row.key == item.key).collect();
+    let mut whole = json!(rows.first());
+    whole["findings"] = json!(item.ledger);
+    whole["history"] = json!(History::of(&records));
+    whole["documents"] = json!(documents);
+    session.print(&whole, || {
+        let written = documents.iter().filter(|_| item.last_step.is_some()).filter(|(_, text)| !text.trim().is_empty());
+        Items::new(&rows).table()
+            + &written.map(|(name, text)| format!("\n==> {name}.md\n\n{}", plain(text))).collect::<String>()
+    });
+    Ok(Exit::Done)
+}

@@ -1,0 +1,96 @@
+//! What one invocation knows about its surroundings, and how it ends.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+use shipwheel_agents::{Cancel, Environment};
+use shipwheel_core::status::{Row, Status};
+use shipwheel_engine::error::{At, Error, Result};
+use shipwheel_engine::project::Project;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::terminal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// Something failed or is blocked.
+    Failed = 1,
+    CouldNotStart = 2,
+    /// Nothing failed, and something waits for a person.
+    Waiting = 3,
+    Interrupted = 130,
+}
+
+impl Exit {
+    pub fn of(rows: &[Row]) -> Self {
+        let any = |statuses: &[Status]| rows.iter().any(|row| statuses.contains(&row.status));
+        if any(&[Status::Failed, Status::Blocked]) {
+            Self::Failed
+        } else if any(&[Status::Waiting, Status::InProgress, Status::Pending]) {
+            Self::Waiting
+        } else {
+            Self::Done
+        }
+    }
+}
+
+pub struct Session {
+    pub json: bool,
+    pub env: Environment,
+    interrupt: OnceLock<Cancel>,
+}
+
+impl Session {
+    pub fn new(json: bool) -> Self {
+        Self { json, env: std::env::vars_os().collect(), interrupt: OnceLock::new() }
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.project_at(&std::env::current_dir().at(Path::new("."))?)
+    }
+
+    pub fn project_at(&self, dir: &Path) -> Result<Project> {
+        Project::open(dir, self.env.clone(), std::env::current_exe().at(Path::new("shipwheel"))?)
+    }
+
+    /// Whether there is a person to ask.
+    pub fn is_interactive(&self) -> bool {
+        !self.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+
+    /// From the first call on, Ctrl-C cancels this instead of ending the process. A second Ctrl-C ends it at once.
+    pub fn interrupt(&self) -> &Cancel {
+        self.interrupt.get_or_init(|| {
+            let interrupt = Cancel::default();
+            // Without a handler the signal kills us, which the journal and the supervisor are built to survive.
+            if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) {
+                let interrupt = interrupt.clone();
+                std::thread::spawn(move || {
+                    let mut signals = signals.forever();
+                    signals.next();
+                    interrupt.cancel();
+                    signals.next();
+                    std::process::exit(Exit::Interrupted as i32);
+                });
+            }
+            interrupt
+        })
+    }
+
+    /// Prints the command's result: `document` under `--json`, else the text.
+    pub fn print(&self, document: &impl Serialize, text: impl FnOnce() -> String) {
+        terminal::out(&if self.json { serde_json::to_string(document).unwrap_or_default() } else { text() });
+    }
+
+    pub fn fail(&self, error: &Error) -> Exit {
+        terminal::error(&error.to_string(), &error.hint());
+        if self.json {
+            terminal::out(&serde_json::json!({"error": error.to_string(), "hint": error.hint()}).to_string());
+        }
+        if matches!(error, Error::Interrupted) { Exit::Interrupted } else { Exit::CouldNotStart }
+    }
+}

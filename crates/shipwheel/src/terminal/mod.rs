@@ -1,0 +1,27 @@
+//! What a person sees. Results go to stdout and the rest to stderr.
+
+pub mod items;
+pub mod progress;
+
+use std::io::Write;
+
+use console::style;
+
+/// A reader that has gone away, as `head` does, is no reason to stop a run, so write errors are dropped here.
+pub fn out(text: &str) {
+    let _ = writeln!(std::io::stdout().lock(), "{}", text.trim_end());
+}
+
+pub fn say(text: &str) {
+    let _ = writeln!(std::io::stderr().lock(), "{}", text.trim_end());
+}
+
+pub fn error(problem: &str, hint: &str) {
+    let (error, label) = (style("error:").for_stderr().red().bold(), style("hint:").for_stderr().cyan());
+    say(&format!("{error} {}\n{label} {}", plain(problem), plain(hint)));
+}
+
+/// Text from an issue, a model or a program, with nothing in it that could drive the terminal.
+pub fn plain(text: &str) -> String {
+    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+}
