@@ -8,7 +8,7 @@ use ureq::http::Method;
 use super::ci::{Check, Required, statuses};
 use super::http::{Api, escape, or_none};
 use super::pulls::{MergeCommit, read_pull};
-use super::records::{Issue, Permission, Post, Pull, User};
+use super::records::{Commit, Issue, Permission, Post, Pull, User};
 use super::{Forge, IssueState, MergeOutcome, PullState, Result, Write};
 
 pub(super) struct Gitea {
@@ -18,20 +18,9 @@ pub(super) struct Gitea {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Branch {
+struct Protection {
     enable_status_check: bool,
     status_check_contexts: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct Commit {
-    sha: Oid,
-    commit: Message,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    message: String,
 }
 
 impl Forge for Gitea {
@@ -78,7 +67,7 @@ impl Forge for Gitea {
     }
 
     fn required_checks(&self, api: &Api, base: &str) -> Result<Vec<Required>> {
-        let branch: Branch = api.get(&format!("/branches/{}", escape(base)))?.json()?;
+        let branch: Protection = api.get(&format!("/branches/{}", escape(base)))?.json()?;
         if !branch.enable_status_check {
             return Ok(Vec::new());
         }
@@ -104,12 +93,9 @@ impl Forge for Gitea {
         api.log(&format!("/actions/jobs/{}/logs", job["id"].as_u64()?))
     }
 
-    fn unrecorded_merge(&self, api: &Api, pull: &Pull, trailer: &str) -> Result<Option<Oid>> {
+    fn missing_commits(&self, api: &Api, pull: &Pull) -> Result<Vec<Commit>> {
         let (base, head) = (escape(&pull.base.branch), escape(pull.head.sha.as_str()));
-        let since_fork = format!("/commits?sha={base}&not={head}&stat=false&verification=false&files=false");
-        let commits: Vec<Commit> = or_none(api.list(&since_fork))?;
-        let ours = commits.into_iter().find(|found| found.commit.message.lines().any(|line| line == trailer));
-        Ok(ours.map(|found| found.sha))
+        api.list(&format!("/commits?sha={base}&not={head}&stat=false&verification=false&files=false"))
     }
 
     fn record_merge(&self, api: &Api, pull: &Pull, commit: &Oid) -> Result<bool> {
@@ -124,6 +110,10 @@ impl Forge for Gitea {
     }
 
     fn merge(&self, api: &Api, pull: &Pull, commit: &MergeCommit) -> Result<MergeOutcome> {
+        // Gitea learns in the background that the base has moved, and until then merges even where a rule forbids it.
+        if commit.is_behind {
+            return Ok(MergeOutcome::Behind);
+        }
         let Some(method) = commit.methods.first() else { return Ok(MergeOutcome::no_method()) };
         // Gitea answers this case with a bare 500, which would pass for an outage.
         if let Some(open) = self.prerequisites(api, pull.number)?.iter().find(|it| it.state() == IssueState::Open) {

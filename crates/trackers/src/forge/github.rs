@@ -10,7 +10,7 @@ use ureq::http::Method;
 use super::ci::{Check, Progress, Required, statuses};
 use super::http::{Api, escape, or_none};
 use super::pulls::{MergeCommit, read_pull};
-use super::records::{Issue, Permission, Post, Pull};
+use super::records::{Commit, Issue, Permission, Post, Pull};
 use super::{Forge, ForgeError, MergeOutcome, Result, Write};
 
 /// GitHub works out mergeability, and answers a merge queue request, in the background.
@@ -38,6 +38,11 @@ struct CheckRun {
     html_url: Option<String>,
     #[serde(default)]
     output: Value,
+}
+
+#[derive(Deserialize)]
+struct Merged {
+    sha: Oid,
 }
 
 #[derive(Deserialize)]
@@ -98,16 +103,22 @@ impl Forge for GitHub {
     fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<Check>> {
         let path = format!("/commits/{}/check-runs", escape(commit.as_str()));
         let runs: Vec<CheckRun> = or_none(api.list_in(&path, "/check_runs"))?;
-        Ok(statuses(api, commit)?.into_iter().chain(runs.into_iter().map(Check::from)).collect())
+        // A workflow that starts again on the same commit cancels its earlier run, which stays on the list.
+        let is_superseded = |run: &CheckRun| {
+            run.conclusion.as_deref() == Some("cancelled")
+                && runs.iter().any(|it| it.name == run.name && it.id > run.id)
+        };
+        let current = runs.iter().filter(|run| !is_superseded(run)).map(Check::from);
+        Ok(statuses(api, commit)?.into_iter().chain(current).collect())
     }
 
     fn log(&self, api: &Api, _: &Oid, check: &Check) -> Option<String> {
         api.log(&format!("/actions/jobs/{}/logs", check.job?))
     }
 
-    /// GitHub's merge is atomic.
-    fn unrecorded_merge(&self, _: &Api, _: &Pull, _: &str) -> Result<Option<Oid>> {
-        Ok(None)
+    fn missing_commits(&self, api: &Api, pull: &Pull) -> Result<Vec<Commit>> {
+        let path = format!("/compare/{}...{}", escape(pull.head.sha.as_str()), escape(&pull.base.branch));
+        or_none(api.list_in(&path, "/commits"))
     }
 
     fn record_merge(&self, _: &Api, _: &Pull, _: &Oid) -> Result<bool> {
@@ -118,6 +129,9 @@ impl Forge for GitHub {
         let rules = rules(api, &pull.base.branch)?;
         if rules.iter().any(|rule| rule.kind == "merge_queue") {
             return enqueue(api, pull, commit.head);
+        }
+        if commit.is_behind {
+            return Ok(MergeOutcome::Behind);
         }
         if let Some(obstacle) = obstacle(api, pull)? {
             return Ok(obstacle);
@@ -138,13 +152,7 @@ impl Forge for GitHub {
             // A queue that is set up by classic protection is not among the rules.
             405 if reply.message().contains("merge queue") => enqueue(api, pull, commit.head),
             405 | 422 => Ok(MergeOutcome::from_refusal(reply.message())),
-            _ => {
-                #[derive(Deserialize)]
-                struct Merged {
-                    sha: Oid,
-                }
-                Ok(MergeOutcome::Merged(reply.json::<Merged>()?.sha))
-            }
+            _ => Ok(MergeOutcome::Merged(reply.json::<Merged>()?.sha)),
         }
     }
 
@@ -211,8 +219,8 @@ fn enqueue(api: &Api, pull: &Pull, head: &Oid) -> Result<MergeOutcome> {
     })
 }
 
-impl From<CheckRun> for Check {
-    fn from(run: CheckRun) -> Self {
+impl From<&CheckRun> for Check {
+    fn from(run: &CheckRun) -> Self {
         let progress = match (run.status.as_str(), run.conclusion.as_deref()) {
             ("completed", Some("success" | "neutral" | "skipped")) => Progress::Passed,
             // It waits for a person to approve the run, and no change to the code would help.
@@ -222,6 +230,6 @@ impl From<CheckRun> for Check {
         };
         let output = ["title", "summary", "text"].into_iter().filter_map(|part| run.output[part].as_str());
         let summary = run.conclusion.as_deref().into_iter().chain(output).collect::<Vec<_>>().join("\n");
-        Self { name: run.name, progress, summary, url: run.html_url, job: Some(run.id) }
+        Self { name: run.name.clone(), progress, summary, url: run.html_url.clone(), job: Some(run.id) }
     }
 }

@@ -27,7 +27,7 @@ pub use self::error::{ForgeError, Result};
 use self::http::Api;
 pub use self::issues::{CreatedIssue, NewIssue};
 pub use self::pulls::{Merge, MergeOutcome, NewPullRequest};
-use self::records::{Issue, Post, Pull, Repository, User};
+use self::records::{Commit, Issue, Post, Pull, Repository, User};
 pub use self::records::{IssueState, PullRequest, PullState};
 pub use self::remote::{Kind, Remote, TrackerUrl};
 use self::token::Token;
@@ -45,8 +45,8 @@ trait Forge: Send + Sync {
     fn required_checks(&self, api: &Api, base: &str) -> Result<Vec<ci::Required>>;
     fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<ci::Check>>;
     fn log(&self, api: &Api, commit: &Oid, check: &ci::Check) -> Option<String>;
-    /// The commit with this trailer, if a merge put it on the base without marking the pull request as merged.
-    fn unrecorded_merge(&self, api: &Api, pull: &Pull, trailer: &str) -> Result<Option<Oid>>;
+    /// The commits on a pull request's base that its head lacks.
+    fn missing_commits(&self, api: &Api, pull: &Pull) -> Result<Vec<Commit>>;
     /// Marks a pull request as merged by `commit`. False where the forge does not allow that.
     fn record_merge(&self, api: &Api, pull: &Pull, commit: &Oid) -> Result<bool>;
     fn merge(&self, api: &Api, pull: &Pull, commit: &pulls::MergeCommit) -> Result<MergeOutcome>;

@@ -6,7 +6,7 @@ use ureq::http::Method;
 
 use super::http::{Api, escape, lock};
 use super::marker::{Marker, inert_body, inert_title};
-use super::records::Pull;
+use super::records::{Branch, Pull};
 use super::{Ci, Client, IssueState, PullRequest, PullState, Result, Write};
 
 /// `title` and `body` may be a model's words: they are defused and cut to size.
@@ -40,10 +40,10 @@ pub struct Merge<'a> {
 pub enum MergeOutcome {
     /// Now or earlier, as this commit.
     Merged(Oid),
-    /// Ask again, but not for ever: Gitea says this of a conflicting or empty pull request too.
+    /// Ask again, but not for ever: Gitea says this of an empty pull request too.
     NotYet(String),
     HeadMoved,
-    /// The head has to be brought up to date with the base.
+    /// The base has commits that the head lacks, so the merged tree would not be the one that was checked.
     Behind,
     /// The base's protection wants something of a person.
     NeedsApproval(String),
@@ -60,6 +60,8 @@ pub(super) struct MergeCommit<'a> {
     pub message: String,
     /// What the repository allows, best first.
     pub methods: Vec<&'static str>,
+    /// Only a merge queue may take such a head, because it checks the result itself.
+    pub is_behind: bool,
 }
 
 impl MergeOutcome {
@@ -134,13 +136,11 @@ impl Client {
             return Ok(MergeOutcome::Merged(commit));
         }
         let trailer = format!("Shipwheel-Item: {}", merge.key);
-        let landed = match merge.landed {
-            Some(commit) => Some(commit.clone()),
-            None => self.forge.unrecorded_merge(&self.api, &pull, &trailer)?,
-        };
-        if let Some(commit) = landed {
-            self.repair(&pull, &commit)?;
-            return Ok(MergeOutcome::Merged(commit));
+        let missing = self.forge.missing_commits(&self.api, &pull)?;
+        let found = missing.iter().find(|commit| commit.has_line(&trailer)).map(|commit| &commit.sha);
+        if let Some(commit) = merge.landed.or(found) {
+            self.repair(&pull, commit)?;
+            return Ok(MergeOutcome::Merged(commit.clone()));
         }
         if merge.issue.map(|issue| self.issue_state(issue)).transpose()?.is_some_and(|is| is != IssueState::Open) {
             return Ok(MergeOutcome::IssueClosed);
@@ -149,7 +149,9 @@ impl Client {
             return Ok(MergeOutcome::Refused(format!("{} was closed; reopen it to go on", pull.html_url)));
         }
         if pull.head.sha != *merge.head {
-            return Ok(MergeOutcome::HeadMoved);
+            let is_lagging = self.branch(&pull.head.branch)?.is_some_and(|branch| branch.commit.sha == *merge.head);
+            let lagging = MergeOutcome::NotYet("the pull request has not caught up with the push".into());
+            return Ok(if is_lagging { lagging } else { MergeOutcome::HeadMoved });
         }
         if pull.draft {
             return Ok(MergeOutcome::NeedsApproval(format!("{} is a draft; mark it as ready", pull.html_url)));
@@ -158,11 +160,13 @@ impl Client {
             Ci::Green | Ci::NoneYet => {}
             Ci::Pending(_) | Ci::Failed(_) => return Ok(MergeOutcome::NotYet("its checks have not passed".into())),
         }
+        let body: Vec<_> = merge.body.lines().filter(|line| *line != trailer).collect();
         let commit = MergeCommit {
             head: merge.head,
             title: format!("{} (#{})", inert_title(merge.title), pull.number),
-            message: format!("{}\n\n{trailer}", inert_body(merge.body)).trim_start().into(),
+            message: format!("{}\n\n{trailer}", inert_body(&body.join("\n"))).trim_start().into(),
             methods: self.repository.merge_methods(),
+            is_behind: !missing.is_empty(),
         };
         self.forge.merge(&self.api, &pull, &commit)
     }
@@ -181,15 +185,16 @@ impl Client {
     /// Deletes a branch if it is still at `head`, so that commits which someone has added are not lost.
     pub fn delete_branch(&self, branch: &str, head: &Oid) -> Result<()> {
         let _writer = lock(&self.writer);
-        let found = self.api.get(&format!("/branches/{}", escape(branch)))?.optional::<serde_json::Value>()?;
-        let is_at_head =
-            |found: &serde_json::Value| ["sha", "id"].iter().any(|id| found["commit"][id] == head.as_str());
-        if !found.is_some_and(|found| is_at_head(&found) && found["protected"] != true) {
+        if !self.branch(branch)?.is_some_and(|found| found.commit.sha == *head && !found.protected) {
             return Ok(());
         }
         let reply = self.api.write(Write::DeleteBranch, Method::DELETE, &self.forge.branch_path(branch), None)?;
         // The forge may be set to delete merged branches itself, and may have been quicker.
         if matches!(reply.status, 404 | 422) { Ok(()) } else { reply.check() }
+    }
+
+    fn branch(&self, name: &str) -> Result<Option<Branch>> {
+        self.api.get(&format!("/branches/{}", escape(name)))?.optional()
     }
 }
 

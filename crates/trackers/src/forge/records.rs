@@ -118,8 +118,6 @@ pub(super) struct Pull {
     pub base: Tip,
     #[serde(default)]
     pub html_url: String,
-    #[serde(default)]
-    pub title: String,
     #[serde(default, deserialize_with = "or_default")]
     pub body: String,
     #[serde(default, deserialize_with = "or_default")]
@@ -174,6 +172,36 @@ impl From<Pull> for PullRequest {
     fn from(pull: Pull) -> Self {
         Self { state: pull.state(), number: pull.number, url: pull.html_url, head: pull.head.sha }
     }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Commit {
+    pub sha: Oid,
+    commit: Message,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    message: String,
+}
+
+impl Commit {
+    pub fn has_line(&self, line: &str) -> bool {
+        self.commit.message.lines().any(|found| found == line)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Branch {
+    pub commit: BranchTip,
+    #[serde(default)]
+    pub protected: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct BranchTip {
+    #[serde(alias = "id")]
+    pub sha: Oid,
 }
 
 #[derive(Deserialize)]

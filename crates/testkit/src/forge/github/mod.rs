@@ -65,10 +65,14 @@ impl GitHub {
         self.state().run_queue();
     }
 
-    /// A job of GitHub Actions. It is still running if it has no `conclusion`.
+    /// A job of GitHub Actions. It is still running if it has no `conclusion`, and a later call finishes it.
     pub fn post_check_run(&self, commit: &str, name: &str, conclusion: Option<&'static str>, log: &str) {
         let run = CheckRun { commit: commit.into(), name: name.into(), conclusion, log: log.into() };
-        self.state().check_runs.push(run);
+        let runs = &mut self.state().check_runs;
+        match runs.iter_mut().find(|it| it.commit == commit && it.name == name && it.conclusion.is_none()) {
+            Some(running) => *running = run,
+            None => runs.push(run),
+        }
     }
 
     /// Refuses the owner's next request, and asks for a wait of this many seconds.

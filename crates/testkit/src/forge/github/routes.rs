@@ -90,6 +90,7 @@ impl State {
                 ok(json!({"permission": level, "role_name": level, "user": null}))
             }
             ["branches", name @ ..] => ok(self.branch_json(&name.join("/"))?),
+            ["compare", range] => ok(self.comparison(range)?),
             ["rules", "branches", "main"] => self.page(call, self.rules().into_iter()),
             ["rules", "branches", ..] => ok(json!([])),
             ["commits", commit, "status"] => {

@@ -145,13 +145,40 @@ impl State {
         Some(record)
     }
 
-    pub fn branch_json(&self, name: &str) -> Option<Value> {
-        let (sha, url) = (self.tip(name)?, &*self.url);
-        let details = json!({"message": "", "comment_count": 0, "url": url, "tree": {"sha": sha, "url": url}});
+    fn commit_json(&self, revision: &str) -> Option<Value> {
+        let (shown, url) = (self.git(&["log", "-1", "--format=%H %B", revision])?, &*self.url);
+        let (sha, message) = shown.split_once(' ')?;
+        let details = json!({"message": message, "comment_count": 0, "url": url, "tree": {"sha": sha, "url": url}});
         let commit = json!({"sha": sha, "node_id": "", "parents": []})
             .fill("commit", details.fill("author committer", Value::Null))
             .fill("author committer", Value::Null)
             .fill("url html_url comments_url", url);
+        Some(commit)
+    }
+
+    pub fn comparison(&self, range: &str) -> Option<Value> {
+        let (from, to) = range.split_once("...")?;
+        let between = |from, to| {
+            let commits = self.git(&["rev-list", "--reverse", &format!("{from}..{to}")])?;
+            commits.lines().map(|commit| self.commit_json(commit)).collect::<Option<Vec<_>>>()
+        };
+        let (ahead, behind) = (between(from, to)?, between(to, from)?);
+        let status = match (ahead.is_empty(), behind.is_empty()) {
+            (true, true) => "identical",
+            (true, false) => "behind",
+            (false, true) => "ahead",
+            (false, false) => "diverged",
+        };
+        let record = json!({"status": status, "behind_by": behind.len(), "commits": ahead})
+            .fill("ahead_by total_commits", ahead.len())
+            .fill("base_commit", self.commit_json(from)?)
+            .fill("merge_base_commit", self.commit_json(&self.git(&["merge-base", from, to])?)?)
+            .fill("url html_url permalink_url diff_url patch_url", &*self.url);
+        Some(record)
+    }
+
+    pub fn branch_json(&self, name: &str) -> Option<Value> {
+        let (commit, url) = (self.commit_json(&self.tip(name)?)?, &*self.url);
         let protection = self.protection.as_ref().filter(|_| name == "main");
         let contexts = protection.filter(|_| !self.uses_ruleset).map(|it| it.checks.clone()).unwrap_or_default();
         let checks: Vec<_> = contexts.iter().map(|context| json!({"context": context, "app_id": null})).collect();

@@ -126,10 +126,8 @@ impl State {
         latest.into_values().collect()
     }
 
-    /// The latest of each name, with its id.
+    /// Each with its id.
     pub fn check_runs_of(&self, commit: &str) -> Vec<(usize, &CheckRun)> {
-        let of_commit = self.check_runs.iter().enumerate().filter(|(_, run)| run.commit == commit);
-        let latest: std::collections::BTreeMap<_, _> = of_commit.map(|(id, run)| (&run.name, (id, run))).collect();
-        latest.into_values().collect()
+        self.check_runs.iter().enumerate().filter(|(_, run)| run.commit == commit).collect()
     }
 }

@@ -56,6 +56,16 @@ fn a_failed_github_job_brings_the_end_of_its_log() {
 }
 
 #[test]
+fn only_a_cancelled_run_is_superseded_by_a_later_one_of_its_name() {
+    let github = GitHub::start();
+    let (client, head) = (connect(&github), Change::push(&github).head);
+    for (conclusion, is_green) in [("cancelled", false), ("success", true), ("failure", false), ("success", false)] {
+        github.post_check_run(head.as_str(), "test", Some(conclusion), "");
+        assert_eq!(client.ci("main", &head).unwrap() == Ci::Green, is_green, "{conclusion}");
+    }
+}
+
+#[test]
 fn polling_github_for_unchanged_checks_is_free() {
     let github = GitHub::start();
     let (client, head) = (connect(&github), Change::push(&github).head);

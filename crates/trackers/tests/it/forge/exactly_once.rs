@@ -82,8 +82,8 @@ fn a_change_already_on_the_base_is_not_merged_again(world: &dyn World) {
     let (client, change) = (connect(world), Change::push(world));
     let pull = change.open(&client);
     let landed = half_merge(world, &change);
-    for _ in 0..2 {
-        assert_eq!(client.merge(&Merge { landed: Some(&landed), ..change.merge(pull) }), Ok(merged(world)));
+    for landed in [None, Some(&landed)] {
+        assert_eq!(client.merge(&Merge { landed, ..change.merge(pull) }), Ok(merged(world)));
     }
     assert_eq!((world.site().landed().len(), world.comments(pull).len(), world.pulls()[0].open), (1, 1, false));
 }

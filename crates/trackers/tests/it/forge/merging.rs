@@ -8,6 +8,7 @@ use super::{BRANCH, Change, connect, eventually, merged, settle};
 on_both_forges!(
     a_required_check_fails_once_and_the_fix_merges,
     an_owner_does_not_bypass_protection,
+    a_head_behind_the_base_is_not_merged,
     a_closed_issue_or_pull_request_is_not_merged,
     model_text_closes_no_other_issue,
     a_persons_pull_request_keeps_its_text,
@@ -29,28 +30,31 @@ fn a_required_check_fails_once_and_the_fix_merges(world: &dyn World) {
     assert_eq!(world.site().branches(), [BRANCH, "main"]);
 
     change.head = fixed;
-    assert_eq!(settle(&client, &change.merge(pull)), Ok(merged(world)));
+    let body = format!("A note\n\nShipwheel-Item: {}", change.key);
+    assert_eq!(settle(&client, &Merge { body: &body, ..change.merge(pull) }), Ok(merged(world)));
     assert_eq!(world.site().landed(), ["Add the sender (#2)\n\nA note\n\nShipwheel-Item: forge:1:0123abcd"]);
     assert_eq!(world.site().inspect(&["ls-tree", "--name-only", "main"]), "README.md\nfix\nsender");
 }
 
 fn an_owner_does_not_bypass_protection(world: &dyn World) {
     let (client, change) = (connect(world), Change::push(world));
-    world.protect(&Protection { approvals: 1, up_to_date: true, ..Protection::default() });
+    world.protect(&Protection { approvals: 1, ..Protection::default() });
     let pull = change.open(&client);
     let outcome = settle(&client, &change.merge(pull));
     assert!(matches!(outcome, Ok(MergeOutcome::NeedsApproval(_))), "{outcome:?}");
 
-    world.site().push("main", "other", "Someone else's change");
-    assert_eq!(world.site().landed().len(), 1);
-    let is_behind = || client.merge(&change.merge(pull)) == Ok(MergeOutcome::Behind);
-    if world.site().kind == "gitea" {
-        // Gitea names a missing approval first, and notices in the background that the base has moved.
-        eventually(|| (world.site().read(&format!("/pulls/{pull}"))["mergeable"] == true).then_some(()));
-    }
+    assert_eq!(world.site().landed(), [""; 0]);
     world.approve(pull);
-    eventually(|| is_behind().then_some(()));
-    assert_eq!(world.site().landed().len(), 1);
+    assert_eq!(settle(&client, &change.merge(pull)), Ok(merged(world)));
+}
+
+fn a_head_behind_the_base_is_not_merged(world: &dyn World) {
+    let (client, change) = (connect(world), Change::push(world));
+    world.protect(&Protection { up_to_date: true, ..Protection::default() });
+    let pull = change.open(&client);
+    world.site().push("main", "other", "Someone else's change");
+    assert_eq!(client.merge(&change.merge(pull)), Ok(MergeOutcome::Behind));
+    assert_eq!(world.site().landed(), ["Someone else's change"]);
 }
 
 fn a_closed_issue_or_pull_request_is_not_merged(world: &dyn World) {
@@ -104,10 +108,11 @@ fn a_merge_queue_is_joined_once_and_finishes_later() {
     let merge = change.merge(change.open(&client));
     assert!(matches!(client.merge(&merge), Ok(MergeOutcome::NeedsApproval(_))));
     github.approve(merge.pull);
+    github.site().push("main", "other", "The queue takes a head that is behind");
     for _ in 0..2 {
         assert_eq!(client.merge(&merge), Ok(MergeOutcome::Enqueued));
     }
     github.run_merge_queue();
     assert_eq!(client.merge(&merge), Ok(merged(&github)));
-    assert_eq!(github.site().landed().len(), 1);
+    assert_eq!(github.site().landed().len(), 2);
 }
