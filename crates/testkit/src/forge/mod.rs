@@ -178,5 +178,5 @@ fn text(value: &Value) -> String {
 fn report_skipped(what: &str) {
     let message = format!("{what}; see .ci/install-forges");
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
-    writeln!(std::io::stderr(), "SKIPPED: {message}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED: {message}\n").as_bytes()).unwrap();
 }

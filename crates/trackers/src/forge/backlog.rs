@@ -171,7 +171,7 @@ impl Reading<'_> {
                 None => "does not exist",
                 Some(issue) if issue.state() != IssueState::Open => {
                     // Its text is left out: anyone may have written it, and no one is to work on it.
-                    let bare = Record { body: String::new(), ..record(&issue) };
+                    let bare = Record { body: String::new(), labels: Vec::new(), ..record(&issue) };
                     let tasks = issue::tasks(&task.source, Some(&self.repository), vec![bare]);
                     closed.extend(tasks.into_iter().map(|task| (task.id.clone(), task)));
                     continue;

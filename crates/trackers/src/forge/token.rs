@@ -78,8 +78,6 @@ fn variables(remote: &Remote, env: &BTreeMap<String, String>) -> &'static [&'sta
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
     use super::*;
     use crate::forge::TrackerUrl;
 
@@ -105,9 +103,9 @@ mod tests {
     #[test]
     fn gh_is_asked_for_this_host() {
         let bin = tempfile::tempdir().unwrap();
-        let gh = bin.path().join("gh");
-        std::fs::write(&gh, "#!/bin/sh\necho \"$1-$2-$4\"\n").unwrap();
-        std::fs::set_permissions(&gh, PermissionsExt::from_mode(0o755)).unwrap();
+        // Written by another process, because a file that a forking thread holds open cannot be run.
+        let install = r#"printf '#!/bin/sh\necho "$1-$2-$4"\n' >gh && chmod +x gh"#;
+        assert!(Command::new("sh").args(["-c", install]).current_dir(&bin).status().unwrap().success());
         assert_eq!(found("example.com", None, &[("PATH", bin.path().to_str().unwrap())]), "auth-token-example.com");
     }
 }

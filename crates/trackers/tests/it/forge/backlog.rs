@@ -75,7 +75,8 @@ fn prerequisites_say_why_they_block(world: &dyn World) {
     let theirs = world.create_issue(Stranger, "Theirs", "");
     world.site().push(BRANCH, "file", "Change");
     let pull = world.open_pull(BRANCH, "");
-    let linked = issue(&format!("Depends on: #{done}, #{dropped}"));
+    let page = format!("{}/{}/issues/{done}", world.site().url(), world.site().repository);
+    let linked = issue(&format!("Depends on: {page}, #{dropped}"));
     world.link(linked, open);
     let (met, unmet) = (world.foreign_issue(false), world.foreign_issue(true));
     let free = issue(&format!("Depends on: {met}"));
