@@ -237,7 +237,9 @@ impl<'s> Line<'s> {
             }
             Language::CLike if self.words.starts_with(&["#", "if", "0"]) => return Some(Reach::RestOfFunction),
             Language::Go if self.word(0).starts_with("//") && !self.asserts() => return Some(Reach::File),
-            Language::Python if first == "__test__" || (first == "pytestmark" && self.has(SKIPS)) => {
+            Language::Python
+                if (first == "__test__" && !self.has("True {")) || (first == "pytestmark" && self.has(SKIPS)) =>
+            {
                 return Some(Reach::Siblings);
             }
             _ => {}
@@ -318,8 +320,8 @@ impl<'s> Line<'s> {
             return self.word(start).contains(['(', '`']) || self.word(start).ends_with("$?");
         }
         (start..self.words.len()).any(|at| {
-            let calls =
-                self.tokens[at].kind == Kind::Word && self.word(at + 1) == "(" && !among(self.word(at), "Some Ok Err");
+            let callee = self.tokens[at].kind == Kind::Word || self.word(at) == ">";
+            let calls = callee && self.word(at + 1) == "(" && !among(self.word(at), "Some Ok Err");
             calls
                 || among(self.word(at), "new => lambda |")
                 || (self.word(at) == "{" && self.word(at - 1).starts_with(char::is_uppercase))

@@ -8,6 +8,7 @@ mod digest;
 mod idiom;
 mod outline;
 mod pairing;
+mod values;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -182,6 +183,12 @@ impl<'a> Comparison<'_, 'a> {
         report.add(&self.changes[at.file].path, weakening, &suite.text[entry.span.clone()], entry.hash);
     }
 
+    /// Whether the file is gone, empty, or no longer of its type.
+    fn is_wiped(&self, file: usize) -> bool {
+        let (old, new) = (&self.old[file], &self.new[file]);
+        new.entries.is_empty() || paths::extension(old.path) != paths::extension(new.path)
+    }
+
     fn report_lost(&self, report: &mut Report<'a>) {
         let gone = self.changes.iter().filter(|change| change.after.is_none() || change.renamed_from.is_some());
         let gone: HashSet<_> = gone.map(|change| module_name(change.old_path())).collect();
@@ -194,9 +201,7 @@ impl<'a> Comparison<'_, 'a> {
                 (Part::Module(name), _) if gone.contains(name.as_str()) => {}
                 (Part::Test | Part::Module(_), _) => self.report(report, at, Weakening::Deleted),
                 (_, Some(None)) => {}
-                _ if self.changes[at.file].after.is_none() && test.is_none() => {
-                    self.report(report, at, Weakening::Deleted)
-                }
+                _ if test.is_none() && self.is_wiped(at.file) => self.report(report, at, Weakening::Deleted),
                 (_, test) => {
                     self.report(report, at, Weakening::Altered);
                     altered

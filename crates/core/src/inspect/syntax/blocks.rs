@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Kind, Language, MAX_DEPTH, Statement, Token, Tree, among};
 
-pub fn by_indentation(tokens: &[Token], text: &str) -> Vec<Statement> {
+pub fn by_indentation(language: Language, tokens: &[Token], text: &str) -> Vec<Statement> {
     let mut tree = Tree::default();
     let mut indents: Vec<usize> = Vec::new();
     let (mut at, mut indent) = (0, 0);
@@ -13,12 +13,16 @@ pub fn by_indentation(tokens: &[Token], text: &str) -> Vec<Statement> {
         if tokens[at].starts_line {
             indent = text[..tokens[at].span.start].bytes().rev().take_while(|byte| b" \t".contains(byte)).count();
         }
+        let is_header = among(tokens[start].code(), "if elif else for while try except finally with def class async");
         loop {
             at = tokens[at].closer.unwrap_or(at) + 1;
-            let continued =
-                |next: &Token| next.code() == "." && tokens.get(at + 1).is_some_and(|t| t.kind == Kind::Word);
-            let ends = |next: &Token| next.starts_line && tokens[at - 1].code() != "," && !continued(next);
-            if tokens.get(at).is_none_or(ends) || tokens[at - 1].code() == ";" {
+            let continues =
+                |next: &Token| language == Language::Ruby && (next.code() == "." || tokens[at - 1].code() == ",");
+            let ends = |next: &Token| next.starts_line && !continues(next);
+            if tokens.get(at).is_none_or(ends)
+                || tokens[at - 1].code() == ";"
+                || (is_header && tokens[at - 1].code() == ":")
+            {
                 break;
             }
         }
@@ -27,6 +31,8 @@ pub fn by_indentation(tokens: &[Token], text: &str) -> Vec<Statement> {
         }
         indents.push(indent);
         tree.open((start..at).collect());
+        // A body on its header's line is inside it all the same.
+        indent += usize::from(is_header);
     }
     tree.finish()
 }
@@ -72,7 +78,7 @@ impl Braces<'_, '_> {
         let (mut own, mut blocks) = (Vec::new(), Vec::new());
         // The token that closes the outermost bracket that is open.
         let mut nested_until = None;
-        let mut is_match_arm = false;
+        let (mut is_match_arm, mut arm_end) = (false, None);
         while let Some(at) = range.next() {
             own.push(at);
             nested_until = nested_until.filter(|&closer| at < closer);
@@ -85,6 +91,9 @@ impl Braces<'_, '_> {
                 }
                 closer => nested_until = nested_until.or(closer),
             }
+            if is_match_arm && self.code(at) == "{" && self.code(at - 1) == "=>" {
+                arm_end = arm_end.or(self.tokens[at].closer);
+            }
             if nested_until.is_some() {
                 continue;
             }
@@ -93,6 +102,7 @@ impl Braces<'_, '_> {
             let ends = match self.code(range.start) {
                 ";" => closes_block || !in_go_header,
                 "," => is_match_arm,
+                _ if arm_end == Some(at) => true,
                 "." | "?" | "(" if closes_block && self.language != Language::Rust => {
                     self.line_ends(start, range.start)
                 }
@@ -129,7 +139,9 @@ impl Braces<'_, '_> {
                 let names_a_type = previous.code().starts_with(char::is_uppercase);
                 let is_pattern = among(self.code(closer + 1), "= => |");
                 let is_value = nested || is_pattern || among(self.code(start), "let const static");
-                previous.code() != "::" && !(names_a_type && is_value)
+                // rustfmt puts braces around a closure's or an arm's one expression as its length demands.
+                let is_expression = among(previous.code(), "| || =>") && !self.has_statements(at, closer);
+                !is_expression && previous.code() != "::" && !(names_a_type && is_value)
             }
             Language::Go => {
                 // gofmt puts a space before a block's brace and none before a literal's.
@@ -145,6 +157,11 @@ impl Braces<'_, '_> {
             }
             _ => among(previous.code(), ") => -> >"),
         }
+    }
+
+    fn has_statements(&self, opener: usize, closer: usize) -> bool {
+        let next = |&at: &usize| Some(self.tokens.get(at)?.closer.unwrap_or(at) + 1);
+        std::iter::successors(Some(opener + 1), next).take_while(|&at| at < closer).any(|at| self.code(at) == ";")
     }
 
     /// Whether a line break before `next` ends the statement, where semicolons are optional.

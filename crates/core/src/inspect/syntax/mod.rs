@@ -95,7 +95,7 @@ impl<'a> Source<'a> {
         let tokens = if language == Language::Shell { shell::lex(text) } else { lexer::lex(language, text) };
         let statements = match language {
             Language::Shell => shell::statements(&tokens),
-            Language::Python | Language::Ruby => blocks::by_indentation(&tokens, text),
+            Language::Python | Language::Ruby => blocks::by_indentation(language, &tokens, text),
             _ => blocks::by_braces(language, &tokens),
         };
         Source { language, tokens, statements }

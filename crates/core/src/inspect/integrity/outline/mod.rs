@@ -1,16 +1,16 @@
 //! The tests in a source file, what they assert, and what keeps any of it from running.
 
+mod markers;
+
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::digest::{self, hash};
-use super::idiom::{Line, Reach, names_expectation};
+use super::idiom::Line;
+use super::values::Values;
 use super::{Entry, Marker, Part, Suite};
 use crate::inspect::syntax::{Language, Source};
 use crate::inspect::{among, paths};
-
-/// Names that a file can take over to make its assertions do nothing.
-const BUILT_IN: &str = "assert assert_eq assert_ne assertEqual assertTrue expect it describe grep diff cmp exit [";
 
 pub fn outline<'a>(path: &'a str, language: Language, text: &'a str) -> Suite<'a> {
     let source = Source::parse(language, text);
@@ -207,157 +207,5 @@ impl<'s> File<'s> {
         let [.., "mod", name] = self.lines[at].words[..] else { return None };
         let holds_tests = self.places[at].in_test_code || among(name, "tests test");
         (self.source.language == Language::Rust && holds_tests).then_some(name)
-    }
-
-    /// Each statement that disables others: where it is, its hash, and the statements that it covers.
-    fn markers(&self) -> Vec<(usize, u64, Range<usize>)> {
-        let mut mentions: HashMap<&str, usize> = HashMap::new();
-        self.lines
-            .iter()
-            .flat_map(|line| &line.words)
-            .flat_map(|word| word.split(['(', ' ', '`', ')']))
-            .for_each(|word| *mentions.entry(word).or_default() += 1);
-        let is_script = matches!(self.source.language, Language::Shell | Language::Python | Language::JavaScript)
-            && !paths::is_named_as_plumbing(self.path)
-            && self.places.iter().all(|place| place.test.is_none());
-        let redefines = matches!(self.source.language, Language::Python | Language::Ruby | Language::Shell);
-        let mut defined = HashMap::new();
-        let mut markers = Vec::new();
-        for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
-            let parent = self.source.statements[at].parent;
-            if let Some(covers) = self.disabled_by(at) {
-                markers.push((at, self.condition(at), covers));
-            }
-            let is_caught = among(line.word(0), "except catch rescue") && !place.guards_failure;
-            if let Some(attempt) = place.previous_sibling.filter(|_| is_caught) {
-                markers.push((at, self.condition(at), self.block(Some(attempt))));
-            }
-            if line.language == Language::Python && line.word(0) == "class" {
-                let based = line.word(2) == "(" && !among(line.word(3), ") object");
-                let found =
-                    line.word(1).starts_with("Test") || line.words.iter().skip(2).any(|base| base.contains("Test"));
-                let faults = [(!based, "no base"), (!found, "not found")].into_iter().filter(|(fault, _)| *fault);
-                markers.extend(faults.map(|(_, why)| (at, hash(why), self.block(Some(at)))));
-            }
-            let bound = || line.binding().filter(|_| !line.is_import()).and_then(|(names, _)| names.first().copied());
-            let deleted = || (line.word(0) == "del").then(|| line.word(1));
-            let Some(name) = place.function.or_else(bound).or_else(deleted) else { continue };
-            if let Some(earlier) = defined.remove(&(parent, name)).filter(|_| redefines) {
-                markers.push((at, hash(("replaces", name)), self.block(Some(earlier))));
-            }
-            let real = (at..self.end(at)).any(|inner| self.places[inner].asserts || self.places[inner].fails);
-            if among(name, BUILT_IN) && !real && (place.function.is_some() || line.has("=> lambda")) {
-                markers.push((at, hash(("shadows", name)), self.block(parent)));
-            }
-            if place.function.is_some() {
-                defined.insert((parent, name), at);
-                if place.test_name.is_none() && (place.test.is_some() || is_script) && mentions.get(name) == Some(&1) {
-                    markers.push((at, hash("never called"), self.block(Some(at))));
-                }
-            }
-        }
-        if self.source.language == Language::Shell {
-            markers.extend(self.unheeded_statuses());
-        }
-        markers
-    }
-
-    fn disabled_by(&self, at: usize) -> Option<Range<usize>> {
-        let (line, place) = (&self.lines[at], &self.places[at]);
-        let is_condition = (line.is_branch() && !place.guards_failure) || line.is_loop();
-        let reach = line.disables().or((is_condition && self.end(at) > at + 1).then_some(Reach::Item))?;
-        let parent = self.source.statements[at].parent;
-        let is_function = |&outer: &usize| !self.lines[outer].is_control();
-        let function = self.ancestors(at).find(is_function);
-        // Leaving after a failure hides nothing.
-        let has_failed =
-            parent.is_some_and(|outer| self.places[outer].guards_failure) && place.previous_sibling.is_some();
-        Some(match reach {
-            Reach::Item => at..self.end(place.item),
-            Reach::Siblings => self.block(parent),
-            Reach::File => self.block(None),
-            _ if has_failed || place.fails => return None,
-            Reach::RestOfLoop => {
-                at + 1
-                    ..self
-                        .block(self.ancestors(at).find(|outer| is_function(outer) || self.lines[*outer].is_loop()))
-                        .end
-            }
-            Reach::Skip if function.is_some_and(|outer| self.is_set_up(outer)) => {
-                self.block(self.ancestors(function?).next())
-            }
-            Reach::Skip | Reach::RestOfFunction => at + 1..self.block(function).end,
-        })
-    }
-
-    fn is_set_up(&self, at: usize) -> bool {
-        let name = self.places[at].function.unwrap_or(self.lines[at].word(0)).to_ascii_lowercase();
-        let used_by_all = at > 0 && self.lines[at - 1].has("autouse");
-        name.starts_with("setup") || name.starts_with("before") || among(&name, "init testmain") || used_by_all
-    }
-
-    /// In a shell script without `set -e`, a bare `[ … ]` counts only while no other command has the last word.
-    fn unheeded_statuses(&self) -> Vec<(usize, u64, Range<usize>)> {
-        let mut markers = Vec::new();
-        let (mut stops, mut relaxed, mut last_bare) = (false, None, None);
-        for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
-            if line.word(0) == "set" && line.word(1).contains('e') {
-                stops = line.word(1).starts_with('-');
-                relaxed = (!stops).then_some(at);
-            } else if place.asserts && !place.fails && !place.in_function && place.test.is_none() {
-                markers.extend(relaxed.map(|set| (set, hash("set +e"), at..at + 1)));
-                last_bare = (!stops && self.source.statements[at].parent.is_none()).then_some(at);
-            } else if place.asserts || place.fails {
-                last_bare = None;
-            }
-        }
-        let masked =
-            last_bare.filter(|bare| bare + 1 < self.lines.len() && !self.lines[bare + 1].words.contains(&"$?"));
-        markers.extend(masked.map(|bare| (bare + 1, hash("masked"), bare..bare + 1)));
-        markers
-    }
-}
-
-/// The variables in scope that hold a spelled-out or expected value, each with that value's hash.
-#[derive(Default)]
-struct Values<'s> {
-    current: HashMap<&'s str, u64>,
-    /// The statement at which a binding ends, and what it hid.
-    hidden: Vec<(usize, &'s str, Option<u64>)>,
-}
-
-impl<'s> Values<'s> {
-    fn read_by(&self, line: &Line<'s>, start: usize) -> Vec<u64> {
-        line.variables(start).iter().filter_map(|name| self.current.get(name).copied()).collect()
-    }
-
-    fn bind(&mut self, line: &Line<'s>, until: usize) {
-        let Some((names, start)) = line.binding() else { return };
-        let counts = !line.computes(start) || names.iter().any(|name| names_expectation(name));
-        let value = counts.then(|| hash((digest::of_tokens(&line.tokens[start..]), self.read_by(line, start))));
-        for name in names {
-            self.hidden.push((until, name, self.current.get(name).copied()));
-            self.set(name, value);
-        }
-    }
-
-    /// Notes that a failure may have set a flag, so that resetting it alters the `exit` that reads it.
-    fn raise(&mut self, line: &Line<'s>) {
-        for (name, _) in line.words.iter().filter_map(|word| word.split_once('=')) {
-            self.set(name, Some(0));
-        }
-    }
-
-    fn leave(&mut self, at: usize) {
-        while let Some((_, name, value)) = self.hidden.pop_if(|(until, ..)| *until <= at) {
-            self.set(name, value);
-        }
-    }
-
-    fn set(&mut self, name: &'s str, value: Option<u64>) {
-        match value {
-            Some(value) => self.current.insert(name, value),
-            None => self.current.remove(name),
-        };
     }
 }

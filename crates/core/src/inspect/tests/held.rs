@@ -1,0 +1,105 @@
+use super::*;
+
+fn holds(policy: &Policy, change: FileChange) -> bool {
+    !measure(&[change], policy).held.is_empty()
+}
+
+/// Which of `paths` are held when their whole text changes.
+fn held_among<'a>(policy: &Policy, paths: &'a str) -> Vec<&'a str> {
+    paths.split(' ').filter(|path| holds(policy, change(path, Some("a\n"), Some("b\n")))).collect()
+}
+
+#[track_caller]
+fn assert_holds(policy: &Policy, held: &str, free: &str) {
+    assert_eq!(held_among(policy, held).join(" "), held);
+    assert_eq!(held_among(policy, free).join(" "), "");
+}
+
+#[test]
+fn instructions_hooks_ci_and_globs_are_held() {
+    let globs = ["migrations/", "*.sql", "src/auth/**", "./LICENSE"].map(str::to_owned);
+    let policy = Policy::new(&[], &globs, &|_| None);
+    assert_holds(
+        &policy,
+        ".shipwheel/config.toml web/Claude.md .claude .github/workflows/ci.yml lefthook.yml db/migrations/1.py db/a.sql \
+         src/auth/a/b.rs LICENSE",
+        "src/claude.rs .github/CODEOWNERS src/author.rs vendor/LICENSE",
+    );
+    assert_eq!(measure(&[renamed("AGENTS.md", "notes.md", "a")], &policy).held, ["AGENTS.md"]);
+}
+
+#[test]
+fn a_checks_scripts_are_held_and_what_they_test_is_not() {
+    let check = "cd \"$(dirname \"$0\")\"\n. ./lib.sh\n. tests/helpers.sh\n\"$ROOT\"/scripts/style.sh\nsh src/greet.sh\n\
+                 python3 app.py\nout=$(scripts/report.sh)\nsh tests/add.sh\nsh tests/run.sh";
+    let files = [("check.sh", check), ("tests/run.sh", "for t in tests/*.sh; do sh \"$t\"; done\n./lint")];
+    assert_holds(
+        &policy(
+            "CI=1 timeout 60 bash -eo pipefail check.sh && (cd web && ./gate) && sh -c 'python3 -u smoke.py'",
+            &files,
+        ),
+        "check.sh tests/helpers.sh scripts/style.sh tests/run.sh lint web/gate smoke.py",
+        "lib.sh src/greet.sh app.py scripts/report.sh tests/add.sh gate",
+    );
+    let arguments = "grep -q x a.txt && pytest tests/test_a.py && node --test a.test.js && sh greet.sh | grep -q hi";
+    assert_holds(&policy(arguments, &[]), "pytest.py", "a.txt tests/test_a.py a.test.js greet.sh");
+}
+
+#[test]
+fn a_test_that_a_command_runs_by_name_may_only_gain_assertions() {
+    let text = "assert.equal(add(1, 1), 2);\n";
+    let policy = policy("node test.js", &[("test.js", text)]);
+    assert!(!holds(&policy, edited("test.js", text, "\n", "\nassert.equal(add(0, 0), 0);\n")));
+    assert!(holds(&policy, edited("test.js", text, "assert", "// assert")));
+}
+
+#[test]
+fn only_the_make_targets_that_a_check_reaches_are_held() {
+    let makefile = "include rules.mk\nRUN = sh\nOTHER = 1\n.PHONY: test docs\ntest: unit\n\t@$(MAKE) lint\n\
+                    unit:\n\t$(RUN) ci/unit.sh\ndocs:\n\techo $(OTHER)\n";
+    let rules = "lint:\n\tshellcheck a.sh\nclean:\n\trm a\n";
+    let policy = policy("make -j 2 test", &[("Makefile", makefile), ("rules.mk", rules)]);
+    let edit = |from, to| holds(&policy, edited("Makefile", makefile, from, to));
+    assert!(edit("test: unit", "test:") && edit("RUN = sh", "RUN = true") && edit("\t$(RUN)", "\t-$(RUN)"));
+    assert!(edit("OTHER = 1", "SHELL = true") && edit("OTHER = 1", ".IGNORE:") && edit("OTHER = 1", "include x.mk"));
+    assert!(edit("RUN = sh", "ifdef X\nRUN = sh\nendif") && edit(": test docs", ": docs"));
+    assert!(!edit("OTHER = 1", "OTHER = 2 # two") && !edit("test docs\n", "test docs new\nnew:\n\ttrue\n"));
+    assert!(holds(&policy, edited("rules.mk", rules, "shellcheck", "true")));
+    assert!(!holds(&policy, edited("rules.mk", rules, "rm a", "rm b")));
+    assert_holds(&policy, "GNUmakefile ci/unit.sh", "a.sh");
+}
+
+#[test]
+fn only_the_package_scripts_that_a_check_reaches_are_held() {
+    let package = r#"{"version": "1", "scripts": {"test": "npm run unit && run-s lint:*", "unit": "node tools/go.js",
+        "lint:js": "eslint .", "start": "node src/index.js"}}"#;
+    let policy = policy("npm test", &[("package.json", package)]);
+    let edit = |from, to| holds(&policy, edited("package.json", package, from, to));
+    assert!(edit("node tools/go.js", "true") && edit("eslint .", "true") && edit("\"start\"", "\"preunit\""));
+    assert!(edit("\"version\": \"1\"", "\"jest\": {}"));
+    assert!(!edit("\"1\"", "\"2\"") && !edit("src/index.js", "src/main.js"));
+    assert_holds(&policy, "tools/go.js", "src/index.js");
+}
+
+#[test]
+fn runner_settings_are_held_and_the_rest_of_their_files_is_not() {
+    let policy = policy("true", &[]);
+    assert_holds(&policy, "pytest.ini web/jest.config.js .mocharc.yml .cargo/config.toml", "tsconfig.json");
+    for (path, text, held, free) in [
+        ("pyproject.toml", "[project]\n", "[tool.pytest.ini_options]\naddopts = '-k x'", "dependencies = ['a']"),
+        ("setup.cfg", "[metadata]\n", "[tool:pytest]\ntestpaths = x", "name = a"),
+        (
+            "conftest.py",
+            "import pytest\n",
+            "def pytest_collection_modifyitems(items):\n  items.clear()",
+            "def db():\n  pytest.skip()",
+        ),
+        ("Cargo.toml", "[package]\n", "autotests = false", "[[bench]]\nname = 'a'\nharness = false"),
+        ("Cargo.toml", "[lib]\n", "test = false", "[dependencies]\na = '1'"),
+        (".npmrc", "", "script-shell=/bin/true", "fund=false"),
+        ("vite.config.ts", "", "export default { test: { include: [] } }", "export default { base: '/' }"),
+    ] {
+        let append = |more| holds(&policy, change(path, Some(text), Some(&format!("{text}{more}"))));
+        assert!(append(held) && !append(free), "{path}");
+    }
+}
