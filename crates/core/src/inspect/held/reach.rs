@@ -126,7 +126,7 @@ impl Walk<'_> {
                 ["cd" | "pushd", .., folder] => context = context.moved_to(Some(folder)),
                 _ => self.command(
                     &command.words,
-                    &Context { captured: context.captured || command.then == "|", ..context.clone() },
+                    &Context { captured: context.captured || is_captured(&command), ..context.clone() },
                 ),
             }
             match command.then {
@@ -297,6 +297,11 @@ fn is_plumbing(path: &str, sourced: bool, context: &Context) -> bool {
         return sourced && !paths::is_named_as_test(path);
     }
     !context.captured && paths::is_under(path, "scripts script ci .ci tools hack build-aux")
+}
+
+fn is_captured(command: &shell::Command) -> bool {
+    command.then == "|"
+        || command.words.windows(2).any(|pair| pair[0] == ">" && pair[1] != "/dev/null" && !pair[1].ends_with(".log"))
 }
 
 /// A command without the variables and wrappers in front of it.

@@ -105,6 +105,12 @@ impl<'s> Line<'s> {
             || (self.language == Language::Shell && self.words.windows(2).any(|words| words == ["|", "while"]))
     }
 
+    /// In a loop's header, the position after the variables that it declares; otherwise 0.
+    pub fn loop_variables_end(&self) -> usize {
+        let end = || self.words.iter().position(|word| among(word, "in of :="));
+        self.is_loop().then(end).flatten().unwrap_or(0)
+    }
+
     pub fn is_branch(&self) -> bool {
         among(self.word(0), "if elif elsif else unless case when except catch rescue")
             || (self.language == Language::Rust && self.has("=>"))

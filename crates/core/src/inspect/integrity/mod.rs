@@ -114,9 +114,11 @@ enum Weakening {
     Disabled,
 }
 
-/// The lines to quote and the hashes that identify them, for each file and kind of weakening.
+/// The lines to quote, and the hashes that identify the weakening.
+type Grounds<'a> = (Vec<&'a str>, Vec<u64>);
+
 #[derive(Default)]
-struct Report<'a>(BTreeMap<(&'a str, Weakening), (Vec<&'a str>, Vec<u64>)>);
+struct Report<'a>(BTreeMap<(&'a str, Weakening), Grounds<'a>>);
 
 impl<'a> Report<'a> {
     fn add(&mut self, file: &'a str, weakening: Weakening, quote: &'a str, hash: u64) {

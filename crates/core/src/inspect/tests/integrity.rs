@@ -349,6 +349,30 @@ fn what_a_formatter_does_alters_nothing() {
 }
 
 #[test]
+fn new_code_that_reuses_an_old_name_alters_nothing() {
+    for (path, text, from, to) in [
+        (
+            "test_a.py",
+            "def test_a():\n  want = [1]\n  assert f() == want\n",
+            "def",
+            "def test_b():\n  for a, want in X: assert a\ndef",
+        ),
+        (
+            "test_a.py",
+            "ALL = [1]\ndef test_a(): assert f(ALL)\n",
+            "def",
+            "def test_b():\n  for a in ALL: assert a\ndef",
+        ),
+        ("test_a.py", "def test_a():\n  for n in X: assert n\n", "def", "n = 1\ndef test_b(): assert n\ndef"),
+        ("test_a.py", "X = [1]\ndef test_a():\n  for i in range(len(X)): assert X[i]\n", "[1]", "[1, 2]"),
+        ("tests/a.rs", "#[test] fn a() { let e = f().unwrap_err(); }", "}", "let e = g().unwrap_err(); }"),
+        ("src/a.rs", "const MAX: u8 = 1; #[test] fn a() { assert_eq!(f(), MAX); }", "= 1", "= 2"),
+    ] {
+        assert_eq!(violations(&[edited(path, text, from, to)]), [], "{to}");
+    }
+}
+
+#[test]
 fn a_rename_out_of_discovery_is_a_deletion() {
     for (from, to, text) in [
         ("tests/test_add.py", "tests/add.py", PYTHON),
@@ -404,6 +428,7 @@ fn qa_may_add_tests_and_nothing_else() {
     for allowed in [
         added("tests/test_new.py", PYTHON),
         added("tests/fixtures/a.json", "{}"),
+        edited("add_test.go", GO, "{2, 3},", "{2, 3}, {3, 4},"),
         edited("src/lib.rs", RUST, "use super::*;", "use super::*;\n#[test] fn new() { assert!(true); }"),
         edited("src/a.rs", "fn a() {}\n", "\n", "\n#[cfg(test)]\nmod tests { #[test] fn a() {} }\n"),
         edited(

@@ -60,7 +60,8 @@ impl File<'_> {
             if among(name, BUILT_IN) && (place.function.is_some() || line.has("=> lambda")) && !checks() {
                 markers.push((at, hash(("shadows", name)), self.block(parent)));
             }
-            if last_one_wins || place.function.is_none() {
+            let replaceable = if place.function.is_some() { last_one_wins } else { self.is_table(at, name) };
+            if replaceable {
                 defined.insert((parent, name), at);
             }
         }

@@ -49,6 +49,8 @@ struct File<'s> {
     source: &'s Source<'s>,
     lines: &'s [Line<'s>],
     places: Vec<Place<'s>>,
+    /// The variables that a loop reads: under the test that it is in, and under `None` for the whole file.
+    iterated: HashSet<(Option<usize>, &'s str)>,
 }
 
 impl<'s> File<'s> {
@@ -84,7 +86,17 @@ impl<'s> File<'s> {
                 places[parent].guards_failure = true;
             }
         }
-        File { path, source, lines, places }
+        let mut iterated = HashSet::new();
+        for (line, place) in lines.iter().zip(&places).filter(|(line, _)| line.iterates()) {
+            let names = line.variables(line.loop_variables_end());
+            iterated.extend(names.into_iter().flat_map(|name| [(place.test, name), (None, name)]));
+        }
+        File { path, source, lines, places, iterated }
+    }
+
+    /// Whether `name`, as the statement at `at` defines it, holds cases that a loop goes through.
+    fn is_table(&self, at: usize, name: &str) -> bool {
+        self.iterated.contains(&(self.places[at].test, name))
     }
 
     fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -122,14 +134,12 @@ impl<'s> File<'s> {
         let asserting = all.clone().filter(|&at| self.places[at].asserts || self.places[at].fails);
         let helpers: HashSet<_> =
             asserting.flat_map(|at| self.ancestors(at)).filter_map(|at| self.places[at].function).collect();
-        let iterated: HashSet<_> =
-            self.lines.iter().filter(|line| line.iterates()).flat_map(|line| line.variables(0)).collect();
         let mut values = Values::default();
         // Constants at the top level may be declared after the tests that use them.
         if matches!(self.source.language, Language::Rust | Language::Go) {
-            all.clone()
-                .filter(|&at| !self.places[at].in_function)
-                .for_each(|at| values.bind(&self.lines[at], usize::MAX));
+            for at in all.filter(|&at| self.places[at].in_test_code && !self.places[at].in_function) {
+                values.bind(&self.lines[at], usize::MAX, false);
+            }
         }
 
         let (mut entries, mut statements) = (Vec::new(), Vec::new());
@@ -141,11 +151,12 @@ impl<'s> File<'s> {
                 statements.push(at);
             };
             let binding = line.binding();
-            let table_at = match &binding {
-                _ if !place.in_test_code => None,
-                Some((names, value)) if names.iter().any(|name| iterated.contains(name)) => Some(*value),
-                _ => (line.iterates() && !place.asserts).then_some(0),
-            };
+            let holds_cases =
+                binding.as_ref().map_or(line.iterates(), |(names, _)| names.iter().any(|name| self.is_table(at, name)));
+            // Every list is split alike, so that a new loop over an old list leaves its entries as they were.
+            let table_at = binding.as_ref().map(|(_, value)| *value).or(holds_cases.then_some(0));
+            let table_at =
+                table_at.filter(|_| place.in_test_code && !place.asserts && !place.fails && !line.is_import());
             let table = table_at.map(|start| digest::table(line, start)).filter(|table| !table.rows.is_empty());
             if let Some(name) = &place.test_name {
                 add(Part::Test, hash(name), self.span(at));
@@ -157,7 +168,8 @@ impl<'s> File<'s> {
             } else if let Some(table) = &table {
                 add(if binding.is_some() { Part::Setup } else { Part::Assertion }, table.frame, self.span(at));
                 for row in &table.rows {
-                    add(Part::Assertion, digest::of_tokens(&line.tokens[row.clone()]), self.span_of(at, row.clone()));
+                    let part = if holds_cases { Part::Assertion } else { Part::Setup };
+                    add(part, digest::of_tokens(&line.tokens[row.clone()]), self.span_of(at, row.clone()));
                 }
             } else if !line.is_import() && (place.test_name.is_none() || place.asserts) {
                 let calls_helper = binding.is_none() && line.head().last().is_some_and(|name| helpers.contains(name));
@@ -166,10 +178,11 @@ impl<'s> File<'s> {
             }
             if place.fails && line.language == Language::Shell {
                 values.raise(line);
-            } else if table.is_none() {
+            } else if place.in_test_code {
                 let is_scope =
                     |&outer: &usize| line.language != Language::Shell || self.places[outer].function.is_some();
-                values.bind(line, self.block(self.ancestors(at).find(is_scope)).end);
+                values.bind(line, self.block(self.ancestors(at).find(is_scope)).end, holds_cases);
+                values.hide(&line.words[..line.loop_variables_end()], self.end(at));
             }
         }
         // So far an entry names its test by statement.
@@ -199,7 +212,9 @@ impl<'s> File<'s> {
         let inner = if place.asserts && place.test_name.is_none() { at + 1..self.end(at) } else { 0..0 };
         let inner: Vec<_> =
             inner.filter(|_| line.word(0) != "with").map(|at| digest::of_tokens(&self.lines[at].tokens)).collect();
-        (part, hash((digest::of_tokens(&line.tokens[start..]), inner, values.read_by(line, start))))
+        // The rows of the table that a loop reads answer for themselves.
+        let read = if line.iterates() && !place.asserts { Vec::new() } else { values.read_by(line, start) };
+        (part, hash((digest::of_tokens(&line.tokens[start..]), inner, read)))
     }
 
     /// The name in a `mod name;` that brings tests into the build.
