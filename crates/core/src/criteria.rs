@@ -1,6 +1,6 @@
 //! A task's acceptance criteria, on each of which the reviewer must rule.
 
-use crate::outline::{self, Block, Kind};
+use crate::outline::{self, Block, Kind, Style};
 use crate::text::one_line;
 
 /// A heading names criteria when it holds one of these phrases.
@@ -63,11 +63,18 @@ pub fn extract(markdown: &str) -> Vec<String> {
 
 /// [`extract`], for a caller that has already parsed `markdown`.
 pub fn from_outline(markdown: &str, blocks: &[Block]) -> Vec<String> {
-    let written = |block: &Block| one_line(&markdown[block.source.clone()]);
+    let written = |block: &Block| {
+        let source = &markdown[block.source.clone()];
+        // Text that Markdown would misread is set in a long code span, which is no part of it.
+        let is_literal = source.starts_with("`` ") || source.starts_with("```");
+        one_line(if is_literal && block.spans == [(0..block.text.len(), Style::Code)] { &block.text } else { source })
+    };
     let listed: Vec<_> = blocks
         .iter()
         .zip(under(blocks, names_criteria))
-        .filter(|(block, inside)| *inside && matches!(block.kind, Kind::Item(_)) && !is_placeholder(&block.text))
+        .filter(|(block, inside)| {
+            *inside && matches!(block.kind, Kind::Item(_)) && !is_placeholder(&markdown[block.source.clone()])
+        })
         .map(|(block, _)| written(block))
         .collect();
     if !listed.is_empty() {

@@ -168,6 +168,9 @@ impl Reader {
 
     fn html_tag(&mut self, tag: &str) {
         let name = tag.split([' ', '\n']).next().unwrap_or_default().trim_end_matches('/').to_ascii_lowercase();
+        // In `Use <h2> for titles` the tag is a word of the sentence.
+        let is_alone = self.block.kind == Kind::Paragraph && self.block.text.trim().is_empty();
+        let in_heading = matches!(self.block.kind, Kind::Heading(_));
         match name.as_str() {
             "del" | "s" | "strike" | "pre" | "code" | "script" | "style" => self.hidden_by_html += 1,
             "/del" | "/s" | "/strike" | "/pre" | "/code" | "/script" | "/style" => {
@@ -181,10 +184,12 @@ impl Reader {
                 self.open(Style::Link(target.unwrap_or_default().into()));
             }
             "/b" | "/strong" | "/a" => self.close(),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.start_block(Kind::Heading(name.as_bytes()[1] - b'0')),
-            "summary" => self.start_block(Kind::Heading(6)),
-            "/h1" | "/h2" | "/h3" | "/h4" | "/h5" | "/h6" | "/summary" => self.finish_block(),
-            "/details" => {
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" if is_alone => {
+                self.start_block(Kind::Heading(name.as_bytes()[1] - b'0'))
+            }
+            "summary" if is_alone => self.start_block(Kind::Heading(6)),
+            "/h1" | "/h2" | "/h3" | "/h4" | "/h5" | "/h6" | "/summary" if in_heading => self.finish_block(),
+            "/details" if self.block.kind == Kind::Paragraph => {
                 self.start_block(Kind::Rule);
                 self.finish_block();
             }

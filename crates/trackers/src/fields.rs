@@ -1,6 +1,9 @@
 //! An issue's labels, priority, status and lane, from its front matter or from lines and sections of its text.
 
-use shipwheel_core::outline::{Block, Kind, label};
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use shipwheel_core::outline::{Block, Kind, Style, label};
 use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
 
@@ -31,7 +34,7 @@ pub fn in_text(blocks: &[Block]) -> Vec<Field> {
         let is_heading = matches!(block.kind, Kind::Heading(_));
         if is_heading || block.kind == Kind::Rule || (block.depth == 0 && field_name(&block.text).is_some()) {
             fields.extend(section.take());
-            section = field_name(&block.text).map(|key| Field { key, values: Vec::new() });
+            section = field_name(&block.text).map(|key| Field::new(key, Vec::new()));
             among_details = !is_heading || index == 0 || section.is_some() || heads_details(&block.text);
             if section.is_some() {
                 continue;
@@ -39,7 +42,7 @@ pub fn in_text(blocks: &[Block]) -> Vec<Field> {
         }
         let mut add = |key: String, value: &str, sure: bool| {
             if sure || !STATUS.contains(&key.as_str()) {
-                fields.push(Field { key, values: vec![value.trim_matches([' ', '*']).into()] });
+                fields.push(Field::new(key, vec![value.trim_matches([' ', '*']).into()]));
             }
         };
         if let Kind::Row { header } = block.kind {
@@ -59,7 +62,7 @@ pub fn in_text(blocks: &[Block]) -> Vec<Field> {
             }
             continue;
         }
-        for part in block.text.split(['\n', '·', '|']) {
+        for part in with_tags_apart(block).split(['\n', '·', '|']) {
             let named = part.split_once([':', '：']).and_then(|(name, value)| Some((field_name(name)?, value)));
             match (named, &mut section) {
                 (Some(_), _) if matches!(block.kind, Kind::Item(Some(_))) => {}
@@ -76,6 +79,19 @@ pub fn in_text(blocks: &[Block]) -> Vec<Field> {
     fields
 }
 
+/// The block's text, with a comma between code spans that only a space parts: `` `bug` `ui` ``.
+fn with_tags_apart(block: &Block) -> Cow<'_, str> {
+    let mut text = Cow::from(&block.text);
+    for pair in block.spans.windows(2) {
+        if let [(left, Style::Code), (right, Style::Code)] = pair
+            && block.text.get(left.end..right.start) == Some(" ")
+        {
+            text.to_mut().replace_range(left.end..right.start, ",");
+        }
+    }
+    text
+}
+
 fn heads_details(heading: &str) -> bool {
     let name = label(heading);
     ["meta", "details", "info", "properties", "元数据", "元信息", "基本信息"].iter().any(|word| name.contains(word))
@@ -85,13 +101,12 @@ fn heads_details(heading: &str) -> bool {
 /// Adds the labels that `fields` give to `labels`. A lane is kept as a `lane:` label.
 pub fn add_labels(fields: &[Field], labels: &mut Vec<String>) {
     let listed = fields.iter().filter(|field| LABELS.contains(&field.key.as_str())).flat_map(|field| {
-        let is_list = field.values.len() > 1;
-        field.values.iter().flat_map(move |value| value.split(move |c| !is_list && ",，、;".contains(c)))
+        field.values.iter().flat_map(move |value| value.split(move |c| !field.is_list && ",，、;".contains(c)))
     });
     let lane = first(fields, LANE).map(|lane| format!("lane:{}", label(lane)));
     let unworkable = first(fields, TYPE).map(label).filter(|kind| kind == "question" || kind == "discussion");
     labels.extend(listed.map(one_line).chain(lane).chain(unworkable));
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     labels.retain(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none") && seen.insert(name.clone()));
 }
 

@@ -11,6 +11,14 @@ pub struct Field {
     /// In lower-case words: `blockedBy` and `blocked_by` are both `blocked by`.
     pub key: String,
     pub values: Vec<String>,
+    /// It was written as a list, so a comma inside a value separates nothing.
+    pub is_list: bool,
+}
+
+impl Field {
+    pub fn new(key: impl Into<String>, values: Vec<String>) -> Self {
+        Self { key: key.into(), values, is_list: false }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -90,8 +98,9 @@ fn fields(lines: &[&str], separator: char, first_line: usize) -> Result<Vec<Fiel
         };
         let more = &lines[at..at + lines[at..].iter().take_while(continues).count()];
         at += more.len();
-        let field = Field { key: key_words(key), values: values(value, more).map_err(bad)? };
-        if field.key == "id" && first(&fields, &["id"]).is_some() {
+        let field =
+            Field { key: key_words(key), values: values(value, more).map_err(bad)?, is_list: value.starts_with('[') };
+        if field.key == "id" && !field.values.is_empty() && first(&fields, &["id"]).is_some() {
             return Err(bad("the front matter gives `id` twice"));
         }
         fields.push(field);

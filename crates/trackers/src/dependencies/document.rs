@@ -9,8 +9,13 @@ use super::statement::{self, Outcome};
 use super::tokens::{self, Token};
 use crate::front_matter::Field;
 
+/// Inside a section, a line in bold serves as a heading below all others.
+const BOLD_LEVEL: u8 = 7;
+
 pub fn read_fields(fields: &[Field], edges: &mut Edges) {
-    for Field { key, values } in fields.iter().filter(|field| field.key != "title") {
+    for Field { key, values, .. } in
+        fields.iter().filter(|field| !["title", "labels", "tags"].contains(&field.key.as_str()))
+    {
         let direction = match key.as_str() {
             "after" | "upstream" => Some(Direction::Needs),
             "before" => Some(Direction::Blocks),
@@ -97,6 +102,9 @@ fn heading(block: &Block, level: u8, place: &mut Place, edges: &mut Edges) {
 }
 
 fn text(block: &Block, fresh_label: Option<Direction>, place: &mut Place, edges: &mut Edges) {
+    if block.depth == 0 && block.is_bold() {
+        place.headings.pop_if(|(level, _)| *level == BOLD_LEVEL);
+    }
     if place.direction().or(fresh_label).is_none() && !may_declare(&block.text) {
         return;
     }
@@ -109,6 +117,9 @@ fn text(block: &Block, fresh_label: Option<Direction>, place: &mut Place, edges:
     if let Some(direction) = opens {
         place.labels.push((block.depth, direction));
         place.fresh_label = direction;
+        if block.depth == 0 && block.is_bold() && !place.headings.is_empty() {
+            place.headings.push((BOLD_LEVEL, direction));
+        }
     } else if block.depth > 0 && edges.count() > before {
         // What is nested under a listed issue describes that issue.
         place.labels.push((block.depth, None));
@@ -137,6 +148,7 @@ fn table(header: &Block, rows: &[Block], inherited: Option<Direction>, edges: &m
             let value = if index == 0 { cells.get(1) } else { cells.iter().find(names_issue) };
             value.map(|value| read(value, direction, edges));
         } else if columns.iter().any(Option::is_some) {
+            // A table about several issues speaks for this one only in its own row.
             let subject = cells.first().filter(|_| columns[0].is_none()).and_then(|cell| {
                 let words = Words(cell);
                 cell.get(words.skip(0, PADDING))

@@ -22,6 +22,12 @@ pub enum Direction {
     Blocks,
 }
 
+impl Direction {
+    pub fn reversed(self) -> Self {
+        if self == Self::Needs { Self::Blocks } else { Self::Needs }
+    }
+}
+
 pub struct Edges<'a> {
     pub context: &'a Context,
     pub names: &'a Names,

@@ -5,13 +5,13 @@ use super::lexicon::Class::{self, *};
 use super::tokens::Token;
 
 /// How many tokens are looked at on either side, which keeps reading linear in the size of the text.
-const SIGHT: usize = 12;
+pub const SIGHT: usize = 12;
 const REMARK_TOKENS: usize = 100;
 
 pub const REFERENCE: &[Class] = &[Issue, Foreign];
 /// What may stand between a phrase and the reference that it is about.
 pub const PADDING: &[Class] = &[Item, Filler, Is, Quote];
-pub const ENDS_SENTENCE: &[Class] = &[Stop, Question, Bar, Newline, End];
+const ENDS_SENTENCE: &[Class] = &[Stop, Question, Bar, Newline, End];
 const ENDS_ENTRY: &[Class] = &[Stop, Question, Bar, Newline, End, And, Semicolon, Close, Dash, But];
 
 /// What the words after a reference say about it.
@@ -55,6 +55,11 @@ impl Words<'_> {
         self.0[..at].iter().rev().take(SIGHT).map(|token| token.class).take_while(within)
     }
 
+    /// The same, without the small words.
+    pub fn lead(self, at: usize) -> impl Iterator<Item = Class> {
+        self.before(at).filter(|class| !PADDING.contains(class))
+    }
+
     pub fn ends_entry(self, at: usize) -> bool {
         self.is(at, ENDS_ENTRY)
     }
@@ -67,7 +72,11 @@ impl Words<'_> {
     pub fn stands_alone(self, at: usize) -> bool {
         let text = &self.0[at].text;
         let is_padded = text.starts_with('0') && !text.contains('.');
-        is_padded || self.ends_entry(at + 1) || self.is(at + 1, &[Colon, Open, To, Issue, Bare, Quote, Finish])
+        let is_counted = self.0.get(at + 1).is_some_and(|next| next.text == "号");
+        is_padded
+            || is_counted
+            || self.ends_entry(at + 1)
+            || self.is(at + 1, &[Colon, Open, To, Issue, Bare, Quote, Finish])
     }
 
     /// Just past the parenthesis that opens at `at`.
@@ -92,7 +101,9 @@ impl Words<'_> {
                 remark =
                     self.remark(next + 1, false, edges).map(|(remark, _)| remark).filter(|r| *r != Remark::AboutOthers);
             }
-            if self.class(next) == Open && !edges.is_own(&self.0[at]) {
+            if self.class(next) == Open && self.class(next + 1) == And {
+                next += 1;
+            } else if self.class(next) == Open && !edges.is_own(&self.0[at]) {
                 next = self.past_parenthesis(next);
             }
             mentions.push(Mention { from: at, to, remark });
@@ -132,6 +143,7 @@ impl Words<'_> {
         let relates =
             |direction| if passed(Not) || passed(Hedge) { Remark::Disclaims } else { Remark::Relates(direction) };
         let remark = match self.class(verb) {
+            Until | Before if is_us && passed(Not) => return Some((Remark::Relates(Direction::Blocks), object + 1)),
             Needs | Wants | After if is_us => return Some((relates(Direction::Blocks), object + 1)),
             Blocks | Before if is_us => return Some((relates(Direction::Needs), object + 1)),
             Needs | Wants | Blocks | Before | After if is_other => return Some((Remark::AboutOthers, at)),
@@ -179,8 +191,12 @@ impl Words<'_> {
     /// What a heading, a key or a cell announces, if it is only a label: `Some(None)` for one such as "Related".
     pub fn label(self) -> Option<Option<Direction>> {
         let (mut at, mut found) = (0, None);
+        if self.0.len() > 2 * SIGHT {
+            return None;
+        }
         while at < self.0.len() {
             match self.class(at) {
+                Needs | Wants if self.class(at + 1) == This => found = found.or(Some(Some(Direction::Blocks))),
                 Needs | Wants | Noun => found = found.or(Some(Some(Direction::Needs))),
                 Blocks => found = found.or(Some(Some(Direction::Blocks))),
                 Pointer | Keyword | Not | Nothing => found = found.or(Some(None)),

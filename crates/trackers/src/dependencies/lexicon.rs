@@ -94,11 +94,11 @@ const PHRASES: &[(Class, &str)] = &[
         Class::Blocks,
         "blocks, block, blocking, unblocks, unblock, unlocks, enables, required by, required for, needed by, \
          needed for, prerequisite for, prerequisite of, prerequisite to, prereq for, dependency of, dependency for, \
-         blocker for, blocker of, depended on by, depended upon by, dependents, dependants, dependent issues, \
+         blocker for, blocker of, depended on by, depended upon by, dependents, dependants, dependent issues, blocked issues, blocked tasks, \
          reverse dependencies, downstream, downstream dependencies, successors, precedes, 被依赖, 被依赖于, 被依賴, \
          被依赖项, 阻塞, 阻碍, 阻挡, 解锁, 后续依赖, 下游, 下游依赖, 反向依赖, 后置, 后置依赖, 先于",
     ),
-    (Class::After, "after, once, as soon as, 晚于"),
+    (Class::After, "after, once, when, as soon as, 晚于"),
     (Class::Before, "before, prior to, ahead of"),
     (Class::Until, "until, till, unless"),
     (Class::Without, "without"),
@@ -111,7 +111,7 @@ const PHRASES: &[(Class, &str)] = &[
          spun off from, duplicate of, instead of, rather than, discussed in, mentioned in, reported in, tracked in, \
          tracked by, as in, for context, for reference, compare, conflicts with, coordinate with, overlaps with, \
          optional, optionally, optional dependencies, optional dependency, soft, soft dependency, soft dependencies, \
-         nice to have, non blocking, informational, fyi, 参见, 参考, 详见, 另见, 见, 相关, 关联, 类似, 无关, 并行, \
+         nice to have, follow, can wait, come later, non blocking, informational, fyi, 参见, 参考, 详见, 另见, 见, 相关, 关联, 类似, 无关, 并行, \
          可并行, 可与, 可选, 可选依赖, 软依赖, 弱依赖, 非阻塞, 父任务, 父级, 父, 属于, 拆分自, 相關, 參考",
     ),
     (
@@ -123,14 +123,14 @@ const PHRASES: &[(Class, &str)] = &[
     ),
     (
         Class::Nothing,
-        "none, nothing, nil, null, false, na, empty, no one, not applicable, standalone, can start immediately, 暂无, \
+        "none, nothing, nil, null, false, na, empty, no one, nobody, no other, no response, not applicable, standalone, can start immediately, 暂无, \
          无依赖, 无前置, 无前置依赖, 没有依赖",
     ),
     (Class::Except, "except, other than, apart from, besides, beyond, 除了"),
     (
         Class::Not,
         "not, no, never, no longer, cannot, cant, dont, doesnt, isnt, neither, nor, was, were, used to, previously, \
-         formerly, originally, removed, dropped, 不, 不再, 无, 無, 无需, 无须, 无法, 没有, 没, 未, 并非, 曾, 曾经, 原本, 原先",
+         formerly, originally, remove, removes, removed, drop, dropped, 不, 不再, 无, 無, 无需, 无须, 无法, 没有, 没, 未, 并非, 曾, 曾经, 原本, 原先",
     ),
     (Class::Hedge, "may, might, maybe, perhaps, possibly, if, whether, 可能, 也许, 是否, 如果"),
     (
@@ -220,7 +220,7 @@ pub fn may_declare(text: &str) -> bool {
     const STEMS: &[&[u8]] = &[
         b"dep", b"bloc", b"req", b"need", b"pre", b"wait", b"await", b"aft", b"once", b"bef", b"unt", b"till", b"unl",
         b"unb", b"witho", b"first", b"reli", b"rely", b"build", b"gated", b"conti", b"condi", b"held", b"stack",
-        b"pend", b"enab", b"down", b"succ", b"soon", b"prior ", b"ahead",
+        b"pend", b"enab", b"down", b"succ", b"soon", b"when", b"prior ", b"ahead",
     ];
     let bytes = text.as_bytes();
     let starts_stem = |rest: &[u8]| {

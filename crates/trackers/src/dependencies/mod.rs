@@ -3,6 +3,7 @@
 //! `document` finds the blocks that stand under a label, `tokens` cuts each into the references and phrases of
 //! `lexicon`, `statement` decides which references are declared, and `edges` resolves them against the backlog's `names`.
 
+mod cue;
 mod document;
 mod edges;
 mod grammar;

@@ -1,7 +1,10 @@
 //! Reads one block's tokens from left to right, keeping track of what the last phrase announced.
 
+use shipwheel_core::text::head;
+
+use super::cue::{Cue, is_colour};
 use super::edges::{Direction, Edges};
-use super::grammar::{Mention, PADDING, REFERENCE, Remark, Words};
+use super::grammar::{Mention, PADDING, REFERENCE, Remark, SIGHT, Words};
 use super::lexicon::Class::*;
 use super::tokens::Token;
 
@@ -10,6 +13,8 @@ use super::tokens::Token;
 enum Reach {
     /// Anywhere in the entry: `Depends on: the token store (#2)`.
     Anywhere,
+    /// After `in` or in parentheses too: `This depends on the token store (#2)`.
+    Near,
     /// After `from` and the like: `This needs the schema from #3`.
     Source,
     /// Only directly: `The export needs #3`.
@@ -23,12 +28,23 @@ enum Reach {
 struct Scope {
     direction: Direction,
     reach: Reach,
-    /// Under a label or a heading, where a number needs no `#` and an entry without a reference is reported.
-    listed: bool,
+    /// The reach of its first entry.
+    widest: Reach,
     /// The phrase, unless the scope comes from a heading or an earlier line.
     cue: Option<usize>,
     /// Where the entry starts.
     entry: usize,
+}
+
+impl Scope {
+    fn new(direction: Direction, reach: Reach, cue: Option<usize>, entry: usize) -> Self {
+        Self { direction, reach, widest: reach, cue, entry }
+    }
+
+    /// Under a label or a heading, a number needs no `#` and an entry without a reference is reported.
+    fn is_listed(&self) -> bool {
+        self.widest == Reach::Anywhere
+    }
 }
 
 /// What a block means for the blocks after it.
@@ -101,9 +117,9 @@ impl Reader<'_> {
             Except if self.outcome.says_none => {
                 self.outcome.says_none = false;
                 self.pointed = false;
-                self.open(Direction::Needs, Reach::Anywhere, true, at, at + 1);
+                self.open(Direction::Needs, Reach::Anywhere, at, at + 1);
             }
-            Which if self.words.0[..at].iter().rev().take(2).any(|token| REFERENCE.contains(&token.class)) => {
+            Which if at == self.sentence || (1..=2).any(|back| self.words.is(at.saturating_sub(back), REFERENCE)) => {
                 self.about_other = true;
                 self.spend();
             }
@@ -115,34 +131,44 @@ impl Reader<'_> {
     }
 
     fn start_line(&mut self, at: usize) {
-        if let Some(direction) =
-            self.outcome.opens.take_if(|_| self.words.is(self.words.skip(at, PADDING), &[Issue, Foreign, Bare, Dash]))
-        {
+        let words = self.words;
+        if at >= words.0.len() {
+            return self.scope = None;
+        }
+        let first = words.skip(at, PADDING);
+        if let Some(direction) = self.outcome.opens.take().filter(|_| words.is(first, &[Issue, Foreign, Bare, Dash])) {
             self.inherited = direction;
         }
-        let listed = |direction| Scope { direction, reach: Reach::Anywhere, listed: true, cue: None, entry: at };
-        self.scope = self.inherited.map(listed);
+        // A list goes on over lines that hold only references.
+        let is_more = words.is(first, REFERENCE) && (words.ends_entry(first + 1) || words.class(first + 1) == Open);
+        let continued = self.scope.filter(|scope| scope.is_listed() && is_more).map(|scope| scope.direction);
+        self.scope = self.inherited.or(continued).map(|direction| Scope::new(direction, Reach::Anywhere, None, at));
         (self.line, self.sentence, self.about_other, self.pointed) = (at, at, false, false);
-        if at < self.words.0.len() {
-            self.outcome.opens = None;
-        }
     }
 
     fn end_line(&mut self, at: usize, edges: &mut Edges) {
-        let is_label = at - self.line < 12;
-        if let Some(label) = is_label.then(|| Words(&self.words.0[self.line..at]).label()).flatten()
-            && !self.outcome.says_none
-            && !self.words.0[self.line..at].iter().any(|token| [Bare, Nothing].contains(&token.class))
-        {
-            self.outcome.opens = Some(label);
-            self.doubt = None;
-        } else if let Some(scope) = self.scope.filter(|scope| scope.cue.is_some() && scope.reach != Reach::Spent)
-            && self.words.class(at - 1) == Colon
-        {
-            self.outcome.opens = Some(Some(scope.direction));
-            self.doubt = None;
+        if let Some(direction) = self.announced(at) {
+            (self.outcome.opens, self.doubt) = (Some(direction), None);
         }
         self.settle(at, edges);
+    }
+
+    /// What the line that ends at `end` announces for the lines after it.
+    fn announced(&self, end: usize) -> Option<Option<Direction>> {
+        let line = &self.words.0[self.line..end];
+        let has_value = self.outcome.says_none || line.iter().any(|token| matches!(token.class, Bare | Nothing));
+        let label = if has_value { None } else { Words(line).label() };
+        label.or(match line {
+            // The following must be merged first:
+            [.., verb, first, last] if [verb.class, first.class, last.class] == [Finish, First, Colon] => {
+                Some(Some(Direction::Needs))
+            }
+            [.., last] if last.class == Colon => {
+                let waiting = self.scope.filter(|scope| scope.cue.is_some() && scope.reach != Reach::Spent);
+                waiting.map(|scope| Some(scope.direction))
+            }
+            _ => None,
+        })
     }
 
     fn end_sentence(&mut self, at: usize, edges: &mut Edges) {
@@ -151,7 +177,7 @@ impl Reader<'_> {
             return;
         }
         self.settle(at, edges);
-        let continued = |direction| Scope { direction, reach: Reach::Next, listed: false, cue: None, entry: at + 1 };
+        let continued = |direction| Scope::new(direction, Reach::Next, None, at + 1);
         let is_list_bar = self.words.class(at) == Bar && self.words.is(at + 1, REFERENCE);
         let own = self.scope.filter(|_| is_list_bar).map(|scope| scope.direction);
         self.scope = own.or(self.inherited.filter(|_| self.scope.is_some())).map(continued);
@@ -167,7 +193,7 @@ impl Reader<'_> {
         let is_title = edges.add_title(direction, entry)
             || entry.split([',', '，', '、', ';']).filter(|title| !edges.add_title(direction, title)).count() == 0;
         if !is_title && direction == Direction::Needs {
-            let line = shipwheel_core::text::head(&self.text[offset(self.sentence)..], 400);
+            let line = head(&self.text[offset(self.sentence)..], 400);
             edges.unresolved(line.lines().next().unwrap_or_default());
         }
     }
@@ -175,15 +201,16 @@ impl Reader<'_> {
     fn next_entry(&mut self, at: usize, edges: &mut Edges) {
         self.pointed = false;
         let is_after_reference = at > 0 && self.words.is(at - 1, &[Issue, Foreign, Bare, Close]);
+        let is_and = self.words.0[at].text.starts_with(char::is_alphabetic);
         let Some(scope) = &mut self.scope else { return };
         match scope.reach {
-            Reach::Spent if scope.listed && is_after_reference => {
-                (scope.reach, scope.entry) = (Reach::Anywhere, at + 1)
+            Reach::Spent if is_after_reference && (scope.is_listed() || is_and) => {
+                (scope.reach, scope.entry) = (scope.widest, at + 1);
             }
             Reach::Spent => (scope.reach, scope.entry) = (Reach::Next, at + 1),
             // `the auth work, #3` has an entry without a reference; `Read and write (#3)` has not.
             Reach::Anywhere if self.words.is(self.words.skip(at + 1, PADDING), REFERENCE) => self.settle(at, edges),
-            Reach::Source if self.words.class(at) == Semicolon || self.words.0[at].text == "," => self.scope = None,
+            Reach::Near | Reach::Source if !is_and => self.scope = None,
             _ => {}
         }
     }
@@ -192,9 +219,9 @@ impl Reader<'_> {
         let Some(scope) = &mut self.scope else { return };
         match scope.reach {
             Reach::Anywhere => self.doubt = self.doubt.or(Some((scope.direction, scope.entry))),
-            Reach::Next if scope.cue.is_some_and(|cue| cue + 1 == scope.entry) => self.scope = None,
+            Reach::Next if scope.widest == Reach::Next && scope.cue.is_some() => self.scope = None,
             Reach::Next => scope.reach = Reach::Spent,
-            Reach::Source | Reach::Spent => {}
+            Reach::Near | Reach::Source | Reach::Spent => {}
         }
     }
 
@@ -204,8 +231,8 @@ impl Reader<'_> {
         }
     }
 
-    fn open(&mut self, direction: Direction, reach: Reach, listed: bool, cue: usize, entry: usize) {
-        self.scope = Some(Scope { direction, reach, listed, cue: Some(cue), entry });
+    fn open(&mut self, direction: Direction, reach: Reach, cue: usize, entry: usize) {
+        self.scope = Some(Scope::new(direction, reach, Some(cue), entry));
         self.pointed = false;
     }
 
@@ -217,7 +244,7 @@ impl Reader<'_> {
         let is_none = words.class(at) == Nothing || words.ends_entry(next) || words.is(next, &[Open, Noun, Needs]);
         if is_first && is_none {
             self.outcome.says_none =
-                self.scope.is_some_and(|scope| words.before(at).all(|class| class != Word) && scope.listed);
+                self.scope.is_some_and(|scope| words.before(at).all(|class| class != Word) && scope.is_listed());
             self.scope = None;
         } else if words.is(next, REFERENCE) || words.class(at) == Nothing && words.ends_entry(next) {
             self.doubt = None;
@@ -231,11 +258,13 @@ impl Reader<'_> {
     fn aside(&mut self, at: usize) -> usize {
         let next = self.words.skip(at + 1, &[Item, Filler, Pointer, Noun]);
         if self.words.class(next) == Colon {
-            (self.scope, self.doubt, self.pointed) = (None, None, true);
+            self.dismiss();
             return next + 1;
         }
         if self.words.class(at) == Pointer || self.words.is(next, REFERENCE) {
-            let is_title = self.words.class(next) == Word && self.words.class(next + 1) == Open;
+            // `Parallel test runner (#3)`
+            let is_title =
+                self.words.class(at + 1) == Word && self.words.class(self.words.skip(at + 1, &[Word])) == Open;
             if !is_title {
                 (self.doubt, self.pointed) = (None, true);
                 self.spend();
@@ -248,103 +277,55 @@ impl Reader<'_> {
 
     /// A phrase such as `depends on`. It opens a scope if it is asserted, and of this issue.
     fn cue(&mut self, at: usize) -> usize {
-        let words = self.words;
-        let class = words.class(at);
-        let lead = || words.before(at).filter(|class| !PADDING.contains(class));
-        let mut next = words.skip(at + 1, &[Item, Filler, Noun]);
-        if words.class(next) == Open && words.class(words.past_parenthesis(next)) == Colon {
-            next = words.past_parenthesis(next);
-        }
-        let starts_clause = lead().all(|class| [This, Issue, Foreign, Bare].contains(&class));
-        let is_label = words.class(next) == Colon || words.class(next) == Dash && lead().next().is_none();
-        let object = words.skip(next + usize::from(is_label), &[Item, Filler, Is, Quote, First]);
-        let has_object =
-            words.is(object, REFERENCE) || words.class(object) == Finish && words.class(object - 1) == First;
-        // In the title of a listed issue, these are ordinary words.
-        let is_in_title =
-            self.scope.is_some_and(|scope| scope.listed && (scope.reach == Reach::Spent || self.doubt.is_some()));
-        let is_negated = lead()
-            .take_while(|class| !REFERENCE.contains(class))
-            .take(3)
-            .any(|class| matches!(class, Not | Nothing | Without));
-        if is_in_title && !is_label && !has_object && !is_negated {
+        let cue = Cue::at(self.words, at);
+        let is_open = self.scope.is_some_and(|scope| scope.reach == Reach::Anywhere);
+        let is_in_title = self.scope.is_some_and(|scope| scope.is_listed() && (!is_open || self.doubt.is_some()));
+        if is_in_title && !cue.is_label && !cue.has_object() && !cue.is_negated() {
             self.word();
             return at + 1;
         }
-        let Some(direction) = self.direction(at, object, is_label, is_negated) else {
-            if is_negated || has_object && !self.scope.is_some_and(|scope| scope.reach == Reach::Anywhere) {
-                self.doubt = None;
-                self.scope = None;
-                self.pointed = true;
+        match cue.direction() {
+            None if cue.is_negated() || cue.has_object() && !is_open => self.dismiss(),
+            None => {}
+            Some(_) if self.about_other || cue.is_cited() => self.spend(),
+            Some(direction) if cue.is_hedged() => {
+                self.dismiss();
+                self.doubt = (cue.has_object() && direction == Direction::Needs).then_some((direction, at));
             }
-            return at + 1;
-        };
-        let is_quoted =
-            at > 0 && words.class(at - 1) == Quote && words.0[at - 1].at + words.0[at - 1].text.len() == words.0[at].at;
-        if self.about_other || is_quoted || lead().next() == Some(Pointer) {
-            self.spend();
-            return at + 1;
+            Some(direction) => {
+                self.declare(&cue, direction, at);
+                return cue.rest;
+            }
         }
-        self.doubt = None;
-        if lead().take(3).any(|class| class == Hedge) || words.is_asked(at) && !is_label {
-            self.doubt = (has_object && direction == Direction::Needs).then_some((direction, at));
-            (self.scope, self.pointed) = (None, true);
-            return at + 1;
-        }
-        let is_verb = matches!(class, Needs | Wants | Noun | Blocks);
-        let is_in_list = self.inherited.is_some() && at <= self.line + 3;
-        if is_verb && (is_label && (starts_clause || class == Needs) || is_in_list) {
-            self.open(direction, Reach::Anywhere, true, at, next + usize::from(is_label));
-        } else if is_verb && class != Noun && starts_clause {
-            self.open(direction, Reach::Source, false, at, at + 1);
-            let is_plain = class == Needs && (at == self.sentence || words.before(at).any(|class| class == This));
-            self.doubt = (is_plain && !words.ends_entry(at + 1)).then_some((direction, at + 1));
-        } else {
-            self.open(direction, Reach::Next, false, at, at + 1);
-        }
-        if has_object && words.class(object) == Finish { object + 1 } else { next + usize::from(is_label) }
+        at + 1
     }
 
-    /// Which way the phrase at `at` points, if it declares anything.
-    fn direction(&self, at: usize, object: usize, is_label: bool, is_negated: bool) -> Option<Direction> {
-        let words = self.words;
-        let lead = || words.before(at).filter(|class| !PADDING.contains(class));
-        let is_planned = || {
-            let is_obliged = at > 0 && words.class(at - 1) == Is && lead().all(|class| class == This);
-            is_label || is_obliged || lead().take(2).any(|class| matches!(class, Finish | Needs | Wants))
+    fn declare(&mut self, cue: &Cue, direction: Direction, at: usize) {
+        let starts_entry = self.inherited.is_some() && at <= self.line + 3;
+        let is_field = cue.is_label && (cue.starts_clause() || cue.class == Needs);
+        let reach = match cue.class {
+            _ if cue.is_verb() && (is_field || starts_entry) => Reach::Anywhere,
+            Needs if cue.starts_clause() => Reach::Near,
+            Needs | Wants => Reach::Source,
+            _ => Reach::Next,
         };
-        // "After #3 is merged" looks ahead; "After #3 the build broke" tells a story.
-        let looks_ahead = || {
-            let after = words.skip(object, &[Issue, Foreign, And, Item, Is]);
-            lead().all(|class| class == This)
-                && (words.class(after) == Finish || words.is(after, &[Stop, Newline, End, Close]))
-        };
-        let is_past = words.class(object + 1) == Not || words.before(at).any(|class| class == Not) && !is_negated;
-        let is_held = || {
-            lead().take(2).any(|class| matches!(class, Needs | Wants))
-                || words.0[at.saturating_sub(2)..at].iter().any(|token| {
-                    ["wait", "hold", "paused", "postpone", "defer"].contains(&token.text.to_lowercase().as_str())
-                })
-        };
-        match words.class(at) {
-            Until | Before | Without if is_negated && (is_planned() || words.class(at) == Until) => {
-                Some(Direction::Needs)
-            }
-            _ if is_negated => None,
-            Needs | Wants | Noun => Some(Direction::Needs),
-            Blocks => Some(Direction::Blocks),
-            After if !is_past && (is_planned() || looks_ahead()) => Some(Direction::Needs),
-            Before if !is_past && is_planned() => Some(Direction::Blocks),
-            Until if is_held() => Some(Direction::Needs),
-            _ => None,
-        }
+        self.open(direction, reach, at, cue.rest);
+        // "It depends on the weather" is no dependency line, but "This depends on the auth work" is.
+        let is_ours = at == self.sentence || self.words.before(at).any(|class| class == This);
+        self.doubt =
+            (reach == Reach::Near && is_ours && !self.words.ends_entry(at + 1)).then_some((direction, cue.rest));
+    }
+
+    /// The references that follow in this entry are only mentioned.
+    fn dismiss(&mut self) {
+        (self.scope, self.doubt, self.pointed) = (None, None, true);
     }
 
     /// Whether a number without a `#`, or a plain name, counts at `at`.
     fn expects_bare(&self, at: usize, edges: &Edges) -> bool {
         let Some(scope) = self.scope else { return false };
         let is_declared =
-            scope.listed || scope.cue.is_some_and(|cue| cue == self.line && self.words.class(cue) == Needs);
+            scope.is_listed() || scope.cue.is_some_and(|cue| cue == self.line && self.words.class(cue) == Needs);
         let text = &self.words.0[at].text;
         // `1.0` is more likely a version, unless ids here look like that.
         let is_version =
@@ -362,8 +343,12 @@ impl Reader<'_> {
             self.about_other = false;
             return next;
         }
-        let finished = words.before(at).find(|class| !PADDING.contains(class)) == Some(Finish);
-        let is_begun = finished && words.before(at).any(|class| class == First) && !words.0[at - 1].text.is_ascii();
+        let finished = words.lead(at).next() == Some(Finish);
+        // 先做 #3, or `Before starting, finish #3`.
+        let is_precondition =
+            words.class(self.sentence) == Before && words.is(self.sentence + 1, &[This, Finish, Filler]);
+        let is_begun = finished && words.lead(at).nth(1) == Some(First)
+            || is_precondition && (finished || words.class(words.skip(next, &[Is])) == Finish);
         let said = words.enclosure(at, next).or_else(|| words.remark(next, finished, edges));
         let said = said.or(is_begun.then_some((Remark::Relates(Direction::Needs), next)));
         let said = said.filter(|_| !self.pointed && (!self.about_other || by_cue));
@@ -400,32 +385,16 @@ impl Reader<'_> {
 
     fn reaches(&self, scope: &Scope, at: usize, edges: &Edges) -> bool {
         let words = self.words;
-        let is_loose = !scope.listed && scope.cue.is_some_and(|cue| words.class(cue) != Needs);
+        let is_loose = !scope.is_listed() && scope.cue.is_some_and(|cue| words.class(cue) != Needs);
         let is_next = words.skip(scope.entry, &[Item, Filler, Is, Quote, First, Finish, Colon, Noun]) >= at;
         let link = words.0[..at].iter().rev().map(|token| token.class).find(|class| ![Item, Filler].contains(class));
+        let is_linked = |links: &[_]| at < scope.entry + SIGHT && link.is_some_and(|link| links.contains(&link));
         match scope.reach {
-            _ if is_loose && self.is_colour(at, edges) => false,
+            _ if is_loose && is_colour(self.text, words, at, edges) => false,
             Reach::Anywhere | Reach::Next => true,
-            Reach::Source if is_next => true,
-            Reach::Source => {
-                at - scope.entry < 12 && (link == Some(From) || !is_loose && matches!(link, Some(Within | Open)))
-            }
+            Reach::Near => is_next || is_linked(&[From, Within, Open]),
+            Reach::Source => is_next || is_linked(&[From]),
             Reach::Spent => false,
         }
-    }
-
-    /// `requires #123456 as its background`
-    fn is_colour(&self, at: usize, edges: &Edges) -> bool {
-        const PAINT: [&str; 7] = ["colour", "color", "background", "hex", "border", "色", "背景"];
-        let token = &self.words.0[at];
-        let around = shipwheel_core::text::tail(&self.text[..token.at], 40).to_lowercase()
-            + &shipwheel_core::text::head(&self.text[token.at..], 48).to_lowercase();
-        let is_far = token.text.len() > edges.context.id.as_str().len() + 1;
-        edges.names.find(&token.text).is_empty()
-            && match token.text.len() {
-                6 | 8 if is_far => true,
-                3 | 6 | 8 => token.class == Issue && PAINT.iter().any(|word| around.contains(word)),
-                _ => false,
-            }
     }
 }

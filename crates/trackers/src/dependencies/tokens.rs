@@ -9,7 +9,7 @@ use shipwheel_core::text::head;
 use super::Context;
 use super::lexicon::{self, Class, is_han};
 use super::links::{self, Target, is_number};
-use super::names::{Names, Numbered};
+use super::names::{Names, Numbered, number_in};
 
 /// The longest address or path that is looked at.
 const ADDRESS_BYTES: usize = 512;
@@ -107,7 +107,7 @@ impl<'a> Cutter<'a, '_> {
     /// What follows a `#`. `#fff` and `#1a2b3c` name no issue.
     fn hash(&mut self, rest: &'a str, at: usize) -> usize {
         let word = leading_word(rest);
-        let number = word.split(['-', '_']).next().unwrap_or_default();
+        let number = word.split(['-', '_', '.', '\'', '’']).next().unwrap_or_default();
         if word.contains(|c: char| ('０'..='９').contains(&c)) {
             let narrow = |c| char::from_u32((c as u32).wrapping_sub(0xfee0)).filter(char::is_ascii_digit);
             self.push(Class::Issue, word.chars().map_while(narrow).collect::<String>(), at);
@@ -126,9 +126,12 @@ impl<'a> Cutter<'a, '_> {
 
     fn han(&mut self, rest: &'a str, at: usize) -> usize {
         let length = rest.chars().next().map_or(0, char::len_utf8);
-        let starts_run = !self.text[..at].ends_with(is_han);
-        let run = head(rest, ADDRESS_BYTES).split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).next();
-        if let Some(name) = run.filter(|run| starts_run && run.len() > length && self.names.recognises(run)) {
+        if !self.text[..at].ends_with(is_han)
+            && let Some(name) =
+                head(rest, ADDRESS_BYTES).split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).next()
+            && name.len() > length
+            && self.names.recognises(name)
+        {
             self.push(Class::Bare, name, at);
             return name.len();
         }
@@ -138,6 +141,10 @@ impl<'a> Cutter<'a, '_> {
 
     /// A URL, a path to an issue's file, or `owner/name#7`.
     fn address(&mut self, rest: &'a str, at: usize) -> Option<usize> {
+        // The middle of a path has been looked at with its start.
+        if self.text[..at].strip_suffix('/').is_some_and(|before| before.ends_with(|c: char| !c.is_whitespace())) {
+            return None;
+        }
         let window = head(rest, ADDRESS_BYTES);
         let chunk = window.split(|c: char| c.is_whitespace() || "()[]<>,;\"'*|（），。；、：".contains(c)).next()?;
         if !chunk.contains(['/', '#', '.']) {
@@ -156,8 +163,10 @@ impl<'a> Cutter<'a, '_> {
         let (path, after) = ascii.split_once('#')?;
         let number = after.split(|c: char| !c.is_ascii_alphanumeric()).next().filter(|number| is_number(number))?;
         let is_phrase = lexicon::phrase(path.split('/').take(1), &mut String::new()).is_some() && !path.contains('/');
-        let is_path =
-            path.len() > 2 && path.ends_with(char::is_alphanumeric) && !path.contains(':') && !is_number(path);
+        let is_path = (path.contains('/') || path.len() > 2 && !path.contains(char::is_uppercase))
+            && path.ends_with(char::is_alphanumeric)
+            && !path.contains(':')
+            && !is_number(path);
         if is_phrase || !is_path {
             return None;
         }
@@ -166,10 +175,11 @@ impl<'a> Cutter<'a, '_> {
     }
 
     fn word(&mut self, rest: &'a str, at: usize) -> usize {
-        if let Some(abbreviation) = ["n/a", "e.g.", "i.e.", "cf."].into_iter().find(|a| starts_with_word(rest, a)) {
-            let (word, length) = (if abbreviation == "n/a" { "none" } else { "see" }, abbreviation.len());
+        const ABBREVIATIONS: [(&str, &str); 5] =
+            [("n/a", "none"), ("e.g.", "see"), ("i.e.", "see"), ("cf.", "see"), ("issue no.", "issue")];
+        if let Some((short, word)) = ABBREVIATIONS.into_iter().find(|(short, _)| starts_with_word(rest, short)) {
             self.push(Class::Word, word, at);
-            return length;
+            return short.len();
         }
         let mut word = leading_word(rest);
         let has_digit = word.contains(|c: char| c.is_ascii_digit());
@@ -178,6 +188,16 @@ impl<'a> Cutter<'a, '_> {
             let halves = word.match_indices('-').map(|(dash, _)| (&word[..dash], &word[dash + 1..]));
             let is_end = |name| Numbered::parse(name).is_some() && self.names.recognises(name);
             word = halves.filter(|(from, to)| is_end(from) && is_end(to)).map(|(from, _)| from).next().unwrap_or(word);
+        }
+        // The stem of an issue's file that has since been renamed: `003-token-store`.
+        let is_stem = word.starts_with('0') && word.contains(char::is_alphabetic) || word.starts_with("issue-");
+        if is_stem
+            && word.contains('-')
+            && !self.names.recognises(word)
+            && let Some(number) = number_in(word)
+        {
+            self.push(Class::Issue, number, at);
+            return word.len();
         }
         let class = match self.names.recognises(word) {
             true if has_digit && word.starts_with(char::is_alphabetic) => Class::Issue,
@@ -263,6 +283,7 @@ fn join<'a>(cut: Vec<Token<'a>>, context: &Context) -> Vec<Token<'a>> {
             (Word | Needs | Wants | Blocks | After | Until, Newline) if next.is_some_and(|t| wraps(previous, t)) => {
                 continue;
             }
+            (Needs | Wants | Noun | Blocks, And) if ["→", "->", "=>"].contains(&&*token.text) => token.class = Colon,
             (Item, Bare) => token.class = Issue,
             (Word, Issue) if is_number(&token.text) => {
                 if let Some(path) = tokens.pop_if(|path| path.text.contains('/') && is_repository(&path.text)) {

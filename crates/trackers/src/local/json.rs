@@ -56,15 +56,15 @@ pub fn record(object: &Value, origin: &str, name: &str) -> Record {
     for (heading, content) in sections {
         body.extend(content.map(|content| format!("\n\n## {heading}\n\n{content}")));
     }
-    let field = |key: &str, values| Field { key: key.into(), values };
+
     let mut record = Record {
         id: ItemId::new(&id.as_deref().map_or_else(|| name.replace(' ', "-"), one_line)),
         title: title.clone().or(id.clone()).unwrap_or_else(|| name.into()),
         origin: origin.into(),
         labels: list(object, "labels").iter().filter_map(text).collect(),
         fields: vec![
-            field("acceptance criteria", criteria),
-            field("priority", Vec::from_iter(text_at(object, "priority"))),
+            Field::new("acceptance criteria", criteria),
+            Field::new("priority", Vec::from_iter(text_at(object, "priority"))),
         ],
         is_structured: true,
         ..Record::default()

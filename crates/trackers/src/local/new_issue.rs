@@ -1,7 +1,5 @@
 //! An issue that we write, in a form that reads back as it was meant.
 
-use std::fmt::Write;
-
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::Task;
 use shipwheel_core::text::{one_line, slug};
@@ -34,8 +32,7 @@ impl NewIssue {
         if self.meaning(&body) == self.meaning(&sections) {
             return body;
         }
-        let longest_run = description.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
+        let fence = fence_for(description);
         format!("## Description\n\n{fence}text\n{description}\n{fence}\n\n{sections}")
     }
 
@@ -58,7 +55,7 @@ impl NewIssue {
 
     fn sections(&self) -> String {
         let criteria = self.criteria.iter().map(|criterion| one_line(criterion)).filter(|text| !text.is_empty());
-        let criteria: Vec<_> = criteria.map(|criterion| format!("- [ ] {criterion}")).collect();
+        let criteria: Vec<_> = criteria.map(|criterion| self.checkbox(criterion)).collect();
         let prerequisites: Vec<_> = self.depends_on.iter().map(|id| format!("- #{}", one_line(id.as_str()))).collect();
         let word = |text: &Option<String>| text.as_deref().map(slug).unwrap_or_default();
         let sections = [
@@ -67,12 +64,21 @@ impl NewIssue {
             ("Type", word(&self.kind)),
             ("Priority", word(&self.priority)),
         ];
-        let mut text = String::new();
-        for (heading, content) in sections.iter().filter(|(_, content)| !content.is_empty()) {
-            write!(text, "## {heading}\n\n{content}\n\n").expect("writing to a string cannot fail");
+        let filled = sections.iter().filter(|(_, content)| !content.is_empty());
+        filled.map(|(heading, content)| format!("## {heading}\n\n{content}\n")).collect::<Vec<_>>().join("\n")
+    }
+
+    /// A criterion that would read as something else, such as a dependency or a comment, is set in a code span.
+    fn checkbox(&self, criterion: String) -> String {
+        let plain = format!("- [ ] {criterion}");
+        let expected = self.meaning("").into_iter().map(|task| Task { criteria: vec![criterion.clone()], ..task });
+        if expected.eq(self.meaning(&format!("## Acceptance Criteria\n\n{plain}\n\n## Dependencies\n")))
+            && !criterion.starts_with('<')
+        {
+            return plain;
         }
-        text.pop();
-        text
+        let fence = fence_for(&criterion);
+        format!("- [ ] {fence} {criterion} {fence}")
     }
 
     /// All that is read out of `body`.
@@ -80,4 +86,10 @@ impl NewIssue {
         let record = Record { id: ItemId::new(&self.id.to_string()), body: body.into(), ..Record::default() };
         issue::tasks("", None, vec![record]).into_iter().map(|task| Task { body: String::new(), ..task }).collect()
     }
+}
+
+/// More backticks than `text` has in a row.
+fn fence_for(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(longest_run.max(2) + 1)
 }
