@@ -1,1 +1,3 @@
-pub mod forge;
+//! Scripted models and forges for tests.
+pub mod model;
+mod model_wire;
