@@ -1,5 +1,6 @@
 //! Markdown as a flat list of what its author asserts: code blocks, comments and struck-out text are left out.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
@@ -49,11 +50,27 @@ impl Block {
 pub fn blocks(markdown: &str) -> Vec<Block> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut reader = Reader::default();
-    for (event, range) in Parser::new_ext(markdown, options).into_offset_iter() {
-        reader.take(event, range, markdown);
+    let spaced = with_plain_spaces(markdown);
+    for (event, range) in Parser::new_ext(&spaced, options).into_offset_iter() {
+        reader.take(event, range, &spaced);
     }
     reader.finish_block();
+    for Block { source, .. } in &mut reader.blocks {
+        *source = markdown.floor_char_boundary(source.start)..markdown.ceil_char_boundary(source.end);
+    }
     reader.blocks
+}
+
+/// Pasted text and Chinese keyboards bring spaces that Markdown does not count as such, so that a list is no list. Each
+/// becomes as many plain ones as it has bytes, which keeps every position.
+fn with_plain_spaces(markdown: &str) -> Cow<'_, str> {
+    if markdown.is_ascii() || !markdown.contains(['\u{a0}', '\u{3000}']) {
+        return markdown.into();
+    }
+    let boxes = markdown.replace("[\u{a0}]", "[ ] ").replace("[\u{3000}]", "[ ]  ");
+    // An indented Chinese paragraph must not become a code block.
+    let indents = boxes.replace("\u{3000}\u{3000}", "\u{2003}\u{2003}");
+    indents.replace('\u{a0}', "  ").replace('\u{3000}', "   ").into()
 }
 
 /// A heading or a label reduced to its lower-case words: `2. ✅ Acceptance_Criteria (v1):` is `acceptance criteria`.

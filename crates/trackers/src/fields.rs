@@ -27,55 +27,62 @@ fn field_name(text: &str) -> Option<String> {
 pub fn in_text(blocks: &[Block]) -> Vec<Field> {
     let mut fields = Vec::new();
     let mut section: Option<Field> = None;
-    let mut columns: Vec<Option<String>> = Vec::new();
     // Under a heading such as "Expected output", `Status: done` is a sample and not this issue's state.
     let mut among_details = true;
     for (index, block) in blocks.iter().enumerate() {
         let is_heading = matches!(block.kind, Kind::Heading(_));
-        if is_heading || block.kind == Kind::Rule || (block.depth == 0 && field_name(&block.text).is_some()) {
-            fields.extend(section.take());
-            section = field_name(&block.text).map(|key| Field::new(key, Vec::new()));
+        let name = field_name(&block.text).filter(|_| block.depth == 0);
+        if is_heading || block.kind == Kind::Rule || name.is_some() {
+            fields.extend(std::mem::replace(&mut section, name.map(|key| Field::new(key, Vec::new()))));
             among_details = !is_heading || index == 0 || section.is_some() || heads_details(&block.text);
             if section.is_some() {
                 continue;
             }
         }
-        let mut add = |key: String, value: &str, sure: bool| {
-            if sure || !STATUS.contains(&key.as_str()) {
-                fields.push(Field::new(key, vec![value.trim_matches([' ', '*']).into()]));
-            }
+        let found = match block.kind {
+            Kind::Row { .. } => in_row(block, &blocks[index + 1..]),
+            _ => in_lines(block, section.as_mut()),
         };
-        if let Kind::Row { header } = block.kind {
-            let cells: Vec<_> = block.text.split_terminator('\t').collect();
-            let follows =
-                |offset: usize| blocks.get(index + offset).is_some_and(|b| b.kind == Kind::Row { header: false });
-            if header {
-                // A table with several rows describes other things than this issue.
-                columns = if follows(2) { Vec::new() } else { cells.iter().map(|cell| field_name(cell)).collect() };
-            }
-            match (cells.first().and_then(|cell| field_name(cell)), &cells[..]) {
-                (Some(key), [_, value]) if field_name(value).is_none() => add(key, value, among_details),
-                _ if header => {}
-                _ => columns.iter().zip(cells).for_each(|(key, cell)| {
-                    key.iter().for_each(|key| add(key.clone(), cell, among_details));
-                }),
-            }
-            continue;
-        }
-        for part in with_tags_apart(block).split(['\n', '·', '|']) {
-            let named = part.split_once([':', '：']).and_then(|(name, value)| Some((field_name(name)?, value)));
-            match (named, &mut section) {
-                (Some(_), _) if matches!(block.kind, Kind::Item(Some(_))) => {}
-                (Some((key, value)), None) => {
-                    add(key, value, among_details || (block.depth == 0 && !block.spans.is_empty()))
-                }
-                (Some((key, value)), Some(open)) if !LABELS.contains(&open.key.as_str()) => add(key, value, true),
-                (_, Some(open)) if block.kind != Kind::Item(Some(false)) => open.values.push(part.trim().into()),
-                _ => {}
-            }
-        }
+        let is_ours = among_details || block.depth == 0 && block.spans.iter().any(|(_, style)| *style == Style::Strong);
+        fields.extend(found.into_iter().filter(|field| is_ours || !STATUS.contains(&field.key.as_str())));
     }
     fields.extend(section);
+    fields
+}
+
+fn field(name: &str, value: &str) -> Option<Field> {
+    Some(Field::new(field_name(name)?, vec![value.trim_matches([' ', '*']).into()]))
+}
+
+/// A row of a name and a value, or a header over one row of values. More rows describe other things than this issue.
+fn in_row(row: &Block, after: &[Block]) -> Vec<Field> {
+    let cells: Vec<_> = row.text.split_terminator('\t').collect();
+    let mut rows = after.iter().take_while(|block| block.kind == Kind::Row { header: false });
+    match (&cells[..], rows.next(), rows.next()) {
+        ([name, value], ..) if field_name(name).is_some() && field_name(value).is_none() => {
+            Vec::from_iter(field(name, value))
+        }
+        (names, Some(values), None) if row.kind == Kind::Row { header: true } => {
+            names.iter().zip(values.text.split('\t')).filter_map(|(name, value)| field(name, value)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The `name: value` parts of a block. The other parts are values of the `section` that it stands in.
+fn in_lines(block: &Block, mut section: Option<&mut Field>) -> Vec<Field> {
+    // `priority: high` is one label in a list of labels, and a checkbox about priority is a criterion.
+    let may_name = !matches!(block.kind, Kind::Item(Some(_)))
+        && section.as_ref().is_none_or(|open| !LABELS.contains(&open.key.as_str()));
+    let mut fields = Vec::new();
+    for part in with_tags_apart(block).split(['\n', '·', '|']) {
+        let named = part.split_once([':', '：']).filter(|_| may_name).and_then(|(name, value)| field(name, value));
+        match (named, &mut section) {
+            (Some(field), _) => fields.push(field),
+            (None, Some(open)) if block.kind != Kind::Item(Some(false)) => open.values.push(part.trim().into()),
+            (None, _) => {}
+        }
+    }
     fields
 }
 

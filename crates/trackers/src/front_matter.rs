@@ -50,12 +50,14 @@ pub fn split(text: &str) -> Result<(Vec<Field>, &str), BadFrontMatter> {
         lines.push(line.trim_end());
     }
     let starts_with_key = lines.iter().find(|line| !line.is_empty()).is_some_and(|l| entry(l, separator).is_some());
-    let fills_block = lines.first().is_none_or(|line| !line.is_empty())
-        && (lines.is_empty() || lines.iter().any(|line| entry(line, separator).is_some()));
-    match closed {
-        true if starts_with_key || fills_block => Ok((fields(&lines, separator, first_line + 1)?, &inside[read..])),
-        false if starts_with_key => Err(BadFrontMatter { line: first_line, cause: "the front matter is never closed" }),
-        // A horizontal rule.
+    if !closed && starts_with_key {
+        return Err(BadFrontMatter { line: first_line, cause: "the front matter is never closed" });
+    }
+    let is_meant = starts_with_key || !lines.contains(&"");
+    match closed.then(|| fields(&lines, separator, first_line + 1)) {
+        Some(Ok(fields)) if is_meant || !fields.is_empty() => Ok((fields, &inside[read..])),
+        Some(Err(error)) if is_meant => Err(error),
+        // Text after a horizontal rule.
         _ => Ok((Vec::new(), text)),
     }
 }

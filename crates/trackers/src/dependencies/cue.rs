@@ -77,10 +77,11 @@ impl<'a> Cue<'a> {
             Until if is_negated || self.is_held() => Direction::Needs,
             Before | Without if is_negated && self.is_planned() => Direction::Needs,
             _ if is_negated => return None,
+            Noun if self.words.class(self.rest) == Open && !self.starts_clause() => return None,
             Needs | Wants | Noun => Direction::Needs,
             Blocks => Direction::Blocks,
             After if !is_past && (self.is_planned() || self.looks_ahead()) => Direction::Needs,
-            Before if !is_past && self.is_planned() => Direction::Blocks,
+            Before if !is_past && self.is_planned() && !self.follows(&["can", "could"]) => Direction::Blocks,
             _ => return None,
         };
         Some(if self.is_turned { direction.reversed() } else { direction })
@@ -108,9 +109,14 @@ impl<'a> Cue<'a> {
 
     /// `On hold until`, and not `Use a stub until`.
     fn is_held(&self) -> bool {
-        const HOLDS: [&str; 6] = ["wait", "hold", "paused", "postpone", "defer", "deferred"];
+        self.words.before(self.at).take(2).any(|class| matches!(class, Needs | Wants))
+            || self.follows(&["wait", "hold", "paused", "postpone", "defer", "deferred"])
+    }
+
+    /// Whether one of the two words before it is among `words`.
+    fn follows(&self, words: &[&str]) -> bool {
         let nearest = &self.words.0[self.at.saturating_sub(2)..self.at];
-        nearest.iter().any(|token| matches!(token.class, Needs | Wants) || HOLDS.contains(&&*token.text.to_lowercase()))
+        nearest.iter().any(|token| words.iter().any(|word| token.text.eq_ignore_ascii_case(word)))
     }
 }
 

@@ -5,6 +5,7 @@ use shipwheel_core::outline::{Block, Kind};
 use super::edges::{Direction, Edges};
 use super::grammar::{PADDING, REFERENCE, Words};
 use super::lexicon::{Class, may_declare};
+use super::names::Numbered;
 use super::statement::{self, Outcome};
 use super::tokens::{self, Token};
 use crate::front_matter::Field;
@@ -105,7 +106,11 @@ fn text(block: &Block, fresh_label: Option<Direction>, place: &mut Place, edges:
     if block.depth == 0 && block.is_bold() {
         place.headings.pop_if(|(level, _)| *level == BOLD_LEVEL);
     }
-    if place.direction().or(fresh_label).is_none() && !may_declare(&block.text) {
+    // Backlog.md numbers its criteria `#1`, `#2`, and calls its tasks something else.
+    let is_criterion = matches!(block.kind, Kind::Item(Some(_)))
+        && block.text.starts_with('#')
+        && Numbered::parse(edges.context.id.as_str()).is_some_and(|id| !id.prefix.is_empty());
+    if place.direction().or(fresh_label).is_none() && (is_criterion || !may_declare(&block.text)) {
         return;
     }
     let tokens = tokens::cut(&block.text, &block.spans, edges.context, edges.names);
@@ -128,46 +133,61 @@ fn text(block: &Block, fresh_label: Option<Direction>, place: &mut Place, edges:
     }
 }
 
+type Cell<'a> = Vec<Token<'a>>;
+
+fn holds(cell: &Cell, classes: &[Class]) -> bool {
+    cell.iter().any(|token| classes.contains(&token.class))
+}
+
 fn table(header: &Block, rows: &[Block], inherited: Option<Direction>, edges: &mut Edges) {
     let titles = cells(header, edges);
-    let is_field_row =
-        titles.iter().flatten().any(|token| [Class::Issue, Class::Foreign, Class::Bare].contains(&token.class));
-    let columns: Vec<_> = titles.iter().map(|title| Words(title).label().flatten().filter(|_| !is_field_row)).collect();
-    for row in rows.iter().chain(is_field_row.then_some(header)) {
+    let has_titles = !titles.iter().any(|cell| holds(cell, &[Class::Issue, Class::Foreign, Class::Bare]));
+    let columns: Vec<_> = titles.iter().map(|title| Words(title).label().flatten().filter(|_| has_titles)).collect();
+    for row in rows.iter().chain((!has_titles).then_some(header)) {
         let cells = cells(row, edges);
-        let read =
-            |cell: &[Token], direction, edges: &mut Edges| statement::read(&row.text, cell, direction, false, edges);
-        let label = cells.iter().take(3).enumerate().find_map(|(index, cell)| {
-            let is_name = index == 0
-                || !cell.iter().any(|token| [Class::Keyword, Class::Not, Class::Nothing].contains(&token.class));
-            let is_field = is_name && !cell.iter().any(|token| token.class == Class::Bare);
-            Some((index, Words(cell).label().filter(|_| is_field && (index == 0 || inherited.is_some()))?))
-        });
-        let names_issue = |cell: &&Vec<Token>| cell.iter().any(|token| REFERENCE.contains(&token.class));
-        if let Some((index, direction)) = label {
-            let value = if index == 0 { cells.get(1) } else { cells.iter().find(names_issue) };
-            value.map(|value| read(value, direction, edges));
-        } else if columns.iter().any(Option::is_some) {
-            // A table about several issues speaks for this one only in its own row.
-            let subject = cells.first().filter(|_| columns[0].is_none()).and_then(|cell| {
-                let words = Words(cell);
-                cell.get(words.skip(0, PADDING))
-                    .filter(|token| [Class::Issue, Class::Bare, Class::This].contains(&token.class))
-            });
-            let is_ours = subject.map_or(rows.len() == 1 || columns[0].is_some() || inherited.is_some(), |subject| {
-                subject.class == Class::This || edges.is_own(subject)
-            });
-            for (cell, direction) in cells.iter().zip(&columns).filter(|(_, column)| is_ours && column.is_some()) {
-                read(cell, *direction, edges);
+        let with_reference = cells.iter().find(|cell| holds(cell, REFERENCE));
+        let to_read: Vec<_> = match row_label(&cells, inherited.is_some()) {
+            Some((0, direction)) => Vec::from_iter(cells.get(1).zip(direction)),
+            Some((_, direction)) => Vec::from_iter(with_reference.zip(direction)),
+            None if columns.iter().all(Option::is_none) => {
+                Vec::from_iter(with_reference.or(cells.first()).zip(inherited))
             }
-        } else if inherited.is_some() {
-            cells.iter().find(names_issue).or(cells.first()).map(|cell| read(cell, inherited, edges));
+            // A table about several issues speaks for this one only in its own row.
+            None if columns[0].is_some()
+                || is_own_row(&cells, edges).unwrap_or(rows.len() == 1 || inherited.is_some()) =>
+            {
+                cells.iter().zip(&columns).filter_map(|(cell, column)| Some((cell, (*column)?))).collect()
+            }
+            None => Vec::new(),
+        };
+        for (cell, direction) in to_read {
+            statement::read(&row.text, cell, Some(direction), false, edges);
         }
     }
 }
 
+/// The cell that says how a row's issues are related, and what it says. Outside a section only the first cell may.
+fn row_label(cells: &[Cell], in_section: bool) -> Option<(usize, Option<Direction>)> {
+    cells.iter().take(if in_section { 3 } else { 1 }).enumerate().find_map(|(index, cell)| {
+        let is_value =
+            holds(cell, &[Class::Bare]) || index > 0 && holds(cell, &[Class::Keyword, Class::Not, Class::Nothing]);
+        Some((index, Words(cell).label().filter(|_| !is_value)?))
+    })
+}
+
+/// Whether the row is about this issue, if its first cell names one.
+fn is_own_row(cells: &[Cell], edges: &Edges) -> Option<bool> {
+    let cell = cells.first()?;
+    let subject = cell.get(Words(cell).skip(0, PADDING))?;
+    match subject.class {
+        Class::This => Some(true),
+        Class::Issue | Class::Foreign | Class::Bare => Some(edges.is_own(subject)),
+        _ => None,
+    }
+}
+
 /// A row's tokens, cell by cell. Each cell ends with a line end, so that what is reported of it stops there.
-fn cells<'a>(row: &'a Block, edges: &Edges) -> Vec<Vec<Token<'a>>> {
+fn cells<'a>(row: &'a Block, edges: &Edges) -> Vec<Cell<'a>> {
     let tokens = tokens::cut(&row.text, &row.spans, edges.context, edges.names);
     let ended = |token: &Token<'a>| Token {
         class: if token.text == "\t" { Class::Newline } else { token.class },

@@ -1,5 +1,7 @@
 //! Collects what one issue declares, with each name resolved against its backlog.
 
+use std::collections::HashSet;
+
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::text::{head, one_line};
 
@@ -32,12 +34,13 @@ pub struct Edges<'a> {
     pub context: &'a Context,
     pub names: &'a Names,
     declared: Declared,
+    excepted: HashSet<ItemId>,
     references: usize,
 }
 
 impl<'a> Edges<'a> {
     pub fn new(context: &'a Context, names: &'a Names) -> Self {
-        Self { context, names, declared: Declared::default(), references: 0 }
+        Self { context, names, declared: Declared::default(), excepted: HashSet::new(), references: 0 }
     }
 
     /// How many references have been taken so far.
@@ -113,6 +116,13 @@ impl<'a> Edges<'a> {
         }
     }
 
+    /// Takes back the `#4` of `#3-#5 except #4`.
+    pub fn except<'t>(&mut self, tokens: impl Iterator<Item = &'t Token<'t>>) {
+        let named =
+            |token: &Token| self.names.find(&token.text).first().cloned().unwrap_or(self.names.missing(&token.text));
+        self.excepted.extend(tokens.map(named));
+    }
+
     /// Takes `text` as a prerequisite if it is exactly one other issue's title or name.
     pub fn add_title(&mut self, direction: Direction, text: &str) -> bool {
         let title = text.trim_matches(|c: char| c.is_whitespace() || "\"“”.。:：*[]".contains(c));
@@ -133,6 +143,7 @@ impl<'a> Edges<'a> {
 
     pub fn finish(mut self) -> Declared {
         for ids in [&mut self.declared.depends_on, &mut self.declared.blocks] {
+            ids.retain(|id| !self.excepted.contains(id));
             ids.sort();
             ids.dedup();
         }

@@ -121,10 +121,11 @@ impl Words<'_> {
         let (from, mark, to) = (&self.0[at], self.0.get(at + 1)?, self.0.get(end)?);
         let is_tight = to.at <= mark.at + mark.text.len();
         let rises = || to.text.parse::<u64>().ok() > from.text.parse().ok() || from.text.parse::<u64>().is_err();
+        let is_last = self.ends_entry(end + 1) || self.class(end + 1) == Open;
         let is_end = match to.class {
             // A spaced dash often leads to a remark, which may start with an earlier issue.
-            Issue | Foreign => is_tight || mark.class == To || rises() && self.ends_entry(end + 1),
-            Bare => rises() && (is_tight || self.ends_entry(end + 1) || self.class(end + 1) == Open),
+            Issue | Foreign => is_tight || mark.class == To || rises() && is_last,
+            Bare => rises() && (is_tight || is_last),
             _ => false,
         };
         (matches!(mark.class, Dash | To) && is_end).then_some(end)
@@ -144,6 +145,9 @@ impl Words<'_> {
             |direction| if passed(Not) || passed(Hedge) { Remark::Disclaims } else { Remark::Relates(direction) };
         let remark = match self.class(verb) {
             Until | Before if is_us && passed(Not) => return Some((Remark::Relates(Direction::Blocks), object + 1)),
+            Passive if is_us && self.class(object + 1) == Blocks => {
+                return Some((relates(Direction::Blocks), object + 2));
+            }
             Needs | Wants | After if is_us => return Some((relates(Direction::Blocks), object + 1)),
             Blocks | Before if is_us => return Some((relates(Direction::Needs), object + 1)),
             Needs | Wants | Blocks | Before | After if is_other => return Some((Remark::AboutOthers, at)),
@@ -153,7 +157,9 @@ impl Words<'_> {
             This if passed(Is) && self.is(object, &[Noun, Needs]) => {
                 return Some((relates(Direction::Needs), object + 1));
             }
-            First if finished || self.class(verb + 1) == Finish => relates(Direction::Needs),
+            First if finished && self.class(verb + 1) != Word || self.class(verb + 1) == Finish => {
+                relates(Direction::Needs)
+            }
             Before if finished && (object > verb + 1 || passed(Is)) => relates(Direction::Needs),
             Afterwards if (verb + 1..verb + 5).any(|at| self.class(at) == Then) => relates(Direction::Needs),
             Pointer if is_bare || passed(Is) => Remark::Disclaims,
@@ -197,6 +203,7 @@ impl Words<'_> {
         while at < self.0.len() {
             match self.class(at) {
                 Needs | Wants if self.class(at + 1) == This => found = found.or(Some(Some(Direction::Blocks))),
+                First if at > 0 && self.class(at - 1) == Finish => found = found.or(Some(Some(Direction::Needs))),
                 Needs | Wants | Noun => found = found.or(Some(Some(Direction::Needs))),
                 Blocks => found = found.or(Some(Some(Direction::Blocks))),
                 Pointer | Keyword | Not | Nothing => found = found.or(Some(None)),

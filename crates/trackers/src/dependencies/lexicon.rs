@@ -111,7 +111,7 @@ const PHRASES: &[(Class, &str)] = &[
          spun off from, duplicate of, instead of, rather than, discussed in, mentioned in, reported in, tracked in, \
          tracked by, as in, for context, for reference, compare, conflicts with, coordinate with, overlaps with, \
          optional, optionally, optional dependencies, optional dependency, soft, soft dependency, soft dependencies, \
-         nice to have, follow, can wait, come later, non blocking, informational, fyi, 参见, 参考, 详见, 另见, 见, 相关, 关联, 类似, 无关, 并行, \
+         nice to have, follow, can wait, come later, non blocking, out of scope, non goals, informational, fyi, 参见, 参考, 详见, 另见, 见, 相关, 关联, 类似, 无关, 并行, \
          可并行, 可与, 可选, 可选依赖, 软依赖, 弱依赖, 非阻塞, 父任务, 父级, 父, 属于, 拆分自, 相關, 參考",
     ),
     (
@@ -153,6 +153,7 @@ const PHRASES: &[(Class, &str)] = &[
     (
         Class::Filler,
         "the, it, we, both, all, all of, either, hard, direct, known, open, id, ids, x, following, these, below, \
+         on, other, what, technical, functional, internal, external, explicit, key, 技术, 内部, 外部, \
          completion of, merge of, merging, finishing, completing, landing, 的, 了, 在, 于, 强, 硬, 以下, 如下, 下列, 第, 号",
     ),
     (

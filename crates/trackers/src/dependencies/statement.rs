@@ -119,7 +119,12 @@ impl Reader<'_> {
                 self.pointed = false;
                 self.open(Direction::Needs, Reach::Anywhere, at, at + 1);
             }
-            Which if at == self.sentence || (1..=2).any(|back| self.words.is(at.saturating_sub(back), REFERENCE)) => {
+            Except if self.follows_reference(at) && self.words.class(at + 1) == Issue => {
+                let (mentions, next) = self.words.run(at + 1, edges);
+                edges.except(mentions.iter().map(|mention| &self.words.0[mention.from]));
+                return next;
+            }
+            Which if at == self.sentence || self.follows_reference(at) => {
                 self.about_other = true;
                 self.spend();
             }
@@ -128,6 +133,10 @@ impl Reader<'_> {
             _ => self.word(),
         }
         at + 1
+    }
+
+    fn follows_reference(&self, at: usize) -> bool {
+        self.words.0[..at].iter().rev().take(2).any(|token| REFERENCE.contains(&token.class))
     }
 
     fn start_line(&mut self, at: usize) {

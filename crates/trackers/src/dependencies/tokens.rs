@@ -272,11 +272,7 @@ fn join<'a>(cut: Vec<Token<'a>>, context: &Context) -> Vec<Token<'a>> {
         let next = rest.as_slice().first();
         match (previous, class) {
             (Word, Word) if token.text.starts_with(is_han) => continue,
-            (Needs | Wants | Noun | Blocks | Pointer | Keyword, Colon) if token.text == BOLD_END => {
-                if !tokens.iter().rev().nth(1).is_none_or(|token| !matches!(token.class, Word | This | Is | Not)) {
-                    continue;
-                }
-            }
+            (_, Colon) if token.text == BOLD_END && ends_with_label(&tokens) => {}
             (_, Colon) if token.text == BOLD_END || previous == Colon => continue,
             // A sentence that is wrapped goes on; a field ends with its line.
             (And | Not | Is | This | From | Within | Item | To, Newline) => continue,
@@ -303,6 +299,14 @@ fn join<'a>(cut: Vec<Token<'a>>, context: &Context) -> Vec<Token<'a>> {
         tokens.push(token);
     }
     tokens
+}
+
+/// Whether `tokens` end with a phrase that is not part of a sentence.
+fn ends_with_label(tokens: &[Token]) -> bool {
+    use Class::*;
+    let mut classes = tokens.iter().rev().map(|token| token.class);
+    matches!(classes.next(), Some(Needs | Wants | Noun | Blocks | Pointer | Keyword))
+        && !matches!(classes.next(), Some(Word | This | Is | Not))
 }
 
 fn wraps(previous: Class, next: &Token) -> bool {

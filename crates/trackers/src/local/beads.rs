@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use shipwheel_core::ids::ItemId;
+use shipwheel_core::outline::label;
 use shipwheel_core::task::{Standing, Task};
 use shipwheel_core::text::one_line;
 
@@ -39,7 +40,7 @@ fn bead(line: &str, origin: &str, number: usize) -> (Record, bool) {
         json::block(&mut record, &name, format!("it is not valid JSON at column {}; correct that", error.column()));
     }
     for link in json::list(bead, "dependencies") {
-        let blocks = json::text_at(link, "type").is_none_or(|kind| kind.trim().eq_ignore_ascii_case("blocks"));
+        let blocks = json::text_at(link, "type").is_none_or(|kind| label(&kind) == "blocks");
         let is_ours = json::text_at(link, "issue id").is_none_or(|id| ItemId::new(&id) == record.id);
         match json::text_at(link, "depends on id").or(json::text(link)).filter(|_| blocks && is_ours) {
             Some(id) if id.starts_with("external:") => record.external.push(one_line(&id)),

@@ -39,7 +39,7 @@ pub fn is_one_issue(text: &str) -> bool {
 }
 
 pub fn read(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, BacklogError> {
-    let text = place.text()?;
+    let text = with_spaced_boxes(&place.text()?);
     let body = front_matter::split(&text).map_or(text.as_str(), |(_, body)| body);
     let blocks = outline::blocks(body);
     let entries = entries(&blocks, place.origin, warnings);
@@ -71,6 +71,16 @@ pub fn read(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, Back
         background::attach_documents(place.checkout, &documents, &mut tasks, warnings);
     }
     Ok(tasks)
+}
+
+/// Markdown takes `-[ ] task` for a paragraph, and the task would be lost.
+fn with_spaced_boxes(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let is_cramped = ["-[ ]", "-[]", "-[x]", "-[X]"].iter().any(|start| line.trim_start().starts_with(start));
+        if is_cramped { spaced += &line.replacen("-[", "- [", 1) } else { spaced += line }
+    }
+    spaced
 }
 
 /// Whether the item is ticked, and its text. Markdown knows `[ ]` and `[x]`; people also type `[]`, `[✓]` and `[~]`.

@@ -44,3 +44,10 @@ fn examples_comments_and_struck_items_are_no_criteria() {
         "```\n## Acceptance Criteria\n- a\n```\n## Acceptance Criteria\n<!-- - b -->\n- [ ] ~~c~~\n- [ ] d\n- [ ]\n";
     assert_eq!(extract(text), ["d"]);
 }
+
+#[test]
+fn pasted_and_full_width_spaces_lose_no_criterion() {
+    for space in ["\u{a0}", "\u{3000}"] {
+        assert_eq!(extract(&"## Acceptance Criteria\n- [ ] a b \n- c".replace(' ', space)), ["a b", "c"]);
+    }
+}

@@ -72,12 +72,14 @@ fn a_bad_file_blocks_only_itself_and_says_why() {
         ("6.md", "---\nid: 6\n---\n# A"),
         ("7.md", "---\nid: 6\n---\n# B"),
         ("9.md", "# Fine"),
+        ("0.md", "---\n{{{\n---\n# A"),
     ]);
     checkout.write_issue("4.md", b"# caf\xe9");
     checkout.write_issue("5.md", vec![b'a'; 5 << 20]);
     symlink("nowhere", checkout.0.path().join(".shipwheel/issues/8.md")).unwrap();
     let backlog = checkout.load();
     let causes = [
+        "0.md: line 2: the front matter needs",
         "1.md: it is empty",
         "2.md: line 3: a bracket",
         "3.md: line 1: the front matter is never closed",
@@ -88,7 +90,7 @@ fn a_bad_file_blocks_only_itself_and_says_why() {
         "8.md: No such file",
     ];
     backlog.tasks.iter().zip(causes).for_each(|(task, cause)| assert_blocked(task, cause));
-    assert_eq!(plan(&backlog)[8..], ["9"]);
+    assert_eq!(plan(&backlog)[9..], ["9"]);
 }
 
 #[test]

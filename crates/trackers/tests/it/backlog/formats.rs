@@ -53,7 +53,9 @@ fn beads_wait_only_for_what_blocks_them() {
 #[test]
 fn backlog_md_tasks_match_whatever_the_prefix_and_its_case() {
     let task = |id, rest| {
-        format!("---\nid: {id}\ntitle: >-\n  Task\n  {id}\nassignee:\n  - '@a'\n{rest}\n---\n## Description\nText")
+        format!(
+            "---\nid: {id}\ntitle: >-\n  Task\n  {id}\nassignee:\n  - '@a'\n{rest}\n---\n## Criteria\n- [ ] #3 Is required"
+        )
     };
     let checkout = Checkout::with(&[
         ("backlog/config.yml", "project_name: x"),
@@ -99,7 +101,8 @@ fn a_prerequisite_further_down_a_list_makes_no_cycle() {
 
 #[test]
 fn any_checklist_is_a_backlog_whose_keys_survive_a_new_line() {
-    let list = "- [x] S3 uploads\n* [] 404 page\n* a note\n\n1. [ ] Docs (depends on #1)\n2. [ ] ~~Dropped~~\n3. [ ] Release\n";
+    let list =
+        "- [x] S3 uploads\n-[] 404 page\n* a note\n\n1. [ ] Docs (depends on #1)\n2. [ ] ~~Dropped~~\n3. [ ] Release\n";
     let checkout = Checkout::with(&[("TODO.md", list)]);
     let before = checkout.load_from("TODO.md").unwrap();
     assert_eq!(plan(&before), ["1 done", "2 <- 1", "3 <- 1", "4 <- 2 3"]);
