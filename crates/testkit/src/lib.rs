@@ -1,3 +1,4 @@
 //! Scripted models and forges for tests.
+pub mod forge;
 pub mod model;
 mod model_wire;
