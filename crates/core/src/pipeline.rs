@@ -62,6 +62,9 @@ pub fn next(item: &Item, rules: &Rules, footing: &Footing) -> Next {
 
 fn stages(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     let Some(head) = item.head.as_ref().filter(|_| !item.wants_fresh_base) else { return rebase(footing) };
+    if item.polish.approved.is_some() && head.measure.files.is_empty() {
+        return record(Event::PolishDropped);
+    }
     giving_up(item)
         .or_else(|| unfinished_work(item))
         .or_else(|| set_lane(item, rules))

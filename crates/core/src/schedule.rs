@@ -50,10 +50,12 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
         if item.head.is_some() && next != Next::Wait || !item.running.is_empty() {
             room.note_active(item, footing.is_landed());
         }
+        room.spoken_for += usize::from(next == Next::Run(vec![Step::Checks]));
         match next {
             Next::Record(event) if item.running.is_empty() => decision.record.push((Some(item.key.clone()), *event)),
             Next::Run(steps) if item.running.iter().all(|step| steps.contains(step)) => {
-                let speculative = !footing.is_landed() && item.dev.summaries.is_empty();
+                let mut below = footing.layers.iter().flatten().filter_map(|layer| state.item(&layer.item));
+                let speculative = item.dev.summaries.is_empty() && below.any(|below| !below.is_approved());
                 let fresh = steps.into_iter().filter(|step| !item.running.contains(step));
                 wishes.extend(fresh.map(|step| Wish { item, step, speculative, rank: node.rank }));
             }
@@ -66,7 +68,7 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
 
     // The sort is stable, and the plan's order has already settled priority and id.
     wishes.sort_by_key(|wish| (wish.speculative, Reverse(wish.rank), wish.item.head.is_none()));
-    for Wish { item, step, .. } in wishes {
+    for Wish { item, step, speculative, .. } in wishes {
         let is_opening = item.head.is_none();
         if step.role().is_some() || is_opening {
             if state.run.pause.is_some() {
@@ -79,7 +81,7 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
         let outage = rules.player(&step).and_then(|player| state.run.outages.get(&player.provider));
         if let Some(until) = outage.and_then(|outage| outage.until).filter(|until| *until > now) {
             decision.wake_at = Some(decision.wake_at.map_or(until, |sooner| sooner.min(until)));
-        } else if room.admit(item, &step) {
+        } else if room.admit(item, &step, speculative) {
             decision.start.push((item.key.clone(), step));
         }
     }
@@ -98,6 +100,8 @@ fn is_unwanted(item: &Item, step: &Step) -> bool {
 /// What is left of the run's capacity.
 struct Room<'a> {
     agents: usize,
+    /// Agent slots that items will want back when their checks end. They are not idle, so stacking leaves them.
+    spoken_for: usize,
     checks: usize,
     /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale.
     openings: usize,
@@ -109,7 +113,14 @@ struct Room<'a> {
 impl<'a> Room<'a> {
     fn new(rules: &Rules) -> Self {
         let openings = rules.jobs.saturating_mul(2).saturating_sub(1);
-        Self { agents: rules.jobs, checks: rules.check_jobs, openings, queue_is_busy: false, queue_holder: None }
+        Self {
+            agents: rules.jobs,
+            spoken_for: 0,
+            checks: rules.check_jobs,
+            openings,
+            queue_is_busy: false,
+            queue_holder: None,
+        }
     }
 
     fn note_active(&mut self, item: &'a Item, may_land: bool) {
@@ -131,12 +142,13 @@ impl<'a> Room<'a> {
         }
     }
 
-    fn admit(&mut self, item: &Item, step: &Step) -> bool {
+    fn admit(&mut self, item: &Item, step: &Step, speculative: bool) -> bool {
         let is_opening = item.head.is_none();
         let fits = match step {
             Step::Checks | Step::LintFix => self.checks > 0,
             Step::Stage | Step::Land => !self.queue_is_busy && self.queue_holder.is_none_or(|key| *key == item.key),
-            _ => self.agents > 0 && (!is_opening || self.openings > 0),
+            _ if is_opening => self.openings > 0 && self.agents > if speculative { self.spoken_for } else { 0 },
+            _ => self.agents > 0,
         };
         if fits {
             self.occupy(step);

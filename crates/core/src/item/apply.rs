@@ -87,7 +87,7 @@ impl Item {
         if asks(task) != asks(&self.task) && self.outcome.as_ref().is_none_or(|end| !end.frees_dependants()) {
             // An approval was given against the old text, and criteria go by position.
             self.review.due |= self.review.closed > 0;
-            self.review.answers.clear();
+            self.discard_approvals();
             self.review.outdated.clone_from(&self.running);
             (self.candidate, self.polish.approved) = (None, None);
             if task.criteria != self.task.criteria {
@@ -103,7 +103,7 @@ impl Item {
         let changed = self.head.as_ref().is_none_or(|old| old.tree != head.tree);
         if changed {
             (self.check, self.candidate) = (None, None);
-            self.review.answers.clear();
+            self.discard_approvals();
         }
         self.ledger.measure(&head.measure, self.round);
         self.head = Some(head.clone());

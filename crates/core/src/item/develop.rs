@@ -65,7 +65,7 @@ impl Item {
             self.set_disputed_qa_tests_aside();
         }
         // What a person asked for is never dropped along with a polish.
-        if was_steered || !is_worth_a_review {
+        if was_steered || !(changed || is_worth_a_review) {
             self.polish.approved = None;
         }
     }

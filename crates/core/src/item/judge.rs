@@ -11,14 +11,27 @@ const OUTPUT_BYTES: usize = 3000;
 
 impl Item {
     pub(super) fn take_review(&mut self, reviewer: &str, verdict: &ReviewVerdict, unverified: &[usize]) {
-        if self.review.outdated.contains(&Step::Review { reviewer: reviewer.into() }) {
-            return;
-        }
         let mut answer = ReviewAnswer { verdict: verdict.clone(), unverified: unverified.to_vec(), corrected: false };
         if let Some(first) = self.review.answers.remove(reviewer) {
             answer.correct(first);
         }
         self.review.answers.insert(reviewer.into(), answer);
+        if self.review.outdated.contains(&Step::Review { reviewer: reviewer.into() }) {
+            self.discard_approvals();
+        }
+    }
+
+    /// An unfinished review starts over, but what it found stays: a second look might miss it.
+    pub(super) fn discard_approvals(&mut self) {
+        for (reviewer, mut answer) in std::mem::take(&mut self.review.answers) {
+            if !answer.is_final() {
+                let unverified = std::mem::take(&mut answer.unverified);
+                let reports = answer.verdict.findings.into_iter().enumerate();
+                answer.verdict.findings =
+                    reports.filter(|(at, _)| !unverified.contains(at)).map(|(_, report)| report).collect();
+            }
+            self.ledger.raise(&answer.verdict.findings, &answer.unverified, &Source::Reviewer(reviewer), self.round);
+        }
     }
 
     pub(super) fn close_review(&mut self) {

@@ -199,6 +199,12 @@ impl Item {
         self.ledger.blocking().next().is_some() || !self.unmet.is_empty()
     }
 
+    /// Review, and QA where the lane has it, have passed the work as it stands.
+    pub fn is_approved(&self) -> bool {
+        let is_reviewed = self.review.closed > 0 && !self.review.due && !self.polish.due;
+        is_reviewed && !self.is_blocked_by_gate() && (self.qa.done || self.lane == Some(Lane::Quick))
+    }
+
     /// What the gate blocks on, a phrase each.
     pub fn blockers(&self) -> Vec<String> {
         let findings = self.ledger.blocking().map(|found| format!("{} {}", found.id, found.report.title));

@@ -1,0 +1,8 @@
+//! The rules, driven through their public API.
+
+mod gate;
+mod invariants;
+mod recovery;
+mod replies;
+mod scheduling;
+mod sim;
