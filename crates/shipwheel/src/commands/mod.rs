@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod demo;
 mod goal;
 mod levers;
 mod log;
@@ -26,6 +27,8 @@ pub enum Command {
 
     #[command(flatten)]
     Lever(levers::Command),
+
+    Demo(demo::Args),
 }
 
 impl Command {
@@ -39,6 +42,8 @@ impl Command {
             Self::Log(args) => log::run(session, args),
 
             Self::Lever(command) => levers::run(session, command),
+
+            Self::Demo(args) => demo::run(session, args),
         }
     }
 }

@@ -1,0 +1,189 @@
+//! A sample project and its backlog, shipped in a temporary folder by the real engine.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use console::style;
+use serde::Serialize;
+use serde_json::json;
+use shipwheel_agents::Environment;
+use shipwheel_core::event::Event;
+use shipwheel_core::ids::ItemKey;
+use shipwheel_core::plan::Plan;
+use shipwheel_core::state::State;
+use shipwheel_core::status;
+use shipwheel_engine::backlog::Backlog;
+use shipwheel_engine::documents::narrate;
+use shipwheel_engine::error::{At, Result};
+use shipwheel_engine::git::{Git, Repo};
+use shipwheel_engine::journal::News;
+use shipwheel_engine::project::Project;
+use shipwheel_engine::run::{self, Observer, Options};
+use shipwheel_engine::{config, files};
+
+use crate::session::{Exit, Session};
+use crate::terminal::items::Items;
+use crate::terminal::progress::Progress;
+use crate::terminal::{plain, say};
+
+/// Each file of a folder of `demo/`, with its text.
+macro_rules! embedded {
+    ($folder:literal: $($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("../../demo/", $folder, "/", $name)))),+]
+    };
+}
+
+const PROJECT: &[(&str, &str)] = embedded!("project":
+    "README.md", "tab.sh", "money.sh", "commands/total.sh", "docs/total.md", "tests/assert.sh", "tests/run.sh",
+    "tests/total_test.sh",
+);
+const ISSUES: &[(&str, &str)] =
+    embedded!("issues": "1-tip.md", "2-split.md", "3-typo.md", "4-bad-amounts.md", "5-settle.md");
+const MODEL: &str = include_str!("../../demo/model.sh");
+const MODEL_FILE: &str = ".shipwheel/model.sh";
+const SCRIPTED: &str = "scripted";
+
+/// What to watch for in each issue that the script plays.
+const LESSONS: [(&str, &str); 5] = [
+    ("1", "Dev will say that it is done while a test fails. The engine runs the tests itself."),
+    (
+        "2",
+        "The reviewer will find a defect and still write \"Looks good to me\". The finding counts; the summary does not.",
+    ),
+    ("3", "A small change takes the quick lane: one dev turn and one review."),
+    ("4", "Dev will delete a test that it broke, and the reviewer will not notice. The engine does."),
+    ("5", "This one has waited for its prerequisites."),
+];
+
+const THINGS_TO_TRY: &str = "  git log                   one commit for each issue, with its note
+  shipwheel show 2 review   the findings and rulings of each round
+  shipwheel log 4           everything that happened to one issue
+  shipwheel status          where every issue stands";
+
+/// Ship a sample backlog in a temporary folder; needs only git and sh
+#[derive(clap::Args)]
+pub struct Args {
+    /// Use a real agent, such as `claude` or `codex`, at its usual cost [default: a scripted model]
+    #[arg(long, value_name = "AGENT")]
+    agent: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    project: String,
+    agent: &'a str,
+    confined: bool,
+    #[serde(flatten)]
+    items: Items<'a>,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let agent = args.agent.as_deref().unwrap_or(SCRIPTED);
+    let folder = tempfile::Builder::new().prefix("shipwheel-demo-").tempdir().at(&std::env::temp_dir())?;
+    let root = folder.path().canonicalize().at(folder.path())?;
+    let mut project = create(&root, &session.env, agent)?;
+    let checkout = plain(&project.repo.checkout.to_string_lossy());
+
+    say("Shipping five issues in a sample project: a shell program that splits a restaurant bill.");
+    if agent == SCRIPTED {
+        say("Only the model is scripted, so this is free. Git, the checks, the gate and the journal are real.");
+        if project.host().is_err() {
+            say("This system cannot confine programs, so the script and the sample's tests run without a sandbox.");
+            project.config.sandbox.enabled = false;
+        }
+    } else {
+        say(&plain(&format!("{agent} plays every role, on your own account and at its usual cost.")));
+    }
+    say("");
+
+    let observer: &dyn Observer = if agent == SCRIPTED { &Story::default() } else { &Progress::default() };
+    let ending = run::run(&project, &Backlog::local(&project)?, &Options::default(), observer, session.interrupt())?;
+    // A demo that could not start leaves nothing behind. One that ran is there to be looked at.
+    let _: PathBuf = folder.keep();
+
+    let rows = ending.survey.rows();
+    let items = Items { paused: ending.survey.state.run.pause.as_deref(), ..Items::new(&rows) };
+    let report = Report { project: checkout, agent, confined: project.config.sandbox.enabled, items };
+    let farewell = format!(
+        "The project is in {0}. To look around:\n  cd {0}\n{THINGS_TO_TRY}\n\n\
+         In your own repository, start with `shipwheel goal \"what you want\"`.",
+        report.project
+    );
+    session.print(&report, || format!("\n{}\n{farewell}", report.items.summary()));
+    if session.json {
+        say(&farewell);
+    }
+    Ok(if ending.interrupted { Exit::Interrupted } else { Exit::of(&rows) })
+}
+
+/// Tells the scripted run an issue at a time. Its steps take no time, so only their results get a line.
+#[derive(Default)]
+struct Story {
+    telling: Mutex<Option<ItemKey>>,
+}
+
+impl Observer for Story {
+    fn planned(&self, state: &State, plan: &Plan) {
+        say(&format!("Plan, in dependency order:\n{}", Items::new(&status::rows(state, plan)).table()));
+    }
+
+    fn recorded(&self, news: &[News], _: &State, _: &Plan) {
+        let mut telling = self.telling.lock().unwrap_or_else(PoisonError::into_inner);
+        for News { record, item } in news.iter().filter(|news| !matches!(news.record.event, Event::Started { .. })) {
+            let Some(line) = narrate(record, item.as_deref()) else { continue };
+            if let Some(item) = item
+                && telling.replace(item.key.clone()).as_ref() != Some(&item.key)
+            {
+                let lesson = LESSONS.iter().find(|(id, _)| *id == item.task.id.as_str()).map_or("", |(_, text)| text);
+                let heading = style(format!("Issue {}: {}", item.task.id, item.task.title)).for_stderr().bold();
+                say(&format!("\n{heading}\n{}", style(lesson).for_stderr().cyan()));
+            }
+            say(&format!("  {line}"));
+        }
+    }
+
+    fn activity(&self, _: &ItemKey, _: &str) {}
+
+    fn remark(&self, text: &str) {
+        say(&plain(text));
+    }
+}
+
+/// Everything, worktrees included, goes under `root`. The user's own settings for git and Shipwheel are left out.
+fn create(root: &Path, env: &Environment, agent: &str) -> Result<Project> {
+    let (checkout, mut env) = (root.join("tab"), env.clone());
+    env.set("XDG_STATE_HOME", root.join("state"));
+    env.set("GIT_CONFIG_GLOBAL", root.join("gitconfig"));
+    env.set("GIT_CONFIG_NOSYSTEM", "1");
+
+    for (folder, contents) in [(checkout.clone(), PROJECT), (checkout.join(".shipwheel/issues"), ISSUES)] {
+        contents.iter().try_for_each(|(name, text)| files::replace(&folder.join(name), text))?;
+    }
+    files::replace(&checkout.join(MODEL_FILE), MODEL)?;
+    files::replace(&checkout.join(config::PROJECT_FILE), settings(&checkout, agent))?;
+
+    let git = Git::new(&checkout, &env)?;
+    git.call(["init", "--quiet", "--template=", "--initial-branch=main"]).run()?;
+    git.call(["config", "user.name", "Shipwheel demo"]).run()?;
+    git.call(["config", "user.email", "demo@example.com"]).run()?;
+    git.call(["add", "--force", "--all"]).run()?;
+    git.call(["commit", "--quiet", "--message", "Start the sample project"]).run()?;
+
+    Ok(Project {
+        repo: Repo::discover(&checkout, &env)?,
+        config: config::load(&checkout, root, &env.home())?,
+        exe: std::env::current_exe().at(Path::new("shipwheel"))?,
+        env,
+    })
+}
+
+fn settings(checkout: &Path, agent: &str) -> String {
+    let one_at_a_time = "jobs = 1 # So that the demo tells one issue's story at a time.\n\n";
+    let (jobs, model) = (if agent == SCRIPTED { one_at_a_time } else { "" }, checkout.join(MODEL_FILE));
+    format!(
+        "{jobs}[checks]\ntest = \"sh tests/run.sh\"\n\n[roles]\ndefault = {}\n\n\
+         [agents.{SCRIPTED}]\nkind = \"command\"\ncommand = [\"sh\", {}]\n",
+        json!(agent),
+        json!(model.to_string_lossy())
+    )
+}
