@@ -1,4 +1,7 @@
 //! The real binary, with real git and SQLite, in sealed throw-away projects.
 
+mod demo;
+mod real;
+mod real_agents;
 mod shipping;
 mod world;
