@@ -46,6 +46,8 @@ const SECRET_ENDINGS: &[&str] = &[
     "TOKEN",
 ];
 const SECRET_NAMES: &[&str] = &["ANTHROPIC_CUSTOM_HEADERS", "GPG_AGENT_INFO", "MYSQL_PWD", "SSH_AGENT_PID"];
+/// Builds cannot fetch their dependencies without these URLs, even when they hold a password.
+const DOWNLOAD_WORDS: &[&str] = &["GIT_CONFIG_", "INDEX", "MIRROR", "PROXY", "REGISTR"];
 const TOKEN_PREFIXES: &[&str] = &["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-"];
 
 /// The variables that the binary was started with.
@@ -137,6 +139,15 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(telling)
         || SECRET_NAMES.contains(&name.as_str())
         || (value.len() >= 20 && TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix)))
+        || (has_remote_password(value) && !DOWNLOAD_WORDS.iter().any(|word| name.contains(word)))
+}
+
+/// Whether `url` logs in to another machine. A test database on this one is no secret.
+fn has_remote_password(url: &str) -> bool {
+    let authority = url.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    authority.and_then(|authority| authority.rsplit_once('@')).is_some_and(|(login, host)| {
+        login.contains(':') && !["localhost", "127.0.0.1", "[::1]"].iter().any(|local| host.starts_with(local))
+    })
 }
 
 impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Environment {
@@ -167,9 +178,11 @@ mod tests {
     fn secrets_and_outer_sessions_are_removed_and_the_rest_stays() {
         let gone = "GH_TOKEN ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY SSH_AUTH_SOCK PGPASSWORD npm_config__authToken \
                     GITHUB_PAT GIT_ASKPASS TOKEN2 GIT_DIR GIT_INDEX_FILE CLAUDECODE CLAUDE_CODE_SESSION_ID";
-        let kept = "GIT_AUTHOR_NAME GIT_CONFIG_KEY_0 HOME KEYBOARD PATH PWD TOKENIZERS_PARALLELISM";
+        let kept = "GIT_AUTHOR_NAME GIT_CONFIG_KEY_0 HOME HTTP_PROXY KEYBOARD PATH PWD TEST_DB TOKENIZERS_PARALLELISM";
         let mut env: Environment = gone.split(' ').chain(kept.split(' ')).map(|name| (name, "x")).collect();
         env.set("INNOCENT", format!("ghp_{}", "a".repeat(36)));
+        env.extend([("DATABASE_URL", "pg://app:pw@db.example/app"), ("TEST_DB", "pg://app:pw@localhost/app")]);
+        env.set("HTTP_PROXY", "http://me:pw@proxy.example");
         let left: Vec<_> = env.without_secrets().iter().map(|(name, _)| name.display().to_string()).collect();
         assert_eq!(left.join(" "), kept);
     }

@@ -85,9 +85,10 @@ impl Host {
         let policy = sandbox.map(|sandbox| Policy::new(&sandbox, &env, &checkout));
 
         let redactor = Redactor::default();
-        env.secrets().for_each(|(_, value)| redactor.add(value));
-        claude::UserSettings::read(&env).env.secrets().for_each(|(_, value)| redactor.add(value));
-        Provider::secrets(&env).iter().for_each(|value| redactor.add(value));
+        let files = Provider::variables_of_all(&env);
+        for variables in [&env, &claude::UserSettings::read(&env).env].into_iter().chain(&files) {
+            variables.secrets().for_each(|(name, value)| redactor.add_variable(name, value));
+        }
         Ok(Host { exe, env, policy, scratch, redactor })
     }
 

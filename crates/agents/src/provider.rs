@@ -67,10 +67,9 @@ impl Provider {
         })
     }
 
-    /// The secrets in every provider file that can be read.
-    pub(crate) fn secrets(env: &Environment) -> Vec<String> {
-        let read = files(env).into_iter().filter_map(|(_, path)| read(&path, env).ok());
-        read.flat_map(|file| file.secrets().map(|(_, value)| value.to_owned()).collect::<Vec<_>>()).collect()
+    /// The variables of every provider file that can be read.
+    pub(crate) fn variables_of_all(env: &Environment) -> Vec<Environment> {
+        files(env).into_iter().filter_map(|(_, path)| read(&path, env).ok()).collect()
     }
 }
 

@@ -6,7 +6,12 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
 
+use crate::environment::is_secret;
+
 const MASK: &str = "[redacted]";
+/// As in `AUTH_MODE` or `KEY_FILE`. Such a value may well be in the code, where it must not pass for a leak.
+const SETTING_WORDS: &[&str] =
+    &["DIR", "DOMAIN", "FILE", "HOST", "METHOD", "MODE", "NAME", "PATH", "TYPE", "USER", "USERNAME"];
 
 #[derive(Default)]
 pub struct Redactor {
@@ -22,6 +27,14 @@ impl Redactor {
             let quoted = Value::from(line).to_string();
             secrets.insert(quoted[1..quoted.len() - 1].to_owned());
             secrets.insert(line.to_owned());
+        }
+    }
+
+    /// Learns the value of a variable if it is a credential, and not a setting that only concerns one.
+    pub fn add_variable(&self, name: &str, value: &str) {
+        let last_word = name.rsplit('_').next().unwrap_or_default().to_ascii_uppercase();
+        if is_secret(name, value) && !SETTING_WORDS.contains(&last_word.as_str()) {
+            self.add(value);
         }
     }
 
@@ -93,6 +106,8 @@ mod tests {
     fn ordinary_words_are_not_secrets() {
         let redactor = Redactor::default();
         ["", "true", "postgres", "development", "86400000"].iter().for_each(|word| redactor.add(word));
-        assert!(!redactor.finds("true postgres development 86400000"));
+        redactor.add_variable("AUTH_DOMAIN", "login.example.com");
+        redactor.add_variable("SITE", "www.example.com");
+        assert!(!redactor.finds("true postgres development 86400000 login.example.com www.example.com"));
     }
 }

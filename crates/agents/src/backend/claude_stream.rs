@@ -11,6 +11,8 @@ use crate::Outcome;
 use crate::process::supervisor::Exit;
 
 const LOG_IN: &str = "log in with `claude`, or check the key";
+/// A longer wait for a rate limit is left to the engine, which holds back the provider's other jobs too.
+const LONGEST_OWN_WAIT_MS: u64 = 10_000;
 
 #[derive(Default)]
 pub(super) struct ClaudeStream {
@@ -96,7 +98,7 @@ impl Stream for ClaudeStream {
                     self.running_commands.remove(&block["tool_use_id"].to_string());
                 }),
                 "system" if event["subtype"] == "api_retry" => {
-                    self.retry_delay_ms = event["retry_delay_ms"].as_u64();
+                    self.retry_delay_ms = event["retry_delay_ms"].as_u64().filter(|_| event["error"] == "rate_limit");
                     self.refused_logins += u32::from(event["error"] == "authentication_failed");
                 }
                 "rate_limit_event" => {
@@ -120,6 +122,10 @@ impl Stream for ClaudeStream {
         // One refusal may be an expired token, which Claude Code renews before it tries again.
         if self.refused_logins >= 2 {
             return Some(failed(FailureClass::AuthFailure, format!("the credentials were refused; {LOG_IN}")));
+        }
+        if self.limit.is_none() && self.retry_delay_ms > Some(LONGEST_OWN_WAIT_MS) {
+            let failure = Failure::new(FailureClass::RateLimit, "the provider asked us to slow down");
+            return Some(Outcome::Failed(Failure { retry_after_ms: self.retry_delay_ms, ..failure }));
         }
         // A turn that is over has been paid for, so its answer stands.
         let answered = self.result.as_ref().is_some_and(|result| result["is_error"] == false);

@@ -7,7 +7,7 @@ use jiff::civil::{DateTime, Time};
 use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass, Usage};
 
-use super::{Stream, answer_in, events, failed, strict, weighted_tokens};
+use super::{Stream, answer_in, events, strict, weighted_tokens};
 use crate::Outcome;
 use crate::process::supervisor::Exit;
 
@@ -21,7 +21,17 @@ const PHRASES: &[(FailureClass, &[&str])] = &[
     (FailureClass::RateLimit, &["status: 429", "status 429", "rate limit"]),
     (
         FailureClass::NetworkError,
-        &["status: 5", "status 5", "high demand", "at capacity", "disconnected", "connection", "network", "timed out"],
+        &[
+            "status: 5",
+            "status 5",
+            "high demand",
+            "at capacity",
+            "disconnected",
+            "connection",
+            "network",
+            "sending request",
+            "timed out",
+        ],
     ),
 ];
 
@@ -30,8 +40,6 @@ pub(super) struct CodexStream {
     message: String,
     completed: bool,
     error: Option<String>,
-    /// Failed attempts since the last progress, with the last one's message.
-    reconnections: (u32, String),
     running_commands: BTreeSet<String>,
     tokens: u64,
 }
@@ -39,7 +47,6 @@ pub(super) struct CodexStream {
 impl CodexStream {
     fn item(&mut self, item: &Value, started: bool, calls: &mut Vec<String>) {
         match item["type"].as_str().unwrap_or_default() {
-            "error" => return,
             "agent_message" => self.message = text(&item["text"]).to_owned(),
             "command_execution" if started => {
                 self.running_commands.insert(item["id"].to_string());
@@ -53,7 +60,6 @@ impl CodexStream {
             }
             _ => {}
         }
-        self.reconnections = Default::default();
     }
 }
 
@@ -64,9 +70,6 @@ impl Stream for CodexStream {
             match text(&event["type"]) {
                 kind @ ("item.started" | "item.completed") => {
                     self.item(&event["item"], kind == "item.started", &mut calls);
-                }
-                "error" if text(&event["message"]).contains("waiting for network") => {
-                    self.reconnections = (self.reconnections.0 + 1, text(&event["message"]).to_owned());
                 }
                 "turn.failed" => self.error = Some(text(&event["error"]["message"]).to_owned()),
                 "turn.completed" => {
@@ -84,12 +87,6 @@ impl Stream for CodexStream {
 
     fn is_waiting(&self) -> bool {
         !self.running_commands.is_empty()
-    }
-
-    fn foregone(&self) -> Option<Outcome> {
-        // Codex would wait for an unreachable server for ever.
-        let (attempts, message) = &self.reconnections;
-        (*attempts >= 2).then(|| failed(FailureClass::NetworkError, message))
     }
 
     fn usage(&self) -> Usage {

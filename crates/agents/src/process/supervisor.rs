@@ -10,7 +10,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, ExitCode, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -76,9 +76,7 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
     let mut line = String::new();
     requests.read_line(&mut line)?;
     let order: Order = serde_json::from_str(&line)?;
-    // Landlock binds the calling thread and its children, which leaves the rest of the supervisor free.
-    let started = thread::scope(|scope| scope.spawn(|| start(&order)).join());
-    let mut child = started.map_err(|_| io::Error::other("confinement failed"))??;
+    let mut child = start(&order)?;
     let leader = Pid::from_child(&child);
     let exit = attend(&mut child, order.input, requests);
     reap_all(leader);
@@ -87,12 +85,10 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
 
 fn start(order: &Order) -> io::Result<Child> {
     let (program, args) = order.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-    let mut command = match &order.policy {
-        Some(policy) => sandbox::enter(policy, program.as_ref())?,
-        None => Command::new(program),
-    };
     let stdin = if order.input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    command.args(args).current_dir(&order.cwd).stdin(stdin).process_group(0).spawn()
+    sandbox::spawn(order.policy.as_ref(), program.as_ref(), |command| {
+        command.args(args).current_dir(&order.cwd).stdin(stdin).process_group(0)
+    })
 }
 
 /// Feeds the program its input and passes on the engine's requests until it exits.

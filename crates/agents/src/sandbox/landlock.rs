@@ -12,18 +12,33 @@ use landlock::{
     ABI, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus,
 };
 use rustix::fs::{CWD, Dir, FileType, Mode, OFlags, fstat, openat};
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::Policy;
 
 /// Confines the calling thread and whatever it starts, and returns the command that runs `program`.
 pub(crate) fn enter(policy: &Policy, program: &OsStr) -> io::Result<Command> {
     restrict(policy)?;
+    give_up_capabilities()?;
     Ok(Command::new(program))
 }
 
 pub(crate) fn probe() -> io::Result<()> {
     let trial = std::thread::spawn(|| enforce(ruleset()?));
     trial.join().unwrap_or_else(|_| Err(io::Error::other("the Landlock trial failed")))
+}
+
+/// Root could otherwise read the tokens in other processes' memory, or go around the file system.
+/// Landlock has set `no_new_privs`, so running a program does not bring these back.
+fn give_up_capabilities() -> io::Result<()> {
+    use CapabilitySet as Can;
+    let mut sets = capabilities(None)?;
+    for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+        set.remove(
+            Can::SYS_ADMIN | Can::PERFMON | Can::SYS_PTRACE | Can::BPF | Can::SYS_MODULE | Can::SYS_RAWIO | Can::MKNOD,
+        );
+    }
+    Ok(set_capabilities(None, sets)?)
 }
 
 fn reading() -> BitFlags<AccessFs> {

@@ -7,14 +7,18 @@ mod places;
 mod seatbelt;
 pub(crate) mod shell;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::{io, thread};
 
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
-pub(crate) use self::landlock::{enter, probe};
+use self::landlock as system;
 #[cfg(not(target_os = "linux"))]
-pub(crate) use self::seatbelt::{enter, probe};
+use self::seatbelt as system;
+pub(crate) use self::system::probe;
 use crate::Environment;
 
 #[derive(Clone, Debug, Default)]
@@ -92,6 +96,21 @@ impl Policy {
             )
         })
     }
+}
+
+/// Starts `program` under `policy`, if there is one. The caller stays unconfined, and so out of the program's reach.
+pub(crate) fn spawn(
+    policy: Option<&Policy>,
+    program: &OsStr,
+    prepare: impl FnOnce(&mut Command) -> &mut Command + Send,
+) -> io::Result<Child> {
+    let start = || {
+        let mut command = policy.map_or_else(|| Ok(Command::new(program)), |policy| system::enter(policy, program))?;
+        prepare(&mut command).spawn()
+    };
+    // Landlock binds the thread that asks for it, and that thread's children.
+    let started = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, start).map(|thread| thread.join()));
+    started?.unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
 }
 
 /// The last absolute path in an error message, which may have spaces if it is quoted or followed by a colon.

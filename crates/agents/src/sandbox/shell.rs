@@ -1,10 +1,12 @@
 //! The wrapper through which Claude Code runs each shell command: Claude Code keeps its login, the command does not.
 
 use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,7 @@ use crate::Environment;
 
 pub(crate) const FLAG: &str = "--internal-confine";
 const TERMS: &str = "SHIPWHEEL_CONFINE";
+const STDOUT: &str = "/dev/stdout";
 
 #[derive(Serialize, Deserialize)]
 struct Terms {
@@ -33,19 +36,31 @@ pub(crate) fn install(env: &mut Environment, exe: &Path, policy: Option<Policy>)
 }
 
 pub(crate) fn main(script: &OsStr) -> ExitCode {
-    let error = command(script).map_or_else(|error| error, |mut command| command.exec());
-    // There is nowhere else to report a failure to report.
-    let _ = writeln!(io::stderr(), "shipwheel: cannot run the command in the sandbox: {error}");
-    ExitCode::from(126)
+    let (status, note) = run(script)
+        .unwrap_or_else(|error| (126, Some(format!("shipwheel: cannot run the command in the sandbox: {error}"))));
+    if let Some(note) = note {
+        // There is nowhere else to report a failure to report.
+        let _ = writeln!(io::stderr(), "{note}");
+    }
+    ExitCode::from(status)
 }
 
-fn command(script: &OsStr) -> io::Result<Command> {
+/// The command's status, and an explanation if the sandbox made it fail.
+fn run(script: &OsStr) -> io::Result<(u8, Option<String>)> {
     let env: Environment = std::env::vars_os().collect();
-    let terms: Terms = serde_json::from_str(env.get(TERMS).unwrap_or_default())?;
-    let mut command = match &terms.policy {
-        Some(policy) => super::enter(policy, terms.shell.as_ref())?,
-        None => Command::new(&terms.shell),
-    };
-    command.arg("-c").arg(script).env_clear().envs(env.without_secrets().iter()).env_remove(TERMS);
-    Ok(command)
+    let Terms { shell, policy } = serde_json::from_str(env.get(TERMS).unwrap_or_default())?;
+    let mut child = super::spawn(policy.as_ref(), shell.as_ref(), |command| {
+        command.arg("-c").arg(script).env_clear().envs(env.without_secrets().iter()).env_remove(TERMS)
+    })?;
+    let status = child.wait()?;
+    let note = policy.filter(|_| !status.success()).and_then(|policy| policy.explain_denial(&printed()?));
+    Ok((status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8, note))
+}
+
+/// The end of what the command printed. Claude Code collects it in a file, which is our standard output.
+fn printed() -> Option<String> {
+    let length = fs::metadata(STDOUT).ok().filter(Metadata::is_file)?.len();
+    let mut end = vec![0; length.min(8192) as usize];
+    File::open(STDOUT).ok()?.read_exact_at(&mut end, length.saturating_sub(8192)).ok()?;
+    Some(String::from_utf8_lossy(&end).into_owned())
 }

@@ -1,6 +1,7 @@
 //! A throw-away home, checkout and worktree, all in the system's temporary directory.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use serde_json::{Map, Value, json};
 use shipwheel_agents::*;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::role::Role;
+use shipwheel_testkit::model::Step;
 use tempfile::TempDir;
 
 pub const HELPER: &str = env!("CARGO_BIN_EXE_test-helper");
@@ -68,6 +70,14 @@ impl World {
     /// Empty if the file is not there.
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.path(path)).unwrap_or_default()
+    }
+
+    /// Makes `program` on the path a shell script.
+    pub fn stand_in(&mut self, program: &str, script: &str) {
+        // A link to a script that is already there: one written now could still be open in another test's fork.
+        symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/helper/stand-in"), self.path(program)).unwrap();
+        self.env.set("PATH", format!("{}:/usr/bin:/bin", self.path("").display()));
+        self.env.set("SCRIPT", script);
     }
 
     pub fn host(&self) -> Host {
@@ -141,4 +151,13 @@ pub fn failure(reply: Reply) -> Failure {
         Outcome::Failed(failure) => failure,
         other => panic!("expected a failure, got {other:?}"),
     }
+}
+
+/// The model's last step, which becomes [`answer`].
+pub fn done() -> Step {
+    Step::verdict(json!({"summary": "ok"}))
+}
+
+pub fn answer() -> Outcome {
+    Outcome::Answer(json!({"summary": "ok"}))
 }
