@@ -1,7 +1,7 @@
 //! Seeded random runs, judged from the journal by rules that are written out again here, without the ledger's help.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -9,11 +9,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use shipwheel_core::event::{Event, Outcome, Record, Step};
 use shipwheel_core::failure::{Failure, FailureClass as Class};
+use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::Measure;
 use shipwheel_core::item::Item;
 use shipwheel_core::lever::Lever;
 use shipwheel_core::role::Role;
-use shipwheel_core::status::Status;
+use shipwheel_core::status::{Row, Status};
 use shipwheel_core::task::Task;
 use shipwheel_core::verdict::{Action, Disposition, ReviewVerdict, RulingKind, Severity, parse};
 
@@ -56,6 +57,7 @@ impl Dice {
         let is_dev = step.role() == Some(Role::Dev);
         let check_failure = Reply::Fail(self.pick(&[Class::BuildFailure, Class::TestFailure, Class::LintFailure]));
         match step {
+            _ if self.disturbs(60) => Reply::Abort,
             _ if step.role().is_some() && self.does("stumble") => {
                 let classes =
                     [Class::RateLimit, Class::NetworkError, Class::UsageLimit, Class::Timeout, Class::BadVerdict];
@@ -165,9 +167,9 @@ struct Trial {
     /// The items as they ended, each with its records.
     items: Vec<(Item, Vec<Record>)>,
     journal: Vec<Record>,
-    rows: Vec<shipwheel_core::status::Row>,
+    rows: Vec<Row>,
     paused: bool,
-    edit_of: std::collections::HashMap<shipwheel_core::ids::Oid, usize>,
+    edit_of: HashMap<Oid, usize>,
 }
 
 const ITEM_USD: f64 = 10.0;

@@ -23,6 +23,8 @@ pub enum Reply {
     PersonCommitted,
     BaseMoved,
     Park,
+    /// The engine itself could not finish the step.
+    Abort,
 }
 
 /// Dev makes a small edit, and the reviewer finds everything fixed and met.

@@ -25,6 +25,7 @@ use crate::replies::{self, Reply};
 const RECORDS_PER_ITEM: usize = 20_000;
 
 pub type Actor = Box<dyn FnMut(&Item, &Step, Millis) -> Reply>;
+pub type Stopwatch = Box<dyn FnMut(&Item, &Step) -> Millis>;
 
 pub struct Sim {
     pub rules: Rules,
@@ -33,7 +34,7 @@ pub struct Sim {
     pub now: Millis,
     /// Plays every step for which nothing is scripted.
     pub actor: Actor,
-    pub duration: Box<dyn FnMut(&Item, &Step) -> Millis>,
+    pub duration: Stopwatch,
     pub turn_usd: f64,
     /// For each commit, the edit by dev or a person that it last took in.
     pub edit_of: HashMap<Oid, usize>,
@@ -195,6 +196,9 @@ impl Sim {
     }
 
     fn finish(&mut self, Job { item, step, reply, .. }: Job) {
+        if matches!(reply, Reply::Abort) {
+            return self.record(Some(item.key.clone()), Event::Aborted { step, reason: "git failed".into() });
+        }
         let mut events = Vec::new();
         if let (Some(role), Some(Player { name, provider })) = (step.role(), self.rules.player(&step).cloned()) {
             let answered = !matches!(reply, Reply::Stumble(..));
