@@ -137,6 +137,10 @@ pub enum Event {
     Staged {
         candidate: Option<Candidate>,
     },
+    /// The commit that was just staged lacks the item's documents.
+    DocumentsLeftOut {
+        reason: String,
+    },
 
     Asked {
         question: Question,

@@ -14,6 +14,7 @@ pub mod lever;
 pub mod outline;
 pub mod pipeline;
 pub mod plan;
+pub mod planning;
 pub mod recovery;
 pub mod role;
 pub mod rules;

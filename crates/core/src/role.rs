@@ -59,6 +59,11 @@ impl Role {
         Role::ALL.into_iter().find(|role| role.name() == name)
     }
 
+    /// Whether a run plays this role. The others are asked beside it, and are no concern of its budget or its waits.
+    pub fn is_in_a_run(self) -> bool {
+        matches!(self, Role::Dev | Role::Predict | Role::Review | Role::Qa | Role::Diagnose | Role::Retro)
+    }
+
     pub fn access(self) -> Access {
         match self {
             Role::Predict => Access::Nothing,

@@ -94,7 +94,7 @@ impl Run {
             Event::RunPaused { reason } => drop(self.pause.get_or_insert_with(|| reason.clone())),
             Event::StopRequested => self.stop_requested = true,
             Event::RunEnded => self.ended = true,
-            Event::Spent { usage, provider, answered, .. } => {
+            Event::Spent { role, usage, provider, answered, .. } if role.is_in_a_run() => {
                 self.usage += *usage;
                 // A turn that began before the outage says nothing about it.
                 if *answered

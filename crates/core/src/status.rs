@@ -115,5 +115,6 @@ fn notices(item: &Item) -> Vec<String> {
     let flaky =
         item.flaky.iter().map(|command| format!("flaky check: `{command}` failed, then passed on the same tree"));
     let unresolved = item.task.unresolved.iter().map(|line| format!("unresolved dependency line: {line}"));
-    excused.chain(flaky).chain(unresolved).collect()
+    let undocumented = item.documents_left_out.iter().map(|why| format!("lands without its documents: {why}"));
+    excused.chain(undocumented).chain(flaky).chain(unresolved).collect()
 }

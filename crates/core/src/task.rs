@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{ItemId, ItemKey};
+use crate::planning::feature::Earlier;
 use crate::text::slug;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +13,8 @@ pub enum TaskKind {
     Issue,
     Goal,
     Feature,
+    /// A feature or a PRD that is still being planned. Nothing builds it.
+    Idea,
     /// The user's own changes.
     Branch,
 }
@@ -70,20 +73,24 @@ pub struct Task {
     pub background: Option<String>,
     /// Parts of the design that dev builds one after another. Empty means all at once.
     pub phases: Vec<String>,
+    #[serde(skip_serializing_if = "Earlier::is_empty")]
+    pub earlier: Earlier,
 }
 
 const SKIP_LABELS: [&str; 5] = ["question", "discussion", "duplicate", "invalid", "wontfix"];
 
 impl Task {
     pub fn key(&self) -> ItemKey {
-        ItemKey::new(&self.source, self.key_id.as_ref().unwrap_or(&self.id), &self.title)
+        // A feature goes by its name alone, as its title comes from documents that change.
+        let title = if matches!(self.kind, TaskKind::Feature | TaskKind::Idea) { "" } else { &self.title };
+        ItemKey::new(&self.source, self.key_id.as_ref().unwrap_or(&self.id), title)
     }
 
     pub fn branch(&self) -> String {
         let name = match self.kind {
             TaskKind::Issue => format!("issue-{}-{}", slug(self.id.as_str()), slug(&self.title)),
             TaskKind::Goal => format!("{}-{}", self.id, slug(&self.title)),
-            TaskKind::Feature | TaskKind::Branch => slug(self.id.as_str()),
+            TaskKind::Feature | TaskKind::Idea | TaskKind::Branch => slug(self.id.as_str()),
         };
         format!("feat/{}", name.trim_end_matches('-'))
     }

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use shipwheel_agents::brief::PromptError;
+use shipwheel_core::failure::Failure;
+use shipwheel_core::role::Role;
 use shipwheel_trackers::local::BacklogError;
 
 use crate::config::ConfigError;
@@ -29,6 +31,12 @@ pub enum Error {
     File { path: PathBuf, cause: std::io::Error },
     #[error("cannot use the journal {}: {cause}", path.display())]
     Journal { path: PathBuf, cause: String },
+    /// A role that was asked outside a run has used up its retries.
+    #[error("{role} failed with {failure}")]
+    GaveUp { role: Role, failure: Failure },
+    /// Such a role cannot go on until a person has seen to a login, a budget or a long outage.
+    #[error("paused: {0}")]
+    Paused(String),
     #[error("interrupted")]
     Interrupted,
 }
@@ -51,6 +59,8 @@ impl Error {
                 "nothing was overwritten. If the disk is full, free some space and run again. If the journal is damaged, move \
                  its folder away: what shipped is known from the commits, and unlanded work stays on its branches"
             }
+            Self::GaveUp { .. } => "nothing was lost; run the same command to try again",
+            Self::Paused(_) => "see to that, then run the same command again",
             Self::Interrupted => "run the same command again to carry on",
         }
         .into()

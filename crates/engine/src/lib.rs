@@ -1,11 +1,13 @@
 //! Carries out what the core decides: the journal, git and worktrees, checks, the landing queue and documents.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod authored;
 pub mod backlog;
 pub mod cast;
 mod checks;
 mod commit;
 pub mod config;
+pub mod consult;
 pub mod documents;
 pub mod error;
 mod failpoint;
@@ -16,6 +18,7 @@ pub mod journal;
 pub mod levers;
 mod lock;
 mod loop_state;
+pub mod planning;
 mod pool;
 pub mod project;
 pub mod run;

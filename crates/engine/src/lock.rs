@@ -39,6 +39,17 @@ impl EngineLock {
     }
 }
 
+/// A lock for some work beside the engine's, or `None` while another process has it.
+pub fn try_named(folder: &Path, name: &str) -> Result<Option<File>> {
+    wait_for_named(folder, name, Duration::ZERO)
+}
+
+pub fn wait_for_named(folder: &Path, name: &str, wait: Duration) -> Result<Option<File>> {
+    std::fs::create_dir_all(folder).at(folder)?;
+    let (file, is_ours) = lock(&folder.join(format!("{name}.lock")), wait)?;
+    Ok(is_ours.then_some(file))
+}
+
 fn lock(path: &Path, wait: Duration) -> Result<(File, bool)> {
     let file = File::options().read(true).append(true).create(true).open(path).at(path)?;
     let deadline = Instant::now() + wait;

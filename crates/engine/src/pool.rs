@@ -19,7 +19,7 @@ pub const ADMIN_FOLDER: &str = "shipwheel-worktrees";
 const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.DS_Store\n";
 
 pub struct Pool {
-    name: &'static str,
+    name: String,
     root: PathBuf,
     admin_root: PathBuf,
     git: Git,
@@ -54,7 +54,7 @@ impl Pool {
     pub fn open(
         repo: &Repo,
         root: &Path,
-        name: &'static str,
+        name: &str,
         capacity: usize,
         ignored: &str,
         is_unfinished: impl Fn(&str) -> bool,
@@ -72,7 +72,7 @@ impl Pool {
         }
         let (git, ignored) = (repo.git.clone(), format!("{LITTER}{ignored}\n"));
         Ok(Self {
-            name,
+            name: name.into(),
             root: root.into(),
             admin_root,
             git,

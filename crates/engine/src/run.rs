@@ -22,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::journal::{Journal, News, now};
 use crate::lock::EngineLock;
 use crate::loop_state;
+use crate::planning::folder;
 use crate::pool::Lease;
 use crate::project::Project;
 use crate::steps::{self, Assignment, Done};
@@ -144,6 +145,7 @@ impl Engine<'_> {
 
     fn work(&mut self, lock: &EngineLock, options: &Options) -> Result<()> {
         let shop = Workshop::open(self.project, lock, self.journal.state(), options.red_base)?;
+        folder::preflight(self.project)?;
         if !options.red_base {
             self.require_green_base(&shop)?;
         }
@@ -283,6 +285,9 @@ impl Engine<'_> {
         let (news, state) = (self.journal.news(), self.journal.state());
         if !news.is_empty() {
             self.observer.recorded(&news, state, &self.plan);
+            if let Err(error) = folder::mirror_features(self.project, &self.journal, &news) {
+                self.observer.remark(&format!("the feature's documents are out of date: {error}"));
+            }
         }
         let is_due =
             self.view_written.is_none_or(|(at, seq)| seq < state.seq && (is_last || at.elapsed() >= VIEW_INTERVAL));

@@ -91,6 +91,11 @@ impl Session {
         if self.json {
             terminal::out(&serde_json::json!({"error": error.to_string(), "hint": error.hint()}).to_string());
         }
-        if matches!(error, Error::Interrupted) { Exit::Interrupted } else { Exit::CouldNotStart }
+        match error {
+            Error::Interrupted => Exit::Interrupted,
+            Error::GaveUp { .. } => Exit::Failed,
+            Error::Paused(_) => Exit::Waiting,
+            _ => Exit::CouldNotStart,
+        }
     }
 }

@@ -65,7 +65,8 @@ impl Item {
                 });
             }
             Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis.clone()),
-            Event::Staged { candidate } => self.candidate.clone_from(candidate),
+            Event::Staged { candidate } => (self.candidate, self.documents_left_out) = (candidate.clone(), None),
+            Event::DocumentsLeftOut { reason } => self.documents_left_out = Some(reason.clone()),
             Event::Asked { question } => self.question = Some(question.clone()),
             Event::QuestionDropped => self.question = None,
             Event::Answered { text } => self.take_answer(text),

@@ -44,6 +44,8 @@ pub struct Item {
     /// `lint_fix` has had its turn on this work.
     pub tidied: bool,
     pub candidate: Option<Candidate>,
+    /// Why the commit that was staged last lacks the item's documents.
+    pub documents_left_out: Option<String>,
 
     pub dev: DevWork,
     pub measured_lane: Option<Lane>,

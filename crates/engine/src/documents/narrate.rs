@@ -51,6 +51,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Diagnosed { diagnosis } => {
             format!("root cause ({}): {}", words(diagnosis.cause), excerpt(&diagnosis.explanation))
         }
+        Event::DocumentsLeftOut { reason } => format!("landing without its documents: {}", excerpt(reason)),
         Event::Asked { question } => format!("waiting for you: {}", question.text),
         Event::Answered { text } => format!("you answered: {}", excerpt(text)),
         Event::Steered { text } => format!("you steered: {}", excerpt(text)),

@@ -67,9 +67,20 @@ impl Templates {
     }
 
     /// Takes one item's records, oldest first. A review or test report is empty until there has been one.
+    /// What the document held before the item's first round stays, on the side where its oldest rounds are.
     pub fn render(&self, document: Document, records: &[Record]) -> Result<String, TemplateError> {
         let template = self.environment.get_template(document.file_name())?;
-        Ok(markdown::tidy(&template.render(Serde(History::of(records)))?))
+        let text = markdown::tidy(&template.render(Serde(History::of(records)))?);
+        let task = records.iter().rev().find_map(|record| match &record.event {
+            Event::Planned { task } => Some(task),
+            _ => None,
+        });
+        Ok(match task.and_then(|task| task.earlier.0.get(document.file_name())) {
+            None => text,
+            Some(earlier) if text.trim().is_empty() => earlier.clone(),
+            Some(earlier) if document == Document::Implementation => format!("{earlier}\n---\n\n{text}"),
+            Some(earlier) => format!("{text}\n---\n\n{earlier}"),
+        })
     }
 }
 

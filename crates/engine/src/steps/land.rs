@@ -9,6 +9,7 @@ use shipwheel_core::text::tail;
 
 use super::Work;
 use super::branch::{move_branch, retire_branch};
+use super::enclose::Enclosed;
 use super::verify::REASON_BYTES;
 use crate::commit::Committed;
 use crate::config::LandMode;
@@ -30,6 +31,11 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             return self.end(Outcome::AlreadyDone { reason: format!("the same change is already on {}", shop.base) });
         }
         let message = shop.host.redactor().redact(&documents::commit_message(self.item));
+        let left_out = match self.stage_with_documents(&merged.tree, &base, &message)? {
+            Enclosed::Staged => return Ok(()),
+            Enclosed::NoDocuments => None,
+            Enclosed::Refused(reason) => Some(Event::DocumentsLeftOut { reason }),
+        };
         let commit = match shop.commit(&merged.tree, &base, &message, &self.job.cancel)? {
             Committed::As(commit) => commit,
             Committed::CodeRefused(failure) => {
@@ -53,6 +59,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             self.record(Event::Checked { result });
         }
         self.record(Event::Staged { candidate: Some(Candidate { commit: staged.commit, base }) });
+        left_out.into_iter().for_each(|event| self.record(event));
         Ok(())
     }
 
@@ -127,7 +134,10 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let (mut in_the_way, mut replaceable) = (Vec::new(), Vec::new());
         for path in landing {
             let file = checkout.join(&path);
-            if edited.contains(&path) || staged.contains(&path) {
+            if self.is_superseded_document(&file, &path, to)? {
+                // Git itself lets a staged file through when it is the one that lands.
+                replaceable.extend((!staged.contains(&path)).then_some(file));
+            } else if edited.contains(&path) || staged.contains(&path) {
                 in_the_way.push(path);
             } else if file.symlink_metadata().is_ok() && repo.resolve(&format!("{from}:{path}"))?.is_none() {
                 match self.is_replaceable(&file, &path, to)? {
@@ -173,7 +183,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 }
 
 /// Whether `staged` has something for the gate that `approved` did not.
-fn raises_more_than(staged: &Measure, approved: &Measure) -> bool {
+pub(super) fn raises_more_than(staged: &Measure, approved: &Measure) -> bool {
     let is_known = |fingerprint: &String| approved.violations.iter().any(|known| known.fingerprint == *fingerprint);
     staged.held.iter().any(|path| !approved.held.contains(path))
         || staged.secrets.len() > approved.secrets.len()

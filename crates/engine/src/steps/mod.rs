@@ -3,6 +3,7 @@
 
 mod branch;
 mod dev;
+mod enclose;
 mod judge;
 mod land;
 mod verify;

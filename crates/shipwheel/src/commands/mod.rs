@@ -6,6 +6,7 @@ mod levers;
 mod log;
 mod r#loop;
 mod running;
+mod ship;
 mod show;
 mod status;
 
@@ -20,6 +21,8 @@ pub enum Command {
     #[command(visible_alias = "loop-it")]
     Loop(r#loop::Args),
     Goal(goal::Args),
+
+    Ship(ship::Args),
 
     Status(status::Args),
     Show(show::Args),
@@ -36,6 +39,8 @@ impl Command {
         match self {
             Self::Loop(args) => r#loop::run(session, args),
             Self::Goal(args) => goal::run(session, args),
+
+            Self::Ship(args) => ship::run(session, args),
 
             Self::Status(args) => status::run(session, args),
             Self::Show(args) => show::run(session, args),

@@ -107,7 +107,9 @@ impl Replay {
     }
 
     fn finish(self) -> History {
-        let Replay { item, rounds, .. } = self;
+        let Replay { item, mut rounds, .. } = self;
+        let earlier = item.task.earlier.rounds();
+        rounds.iter_mut().for_each(|round| round.number += earlier);
         History {
             id: item.task.id.clone(),
             title: item.task.title.clone(),

@@ -1,0 +1,202 @@
+//! Asks one read-only role outside the loop. It takes neither the engine's lock nor its worktrees, so it works while a
+//! run does, and it recovers from failures by the same rules.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use shipwheel_agents::brief::{Brief, Prompts};
+use shipwheel_agents::{Agent, Cancel, Host, Outcome};
+use shipwheel_core::event::{Event, Record};
+use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::ids::{ItemId, ItemKey, Oid};
+use shipwheel_core::item::Item;
+use shipwheel_core::role::Role;
+use shipwheel_core::rules::Rules;
+use shipwheel_core::state::State;
+use shipwheel_core::task::Task;
+use shipwheel_core::{recovery, verdict};
+
+use crate::cast::Cast;
+use crate::documents::narrate;
+use crate::error::{Error, Result};
+use crate::journal::now;
+use crate::lock;
+use crate::pool::{Lease, Pool};
+use crate::project::Project;
+use crate::run::Observer;
+use crate::turn::Call;
+
+const POLL: Duration = Duration::from_millis(50);
+
+pub struct Consultant<'a> {
+    pub project: &'a Project,
+    pub prompts: Prompts,
+    pub observer: &'a dyn Observer,
+    host: Host,
+    cancel: &'a Cancel,
+}
+
+pub struct Request<'a> {
+    pub brief: Brief,
+    /// The journaled item that the cost is put down to.
+    pub item: Option<&'a ItemKey>,
+    /// By default, whoever plays the brief's role.
+    pub agent: Option<&'a Agent>,
+    /// What the role gets a copy of. By default, the commit that is checked out.
+    pub commit: Option<&'a Oid>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(brief: Brief, item: Option<&'a ItemKey>) -> Self {
+        Self { brief, item, agent: None, commit: None }
+    }
+}
+
+impl<'a> Consultant<'a> {
+    pub fn new(project: &'a Project, observer: &'a dyn Observer, cancel: &'a Cancel) -> Result<Self> {
+        Ok(Self { prompts: Prompts::load(&project.repo.checkout)?, host: project.host()?, project, observer, cancel })
+    }
+
+    /// The role's verdict, as `accept` takes it. What `accept` objects to goes back to the role, as a bad verdict.
+    ///
+    /// Ends in [`Error::GaveUp`] when the retries are used up, and in [`Error::Paused`] when it takes a person to go on.
+    pub fn ask<V: DeserializeOwned + JsonSchema, T>(
+        &self,
+        request: &Request,
+        accept: impl Fn(V) -> Result<T, String>,
+    ) -> Result<T> {
+        let (project, role) = (self.project, request.brief.role);
+        let agent = request.agent.cloned().map_or_else(|| self.player(role), Ok)?;
+        let commit = request.commit.cloned().map_or_else(|| self.checked_out(), Ok)?;
+        let (pool, _lock) = self.own_pool()?;
+        let (mut journal, mut setbacks) = (project.journal()?, Setbacks::default());
+        let (mut brief, mut spent) = (request.brief.clone(), Usage::default());
+        let budget = project.config.limits.item_usd.min(project.config.limits.run_usd);
+        let over_budget = || Error::Paused(format!("{role} has used its budget of ${budget:.2} (see [limits])"));
+        while spent.charged_usd() < budget {
+            let item = request.item.and_then(|key| journal.state().item(key)).cloned();
+            let item = item.unwrap_or_else(|| stand_in(role));
+            let call = Call {
+                project,
+                host: &self.host,
+                agent: &agent,
+                role,
+                item: &item,
+                readable: Vec::new(),
+                budget_usd: budget - spent.charged_usd(),
+                cancel: self.cancel,
+                on_activity: &|what| self.observer.activity(&item.key, what),
+            };
+            let lease = pool.lease(&commit, None)?;
+            let reply = call.ask(&brief, &verdict::schema::<V>(), &lease.path, false)?;
+            journal.append([(request.item.cloned(), call.spent(&brief, &reply))])?;
+            spent += reply.usage;
+            let failure = match reply.outcome {
+                Outcome::Cancelled => return Err(Error::Interrupted),
+                Outcome::OverBudget => break,
+                Outcome::Failed(failure) => failure,
+                Outcome::Answer(answer) => {
+                    let verdict = overreach(&lease)?.map_or_else(|| verdict::parse(answer), Err);
+                    match verdict.and_then(|verdict| accept(verdict).map_err(bad_verdict)) {
+                        Ok(accepted) => return Ok(accepted),
+                        Err(failure) => failure,
+                    }
+                }
+            };
+            if !failure.class.is_outage() {
+                brief = request.brief.clone();
+                brief.material("Why your last attempt at this turn did not count", &failure.to_string());
+            }
+            self.recover(&mut setbacks, &call, failure)?;
+        }
+        Err(over_budget())
+    }
+
+    /// Returns when it is time to ask again.
+    fn recover(&self, setbacks: &mut Setbacks, call: &Call, failure: Failure) -> Result<()> {
+        let count = setbacks.counts.entry(failure.class).or_default();
+        *count += 1;
+        if failure.class.retries().is_some_and(|retries| *count > retries) {
+            return Err(Error::GaveUp { role: call.role, failure });
+        }
+        let stumbled = Event::Stumbled { role: call.role, provider: call.agent.provider_key(), failure };
+        setbacks.note(stumbled, self.observer);
+        let limits = &self.project.config.limits;
+        let rules = Rules { rate_limit_wait: limits.rate_limit_wait, max_wait: limits.max_wait, ..Rules::default() };
+        match recovery::review_run(&setbacks.state.run, &rules) {
+            Some(Event::RunPaused { reason }) => return Err(Error::Paused(reason)),
+            Some(backed_off @ Event::BackedOff { until, .. }) => {
+                setbacks.note(backed_off, self.observer);
+                while now() < until && !self.cancel.is_cancelled() {
+                    std::thread::sleep(POLL);
+                }
+            }
+            _ => {}
+        }
+        if self.cancel.is_cancelled() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    fn player(&self, role: Role) -> Result<Agent> {
+        let player = Cast::new(self.project, &[role])?.agents(role).first().cloned();
+        player.ok_or_else(|| Error::refused(format!("no agent plays {role}"), "name one under [roles]"))
+    }
+
+    /// A project can be planned before its first commit.
+    fn checked_out(&self) -> Result<Oid> {
+        let repo = &self.project.repo;
+        if let Some(head) = repo.resolve("HEAD")? {
+            return Ok(head);
+        }
+        let empty = repo.git.call(["mktree"]).oid()?;
+        let identity = ["-c", "user.name=Shipwheel", "-c", "user.email=shipwheel@localhost"];
+        repo.git.call(identity).args(["commit-tree", empty.as_str(), "-m", "Nothing yet"]).oid()
+    }
+
+    /// A pool of one worktree that no other process is using, and the lock that keeps it so.
+    fn own_pool(&self) -> Result<(Pool, File)> {
+        let mut number = 0;
+        loop {
+            let name = format!("aside{number}");
+            if let Some(lock) = lock::try_named(&self.project.journal_dir(), &name)? {
+                return Ok((Pool::open(&self.project.repo, &self.project.state_dir(), &name, 1, "", |_| false)?, lock));
+            }
+            number += 1;
+        }
+    }
+}
+
+/// The failures of one request. They stay out of the journal, where they would count against a run or an item.
+#[derive(Default)]
+struct Setbacks {
+    counts: BTreeMap<FailureClass, u32>,
+    state: State,
+}
+
+impl Setbacks {
+    fn note(&mut self, event: Event, observer: &dyn Observer) {
+        let record = Record { seq: 0, at: now(), item: None, event };
+        self.state.apply(&record);
+        observer.remark(&narrate(&record, None).unwrap_or_default());
+    }
+}
+
+/// Names the transcript of a turn that belongs to no item.
+fn stand_in(role: Role) -> Arc<Item> {
+    let task = Task { source: "project".into(), id: ItemId::new(role.name()), ..Task::default() };
+    Arc::new(Item::new(task.key(), task.into()))
+}
+
+fn overreach(lease: &Lease) -> Result<Option<Failure>> {
+    let edited = lease.git.call(["status", "--porcelain", "-z", "--untracked-files=normal"]).fields()?;
+    let paths: Vec<_> = edited.iter().map(|entry| entry.get(3..).unwrap_or(entry)).collect();
+    let why = || format!("this role may only read, and it changed {}; that was thrown away", paths.join(", "));
+    Ok((!paths.is_empty()).then(|| bad_verdict(why())))
+}
+
+fn bad_verdict(why: String) -> Failure {
+    Failure::new(FailureClass::BadVerdict, why)
+}

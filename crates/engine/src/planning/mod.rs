@@ -1,0 +1,4 @@
+//! From an idea to a task: the feature pipeline and the PRD pipeline.
+
+pub mod feature;
+pub(crate) mod folder;

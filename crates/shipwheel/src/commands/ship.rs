@@ -1,0 +1,27 @@
+use shipwheel_core::planning::feature::Name;
+use shipwheel_engine::backlog::Backlog;
+use shipwheel_engine::error::Result;
+use shipwheel_engine::planning::feature::Feature;
+use shipwheel_engine::run::Options;
+
+use super::running::{RunArgs, ship};
+use crate::session::{Exit, Session};
+
+/// Build a feature from its design, and land it with its documents; run it again to carry on
+#[derive(clap::Args)]
+pub struct Args {
+    /// The feature's name, which is its folder under docs/development
+    feature: Name,
+    /// Start even if the checks fail on the base; what lands must still pass them
+    #[arg(long)]
+    red_base: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let project = session.project()?;
+    let backlog = Backlog::new(vec![Feature::new(&project, &args.feature)?.task()?]);
+    let options = Options { red_base: args.red_base, asks: true, ..args.run.options() };
+    ship(session, &project, &backlog, &args.run, &options)
+}
