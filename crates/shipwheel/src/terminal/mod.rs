@@ -1,5 +1,6 @@
 //! What a person sees. Results go to stdout and the rest to stderr.
 
+pub mod findings;
 pub mod items;
 pub mod progress;
 
