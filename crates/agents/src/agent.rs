@@ -103,6 +103,7 @@ pub struct Turn<'a> {
 pub struct Reply {
     pub outcome: Outcome,
     pub usage: Usage,
+    pub took_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::evolve::event::Evolved;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::inspect::Measure;
@@ -71,6 +72,8 @@ pub enum Event {
         usage: Usage,
         answered: bool,
         prompt_version: String,
+        #[serde(default)]
+        took_ms: u64,
     },
     Stumbled {
         role: Role,
@@ -165,6 +168,9 @@ pub enum Event {
     Ended {
         outcome: Outcome,
     },
+
+    /// Retros, memory and amendments.
+    Evolved(Evolved),
 }
 
 /// One piece of work for the engine. With its item, it is all that is needed to do it.
@@ -191,6 +197,8 @@ pub enum Step {
     Stage,
     /// Move the base to the staged commit.
     Land,
+    /// Follows the end of an item, and has no say in it.
+    Retro,
 }
 
 impl Step {
@@ -202,6 +210,7 @@ impl Step {
             Step::Review { .. } => Some(Role::Review),
             Step::Qa => Some(Role::Qa),
             Step::Diagnose => Some(Role::Diagnose),
+            Step::Retro => Some(Role::Retro),
             Step::Rebase { .. } | Step::Checks | Step::LintFix | Step::Stage | Step::Land => None,
         }
     }

@@ -4,6 +4,7 @@
 pub mod criteria;
 pub mod defuse;
 pub mod event;
+pub mod evolve;
 pub mod failure;
 pub mod ids;
 pub mod inspect;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::event::{Entry, Millis, Step};
+use crate::evolve::schedule::{Slots, add_retros};
 use crate::failure::FailureClass;
 use crate::ids::ItemKey;
 use crate::item::Item;
@@ -37,6 +38,7 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
     decision.record.extend(recovery::review_run(&state.run, rules).map(|event| (None, event)));
     let survey = plan.survey(state);
     let mut room = Room::new(rules);
+    room.agents = room.agents.saturating_sub(state.retros_running());
     let mut wishes = Vec::new();
     for (position, (node, (item, reach))) in plan.nodes.iter().zip(&survey).enumerate() {
         item.running.iter().for_each(|step| room.occupy(step));
@@ -68,6 +70,7 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
 
     // The sort is stable, and the plan's order has already settled priority and id.
     wishes.sort_by_key(|wish| (wish.speculative, Reverse(wish.rank), wish.item.head.is_none()));
+    let mut wanted = false;
     for Wish { item, step, speculative, .. } in wishes {
         let is_opening = item.head.is_none();
         if step.role().is_some() || is_opening {
@@ -83,8 +86,11 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
             decision.wake_at = Some(decision.wake_at.map_or(until, |sooner| sooner.min(until)));
         } else if room.admit(item, &step, speculative) {
             decision.start.push((item.key.clone(), step));
+        } else {
+            wanted |= room.agents == 0 && !speculative && (step.role().is_some() || is_opening);
         }
     }
+    add_retros(&mut decision, (state, plan, &survey), rules, Slots { free: room.agents, wanted }, now);
     decision
 }
 

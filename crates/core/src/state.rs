@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::event::{Event, Millis, Outcome, Record};
+use crate::evolve::Evolution;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
@@ -15,6 +16,7 @@ pub struct State {
     pub run: Run,
     /// Stamps of the trees that passed the checks.
     pub green: HashSet<String>,
+    pub evolution: Evolution,
     /// Oldest first. Shared, so that a running step keeps the item as it was when the step began.
     items: Vec<Arc<Item>>,
     positions: HashMap<ItemKey, usize>,
@@ -81,6 +83,8 @@ impl State {
             }
             (_, None) => {}
         }
+        let position = record.item.as_ref().and_then(|key| self.positions.get(key));
+        self.evolution.apply(record, position.map(|position| &*self.items[*position]));
     }
 }
 

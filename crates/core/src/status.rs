@@ -106,7 +106,7 @@ fn phase(item: &Item) -> &'static str {
         Some(Step::Checks | Step::LintFix) => "checks",
         Some(Step::Predict | Step::Review { .. } | Step::Diagnose) => "review",
         Some(Step::Qa) => "qa",
-        Some(Step::Stage | Step::Land) => "land",
+        Some(Step::Stage | Step::Land | Step::Retro) => "land",
     }
 }
 

@@ -107,6 +107,7 @@ impl Call<'_> {
             usage: reply.usage,
             answered: matches!(reply.outcome, Outcome::Answer(_)),
             prompt_version: brief.version.clone(),
+            took_ms: reply.took_ms,
         }
     }
 }

@@ -66,23 +66,23 @@ trait Stream {
 }
 
 pub(crate) fn ask(host: &Host, agent: &Agent, turn: &Turn) -> Reply {
-    let mut reply = converse(host, agent, turn).unwrap_or_else(|error| Reply {
-        outcome: failed(FailureClass::Unknown, format!("cannot run {}: {error}", agent.name)),
-        usage: Usage::default(),
+    let start = std::time::Instant::now();
+    let (mut outcome, usage) = converse(host, agent, turn).unwrap_or_else(|error| {
+        (failed(FailureClass::Unknown, format!("cannot run {}: {error}", agent.name)), Usage::default())
     });
-    match &mut reply.outcome {
+    match &mut outcome {
         Outcome::Answer(answer) => host.redactor().redact_json(answer),
         Outcome::Failed(Failure { message, .. }) => {
             *message = text::head(&host.redactor().redact(message), MESSAGE_BYTES).to_owned();
         }
         Outcome::OverBudget | Outcome::Cancelled => {}
     }
-    reply
+    Reply { outcome, usage, took_ms: start.elapsed().as_millis() as u64 }
 }
 
-fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
+fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<(Outcome, Usage)> {
     if turn.budget_usd.is_some_and(|budget| budget <= 0.0) {
-        return Ok(Reply { outcome: Outcome::OverBudget, usage: Usage::default() });
+        return Ok((Outcome::OverBudget, Usage::default()));
     }
     let program = agent.program(&host.env).map_err(io::Error::other)?;
     let step = host.scratch.step()?;
@@ -112,7 +112,7 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
     let mut listener = Listener { context: &context, stream, transcript, stdout, stderr, complaints };
     let finished = process::run(&launch, &mut listener)?;
     listener.flush();
-    Ok(Reply { outcome: listener.outcome(finished.stop, &finished.exit), usage: listener.stream.usage() })
+    Ok((listener.outcome(finished.stop, &finished.exit), listener.stream.usage()))
 }
 
 struct Listener<'a> {

@@ -45,7 +45,7 @@ fn answers_come_with_their_usage() {
         ("claude-structured-output-missing", 0.01212, 0),
         ("codex-structured-output", 0.0, 1280),
     ] {
-        let Reply { outcome, usage } = replay(capture, 0).0;
+        let Reply { outcome, usage, .. } = replay(capture, 0).0;
         assert_eq!(outcome, Outcome::Answer(json!({"verdict": "approve", "summary": "ok"})), "{capture}");
         assert_eq!((usage.cost_usd, usage.unpriced_tokens), (cost_usd, tokens), "{capture}");
     }

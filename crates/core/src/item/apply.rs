@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Counters, Item, POLISH_TURNS};
-use crate::event::{CheckResult, Event, Head, Layer, Outcome, QuestionKind, YES};
+use crate::event::{CheckResult, Event, Head, Layer, Outcome, QuestionKind, Step, YES};
 use crate::failure::FailureClass;
 use crate::role::Role;
 use crate::task::Task;
@@ -15,6 +15,9 @@ impl Item {
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Planned { task } => self.replan(task),
+            // A retro is no part of the work: the item does not wait for it, and is not parked by it.
+            Event::Started { step } | Event::Finished { step } | Event::Aborted { step, .. }
+                if *step == Step::Retro => {}
             Event::Started { step } => {
                 self.review.outdated.retain(|other| other != step);
                 self.running.push(step.clone());

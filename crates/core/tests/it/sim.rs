@@ -1,6 +1,6 @@
 //! An engine in memory: the real state and `decide`, with scripted step results and a virtual clock.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -70,7 +70,7 @@ fn default_rules() -> Rules {
         run_usd: 100.0,
         rate_limit_wait: Duration::from_secs(60),
         max_wait: Duration::from_secs(6 * 3600),
-        cast: BTreeMap::from(Role::ALL.map(|role| (role, players(&["a"])))),
+        cast: Role::ALL.into_iter().filter(|role| *role != Role::Retro).map(|role| (role, players(&["a"]))).collect(),
         ..Rules::default()
     }
 }
@@ -203,7 +203,15 @@ impl Sim {
         if let (Some(role), Some(Player { name, provider })) = (step.role(), self.rules.player(&step).cloned()) {
             let answered = !matches!(reply, Reply::Stumble(..));
             let usage = Usage { cost_usd: self.turn_usd, unpriced_tokens: 0 };
-            events.push(Event::Spent { role, agent: name, provider, usage, answered, prompt_version: String::new() });
+            events.push(Event::Spent {
+                role,
+                agent: name,
+                provider,
+                usage,
+                answered,
+                prompt_version: String::new(),
+                took_ms: 0,
+            });
         }
         events.extend(self.outcome(&item, &step, reply));
         events.push(Event::Finished { step });

@@ -69,6 +69,7 @@ pub fn perform<'a>(shop: &'a Workshop<'a>, job: &Assignment, on_activity: &(dyn 
         Step::Diagnose => work.diagnose(),
         Step::Stage => work.stage(),
         Step::Land => work.land(),
+        Step::Retro => Ok(()),
     };
     let step = job.step.clone();
     let aborted = match result {
