@@ -10,11 +10,13 @@ use shipwheel_core::item::Item;
 use shipwheel_core::ledger::{Finding, Source};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, tail};
-use shipwheel_core::verdict::Notes;
+use shipwheel_core::verdict::{Action, Notes};
 
 use super::{Brief, Prompts};
 
-const CLOSED_SHOWN: usize = 12;
+/// A reviewer is reminded of the latest closed findings only. One that comes back blocks whether it is known or not.
+const CLOSED_FOR_REVIEW: usize = 4;
+const CLOSED_FOR_QA: usize = 40;
 const TITLE_BYTES: usize = 80;
 const FILES_SHOWN: usize = 200;
 const OUTPUT_BYTES: usize = 8000;
@@ -30,6 +32,8 @@ pub struct Diff {
     pub left_out: Vec<String>,
     /// A file with all of it, when `text` is not all.
     pub whole: Option<PathBuf>,
+    /// QA's failing tests, which are kept out of the change while dev disputes them.
+    pub disputed_tests: String,
 }
 
 impl Prompts {
@@ -50,7 +54,7 @@ impl Prompts {
             Duty::Polish => item.to_polish().collect(),
             _ => item.ledger.open().collect(),
         };
-        brief.material("Open findings", &describe(to_answer));
+        brief.material("Open findings", &describe(to_answer, |_| false));
         let unmet = item.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
         brief.material("Criteria that are not met", &unmet.collect::<String>());
         if let Some(failure) = item.check_failure().filter(|_| duty == Duty::Repair) {
@@ -81,7 +85,9 @@ impl Prompts {
 
     pub fn review(&self, item: &Item, reviewer: &str, checks: &[&str], diff: &Diff) -> Brief {
         let mut brief = self.about(Role::Review, item);
-        let predictions = item.numbered_predictions().map(|(id, foreseen)| format!("{id}: {}\n", foreseen.text));
+        // Once they have been checked, predictions are only there to be named by a finding.
+        let room = if diff.since_last_review { TITLE_BYTES } else { usize::MAX };
+        let predictions = item.numbered_predictions().map(|(id, it)| format!("{id}: {}\n", shortened(&it.text, room)));
         brief.material("Predictions, made without seeing the code", &predictions.collect::<String>());
         brief.material("Checks that passed on this tree", &checks.join("\n"));
         if diff.since_last_review {
@@ -89,8 +95,16 @@ impl Prompts {
         } else {
             brief.material("The developer's summary", &format!("{}\n{}", account(item), notes(&item.dev.notes)));
         }
-        brief.material("Open findings: rule on each", &describe(item.ledger.open()));
-        brief.material("Closed findings", &closed(item));
+        let is_said_to_be_fixed =
+            |found: &Finding| found.disposition.as_ref().is_some_and(|it| it.action == Action::Fixed);
+        brief.material("Open findings: rule on each", &describe(item.ledger.open(), is_said_to_be_fixed));
+        brief.material("QA's failing tests, left out of the change while they are disputed", &diff.disputed_tests);
+        let disputes = item.unmet.iter().filter_map(|unmet| {
+            Some(format!("{}: {}\n  developer: {}\n", unmet.id, unmet.why, unmet.dispute.as_ref()?))
+        });
+        brief
+            .material("Criteria that were ruled unmet, and that the developer disputes", &disputes.collect::<String>());
+        brief.material("Closed lately", &closed(item, CLOSED_FOR_REVIEW));
         if item.dev.claims_done {
             brief.instruct(
                 "No change",
@@ -113,7 +127,7 @@ impl Prompts {
     pub fn qa(&self, item: &Item, checks: &[&str], diff: &Diff) -> Brief {
         let mut brief = self.about(Role::Qa, item);
         brief.material("The checks, which pass now and which the engine runs again on your tests", &checks.join("\n"));
-        brief.material("Closed findings, to verify", &closed(item));
+        brief.material("Closed findings, to verify", &closed(item, CLOSED_FOR_QA));
         show(&mut brief, item, diff);
         retry_note(&mut brief, item);
         brief
@@ -128,7 +142,7 @@ impl Prompts {
             )
         });
         brief.material("Every finding", &history.collect::<String>());
-        brief.material("Those still open", &describe(item.ledger.open()));
+        brief.material("Those still open", &describe(item.ledger.open(), |_| false));
         brief.material("What the gate blocks on", &item.blockers().join("\n"));
         brief.material("The developer's turns, oldest first", &item.dev.summaries.join("\n\n"));
         brief.material("Files changed", &changed_files(item));
@@ -143,7 +157,11 @@ impl Prompts {
             brief
                 .stable("The product document that the task refers to", task.background.as_deref().unwrap_or_default());
         }
-        brief.material("The task", &format!("{}\n\n{}", task.title, task.body));
+        let is_titled = task.body.trim_start().lines().next().is_some_and(|first| first.contains(&task.title));
+        brief.material(
+            "The task",
+            &if is_titled { task.body.clone() } else { format!("{}\n\n{}", task.title, task.body) },
+        );
         brief.material("Criteria", &item.criteria().map(|(id, text)| format!("{id}: {text}\n")).collect::<String>());
         brief.material("The owner's corrections, which amend the task", &item.dev.corrections.join("\n\n"));
 
@@ -152,7 +170,7 @@ impl Prompts {
         list("criteria", item.criteria().map(|(id, text)| json!({"id": id, "text": text})).collect());
         // Findings quote the code, which predictions must be made without.
         if role != Role::Predict {
-            list("findings", item.ledger.open().map(|found| json!(found)).collect());
+            list("findings", item.ledger.open().map(listed_finding).collect());
             list(
                 "closed",
                 all.filter(|found| !found.is_open())
@@ -202,7 +220,9 @@ fn retry_note(brief: &mut Brief, item: &Item) {
 
 fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
     if diff.since_last_review {
-        brief.material("All files that the change touches", &changed_files(item));
+        let files = item.head.iter().flat_map(|head| &head.measure.files);
+        let others: Vec<_> = files.filter(|file| !diff.text.contains(&format!(" b/{file}\n"))).cloned().collect();
+        brief.material("Other files that the change touches", &listed(&others));
         match diff.text.is_empty() && diff.left_out.is_empty() {
             true => brief.instruct("The diff", "No file has changed since the last review."),
             false => brief.material("The diff since the last review, which covered the rest", &diff.text),
@@ -219,7 +239,13 @@ fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
     }
 }
 
-fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+fn listed_finding(found: &Finding) -> Value {
+    let Finding { id, report, disposition, .. } = found;
+    json!({"id": id, "severity": report.severity, "title": report.title, "disposition": disposition})
+}
+
+/// A finding that `is_brief` goes without its quote and its proposed fix, both of which the diff has overtaken.
+fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_brief: impl Fn(&Finding) -> bool) -> String {
     let mut text = String::new();
     for found in findings {
         let report = &found.report;
@@ -232,24 +258,31 @@ fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
         };
         let disposition = found.disposition.as_ref().map(|said| {
             let parts = [Some(said.action.to_string()), said.reason.clone(), said.detail.clone()];
-            parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
+            parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
         });
         let ruling = found.ruling.map(|ruling| format!("{ruling} {}", found.why.as_deref().unwrap_or_default()));
         let details =
             [("quote", &report.quote), ("fix", &report.fix), ("last ruling", &ruling), ("developer", &disposition)];
-        let details =
-            details.iter().filter_map(|(label, value)| Some(format!("  {label}: {}\n", value.as_ref()?.trim_end())));
+        let details = details
+            .iter()
+            .skip(if is_brief(found) { 2 } else { 0 })
+            .filter_map(|(label, value)| Some(format!("  {label}: {}\n", value.as_ref()?.trim_end())));
         text += &format!("{} ({}{mark}){place}: {}\n  {}\n", found.id, report.severity, report.title, report.problem);
         text.extend(details);
     }
     text
 }
 
-fn closed(item: &Item) -> String {
-    let latest = item.ledger.all().iter().rev().filter(|found| !found.is_open()).take(CLOSED_SHOWN);
+fn closed(item: &Item, shown: usize) -> String {
+    let latest = item.ledger.all().iter().rev().filter(|found| !found.is_open()).take(shown);
     latest
-        .map(|found| format!("{} {}: {}\n", found.id, found.status, head(&one_line(&found.report.title), TITLE_BYTES)))
+        .map(|found| format!("{} {}: {}\n", found.id, found.status, shortened(&found.report.title, TITLE_BYTES)))
         .collect()
+}
+
+fn shortened(text: &str, bytes: usize) -> String {
+    let line = one_line(text);
+    if line.len() > bytes { format!("{}…", head(&line, bytes)) } else { line }
 }
 
 /// The summaries of the turn that did the work, and of the latest.

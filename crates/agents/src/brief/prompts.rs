@@ -1,6 +1,6 @@
 //! The role prompts and the project's context, as they are in the user's checkout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -32,7 +32,7 @@ pub struct PromptError {
 pub struct Prompts {
     overrides: BTreeMap<Role, String>,
     /// Each context file's name and text.
-    context: Vec<(&'static str, String)>,
+    context: Vec<(String, String)>,
 }
 
 impl Prompts {
@@ -41,10 +41,14 @@ impl Prompts {
         for role in Role::ALL {
             prompts.overrides.extend(read(checkout, &format!("{ROLES_FOLDER}/{role}.md"))?.map(|text| (role, text)));
         }
-        for name in CONTEXT_FILES {
-            // One is often a link to another.
-            let text = read(checkout, name)?.filter(|text| prompts.context.iter().all(|(_, known)| known != text));
-            prompts.context.extend(text.map(|text| (name, text)));
+        let mut unread = VecDeque::from(CONTEXT_FILES.map(String::from));
+        while let Some(name) = unread.pop_front() {
+            // One is often a link to another, or imports it.
+            let is_new = |text: &String| prompts.context.iter().all(|(_, known)| known != text);
+            if let Some(text) = read(checkout, &name)?.filter(is_new) {
+                unread.extend(imports(checkout, &name, &text));
+                prompts.context.push((name, text));
+            }
         }
         Ok(prompts)
     }
@@ -70,6 +74,18 @@ impl Prompts {
         }
         brief
     }
+}
+
+/// The files that `file` imports as Claude Code reads it, with `@path`. Only Markdown inside the checkout counts, so
+/// that a repository cannot have the user's other files sent to a model.
+fn imports(checkout: &Path, file: &str, text: &str) -> Vec<String> {
+    let (Ok(root), Some(folder)) = (checkout.canonicalize(), Path::new(file).parent()) else { return Vec::new() };
+    let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    let found = named.filter_map(|path| {
+        root.join(folder).join(path.trim_end_matches(['.', ',', ';', ':', ')'])).canonicalize().ok()
+    });
+    let markdown = found.filter(|path| path.is_file() && path.extension().is_some_and(|extension| extension == "md"));
+    markdown.filter_map(|path| Some(path.strip_prefix(&root).ok()?.to_str()?.to_owned())).collect()
 }
 
 /// `None` for a file that is missing or blank.

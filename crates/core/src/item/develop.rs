@@ -73,6 +73,11 @@ impl Item {
     /// Says whether the turn, with any draft before it, changed the tree.
     fn take_work(&mut self, verdict: &DevVerdict, head: &Head) -> bool {
         self.ledger.dispose(&verdict.dispositions);
+        for said in verdict.dispositions.iter().filter(|said| said.action != Action::Fixed) {
+            if let Some(unmet) = self.unmet.iter_mut().find(|unmet| names(&said.finding, &unmet.id)) {
+                unmet.dispute = said.detail.clone().or_else(|| Some(verdict.summary.clone()));
+            }
+        }
         self.conflicts.clear();
         self.dev.summaries.push(verdict.summary.clone());
         self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());

@@ -45,7 +45,7 @@ impl Item {
         let unmet = self.criteria().filter_map(|(id, _)| {
             answers.values().find_map(|answer| {
                 let is_ruled = answer.verdict.criteria.iter().any(|ruling| names(&ruling.criterion, &id));
-                let unruled = || Unmet { id: id.clone(), why: "the reviewer did not rule on it".into() };
+                let unruled = || Unmet { id: id.clone(), why: "the reviewer did not rule on it".into(), dispute: None };
                 unmet_in(&answer.verdict, &id).or_else(|| (!is_ruled).then(unruled))
             })
         });
@@ -109,7 +109,11 @@ impl Item {
 
 fn unmet_in(verdict: &ReviewVerdict, id: &str) -> Option<Unmet> {
     let ruling = verdict.criteria.iter().find(|ruling| names(&ruling.criterion, id) && !ruling.met)?;
-    Some(Unmet { id: id.into(), why: ruling.why.clone().unwrap_or_else(|| "no reason was given".into()) })
+    Some(Unmet {
+        id: id.into(),
+        why: ruling.why.clone().unwrap_or_else(|| "no reason was given".into()),
+        dispute: None,
+    })
 }
 
 impl ReviewAnswer {

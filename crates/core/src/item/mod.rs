@@ -124,6 +124,9 @@ impl ReviewAnswer {
 pub struct Unmet {
     pub id: String,
     pub why: String,
+    /// Dev's case that it is met after all, for the next review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -94,8 +94,11 @@ fn developed(verdict: &DevVerdict, head: &Head) -> String {
 
 fn checked(result: &CheckResult) -> String {
     match &result.failure {
-        // The message begins with the command; the rest is its output.
-        Some(failure) => format!("checks failed ({}): {}", words(failure.class), excerpt(&failure.message)),
+        Some(failure) => {
+            // The last line says how the command ended, and the one before it is usually the tool's own summary.
+            let last: Vec<_> = failure.message.lines().rev().filter(|line| !line.trim().is_empty()).take(2).collect();
+            format!("checks failed ({}): {}", words(failure.class), excerpt(&last.join(": ")))
+        }
         None if result.flaky.is_empty() => "checks passed".into(),
         None => format!("checks passed on a second try (flaky: {})", excerpt(&result.flaky.join(", "))),
     }

@@ -6,7 +6,7 @@ use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::{self, FileChange};
 use shipwheel_core::role::Role;
-use shipwheel_core::text::fingerprint;
+use shipwheel_core::text::{fingerprint, head};
 use shipwheel_core::verdict::{PredictVerdict, Report, ReviewVerdict};
 
 use super::Work;
@@ -35,7 +35,11 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 
     pub(super) fn review(&mut self, reviewer: &str) -> Result<()> {
         let mut call = self.call(Role::Review, Some(reviewer))?;
-        let diff = self.diff(self.item.review.seen.as_ref(), &mut call)?;
+        let mut diff = self.diff(self.item.review.seen.as_ref(), &mut call)?;
+        if let Some(tests) = self.item.qa.tests.as_ref().filter(|tests| tests.failed.is_some()) {
+            diff.disputed_tests =
+                head(&self.shop.repo.diff(&tests.before.commit, &tests.after.commit)?, DIFF_BYTES).into();
+        }
         let brief = self.shop.prompts.review(self.item, reviewer, &self.shop.check_commands(), &diff);
         self.in_worktree(&call, |work, lease| {
             let Some(mut verdict) = work.ask::<ReviewVerdict>(&call, &brief, &lease.path, lease.resumed)? else {
