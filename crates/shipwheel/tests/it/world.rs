@@ -141,6 +141,10 @@ impl World {
         fs::read_to_string(self.log.join("calls")).unwrap().lines().map(Into::into).collect()
     }
 
+    pub fn calls_to(&self, role: &str) -> usize {
+        self.calls().iter().filter(|call| call.split(' ').next() == Some(role)).count()
+    }
+
     /// What the `call`th call to a role for an item was given.
     pub fn input(&self, role: &str, item: &str, call: u32) -> Value {
         serde_json::from_slice(&fs::read(self.log.join(format!("{role}-{item}-{call}.json"))).unwrap()).unwrap()
