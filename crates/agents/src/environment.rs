@@ -45,7 +45,8 @@ const SECRET_ENDINGS: &[&str] = &[
     "SECRETS",
     "TOKEN",
 ];
-const SECRET_NAMES: &[&str] = &["ANTHROPIC_CUSTOM_HEADERS", "GPG_AGENT_INFO", "MYSQL_PWD", "SSH_AGENT_PID"];
+const SECRET_NAMES: &[&str] =
+    &["ANTHROPIC_CUSTOM_HEADERS", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "MYSQL_PWD", "SSH_AGENT_PID"];
 /// Builds cannot fetch their dependencies without these URLs, even when they hold a password.
 const DOWNLOAD_WORDS: &[&str] = &["GIT_CONFIG_", "INDEX", "MIRROR", "PROXY", "REGISTR"];
 const TOKEN_PREFIXES: &[&str] = &["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-"];

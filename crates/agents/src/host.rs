@@ -104,7 +104,7 @@ impl Host {
         let mut env = self.env.without_secrets();
         env.set("TMPDIR", &step.temp);
         env.extend(job.env.iter().cloned());
-        let policy = self.policy.as_ref().map(|policy| policy.for_step(&[job.cwd, &step.temp], job.writable, &[]));
+        let policy = self.policy.as_ref().map(|policy| policy.for_step(job.cwd, &step.temp, job.writable, &[]));
         let order = Order { argv: job.argv.to_vec(), cwd: job.cwd.to_owned(), input: String::new(), policy };
         let (timeout, cancel) = (job.timeout, job.cancel);
         let launch = Launch { exe: &self.exe, order, env, mark: &step.mark, timeout, idle_timeout: None, cancel };

@@ -100,15 +100,17 @@ fn read(path: &Path, env: &Environment) -> Result<Environment, ProviderError> {
         let syntax = || ProviderError::Syntax { path: path.to_owned(), line };
         let assignment = content.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(content);
         let (name, value) = assignment.split_once('=').ok_or_else(syntax)?;
-        let words = shlex::split(value).filter(|words| words.len() <= 1);
         let literal = value.trim_start().starts_with('\'');
+        // Decoded text has no NUL, so one can carry an escaped `$` past the expansion.
+        let value = &if literal { value.to_owned() } else { value.replace("\\$", "\0") };
+        let words = shlex::split(value).filter(|words| words.len() <= 1);
         let uncommented = value.split(" #").next().unwrap_or(value);
         if !literal && (uncommented.contains("$(") || uncommented.contains('`')) {
             return Err(ProviderError::Command { path: path.to_owned(), line });
         }
         let value = words.ok_or_else(syntax)?.concat();
         let value = if literal { value } else { expand(&value, |name| variables.get(name).or(env.get(name))) };
-        variables.set(name.trim().to_ascii_uppercase(), value.trim());
+        variables.set(name.trim().to_ascii_uppercase(), value.trim().replace('\0', "$"));
     }
     Ok(variables)
 }

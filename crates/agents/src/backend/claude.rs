@@ -1,8 +1,9 @@
 //! Starts Claude Code, on the user's own account or on another vendor's endpoint.
 
+use std::path::Path;
 use std::{fs, io};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use shipwheel_core::role::{Access, Role};
 use shipwheel_core::text;
 
@@ -76,22 +77,26 @@ impl UserSettings {
 
 pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::Result<Invocation> {
     let Context { host, agent, turn, step, policy } = context;
-    let mut args: Vec<String> = FLAGS.iter().chain(tools(turn.role.access())).map(|&flag| flag.into()).collect();
+    let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
+    args.push(format!("--tools={}", tools(turn.role.access())));
     args.push(format!("--system-prompt-file={}", step.file("system.md", turn.system)?));
     args.push(format!("--json-schema={}", turn.schema));
     args.extend(turn.readable.iter().map(|dir| format!("--add-dir={}", dir.display())));
 
-    let (mut env, model) = match provider {
-        Some(provider) => (for_provider(context, provider), provider.model.as_deref()),
+    let (mut env, mut settings, model) = match provider {
+        Some(provider) => (for_provider(context, provider), Map::new(), provider.model.as_deref()),
         None => {
-            let user = UserSettings::read(&host.env);
-            args.push(format!("--settings={}", step.file("settings.json", &Value::from(user.account).to_string())?));
             args.extend(turn.budget_usd.map(|budget| format!("--max-budget-usd={budget}")));
-            let mut env = host.env.without_session();
+            let (mut env, user) = (host.env.without_session(), UserSettings::read(&host.env));
             env.extend(user.env.iter());
-            (env, default_model(turn.role))
+            (env, user.account, default_model(turn.role))
         }
     };
+    if turn.role.access() == Access::Write {
+        let allow = ["Bash".into(), edit_rule(turn.cwd), edit_rule(&turn.cwd.canonicalize()?)];
+        settings.insert("permissions".into(), json!({"allow": allow}));
+    }
+    args.push(format!("--settings={}", step.file("settings.json", &Value::from(settings).to_string())?));
     args.extend(agent.model.as_deref().or(model).map(|model| format!("--model={model}")));
     env.extend(VARIABLES.iter().copied());
     env.set("CLAUDE_CODE_TMPDIR", &step.temp);
@@ -112,14 +117,23 @@ fn for_provider(context: &Context, provider: &Provider) -> Environment {
     env
 }
 
-fn tools(access: Access) -> &'static [&'static str] {
+fn tools(access: Access) -> &'static str {
     match access {
-        Access::Nothing => &["--tools="],
-        // Naming these in `--allowedTools` would let them read outside the working directory.
-        Access::Read => &["--tools=Read,Grep,Glob"],
+        Access::Nothing => "",
+        // Allowing these by name would let them read outside the working directory.
+        Access::Read => "Read,Grep,Glob",
         // The shell can search, so the two search tools are not worth their bytes in every request.
-        Access::Write => &["--tools=Read,Edit,Write,Bash", "--allowedTools=Edit(./**),Bash"],
+        Access::Write => "Read,Edit,Write,Bash",
     }
+}
+
+/// Allows edits below `dir`. A relative rule would follow the shell's `cd`, and then refuse the rest of the worktree.
+fn edit_rule(dir: &Path) -> String {
+    let escape = |text: &str, special: &str| -> String {
+        text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
+    };
+    // Once as a gitignore pattern, and once more as the content of a rule.
+    format!("Edit(/{}/**)", escape(&escape(&dir.to_string_lossy(), r"\[]*"), r"\()"))
 }
 
 fn default_model(role: Role) -> Option<&'static str> {

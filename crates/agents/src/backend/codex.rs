@@ -53,7 +53,7 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     settings.extend(SETTINGS.iter().map(|&setting| setting.into()));
     let blind = if turn.role.access() == Access::Nothing { FILE_FEATURES } else { &[] };
     settings.extend(FEATURES_OFF.iter().chain(blind).map(|feature| format!("features.{feature}=false")));
-    settings.extend(sandbox(turn.role.access(), policy.as_ref()));
+    settings.extend(sandbox(turn.role.access(), &turn.cwd.canonicalize()?, policy.as_ref()));
 
     let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
     args.extend(settings.iter().map(|setting| format!("--config={setting}")));
@@ -63,7 +63,7 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     Ok(Invocation { args, env, input: turn.prompt.to_owned(), policy: None, stream: Box::<CodexStream>::default() })
 }
 
-fn sandbox(access: Access, policy: Option<&Policy>) -> Vec<String> {
+fn sandbox(access: Access, cwd: &Path, policy: Option<&Policy>) -> Vec<String> {
     let Some(policy) = policy else {
         let mode = if access == Access::Write { "danger-full-access" } else { "read-only" };
         return vec![format!("sandbox_mode={}", json!(mode))];
@@ -83,10 +83,28 @@ fn sandbox(access: Access, policy: Option<&Policy>) -> Vec<String> {
     // Every rule is shown to the model in every request, so those that repeat their parent's are left out.
     let inherited = |path: &Path| path.ancestors().skip(1).find_map(|parent| rules.get(parent));
     let needed = rules.iter().filter(|(path, rule)| inherited(path) != Some(rule));
-    let table: Vec<_> = needed.map(|(path, rule)| format!("{}=\"{rule}\"", json!(path.to_string_lossy()))).collect();
-    vec![
+    let mut table: Vec<_> = needed.filter_map(|(path, rule)| entry(&path.to_string_lossy(), rule)).collect();
+    if policy.allows_writing(cwd) {
+        table.push(format!(r#"":workspace_roots"="{own}""#));
+    }
+    let mut settings = vec![
         r#"default_permissions="shipwheel""#.into(),
         format!("permissions.shipwheel.filesystem={{{}}}", table.join(",")),
         format!("permissions.shipwheel.network.enabled={}", access == Access::Write),
-    ]
+    ];
+    for (name, dir) in &policy.redirects {
+        settings.push(format!("shell_environment_policy.set.{name}={}", json!(dir.to_string_lossy())));
+    }
+    settings
+}
+
+/// Codex reads a path with these characters as a pattern, which may only refuse.
+fn entry(path: &str, rule: &str) -> Option<String> {
+    let literal = |c: char| if "*?[]".contains(c) { format!("[{c}]") } else { c.to_string() };
+    let pattern: String = path.chars().map(literal).collect();
+    match rule {
+        _ if pattern == path => Some(format!("{}=\"{rule}\"", json!(path))),
+        "deny" => Some(format!("{}=\"deny\",{}=\"deny\"", json!(pattern), json!(pattern.clone() + "/**"))),
+        _ => None,
+    }
 }

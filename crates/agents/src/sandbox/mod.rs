@@ -39,6 +39,8 @@ pub(crate) struct Policy {
     pub readable: Vec<PathBuf>,
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    /// Variables that point tools away from directories which must stay read-only.
+    pub redirects: Vec<(String, PathBuf)>,
 }
 
 impl Policy {
@@ -58,14 +60,17 @@ impl Policy {
             readable: Vec::new(),
             protected: [personal, resolved(&settings.protected), resolved([checkout])].concat(),
             hidden: [resolved(places::credentials(env)), resolved(&settings.hidden)].concat(),
+            redirects: vec![places::pnpm_home(env)],
         }
     }
 
-    /// The policy of one step, which works in `own` and has been granted `granted` whether it is protected or not.
-    pub fn for_step(&self, own: &[&Path], granted: &[PathBuf], readable: &[PathBuf]) -> Policy {
+    /// The policy of one step, which may write to `granted` even if that is protected.
+    pub fn for_step(&self, cwd: &Path, temp: &Path, granted: &[PathBuf], readable: &[PathBuf]) -> Policy {
         let (mut policy, granted) = (self.clone(), resolved(granted));
         policy.protected.retain(|path| !granted.contains(path));
-        policy.writable.extend(resolved(own).into_iter().chain(granted));
+        policy.writable.extend(resolved([cwd, temp]).into_iter().chain(granted));
+        // The user's own holds their session's sockets, and pnpm needs one for its locks.
+        policy.redirects.push(("XDG_RUNTIME_DIR".into(), temp.to_owned()));
         policy.readable.extend(resolved(readable));
         policy
     }
@@ -106,7 +111,7 @@ pub(crate) fn spawn(
 ) -> io::Result<Child> {
     let start = || {
         let mut command = policy.map_or_else(|| Ok(Command::new(program)), |policy| system::enter(policy, program))?;
-        prepare(&mut command).spawn()
+        prepare(&mut command).envs(policy.iter().flat_map(|policy| policy.redirects.clone())).spawn()
     };
     // Landlock binds the thread that asks for it, and that thread's children.
     let started = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, start).map(|thread| thread.join()));

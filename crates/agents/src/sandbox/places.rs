@@ -10,8 +10,8 @@ use crate::{Environment, provider};
 const CACHES: &[(&str, &[&str])] = &[
     ("cargo", &["cargo/registry", "cargo/git"]),
     ("npm", &["~/.npm", "cache/node-gyp"]),
-    ("corepack", &["xdg-cache/node/corepack"]),
-    ("pnpm", &["pnpm/store", "cache/pnpm", "~/.local/state/pnpm"]),
+    ("corepack", &["xdg-cache/node/corepack", "cache/pnpm", "~/.yarn/berry"]),
+    ("pnpm", &["cache/pnpm", "~/.local/state/pnpm"]),
     ("yarn", &["cache/yarn", "~/.yarn/berry"]),
     ("bun", &["~/.bun/install/cache"]),
     ("deno", &["cache/deno"]),
@@ -129,6 +129,11 @@ pub fn caches(env: &Environment) -> Vec<PathBuf> {
     caches
 }
 
+/// pnpm's own home holds commands. Unable to write there, it would put its store in the worktree, to be committed.
+pub fn pnpm_home(env: &Environment) -> (String, PathBuf) {
+    ("PNPM_HOME".into(), locate("cache/pnpm/shipwheel", env))
+}
+
 /// Where the user's settings live, wherever that is.
 pub fn personal(env: &Environment) -> Vec<PathBuf> {
     let mut places = Vec::from(["~", "cargo", "claude", "codex", "config"].map(|place| locate(place, env)));
@@ -160,8 +165,6 @@ fn locate(place: &str, env: &Environment) -> PathBuf {
         "codex" => env.codex_dir(),
         "config" => env.dir("XDG_CONFIG_HOME", ".config"),
         "go" => env.get("GOPATH").and_then(|list| std::env::split_paths(list).next()).unwrap_or(env.home().join("go")),
-        "pnpm" if mac => env.dir("PNPM_HOME", "Library/pnpm"),
-        "pnpm" => env.path("PNPM_HOME").unwrap_or_else(|| env.dir("XDG_DATA_HOME", ".local/share").join("pnpm")),
         _ => env.home(),
     };
     base.join(rest)

@@ -49,6 +49,13 @@ fn dev_edits_its_worktree_and_nothing_else_whatever_the_user_allows() {
 }
 
 #[test]
+fn dev_can_still_edit_the_whole_worktree_after_changing_directory() {
+    let (world, _model) = on([Step::bash("mkdir sub; cd sub"), Step::write("../top.txt", "x"), done()]);
+    assert_eq!(world.ask(CLAUDE).outcome, answer());
+    assert_eq!(world.read(world.cwd.join("top.txt")), "x");
+}
+
+#[test]
 fn a_shell_command_is_confined() {
     let (mut world, _model) = on([Step::bash("sh trial.sh"), done()]);
     trial(&mut world);

@@ -1,3 +1,4 @@
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 use shipwheel_agents::{Backend, Outcome, Provider};
 use shipwheel_core::role::Role;
@@ -68,6 +69,26 @@ fn files_as_people_save_them_read_alike() {
     }
     assert_eq!(Provider::names(&world.env), ["other"]);
     assert!(Provider::find("../providers/other", &world.env).unwrap().is_none());
+}
+
+#[test]
+fn any_quoted_value_is_read_as_written_and_no_line_panics() {
+    let world = World::new();
+    let model = |value: &str| {
+        world.write(FILE, format!("ANTHROPIC_BASE_URL=http://v\nANTHROPIC_AUTH_TOKEN=t\nTPR_MODEL={value}"));
+        Provider::find("other", &world.env).map(|provider| provider.unwrap().model)
+    };
+    let config = Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let values = (r#"a[a依${}#=: "-]{0,12}z"#, r#"[a依${}()#=:'"\\ \n-]{0,16}"#);
+    let outcome = TestRunner::new(config).run(&values, |(text, noise)| {
+        let escaped = text.replace('$', "\\$").replace('"', "\\\"");
+        for quoted in [format!("'{text}'"), format!("\"{escaped}\" # note")] {
+            assert_eq!(model(&quoted).unwrap().as_ref(), Some(&text));
+        }
+        assert!(model(&noise).err().is_none_or(|error| error.to_string().contains("other.env")));
+        Ok(())
+    });
+    outcome.unwrap();
 }
 
 #[test]

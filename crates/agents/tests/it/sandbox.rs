@@ -46,7 +46,7 @@ pub fn trial(world: &mut World) -> String {
         done
         for dir in home checkout pool; do ls $dir > /dev/null || echo blind; touch $dir/new && echo created; done
         env | grep -e made-up -e ^PLAIN
-        touch "$TMPDIR/file" && echo temp"#,
+        touch "$TMPDIR/file" "${{XDG_RUNTIME_DIR:?}}/lock" && echo temp"#,
         world.path("").display(),
         files.join(" "),
     );
@@ -118,6 +118,15 @@ fn a_worktree_that_is_the_checkout_is_still_protected() {
     let mut world = World::new();
     world.cwd = world.path("checkout");
     assert_eq!(world.check("touch a").end, End::Failed(Some(1)));
+}
+
+#[test]
+fn pnpm_gets_a_home_that_it_can_write_outside_the_worktree() {
+    let mut world = World::new();
+    world.stand_in("pnpm", r#"mkdir -p "$PNPM_HOME/store" && echo "$PNPM_HOME""#);
+    world.env.set("PNPM_HOME", world.path("home/commands"));
+    let ran = world.check("pnpm");
+    assert!(ran.end == End::Success && ran.output.ends_with("/pnpm/shipwheel\n"), "{}", ran.output);
 }
 
 #[test]

@@ -35,13 +35,13 @@ pub struct World {
 impl World {
     pub fn new() -> World {
         let root = TempDir::new().unwrap();
-        for dir in ["home", "checkout/.git/shipwheel", "pool/one 工作", "pool/two"] {
+        for dir in ["home", "checkout/.git/shipwheel", "pool/one (工作), [a]", "pool/two"] {
             fs::create_dir_all(root.path().join(dir)).unwrap();
         }
         let env = [("HOME", root.path().join("home").into()), ("PATH", std::env::var_os("PATH").unwrap())];
         World {
             env: env.into_iter().collect(),
-            cwd: root.path().join("pool/one 工作"),
+            cwd: root.path().join("pool/one (工作), [a]"),
             root,
             writable: Vec::new(),
             readable: Vec::new(),
