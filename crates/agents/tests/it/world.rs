@@ -38,6 +38,7 @@ impl World {
         for dir in ["home", "checkout/.git/shipwheel", "pool/one (工作), [a]", "pool/two"] {
             fs::create_dir_all(root.path().join(dir)).unwrap();
         }
+        symlink(HELPER, root.path().join("checkout/it's a - helper")).unwrap();
         let env = [("HOME", root.path().join("home").into()), ("PATH", std::env::var_os("PATH").unwrap())];
         World {
             env: env.into_iter().collect(),
@@ -87,8 +88,14 @@ impl World {
             protected: vec![self.path("checkout"), self.path("pool")],
         };
         let (checkout, scratch) = (self.path("checkout"), self.path("checkout/.git/shipwheel/scratch"));
-        Host::new(HostSettings { exe: HELPER.into(), env: self.env.clone(), checkout, scratch, sandbox: Some(sandbox) })
-            .unwrap()
+        Host::new(HostSettings {
+            exe: self.path("checkout/it's a - helper"),
+            env: self.env.clone(),
+            checkout,
+            scratch,
+            sandbox: Some(sandbox),
+        })
+        .unwrap()
     }
 
     pub fn check(&self, script: &str) -> Ran {
