@@ -1,5 +1,6 @@
 //! A person's commands. Each is an event in the journal: a running engine acts on it, and otherwise the next run does.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,15 +17,24 @@ const STOP_WAIT: Duration = Duration::from_secs(60);
 
 /// Returns the item as it was before.
 pub fn pull(project: &Project, id: &ItemId, lever: Lever) -> Result<Arc<Item>> {
-    let seen = Survey::of(project)?.item(id)?.clone();
+    pull_on(project, Survey::of(project)?.item(id)?, lever)
+}
+
+/// Pulls a lever on an item of a survey. An answer holds only for the question that the item had there.
+pub fn pull_on(project: &Project, seen: &Arc<Item>, lever: Lever) -> Result<Arc<Item>> {
+    let id = &seen.task.id;
+    let refused = |why: &dyn Display| {
+        Error::refused(format!("item {id}: {why}"), format!("`shipwheel show {id}` says where it stands"))
+    };
     project.journal()?.write(|writer| {
         let journaled = writer.state().item(&seen.key).cloned();
         // The survey alone knows what the commit trailers say, and the journal alone what happened since.
         let has_shipped = seen.outcome.as_ref().is_some_and(|outcome| outcome.frees_dependants());
         let item = journaled.clone().filter(|_| !has_shipped).unwrap_or_else(|| seen.clone());
-        let event = lever::pull(&item, lever).map_err(|refusal| {
-            Error::refused(format!("item {id}: {refusal}"), format!("`shipwheel show {id}` says where it stands"))
-        })?;
+        if matches!(lever, Lever::Answer(_)) && item.question != seen.question {
+            return Err(refused(&"its question has just changed"));
+        }
+        let event = lever::pull(&item, lever).map_err(|refusal| refused(&refusal))?;
         let planned = journaled.is_none().then(|| Event::Planned { task: item.task.clone() });
         writer.append(planned.into_iter().chain([event]).map(|event| (Some(item.key.clone()), event)))?;
         Ok(item)

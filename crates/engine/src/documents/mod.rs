@@ -57,11 +57,11 @@ impl Document {
 }
 
 /// `1 finding`, `2 findings`.
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// One of the journal's `snake_case` names, as words.
-fn words(name: impl ToString) -> String {
+pub fn words(name: impl ToString) -> String {
     name.to_string().replace('_', " ")
 }
