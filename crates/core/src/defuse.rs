@@ -1,7 +1,11 @@
 //! Makes a model's text inert before it is posted to a forge.
 //!
 //! Forges find closing keywords after rendering Markdown, and their keywords can be configured, so no list of phrases
-//! is safe. Every reference is split instead, by a character that has no width: the text reads the same.
+//! is safe. Every reference is split instead, by a character that has no width: the text reads the same. A commit that
+//! only lands locally is searched and copied from, so it gets the visible, narrower `without_…` forms alone.
+
+/// The name of the trailer by which a rerun, or a fresh clone, knows what has shipped.
+pub const TRAILER: &str = "Shipwheel-Item";
 
 const WORD_JOINER: char = '\u{2060}';
 
@@ -40,6 +44,42 @@ pub fn defuse(text: &str) -> String {
 /// Undoes [`defuse`] for text that is read back, so that no invisible character is copied into code.
 pub fn restore(text: &str) -> String {
     text.replace(WORD_JOINER, "")
+}
+
+/// [`defuse`] for a commit message whose last line is our trailer, which has to stay as it is.
+pub fn defuse_message(message: &str) -> String {
+    let (text, trailer) = message.trim_end().rsplit_once('\n').unwrap_or(("", message));
+    format!("{}\n{trailer}\n", defuse(text))
+}
+
+/// Takes the hyphen out of the trailer's name wherever it occurs, so that no search finds a second one.
+pub fn without_trailer(text: &str) -> String {
+    let mut plain = text.to_owned();
+    for (at, _) in text.to_ascii_lowercase().match_indices(&TRAILER.to_ascii_lowercase()) {
+        let name = at..at + TRAILER.len();
+        plain.replace_range(name.clone(), &text[name].replace('-', " "));
+    }
+    plain
+}
+
+/// A forge closes whichever issue follows a word like "fixes", and a model's `#3` need not be the forge's.
+pub fn without_closing_keywords(text: &str) -> String {
+    const KEYWORDS: [&str; 9] =
+        ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
+    let names_issue = |word: &str| {
+        let number = word.split_once('#').or_else(|| word.split_once("/issues/"));
+        number.is_some_and(|(_, number)| number.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let mut plain = String::new();
+    for word in text.split_inclusive(char::is_whitespace) {
+        let before = plain.trim_end().trim_end_matches(':');
+        let previous = before.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        if names_issue(word) && KEYWORDS.iter().any(|keyword| previous.eq_ignore_ascii_case(keyword)) {
+            plain += "issue ";
+        }
+        plain += word;
+    }
+    plain
 }
 
 fn is_live(before: &str, after: &str) -> bool {

@@ -9,6 +9,7 @@ use crate::evolve::event::Evolved;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::inspect::Measure;
+use crate::proposal::{ForgeEvent, ForgeStep};
 use crate::role::Role;
 use crate::task::{Lane, Task};
 use crate::verdict::{DevVerdict, Diagnosis, Prediction, ReviewVerdict};
@@ -165,9 +166,12 @@ pub enum Event {
     Parked {
         reason: String,
     },
+    /// What a parked item waits for may have happened, so this run looks again.
+    Resumed,
     Ended {
         outcome: Outcome,
     },
+    Forge(ForgeEvent),
 
     /// Retros, memory and amendments.
     Evolved(Evolved),
@@ -197,6 +201,7 @@ pub enum Step {
     Stage,
     /// Move the base to the staged commit.
     Land,
+    Forge(ForgeStep),
     /// Follows the end of an item, and has no say in it.
     Retro,
 }
@@ -211,7 +216,7 @@ impl Step {
             Step::Qa => Some(Role::Qa),
             Step::Diagnose => Some(Role::Diagnose),
             Step::Retro => Some(Role::Retro),
-            Step::Rebase { .. } | Step::Checks | Step::LintFix | Step::Stage | Step::Land => None,
+            Step::Rebase { .. } | Step::Checks | Step::LintFix | Step::Stage | Step::Land | Step::Forge(_) => None,
         }
     }
 
@@ -220,7 +225,8 @@ impl Step {
             (_, Some(role)) => role.name(),
             (Step::Rebase { .. }, _) => "rebase",
             (Step::LintFix, _) => "lint_fix",
-            (Step::Stage | Step::Land, _) => "land",
+            (Step::Forge(ForgeStep::Ci), _) => "ci",
+            (Step::Stage | Step::Land | Step::Forge(_), _) => "land",
             _ => "checks",
         }
     }

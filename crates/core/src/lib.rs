@@ -16,6 +16,7 @@ pub mod outline;
 pub mod pipeline;
 pub mod plan;
 pub mod planning;
+pub mod proposal;
 pub mod recovery;
 pub mod role;
 pub mod rules;

@@ -5,6 +5,7 @@ use crate::event::{Duty, Event, Head, Layer, Outcome, Question, QuestionKind, St
 use crate::failure::FailureClass;
 use crate::item::{Item, POLISH_TURNS};
 use crate::lane;
+use crate::proposal::{self, ForgeStep};
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::task::Lane;
@@ -45,6 +46,10 @@ pub fn next(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     if item.outcome.is_some() || item.parked.is_some() {
         return Next::Wait;
     }
+    if let Some(commit) = item.proposal.merged.clone() {
+        let outcome = Outcome::Shipped { commit };
+        return if rules.has_forge { run(Step::Forge(ForgeStep::Settle)) } else { record(Event::Ended { outcome }) };
+    }
     let wanted = match stages(item, rules, footing) {
         Next::Run(steps) if steps.iter().any(|step| step.role().is_some()) => {
             before_spending(item, rules, footing, steps)
@@ -76,7 +81,7 @@ fn stages(item: &Item, rules: &Rules, footing: &Footing) -> Next {
         .or_else(|| polish(item))
         .or_else(|| (item.lane == Some(Lane::Full) && !item.qa.done).then(|| run(Step::Qa)))
         .or_else(|| hold(item, head))
-        .unwrap_or_else(|| land(item, footing))
+        .unwrap_or_else(|| land(item, rules, footing))
 }
 
 /// No agent is paid to work on a stale stack or past the item's budget.
@@ -234,9 +239,10 @@ fn hold(item: &Item, head: &Head) -> Option<Next> {
     Some(ask(QuestionKind::Hold, text))
 }
 
-fn land(item: &Item, footing: &Footing) -> Next {
+fn land(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     match item.candidate {
         _ if !footing.is_landed() => Next::Wait,
+        _ if rules.has_forge => proposal::next(item),
         None => run(Step::Stage),
         Some(_) => run(Step::Land),
     }

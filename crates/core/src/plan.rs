@@ -107,6 +107,7 @@ impl Plan {
 
 fn own_reach(item: &Item) -> Option<Reach> {
     Some(match (&item.outcome, &item.task.standing) {
+        _ if item.is_settling() => Reach::Live,
         (Some(Outcome::Shipped { .. } | Outcome::AlreadyDone { .. }), _) | (_, Standing::Done) => Reach::Done,
         (Some(Outcome::Skipped { .. }), _) => Reach::Stopped("was skipped"),
         _ if item.task.skip_reason().is_some() => Reach::Stopped("was skipped"),

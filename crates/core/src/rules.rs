@@ -25,6 +25,8 @@ pub struct Rules {
     pub rate_limit_wait: Duration,
     pub max_wait: Duration,
     pub has_lint_fix: bool,
+    /// Work lands through pull requests.
+    pub has_forge: bool,
     /// Who plays each role. Review may have several players.
     pub cast: BTreeMap<Role, Vec<Player>>,
 }

@@ -9,6 +9,7 @@ use crate::ids::ItemKey;
 use crate::item::Item;
 use crate::pipeline::{self, Next};
 use crate::plan::{Plan, Reach};
+use crate::proposal::{self, FORGE, ForgeStep};
 use crate::rules::Rules;
 use crate::state::State;
 use crate::{recovery, stacking};
@@ -81,7 +82,12 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
                 return Decision { record: vec![(None, pause)], ..Decision::default() };
             }
         }
-        let outage = rules.player(&step).and_then(|player| state.run.outages.get(&player.provider));
+        let needs_forge = proposal::needs_forge(item, &step, rules);
+        if needs_forge && state.run.has_given_up_on_forge() {
+            continue;
+        }
+        let provider = rules.player(&step).map(|player| player.provider.as_str()).or(needs_forge.then_some(FORGE));
+        let outage = provider.and_then(|provider| state.run.outages.get(provider));
         if let Some(until) = outage.and_then(|outage| outage.until).filter(|until| *until > now) {
             decision.wake_at = Some(decision.wake_at.map_or(until, |sooner| sooner.min(until)));
         } else if room.admit(item, &step, speculative) {
@@ -96,12 +102,19 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
 
 fn is_unwanted(item: &Item, step: &Step) -> bool {
     match step {
-        Step::Land => false,
+        Step::Land | Step::Forge(ForgeStep::Settle) => false,
         _ if item.outcome.is_some() => true,
+        Step::Forge(_) => item.candidate.is_none() || item.dev.corrections_taken < item.dev.corrections.len(),
         Step::Dev { corrections, .. } => *corrections < item.dev.corrections.len(),
         _ => false,
     }
 }
+
+/// Pull requests that may wait for CI without keeping another item from being begun.
+const FREE_PULL_REQUESTS: usize = 8;
+/// Each merge puts every other pull request behind, so bringing them all up to date at once would waste CI. With two,
+/// one whose CI hangs still holds nobody up.
+const CATCHING_UP_AT_ONCE: usize = 2;
 
 /// What is left of the run's capacity.
 struct Room<'a> {
@@ -111,6 +124,9 @@ struct Room<'a> {
     checks: usize,
     /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale.
     openings: usize,
+    has_forge: bool,
+    pull_requests: usize,
+    catching_up: usize,
     queue_is_busy: bool,
     /// The item that must land before any other.
     queue_holder: Option<&'a ItemKey>,
@@ -124,17 +140,29 @@ impl<'a> Room<'a> {
             spoken_for: 0,
             checks: rules.check_jobs,
             openings,
+            has_forge: rules.has_forge,
+            pull_requests: FREE_PULL_REQUESTS.max(openings),
+            catching_up: CATCHING_UP_AT_ONCE,
             queue_is_busy: false,
             queue_holder: None,
         }
     }
 
     fn note_active(&mut self, item: &'a Item, may_land: bool) {
-        self.openings = self.openings.saturating_sub(1);
+        let is_on_forge = self.has_forge && (item.candidate.is_some() || item.proposal.is_catching_up);
+        if is_on_forge && self.pull_requests > 0 {
+            self.pull_requests -= 1;
+        } else {
+            self.openings = self.openings.saturating_sub(1);
+        }
+        if item.proposal.is_catching_up && item.candidate.is_some() {
+            self.catching_up = self.catching_up.saturating_sub(1);
+        }
         // One on its last conflict goes first, or busier items could make it fail for no fault of its own.
         let conflicts = item.count(FailureClass::MergeConflict) + u32::from(item.has_conflicts());
         let is_on_last_conflict = may_land && Some(conflicts) >= FailureClass::MergeConflict.retries();
-        if item.candidate.is_some() && may_land || is_on_last_conflict && self.queue_holder.is_none() {
+        if item.candidate.is_some() && may_land && !self.has_forge || is_on_last_conflict && self.queue_holder.is_none()
+        {
             self.queue_holder = Some(&item.key);
         }
     }
@@ -142,7 +170,9 @@ impl<'a> Room<'a> {
     fn occupy(&mut self, step: &Step) {
         match step {
             Step::Checks | Step::LintFix => self.checks = self.checks.saturating_sub(1),
-            Step::Stage | Step::Land => self.queue_is_busy = true,
+            // What is staged during a merge is behind before it is pushed.
+            Step::Stage | Step::Land | Step::Forge(ForgeStep::Merge) => self.queue_is_busy = true,
+            Step::Forge(_) => {}
             // A rebase keeps the slot warm for the agent that follows it.
             _ => self.agents = self.agents.saturating_sub(1),
         }
@@ -150,9 +180,14 @@ impl<'a> Room<'a> {
 
     fn admit(&mut self, item: &Item, step: &Step, speculative: bool) -> bool {
         let is_opening = item.head.is_none();
+        let is_its_turn = self.queue_holder.is_none_or(|key| *key == item.key);
         let fits = match step {
             Step::Checks | Step::LintFix => self.checks > 0,
-            Step::Stage | Step::Land => !self.queue_is_busy && self.queue_holder.is_none_or(|key| *key == item.key),
+            Step::Stage if item.proposal.is_catching_up && self.catching_up == 0 && self.queue_holder.is_none() => {
+                false
+            }
+            Step::Stage | Step::Land => !self.queue_is_busy && is_its_turn,
+            Step::Forge(step) => is_its_turn || *step != ForgeStep::Merge,
             _ if is_opening => self.openings > 0 && self.agents > if speculative { self.spoken_for } else { 0 },
             _ => self.agents > 0,
         };

@@ -8,6 +8,10 @@ use crate::evolve::Evolution;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
+use crate::proposal::{FORGE, ForgeEvent};
+
+/// Longer than any one call to a forge can take to fail.
+const FORGE_RECOVERED_AFTER: Millis = 10 * 60 * 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -32,6 +36,7 @@ pub struct Run {
     pub pause: Option<String>,
     pub stop_requested: bool,
     pub auth_failure: Option<String>,
+    pub forge_refuses: bool,
     /// Items in a row that failed as `unknown`.
     pub unknown_streak: u32,
     /// By provider.
@@ -66,6 +71,10 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         self.run.apply(&record.event, record.at);
+        if matches!(record.event, Event::Forge(ForgeEvent::Merged { .. })) {
+            let overtaken = self.items.iter_mut().filter(|item| item.proposal.losses > 0);
+            overtaken.for_each(|item| Arc::make_mut(item).proposal.losses = 0);
+        }
         match (&record.event, &record.item) {
             (Event::RunStarted, _) => {
                 let left_over = self.items.iter_mut().filter(|item| item.parked.is_some() || !item.running.is_empty());
@@ -108,6 +117,7 @@ impl Run {
                 }
             }
             Event::Stumbled { provider, failure, .. } => self.stumble(provider, failure, at),
+            Event::Forge(event) => self.hear_from_forge(event, at),
             Event::BackedOff { provider, until, .. } => {
                 if let Some(outage) = self.outages.get_mut(provider) {
                     outage.until = Some(*until);
@@ -120,6 +130,27 @@ impl Run {
             Event::Ended { outcome: Outcome::Failed { .. } | Outcome::Shipped { .. } } => self.unknown_streak = 0,
             _ => {}
         }
+    }
+
+    fn hear_from_forge(&mut self, event: &ForgeEvent, at: Millis) {
+        let failure = match event {
+            ForgeEvent::Unavailable { failure } => Some(failure),
+            _ => None,
+        };
+        // Polling records nothing while it goes well, so a failure long after the last wait begins a new outage.
+        let quiet = if failure.is_some() { FORGE_RECOVERED_AFTER } else { 0 };
+        if self.outages.get(FORGE).and_then(|outage| outage.until).is_some_and(|end| end.saturating_add(quiet) <= at) {
+            self.outages.remove(FORGE);
+        }
+        if let Some(failure) = failure {
+            self.forge_refuses |= failure.class == FailureClass::AuthFailure;
+            self.stumble(FORGE, failure, at);
+        }
+    }
+
+    /// The forge refused the login, or is down and no longer waited for.
+    pub fn has_given_up_on_forge(&self) -> bool {
+        self.forge_refuses || self.outages.get(FORGE).is_some_and(|outage| outage.until.is_none())
     }
 
     fn stumble(&mut self, provider: &str, failure: &Failure, at: Millis) {

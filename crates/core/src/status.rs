@@ -6,6 +6,7 @@ use crate::event::{Outcome, Question, Step};
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
 use crate::plan::{Plan, Reach};
+use crate::proposal::ForgeStep;
 use crate::state::{Run, State};
 use crate::task::{Lane, Standing};
 
@@ -43,6 +44,9 @@ pub struct Row {
     pub cost_usd: f64,
     pub reason: Option<String>,
     pub question: Option<Question>,
+    /// The address of its pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<String>,
     /// What a person should know even though it shipped or can go on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
@@ -74,6 +78,7 @@ fn row(item: &Item, (status, reason): (Status, Option<String>)) -> Row {
         cost_usd: (item.usage.cost_usd * 1e6).round() / 1e6,
         reason,
         question: item.question.clone().filter(|_| status == Status::Waiting),
+        pull_request: item.proposal.pull.as_ref().map(|pull| pull.url.clone()),
         notices: notices(item),
     }
 }
@@ -106,7 +111,8 @@ fn phase(item: &Item) -> &'static str {
         Some(Step::Checks | Step::LintFix) => "checks",
         Some(Step::Predict | Step::Review { .. } | Step::Diagnose) => "review",
         Some(Step::Qa) => "qa",
-        Some(Step::Stage | Step::Land | Step::Retro) => "land",
+        Some(Step::Forge(ForgeStep::Ci)) => "ci",
+        Some(Step::Stage | Step::Land | Step::Forge(_) | Step::Retro) => "land",
     }
 }
 

@@ -7,19 +7,22 @@ use shipwheel_core::event::{Entry, Event, Outcome, Record};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
+use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
 use shipwheel_trackers::local;
 
+use crate::carry_over::CarryOver;
+use crate::config::TrackerKind;
 use crate::error::{Error, Result};
 use crate::project::Project;
 
 /// Tasks as their source has them now, and which of them are asked for.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Backlog {
-    tasks: Vec<(ItemKey, Arc<Task>)>,
+    pub(crate) tasks: Vec<(ItemKey, Arc<Task>)>,
     /// Empty for all.
     pub ids: Vec<ItemId>,
     /// A task needs every one of these.
@@ -34,7 +37,18 @@ pub struct Survey {
 
 impl Backlog {
     pub fn new(tasks: Vec<Task>) -> Self {
-        Self { tasks: tasks.into_iter().map(|task| (task.key(), Arc::new(task))).collect(), ..Self::default() }
+        Self::keyed(tasks.into_iter().map(|task| (task.key(), task)))
+    }
+
+    pub(crate) fn keyed(tasks: impl Iterator<Item = (ItemKey, Task)>) -> Self {
+        Self { tasks: tasks.map(|(key, task)| (key, Arc::new(task))).collect(), ..Self::default() }
+    }
+
+    /// Keeps the tasks of an earlier reading that have ended and left their source, so that a run still reports them.
+    pub(crate) fn keep_finished(&mut self, earlier: &Self, state: &State) {
+        let present: HashSet<_> = self.tasks.iter().map(|(_, task)| task.id.clone()).collect();
+        let gone = earlier.tasks.iter().filter(|(_, task)| !present.contains(&task.id));
+        self.tasks.extend(gone.filter(|(key, _)| state.item(key).is_some_and(|item| item.outcome.is_some())).cloned());
     }
 
     /// The project's own issue files.
@@ -60,7 +74,18 @@ impl Backlog {
             _ => HashMap::new(),
         };
         let found = unshipped.into_iter().filter_map(|key| shipped.remove_entry(key));
-        news.extend(found.map(|(key, commit)| (Some(key), Event::Ended { outcome: Outcome::Shipped { commit } })));
+        for (key, commit) in found {
+            // The forge may still be owed a comment, a closed issue and a deleted branch.
+            let event = match state.item(&key).filter(|_| project.config.tracker.kind != TrackerKind::Local) {
+                Some(item) if item.is_settling() => continue,
+                Some(item) if item.proposal.has_begun() => Event::Forge(ForgeEvent::Merged { commit }),
+                _ => Event::Ended { outcome: Outcome::Shipped { commit } },
+            };
+            news.push((Some(key), event));
+        }
+        if let (Some(tip), Some(checkpoint)) = (tip, CarryOver::find(project, &self.tasks)) {
+            news.extend(checkpoint.entries(project, state, tip)?);
+        }
         Ok(news)
     }
 
@@ -73,13 +98,14 @@ impl Backlog {
         };
         let mut unmatched: Vec<_> =
             self.ids.iter().filter(|id| current.iter().all(|item| item.task.id != **id)).collect();
-        let mut items: Vec<_> = current.into_iter().map(|item| (item, is_asked_for(item))).collect();
+        let mut items: Vec<_> =
+            current.into_iter().map(|item| (item, is_asked_for(item) || item.is_settling())).collect();
         for item in others {
             // An unfinished goal or feature has no file among the issues, and is carried on when it is named.
             let is_named =
                 matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature) && unmatched.contains(&&item.task.id);
             unmatched.retain(|id| !is_named || **id != item.task.id);
-            items.push((item, is_named));
+            items.push((item, is_named || item.is_settling()));
         }
         match unmatched.first() {
             Some(id) => Err(no_such_item(id)),

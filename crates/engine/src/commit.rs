@@ -39,7 +39,7 @@ impl Committer {
             repo.git.call(["config", "--bool", "commit.gpgSign"]).answer()?.is_some_and(|value| value == "true");
         let hooks_dir = repo.git.call_as_configured(["rev-parse", "--git-path", "hooks"]).text()?;
         let committer = Self { signs, hooks_dir: repo.checkout.join(hooks_dir) };
-        committer.commit(repo, &repo.tree_of(tip)?, tip, "Probe").map_err(|cause| match signs {
+        committer.commit(repo, &repo.tree_of(tip)?, &[tip], "Probe").map_err(|cause| match signs {
             true => Error::refused(
                 format!("git cannot sign a commit: {cause}"),
                 "unlock or correct your signing key, or unset commit.gpgSign",
@@ -52,8 +52,9 @@ impl Committer {
         Ok(committer)
     }
 
-    fn commit(&self, repo: &Repo, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
-        let args = ["commit-tree", tree.as_str(), "-p", parent.as_str()];
+    pub fn commit(&self, repo: &Repo, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
+        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
+        let args = ["commit-tree", tree.as_str()].into_iter().chain(parents);
         let call = if self.signs { repo.git.call_as_configured(args).arg("-S") } else { repo.git.call(args) };
         call.input(message.as_bytes())?.oid()
     }
@@ -68,7 +69,7 @@ impl Workshop<'_> {
     pub fn commit(&self, tree: &Oid, parent: &Oid, message: &str, cancel: &Cancel) -> Result<Committed> {
         let hooks = self.committer.hooks();
         if hooks.is_empty() {
-            return self.committer.commit(&self.repo, tree, parent, message).map(Committed::As);
+            return self.committer.commit(&self.repo, tree, &[parent], message).map(Committed::As);
         }
         let staged = self.repo.commit(tree, parent, "Staged for the hooks")?;
         let lease = self.check_pool.lease(&staged, None)?;
@@ -89,7 +90,7 @@ impl Workshop<'_> {
         if let Some(trailer) = message.lines().last().filter(|trailer| rewritten.lines().all(|line| line != *trailer)) {
             rewritten = format!("{}\n\n{trailer}\n", rewritten.trim_end());
         }
-        self.committer.commit(&self.repo, &tree, parent, &rewritten).map(Committed::As)
+        self.committer.commit(&self.repo, &tree, &[parent], &rewritten).map(Committed::As)
     }
 
     fn run_hook(&self, lease: &Lease, hook: &str, cancel: &Cancel) -> Result<Option<Failure>> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use shipwheel_agents::brief::PromptError;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::role::Role;
+use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local::BacklogError;
 
 use crate::config::ConfigError;
@@ -21,6 +22,8 @@ pub enum Error {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Backlog(#[from] BacklogError),
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
     #[error(transparent)]
     Prompt(#[from] PromptError),
     #[error(transparent)]
@@ -52,6 +55,7 @@ impl Error {
             Self::Config(error) => return error.hint(),
             Self::Template(error) => &error.hint,
             Self::Backlog(_) => "correct the backlog, or name another with --from PATH",
+            Self::Forge(_) => "see to that, then run the same command again; docs/forges.md says what a forge needs",
             Self::Prompt(_) => "correct or remove that file",
             Self::Git { .. } => "clear what git reports, then run the same command again",
             Self::File { .. } => "check its permissions and the free disk space, then run the same command again",

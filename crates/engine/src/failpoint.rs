@@ -1,5 +1,5 @@
 //! Crash points for tests, compiled out of release builds. With `SHIPWHEEL_FAILPOINT=N` the process is killed at the
-//! Nth one that it passes.
+//! Nth one that it passes, and with a name, such as `after forge Merge`, at the first of that name.
 
 /// Does `effect` between two crash points.
 pub fn around<T>(name: &str, effect: impl FnOnce() -> T) -> T {
@@ -20,9 +20,10 @@ pub fn pass(side: &str, name: &str) {
 
     use rustix::process::{Signal, getpid, kill_process};
 
-    static FATAL: LazyLock<Option<u64>> = LazyLock::new(|| std::env::var("SHIPWHEEL_FAILPOINT").ok()?.parse().ok());
+    static FATAL: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("SHIPWHEEL_FAILPOINT").ok());
     static PASSED: AtomicU64 = AtomicU64::new(0);
-    if *FATAL == Some(PASSED.fetch_add(1, Ordering::SeqCst) + 1) {
+    let Some(fatal) = FATAL.as_deref() else { return };
+    if fatal.parse() == Ok(PASSED.fetch_add(1, Ordering::SeqCst) + 1) || fatal.split_once(' ') == Some((side, name)) {
         eprintln!("failpoint: {side} {name}");
         kill_process(getpid(), Signal::KILL).expect("a process may kill itself");
     }

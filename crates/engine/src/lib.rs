@@ -3,6 +3,7 @@
 
 pub mod authored;
 pub mod backlog;
+mod carry_over;
 pub mod cast;
 mod checks;
 mod commit;
@@ -12,6 +13,7 @@ pub mod documents;
 pub mod error;
 mod failpoint;
 pub mod files;
+pub mod forge;
 pub mod git;
 pub mod goal;
 pub mod journal;
@@ -22,6 +24,8 @@ pub mod planning;
 mod pool;
 pub mod project;
 pub mod run;
+pub mod source;
 mod steps;
 pub mod turn;
+mod watch;
 mod workshop;

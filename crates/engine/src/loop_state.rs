@@ -6,23 +6,31 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status;
 
+use crate::carry_over::was_read;
 use crate::error::{At, Result};
 use crate::git::Repo;
 use crate::journal::now;
+use crate::project::Project;
 use crate::{documents, files};
 
 pub const FILE: &str = ".loop-state.json";
 
-/// Other tools use the same name, so a file that is not ours is left alone.
-pub fn write(repo: &Repo, state: &State, plan: &Plan) -> Result<()> {
+/// Other tools use the same name, so a file that is not ours is left alone, unless this run carries it on.
+pub fn write(project: &Project, state: &State, plan: &Plan) -> Result<()> {
+    let repo = &project.repo;
     let path = repo.checkout.join(FILE);
     match files::read(&path)? {
         None => keep_out_of_git(repo)?,
         Some(found) if serde_json::from_slice(&found).is_ok_and(|found| documents::is_ours(&found)) => {}
+        Some(found) if was_read(project, &found) && !is_tracked(repo)? => keep_out_of_git(repo)?,
         Some(_) => return Ok(()),
     }
     let name = repo.checkout.file_name().unwrap_or_default().to_string_lossy();
     files::replace(&path, format!("{:#}\n", documents::loop_state(&status::rows(state, plan), state, &name, now())))
+}
+
+fn is_tracked(repo: &Repo) -> Result<bool> {
+    Ok(!repo.git.call(["ls-files", "--", FILE]).text()?.is_empty())
 }
 
 fn keep_out_of_git(repo: &Repo) -> Result<()> {

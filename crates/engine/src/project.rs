@@ -1,6 +1,7 @@
 //! A repository with its settings: what every command starts from.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use shipwheel_agents::{Environment, Host, HostSettings, SandboxSettings};
 use shipwheel_core::ids::Oid;
@@ -8,6 +9,7 @@ use shipwheel_core::text::{fingerprint, slug};
 
 use crate::config::{self, Config};
 use crate::error::{At, Error, Result};
+use crate::forge::Forge;
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
@@ -18,13 +20,15 @@ pub struct Project {
     pub env: Environment,
     /// Shipwheel's own binary, which is also the supervisor.
     pub exe: PathBuf,
+    /// Empty until `connect` has been called.
+    pub connection: OnceLock<Forge>,
 }
 
 impl Project {
     pub fn open(dir: &Path, env: Environment, exe: PathBuf) -> Result<Self> {
         let repo = Repo::discover(dir, &env)?;
         let config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
-        Ok(Self { repo, config, env, exe })
+        Ok(Self { repo, config, env, exe, connection: OnceLock::new() })
     }
 
     /// Holds the journal, the transcripts and the locks. No agent can read it.
@@ -57,6 +61,9 @@ impl Project {
 
     /// The branch that work lands on, and its tip.
     pub fn base(&self) -> Result<(String, Oid)> {
+        if let Some(fetched) = self.fetched_base()? {
+            return Ok(fetched);
+        }
         let branch = match &self.config.base {
             Some(branch) => branch.clone(),
             None => self.repo.current_branch()?.ok_or_else(|| {

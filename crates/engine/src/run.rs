@@ -17,15 +17,19 @@ use shipwheel_core::task::Lane;
 use shipwheel_core::text::tail;
 
 use crate::backlog::{Backlog, Survey};
+use crate::carry_over::CarryOver;
 use crate::config::LandMode;
 use crate::error::{Error, Result};
+use crate::forge::Patience;
 use crate::journal::{Journal, News, now};
 use crate::lock::EngineLock;
 use crate::loop_state;
 use crate::planning::folder;
 use crate::pool::Lease;
 use crate::project::Project;
+use crate::source::Source;
 use crate::steps::{self, Assignment, Done};
+use crate::watch::Watch;
 use crate::workshop::Workshop;
 
 /// How soon a command from another process, or a signal, is noticed.
@@ -42,6 +46,8 @@ pub struct Options {
     pub red_base: bool,
     /// Ask whether to go on after `gate.ask_after` rounds.
     pub asks: bool,
+    /// Keep reading this for new work, instead of ending when there is none.
+    pub watch: Option<Source>,
 }
 
 /// Whoever shows a run. Nothing that it does changes the run.
@@ -71,12 +77,15 @@ pub fn run(
 ) -> Result<Ending> {
     let lock = EngineLock::take(&project.journal_dir())?;
     let mut journal = project.journal()?;
+    project.prepare_forge(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     let plan = take_in(project, backlog, &mut journal)?;
+    CarryOver::find(project, &backlog.tasks).map_or(Ok(()), |checkpoint| checkpoint.mark_as_read(project))?;
+    let watch = options.watch.as_ref().map(|_| Watch::new(backlog));
     journal.news();
     observer.planned(journal.state(), &plan);
 
-    let mut engine = Engine { project, journal, plan, observer, interrupt, view_written: None };
-    let outcome = if engine.has_work() { engine.work(&lock, options) } else { Ok(()) };
+    let mut engine = Engine { project, journal, plan, watch, observer, interrupt, view_written: None };
+    let outcome = if engine.has_work() || engine.watch.is_some() { engine.work(&lock, options) } else { Ok(()) };
     // After a failed write the journal's state may be ahead of its file, so nothing more is written.
     if !matches!(outcome, Err(Error::Journal { .. })) {
         engine.journal.append([(None, Event::RunEnded)])?;
@@ -117,6 +126,7 @@ struct Engine<'a> {
     project: &'a Project,
     journal: Journal,
     plan: Plan,
+    watch: Option<Watch>,
     observer: &'a dyn Observer,
     interrupt: &'a Cancel,
     /// When `.loop-state.json` was last written, and up to which record.
@@ -153,7 +163,12 @@ impl Engine<'_> {
         let (report, reports) = mpsc::channel();
         let mut crew = Crew { running: HashMap::new(), started: 0, report, reports, kept: Vec::new() };
         thread::scope(|scope| {
+            if let (Some(watch), Some(source)) = (&self.watch, &options.watch) {
+                watch.start(scope, self.project, source);
+                self.observer.remark("watching for new issues; end it with Ctrl-C or `shipwheel stop`");
+            }
             let outcome = self.drive(scope, &shop, &rules, &mut crew);
+            self.watch.iter().for_each(Watch::stop);
             crew.running.values().for_each(|(.., cancel)| cancel.cancel());
             outcome
         })
@@ -223,7 +238,9 @@ impl Engine<'_> {
                 });
             }
             self.publish(false);
-            if crew.running.is_empty() && (decision.wake_at.is_none() || self.is_stopping()) {
+            let expects_more =
+                decision.wake_at.is_some() || self.watch.is_some() && self.journal.state().run.pause.is_none();
+            if crew.running.is_empty() && (!expects_more || self.is_stopping()) {
                 return Ok(());
             }
             finished = self.wait(crew, decision.wake_at)?;
@@ -256,7 +273,10 @@ impl Engine<'_> {
     fn wait<'w>(&mut self, crew: &mut Crew<'w>, wake_at: Option<Millis>) -> Result<Vec<Done<'w>>> {
         loop {
             let reported: Vec<_> = crew.reports.recv_timeout(POLL).into_iter().chain(crew.reports.try_iter()).collect();
-            let is_due = wake_at.is_some_and(|at| at <= now());
+            let mut is_due = wake_at.is_some_and(|at| at <= now());
+            if let Some(watch) = &mut self.watch {
+                is_due |= watch.take_in(self.project, &mut self.journal, &mut self.plan, self.observer)?;
+            }
             if !reported.is_empty() || is_due || self.journal.catch_up()? || self.is_stopping() {
                 crew.running.retain(|number, _| reported.iter().all(|(done, _)| done != number));
                 return Ok(reported.into_iter().map(|(_, done)| done).collect());
@@ -293,7 +313,7 @@ impl Engine<'_> {
             self.view_written.is_none_or(|(at, seq)| seq < state.seq && (is_last || at.elapsed() >= VIEW_INTERVAL));
         if is_due && self.plan.nodes.iter().any(|node| node.selected) {
             self.view_written = Some((Instant::now(), state.seq));
-            if let Err(error) = loop_state::write(&self.project.repo, state, &self.plan) {
+            if let Err(error) = loop_state::write(self.project, state, &self.plan) {
                 self.observer.remark(&format!("{} is out of date: {error}", loop_state::FILE));
             }
         }
@@ -315,6 +335,7 @@ fn rules(shop: &Workshop, options: &Options) -> Rules {
         run_usd: config.limits.run_usd,
         rate_limit_wait: config.limits.rate_limit_wait,
         max_wait: config.limits.max_wait,
+        has_forge: shop.project.landing_forge().is_some(),
         has_lint_fix: config.checks.lint_fix.is_some(),
         cast: shop.cast.players(),
     }

@@ -16,6 +16,7 @@ use crate::cast::Cast;
 use crate::commit::Committer;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::forge::tracking_ref;
 use crate::git::Repo;
 use crate::lock::EngineLock;
 use crate::pool::{Pool, ignore_pattern};
@@ -27,6 +28,8 @@ pub struct Workshop<'a> {
     pub project: &'a Project,
     pub repo: Repo,
     pub base: String,
+    /// The branch itself, or with a forge what was fetched of it.
+    base_ref: String,
     /// The user chose to start on a base that may be red, so its failures are dev's to fix.
     pub accepts_red_base: bool,
     pub host: Host,
@@ -61,6 +64,11 @@ impl<'a> Workshop<'a> {
         let is_unfinished = |turn: &str| interrupted.iter().any(|key| turn.starts_with(key));
         let host = project.host()?;
         host.sweep();
+        if let Some(forge) = project.forge() {
+            host.redactor().add(forge.client.token());
+        }
+        let base_ref =
+            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
         Ok(Self {
             agent_pool: Pool::open(&repo, &root, "agent", usize::MAX, &ignored, is_unfinished)?,
             check_pool: Pool::open(&repo, &root, "check", project.config.checks.jobs, &ignored, |_| false)?,
@@ -71,6 +79,7 @@ impl<'a> Workshop<'a> {
             project,
             repo,
             base,
+            base_ref,
             accepts_red_base,
             host,
             cast,
@@ -78,7 +87,7 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn base_tip(&self) -> Result<Oid> {
-        self.repo.require(&format!("refs/heads/{}", self.base))
+        self.repo.require(&self.base_ref)
     }
 
     pub(crate) fn is_green(&self, stamp: &str) -> bool {

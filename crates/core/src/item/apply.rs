@@ -68,7 +68,11 @@ impl Item {
                 });
             }
             Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis.clone()),
-            Event::Staged { candidate } => (self.candidate, self.documents_left_out) = (candidate.clone(), None),
+            Event::Staged { candidate } => {
+                self.proposal.stage(candidate.as_ref());
+                (self.candidate, self.documents_left_out) = (candidate.clone(), None);
+            }
+            Event::Forge(event) => self.apply_forge(event),
             Event::DocumentsLeftOut { reason } => self.documents_left_out = Some(reason.clone()),
             Event::Asked { question } => self.question = Some(question.clone()),
             Event::QuestionDropped => self.question = None,
@@ -76,7 +80,12 @@ impl Item {
             Event::Steered { text } => self.dev.corrections.push(text.clone()),
             Event::Waived { finding, why } => self.waive(finding, why),
             Event::Retried => self.retry(),
-            Event::Parked { reason } => (self.parked, self.candidate) = (Some(reason.clone()), None),
+            Event::Parked { reason } => {
+                self.parked = Some(reason.clone());
+                // What is on the forge stays staged: another commit would rerun CI and could dismiss approvals.
+                self.candidate.take_if(|staged| self.proposal.pushed.as_ref() != Some(staged));
+            }
+            Event::Resumed => self.start_run(),
             Event::Ended { outcome } => self.end(outcome.clone()),
             _ => {}
         }
@@ -222,6 +231,7 @@ impl Item {
         (self.outcome, self.question, self.parked, self.diagnosis) = Default::default();
         self.counters = Counters { rounds_before: self.judged_round, ..Counters::default() };
         self.dev.gave_up = None;
+        self.proposal.look_again();
     }
 
     fn end(&mut self, outcome: Outcome) {
@@ -235,6 +245,7 @@ impl Item {
     /// A new run looks again at whatever the last one left.
     pub(crate) fn start_run(&mut self) {
         self.parked = None;
+        self.proposal.look_again();
         self.interrupted.append(&mut self.running);
     }
 

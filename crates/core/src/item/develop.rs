@@ -58,6 +58,9 @@ impl Item {
         if is_worth_a_review {
             self.review.due = true;
             self.counters.idle_turns = 0;
+        } else if repair == Some(FailureClass::CiFailure) {
+            // Dev finds nothing to fix, and CI cannot be rerun here to see whether it is flaky. So it gets another go.
+            self.check = None;
         } else if !was_polishing && !was_steered {
             self.counters.idle_turns += 1;
         }

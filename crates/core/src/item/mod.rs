@@ -13,6 +13,7 @@ use crate::event::{Candidate, CheckResult, Head, Layer, Outcome, Question, Step}
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::ledger::{Finding, Ledger};
+use crate::proposal::Proposal;
 use crate::role::Role;
 use crate::task::{Lane, Task};
 use crate::verdict::{Diagnosis, Notes, Prediction, ReviewVerdict};
@@ -44,6 +45,7 @@ pub struct Item {
     /// `lint_fix` has had its turn on this work.
     pub tidied: bool,
     pub candidate: Option<Candidate>,
+    pub proposal: Proposal,
     /// Why the commit that was staged last lacks the item's documents.
     pub documents_left_out: Option<String>,
 

@@ -1,14 +1,12 @@
 //! What travels with a change when it lands: its commit message and its pull request.
 
+use shipwheel_core::defuse::{TRAILER, without_closing_keywords, without_trailer};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::text::{head, one_line};
 
 use super::markdown::{code, inline, printable, prose, tidy};
 use super::{counted, words};
-
-/// The name of the trailer by which a rerun, or a fresh clone, knows what has shipped.
-pub const TRAILER: &str = "Shipwheel-Item";
 
 /// A pull request has nine sections at most, which keeps it under 60,000 characters.
 const SECTION_BYTES: usize = 6_400;
@@ -99,36 +97,6 @@ fn break_scissors(line: &str) -> String {
     let marks = [(">8", "> 8"), ("8<", "8 <"), (">%", "> %"), ("%<", "% <")];
     let marks = marks.iter().filter(|_| line.contains("--"));
     marks.fold(line.to_owned(), |line, (mark, broken)| line.replace(mark, broken))
-}
-
-/// Takes the hyphen out of the trailer's name wherever it occurs, so that no search finds a second one.
-fn without_trailer(text: &str) -> String {
-    let mut plain = text.to_owned();
-    for (at, _) in text.to_ascii_lowercase().match_indices(&TRAILER.to_ascii_lowercase()) {
-        let name = at..at + TRAILER.len();
-        plain.replace_range(name.clone(), &text[name].replace('-', " "));
-    }
-    plain
-}
-
-/// A forge closes whichever issue follows a word like "fixes", and a model's `#3` need not be the forge's.
-fn without_closing_keywords(text: &str) -> String {
-    const KEYWORDS: [&str; 9] =
-        ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
-    let names_issue = |word: &str| {
-        let number = word.split_once('#').or_else(|| word.split_once("/issues/"));
-        number.is_some_and(|(_, number)| number.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    let mut plain = String::new();
-    for word in text.split_inclusive(char::is_whitespace) {
-        let before = plain.trim_end().trim_end_matches(':');
-        let previous = before.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-        if names_issue(word) && KEYWORDS.iter().any(|keyword| previous.eq_ignore_ascii_case(keyword)) {
-            plain += "issue ";
-        }
-        plain += word;
-    }
-    plain
 }
 
 fn gate_record(item: &Item) -> String {

@@ -10,7 +10,7 @@ mod templates;
 mod tests;
 
 pub use history::History;
-pub use landing::{TRAILER, commit_message, pull_request_body};
+pub use landing::{commit_message, pull_request_body};
 pub use loop_state::{is_ours, loop_state};
 pub use narrate::narrate;
 pub use templates::{TemplateError, Templates};

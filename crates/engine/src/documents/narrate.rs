@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shipwheel_core::event::{CheckResult, Duty, Event, Head, Millis, Outcome, Record, Step};
 use shipwheel_core::item::Item;
+use shipwheel_core::proposal::{ForgeEvent, ForgeStep};
 use shipwheel_core::text::{head, one_line};
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
@@ -58,6 +59,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Waived { finding, why } => format!("you waived {finding}: {}", excerpt(why)),
         Event::Retried => "retrying with fresh counters".into(),
         Event::Parked { reason } => format!("waiting for you: {reason}"),
+        Event::Forge(event) => on_forge(event)?,
         Event::Ended { outcome } => ended(outcome),
         _ => return None,
     };
@@ -77,9 +79,23 @@ fn started(step: &Step) -> Option<String> {
         Step::Qa => "QA is testing",
         Step::Diagnose => "looking for the root cause",
         Step::Stage => "landing",
+        Step::Forge(ForgeStep::Ci) => "waiting for CI",
         _ => return None,
     };
     Some(line.into())
+}
+
+fn on_forge(event: &ForgeEvent) -> Option<String> {
+    Some(match event {
+        ForgeEvent::Published { pull, head } => format!("{} is at {}", pull.url, head.commit.short()),
+        ForgeEvent::CiPassed { reported: true, .. } => "CI passed".into(),
+        ForgeEvent::CiPassed { .. } => "no CI began within land.ci_grace, and none is required".into(),
+        ForgeEvent::Overtaken => "the base has moved, so the pull request is brought up to date".into(),
+        ForgeEvent::Adopted { head } => format!("took in {}, which was pushed from elsewhere", head.commit.short()),
+        ForgeEvent::Merged { commit } => format!("merged as {}", commit.short()),
+        ForgeEvent::Unavailable { failure } => format!("the forge is unavailable: {}", failure.message),
+        ForgeEvent::CiFailed { .. } | ForgeEvent::Changed => return None,
+    })
 }
 
 fn developed(verdict: &DevVerdict, head: &Head) -> String {

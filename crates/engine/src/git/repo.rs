@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::Environment;
+use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemKey, Oid};
 
 use super::Git;
 use super::objects::Objects;
-use crate::documents::TRAILER;
 use crate::error::{Error, Result};
 use crate::failpoint;
 

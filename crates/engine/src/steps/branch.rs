@@ -11,7 +11,7 @@ use crate::git::{Merged, Repo};
 impl<'a: 'b, 'b> Work<'a, 'b> {
     /// Starts the item, or moves its work, on the base plus the patches of its unlanded prerequisites.
     pub(super) fn rebase(&mut self, onto: &[Layer]) -> Result<()> {
-        if self.adopt_commits_by_hand()? {
+        if self.item.head.is_none() && !self.refresh_from_forge()? || self.adopt_commits_by_hand()? {
             return Ok(());
         }
         let repo = &self.shop.repo;
@@ -31,8 +31,9 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             Some(head) => self.move_onto(&fork, repo.transplant(&head.fork, &head.commit, &fork)?, onto),
             None => {
                 let (branch, head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone())?);
-                self.record(Event::Rebased { branch, head, stacked_on: onto.to_vec(), conflicts: Vec::new() });
-                Ok(())
+                let stacked_on = onto.to_vec();
+                self.record(Event::Rebased { branch: branch.clone(), head, stacked_on, conflicts: Vec::new() });
+                if onto.is_empty() { self.resume_from_forge(&branch) } else { Ok(()) }
             }
         }
     }
@@ -55,7 +56,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if *tree == head.tree { Ok(head.clone()) } else { self.save(&head.fork, &head.commit, tree, what) }
     }
 
-    fn save(&self, fork: &Oid, parent: &Oid, tree: &Oid, what: &str) -> Result<Head> {
+    pub(super) fn save(&self, fork: &Oid, parent: &Oid, tree: &Oid, what: &str) -> Result<Head> {
         let subject = format!("Item {}, round {}: {what}", self.item.task.id, self.item.round);
         let commit = self.shop.repo.commit(tree, parent, &subject)?;
         move_branch(&self.shop.repo, self.item, Some(&commit))?;
@@ -69,7 +70,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             wanted = wanted.replace('/', "-");
         }
         let (mut name, mut attempt) = (wanted.clone(), 1);
-        while repo.tip(&name)?.is_some() {
+        while repo.tip(&name)?.is_some() || self.is_taken_on_forge(&name)? {
             attempt += 1;
             name = format!("{wanted}-{attempt}");
         }

@@ -46,7 +46,8 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if !result.flaky.is_empty() {
             self.record(Event::Checked { result });
         }
-        self.record(Event::Staged { candidate: Some(Candidate { commit: staged.commit, base: base.clone() }) });
+        let candidate = self.commit_to_propose(Candidate { commit: staged.commit, base: base.clone() })?;
+        self.record(Event::Staged { candidate: Some(candidate) });
         Ok(Enclosed::Staged)
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use shipwheel_core::defuse::defuse_message;
 use shipwheel_core::event::{Candidate, CheckResult, Event, Outcome};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::Measure;
@@ -19,7 +20,7 @@ use crate::{documents, failpoint, files};
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn stage(&mut self) -> Result<()> {
-        if self.adopt_commits_by_hand()? {
+        if !self.refresh_from_forge()? || self.adopt_commits_by_hand()? {
             return Ok(());
         }
         let (shop, head, base) = (self.shop, self.head()?, self.shop.base_tip()?);
@@ -30,7 +31,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if merged.tree == shop.repo.tree_of(&base)? {
             return self.end(Outcome::AlreadyDone { reason: format!("the same change is already on {}", shop.base) });
         }
-        let message = shop.host.redactor().redact(&documents::commit_message(self.item));
+        let message = self.commit_message();
         let left_out = match self.stage_with_documents(&merged.tree, &base, &message)? {
             Enclosed::Staged => return Ok(()),
             Enclosed::NoDocuments => None,
@@ -58,9 +59,15 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if !result.flaky.is_empty() {
             self.record(Event::Checked { result });
         }
-        self.record(Event::Staged { candidate: Some(Candidate { commit: staged.commit, base }) });
+        let candidate = self.commit_to_propose(Candidate { commit: staged.commit, base })?;
+        self.record(Event::Staged { candidate: Some(candidate) });
         left_out.into_iter().for_each(|event| self.record(event));
         Ok(())
+    }
+
+    pub(super) fn commit_message(&self) -> String {
+        let message = self.shop.host.redactor().redact(&documents::commit_message(self.item));
+        if self.shop.project.forge().is_some() { defuse_message(&message) } else { message }
     }
 
     /// The item goes back to dev, unless the base fails without it.
@@ -73,7 +80,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         self.park(reason)
     }
 
-    fn send_back(&mut self, base: &Oid, tree: Oid, result: CheckResult) -> Result<()> {
+    pub(super) fn send_back(&mut self, base: &Oid, tree: Oid, result: CheckResult) -> Result<()> {
         self.move_onto(base, Merged { tree, conflicts: Vec::new() }, &[])?;
         self.record(Event::Checked { result });
         Ok(())
@@ -106,7 +113,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
     }
 
     /// Moves the base only from `from`, and with it the files of the checkout that is on it. Says what is in the way.
-    fn fast_forward(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
+    pub(super) fn fast_forward(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
         let (repo, base) = (&self.shop.repo, &self.shop.base);
         let Some(checkout) = repo.checkout_of(base)? else {
             return repo
@@ -170,12 +177,12 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         Ok(file.is_file() && files::read(file)? == self.shop.repo.read(&format!("{commit}:{path}"))?)
     }
 
-    fn park(&mut self, reason: String) -> Result<()> {
+    pub(super) fn park(&mut self, reason: String) -> Result<()> {
         self.record(Event::Parked { reason });
         Ok(())
     }
 
-    fn end(&mut self, outcome: Outcome) -> Result<()> {
+    pub(super) fn end(&mut self, outcome: Outcome) -> Result<()> {
         retire_branch(&self.shop.repo, self.item)?;
         self.record(Event::Ended { outcome });
         Ok(())

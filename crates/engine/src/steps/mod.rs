@@ -4,6 +4,7 @@
 mod branch;
 mod dev;
 mod enclose;
+mod forge;
 mod judge;
 mod land;
 mod verify;
@@ -69,7 +70,12 @@ pub fn perform<'a>(shop: &'a Workshop<'a>, job: &Assignment, on_activity: &(dyn 
         Step::Diagnose => work.diagnose(),
         Step::Stage => work.stage(),
         Step::Land => work.land(),
+        Step::Forge(step) => work.on_forge(*step),
         Step::Retro => Ok(()),
+    };
+    let result = match result {
+        Err(Error::Forge(error)) => work.blame_forge(error),
+        other => other,
     };
     let step = job.step.clone();
     let aborted = match result {

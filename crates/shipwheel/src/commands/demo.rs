@@ -170,6 +170,7 @@ fn create(root: &Path, env: &Environment, agent: &str) -> Result<Project> {
     git.call(["commit", "--quiet", "--message", "Start the sample project"]).run()?;
 
     Ok(Project {
+        connection: Default::default(),
         repo: Repo::discover(&checkout, &env)?,
         config: config::load(&checkout, root, &env.home())?,
         exe: std::env::current_exe().at(Path::new("shipwheel"))?,

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use shipwheel_core::ids::ItemId;
-use shipwheel_engine::backlog::Backlog;
+use shipwheel_engine::config::TrackerKind;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::run::Options;
-use shipwheel_trackers::local;
+use shipwheel_engine::source::{Reading, Source};
 
+use super::confirm;
 use super::running::{RunArgs, ship};
 use crate::session::{Exit, Session};
 use crate::terminal::{plain, say};
@@ -22,6 +23,12 @@ pub struct Args {
     /// Read the backlog from this file or folder instead of .shipwheel/issues
     #[arg(long, value_name = "PATH")]
     from: Option<PathBuf>,
+    /// Where issues come from and changes go: local, github or gitea [default: `tracker.kind` in the config]
+    #[arg(long, value_name = "TRACKER")]
+    tracker: Option<TrackerKind>,
+    /// Keep running, and take new issues as they appear, until stopped or out of budget
+    #[arg(long, conflicts_with = "dry_run")]
+    watch: bool,
     /// Start an item only when its prerequisites have landed
     #[arg(long)]
     no_stack: bool,
@@ -33,15 +40,16 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let mut project = session.project()?;
+    project.config.tracker.kind = args.tracker.unwrap_or(project.config.tracker.kind);
     let from = args.from.map(|path| path.canonicalize().at(&path)).transpose()?;
-    let loaded = local::load(&project.repo.checkout, from.as_deref())?;
-    loaded.warnings.iter().for_each(|warning| say(&format!("warning: {}", plain(warning))));
-    if loaded.tasks.is_empty() && args.ids.is_empty() {
-        say(&format!("There are no issues in {}. Each Markdown file there is one issue.", loaded.location.display()));
+    let source = Source { from, ids: args.ids, labels: args.labels };
+    let Reading { backlog, warnings, if_empty } = source.read_first(&project, confirm::patience(session))?;
+    warnings.iter().for_each(|warning| say(&format!("warning: {}", plain(warning))));
+    if backlog.is_empty() && source.ids.is_empty() {
+        say(&plain(&if_empty));
     }
-    let mut backlog = Backlog::new(loaded.tasks);
-    (backlog.ids, backlog.labels) = (args.ids, args.labels);
-    let options = Options { no_stack: args.no_stack, red_base: args.red_base, ..args.run.options() };
+    let watch = args.watch.then_some(source);
+    let options = Options { watch, no_stack: args.no_stack, red_base: args.red_base, ..args.run.options() };
     ship(session, &project, &backlog, &args.run, &options)
 }

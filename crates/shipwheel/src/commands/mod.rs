@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod confirm;
 mod demo;
 mod goal;
 mod levers;

@@ -12,6 +12,7 @@ use shipwheel_engine::levers;
 use shipwheel_engine::project::Project;
 use shipwheel_engine::run::{self, Options};
 
+use super::confirm;
 use crate::session::{Exit, Session};
 use crate::terminal::items::Items;
 use crate::terminal::progress::Progress;
@@ -59,10 +60,14 @@ pub fn ship(
     args: &RunArgs,
     options: &Options,
 ) -> Result<Exit> {
+    project.connect(confirm::patience(session))?;
     if args.dry_run {
         let rows = backlog.preview(project)?.rows();
         session.print(&Items::new(&rows), || format!("Plan, in dependency order:\n{}", Items::new(&rows).table()));
         return Ok(Exit::Done);
+    }
+    if !args.yes {
+        confirm::plan(session, project, backlog, options.watch.is_some())?;
     }
     loop {
         let progress = Progress { shows_activity: options.asks };
@@ -78,7 +83,9 @@ pub fn ship(
             terminal::say("Interrupted. Run the same command again to carry on.");
             return Ok(Exit::Interrupted);
         }
-        return Ok(Exit::of(&rows));
+        // Everything may have shipped, and still have left the base red.
+        let is_paused = ending.survey.state.run.pause.is_some();
+        return Ok(Some(Exit::of(&rows)).filter(|exit| *exit != Exit::Done || !is_paused).unwrap_or(Exit::Waiting));
     }
 }
 

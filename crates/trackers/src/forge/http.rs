@@ -71,6 +71,10 @@ impl Api {
         }
     }
 
+    pub fn token(&self) -> &str {
+        &self.token.secret
+    }
+
     /// Reads a path under the API's root.
     pub fn get_at(&self, path: &str) -> Result<Reply> {
         let cached = lock(&self.cache).get(path).cloned();

@@ -32,6 +32,10 @@ impl Client {
         Ok(self.issue(number)?.map_or(IssueState::Missing, |issue| issue.state()))
     }
 
+    pub fn open_issues(&self) -> Result<HashSet<u64>> {
+        Ok(self.issues("open")?.iter().map(|issue| issue.number).collect())
+    }
+
     /// A closing keyword cannot be relied on, so this follows every merge.
     pub fn close_issue(&self, number: u64) -> Result<()> {
         let _writer = lock(&self.writer);

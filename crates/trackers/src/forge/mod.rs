@@ -140,6 +140,11 @@ impl Client {
         &self.repository.default_branch
     }
 
+    /// For keeping it out of what is stored or posted.
+    pub fn token(&self) -> &str {
+        self.api.token()
+    }
+
     /// Variables for `git fetch` and `git push`. They hold the token, and git passes them on to its hooks.
     pub fn git_env(&self) -> &[(String, String)] {
         &self.git_env

@@ -1,6 +1,7 @@
 //! A branch's pull request, from opening it to deleting the branch.
 
 use serde_json::json;
+use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemKey, Oid};
 use ureq::http::Method;
 
@@ -135,7 +136,7 @@ impl Client {
         if let PullState::Merged(commit) = pull.state() {
             return Ok(MergeOutcome::Merged(commit));
         }
-        let trailer = format!("Shipwheel-Item: {}", merge.key);
+        let trailer = format!("{TRAILER}: {}", merge.key);
         let missing = self.forge.missing_commits(&self.api, &pull)?;
         let found = missing.iter().find(|commit| commit.has_line(&trailer)).map(|commit| &commit.sha);
         if let Some(commit) = merge.landed.or(found) {

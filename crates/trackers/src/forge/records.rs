@@ -127,6 +127,7 @@ pub(super) struct Pull {
     merged_at: Option<String>,
     merge_commit_sha: Option<Oid>,
     pub mergeable_state: Option<String>,
+    updated_at: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -146,6 +147,8 @@ pub struct PullRequest {
     pub url: String,
     pub head: Oid,
     pub state: PullState,
+    /// Differs after a review, or anything else that could let it merge.
+    pub revision: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -170,7 +173,8 @@ impl Pull {
 
 impl From<Pull> for PullRequest {
     fn from(pull: Pull) -> Self {
-        Self { state: pull.state(), number: pull.number, url: pull.html_url, head: pull.head.sha }
+        let revision = [&pull.updated_at, &pull.mergeable_state].into_iter().flatten().cloned().collect();
+        Self { revision, state: pull.state(), number: pull.number, url: pull.html_url, head: pull.head.sha }
     }
 }
 

@@ -1,0 +1,111 @@
+//! Carries on a loop that goal-workflow left half finished, from its `.loop-state.json`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use shipwheel_core::event::{Entry, Event, Head, Outcome};
+use shipwheel_core::ids::{ItemId, ItemKey, Oid};
+use shipwheel_core::state::State;
+use shipwheel_core::task::{Task, TaskKind};
+use shipwheel_core::text::{decode, slug};
+
+use crate::error::Result;
+use crate::project::Project;
+use crate::{files, loop_state};
+
+/// A copy of the file that was read. It shows that the file has been, and keeps it when our view replaces it.
+const COPY: &str = "goal-workflow-loop-state.json";
+
+#[derive(Deserialize)]
+struct Checkpoint {
+    version: u32,
+    /// Set in the views that we write.
+    generator: Option<String>,
+    repo: Option<String>,
+    issues: BTreeMap<String, Progress>,
+}
+
+#[derive(Deserialize)]
+struct Progress {
+    status: String,
+    title: Option<String>,
+    branch: Option<String>,
+    reason: Option<String>,
+}
+
+/// A checkpoint that has not been read before, and that is about some of these tasks.
+pub(crate) struct CarryOver<'a> {
+    bytes: Vec<u8>,
+    issues: Vec<(&'a ItemKey, Progress)>,
+}
+
+impl<'a> CarryOver<'a> {
+    pub fn find(project: &Project, tasks: &'a [(ItemKey, Arc<Task>)]) -> Option<Self> {
+        // Whatever cannot be read as a checkpoint is some other tool's file, and none of our business.
+        let bytes = std::fs::read(project.repo.checkout.join(loop_state::FILE)).ok()?;
+        let checkpoint: Checkpoint = serde_json::from_str(&decode(&bytes).ok()?).ok()?;
+        let here = project.forge().map(|forge| forge.client.remote().full_name());
+        let is_elsewhere = here
+            .zip(checkpoint.repo)
+            .is_some_and(|(here, there)| there.contains('/') && !here.eq_ignore_ascii_case(&there));
+        if checkpoint.version != 1 || checkpoint.generator.is_some() || is_elsewhere || was_read(project, &bytes) {
+            return None;
+        }
+        let by_id = |(id, progress): (String, _)| (ItemId::new(id.trim_start_matches('#')), progress);
+        let mut entries: BTreeMap<_, Progress> = checkpoint.issues.into_iter().map(by_id).collect();
+        let issues = tasks.iter().filter(|(_, task)| task.kind == TaskKind::Issue).filter_map(|(key, task)| {
+            // Numbering restarts with each plan, so a title, where there is one, has to agree too.
+            let agrees = |title: &String| slug(title) == slug(&task.title);
+            Some((key, entries.remove(&task.id).filter(|progress| progress.title.as_ref().is_none_or(agrees))?))
+        });
+        let issues: Vec<_> = issues.collect();
+        (!issues.is_empty()).then_some(Self { bytes, issues })
+    }
+
+    /// What it adds to items that we have not touched. One that failed or was blocked there gets a fresh try here.
+    pub fn entries(&self, project: &Project, state: &State, tip: &Oid) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for (key, progress) in &self.issues {
+            if state.item(key).is_some_and(|item| item.outcome.is_some() || item.head.is_some()) {
+                continue;
+            }
+            let event = match (progress.status.as_str(), &progress.branch) {
+                ("shipped", _) => Some(Event::Ended { outcome: Outcome::Shipped { commit: tip.clone() } }),
+                ("skipped", _) => {
+                    let why = progress.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+                    Some(Event::Ended {
+                        outcome: Outcome::Skipped { reason: format!("goal-workflow skipped it{why}") },
+                    })
+                }
+                (_, Some(branch)) => resume(project, branch, tip)?,
+                (_, None) => None,
+            };
+            entries.extend(event.map(|event| (Some((*key).clone()), event)));
+        }
+        Ok(entries)
+    }
+
+    /// To be called once the entries are in the journal.
+    pub fn mark_as_read(&self, project: &Project) -> Result<()> {
+        files::replace(&copy(project), &self.bytes)
+    }
+}
+
+/// Starts an item where its branch left the base. Dev's first turn then takes in the branch's commits as a draft.
+fn resume(project: &Project, branch: &str, base: &Oid) -> Result<Option<Event>> {
+    let repo = &project.repo;
+    let Some(tip) = repo.tip(branch)?.filter(|_| branch.starts_with("feat/")) else { return Ok(None) };
+    let Some(fork) = repo.merge_base(&tip, base)?.filter(|fork| *fork != tip) else { return Ok(None) };
+    let head = Head { tree: repo.tree_of(&fork)?, commit: fork.clone(), fork, ..Head::default() };
+    Ok(Some(Event::Rebased { branch: branch.into(), head, stacked_on: Vec::new(), conflicts: Vec::new() }))
+}
+
+pub(crate) fn was_read(project: &Project, bytes: &[u8]) -> bool {
+    std::fs::read(copy(project)).is_ok_and(|kept| kept == bytes)
+}
+
+fn copy(project: &Project) -> PathBuf {
+    project.journal_dir().join(COPY)
+}

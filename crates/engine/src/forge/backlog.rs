@@ -1,0 +1,75 @@
+//! A forge's issues, joined with what the journal knows about them.
+
+use std::collections::BTreeMap;
+
+use shipwheel_core::event::Outcome;
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::item::Item;
+use shipwheel_core::task::{Standing, Task};
+use shipwheel_trackers::forge::{IssueState, Selection};
+
+use super::Forge;
+use crate::backlog::Backlog;
+use crate::error::Result;
+use crate::journal::Journal;
+
+/// The issues that are asked for, and unfinished items whose issues have been closed since they were last read.
+pub fn read_backlog(forge: &Forge, journal: &mut Journal, ids: &[ItemId], labels: &[String]) -> Result<Backlog> {
+    let listed = forge.client.backlog(&Selection { ids: ids.to_vec(), labels: labels.to_vec() })?;
+    let mut tasks: BTreeMap<_, _> = listed.into_iter().map(|task| (task.id.clone(), (task.key(), task))).collect();
+    // Read after the issues, the journal knows of every merge that closed one of them.
+    journal.catch_up()?;
+    let latest = journal.state().items().filter_map(|item| Some((forge.issue_of(&item.task)?, item.as_ref())));
+    let latest: BTreeMap<_, _> = latest.collect();
+    let (mut open, mut needed) = (None, Vec::new());
+    for (number, item) in &latest {
+        let listed = tasks.remove(&item.task.id).map(|(_, task)| task);
+        let task = match listed {
+            Some(task) if is_open(&task) => task,
+            // Its own merge may be what closed it. Its next step finds out, and finishes or drops it.
+            _ if item.proposal.has_begun() && item.outcome.is_none() => {
+                needed.extend(&item.task.depends_on);
+                Task::clone(&item.task)
+            }
+            Some(task) if has_shipped(item) => Task { standing: task.standing, ..Task::clone(&item.task) },
+            Some(task) => task,
+            None if has_shipped(item) || matches!(item.outcome, Some(Outcome::Skipped { .. })) => continue,
+            None if !is_open(&item.task) => continue,
+            None => {
+                if open.is_none() {
+                    open = Some(forge.client.open_issues()?);
+                }
+                if open.as_ref().is_some_and(|open| open.contains(number)) {
+                    continue;
+                }
+                Task { standing: standing(forge.client.issue_state(*number)?, item), ..Task::clone(&item.task) }
+            }
+        };
+        // A forge never reuses a number, so a new title does not make a new item.
+        tasks.insert(task.id.clone(), (item.key.clone(), task));
+    }
+    for item in latest.values().filter(|item| item.task.standing == Standing::Done && needed.contains(&&item.task.id)) {
+        tasks.entry(item.task.id.clone()).or_insert_with(|| (item.key.clone(), Task::clone(&item.task)));
+    }
+    let mut backlog = Backlog::keyed(tasks.into_values());
+    (backlog.ids, backlog.labels) = (ids.to_vec(), labels.to_vec());
+    Ok(backlog)
+}
+
+fn is_open(task: &Task) -> bool {
+    matches!(task.standing, Standing::Open | Standing::Blocked(_))
+}
+
+fn has_shipped(item: &Item) -> bool {
+    matches!(item.outcome, Some(Outcome::Shipped { .. }))
+}
+
+fn standing(state: IssueState, item: &Item) -> Standing {
+    match state {
+        IssueState::Open => Standing::Open,
+        IssueState::Done if item.head.is_some() => Standing::Withdrawn("someone closed its issue".into()),
+        IssueState::Done => Standing::Done,
+        IssueState::NotPlanned => Standing::Withdrawn("closed as not planned".into()),
+        IssueState::Missing => Standing::Withdrawn("deleted, or moved to another repository".into()),
+    }
+}

@@ -1,0 +1,143 @@
+//! Fetching from and pushing to `origin`. The token is lent to these commands alone, and git runs no hooks for them.
+
+use std::sync::PoisonError;
+
+use shipwheel_core::ids::Oid;
+use shipwheel_core::text::{one_line, tail};
+use shipwheel_trackers::forge::ForgeError;
+
+use super::Forge;
+use crate::error::{Error, Result};
+use crate::failpoint;
+use crate::git::Repo;
+
+const ORIGIN: &str = "origin";
+const OUTPUT_BYTES: usize = 600;
+/// Git has one exit status for every failure, so its words, in the C locale, have to tell them apart.
+const REFUSED_LOGIN: [&str; 7] = [
+    "authentication failed",
+    "could not read username",
+    "returned error: 401",
+    "returned error: 403",
+    "permission denied (",
+    "permission to",
+    "host key verification failed",
+];
+const OUTAGE: [&str; 7] =
+    ["unable to access", "could not resolve", "connect to host", "connection ", "hung up", "rpc failed", "early eof"];
+
+pub fn tracking_ref(branch: &str) -> String {
+    format!("refs/remotes/{ORIGIN}/{branch}")
+}
+
+/// `insteadOf` may expand an alias into the forge's address, or swap that address for a mirror on disk.
+pub(super) fn url(repo: &Repo) -> Result<String> {
+    let Some(written) = repo.git.call(["config", &format!("remote.{ORIGIN}.url")]).answer()? else {
+        let hint = "add it with `git remote add origin URL`, or work locally with `--tracker local`";
+        return Err(Error::refused("the tracker is a forge, but this repository has no remote named origin", hint));
+    };
+    let expanded = repo.git.call(["remote", "get-url", ORIGIN]).text()?;
+    Ok(if expanded.starts_with(['/', '.']) || expanded.starts_with("file:") { written } else { expanded })
+}
+
+/// As the clone recorded it.
+pub(super) fn default_branch(repo: &Repo) -> Result<Option<String>> {
+    let target = repo.git.call(["symbolic-ref", "-q", &tracking_ref("HEAD")]).answer()?;
+    Ok(target.and_then(|target| target.strip_prefix(&tracking_ref("")).map(Into::into)))
+}
+
+impl Forge {
+    pub(crate) fn fetch_base(&self, repo: &Repo) -> Result<Oid> {
+        match self.fetch(repo, &self.base) {
+            Err(Error::Git { output, .. }) if output.contains("couldn't find remote ref") => Err(Error::refused(
+                format!("{} has no branch {}", self.client.remote().full_name(), self.base),
+                "push that branch, or correct `base` in .shipwheel/config.toml",
+            )),
+            other => other,
+        }
+    }
+
+    pub(crate) fn fetch(&self, repo: &Repo, branch: &str) -> Result<Oid> {
+        let _alone = self.fetching.lock().unwrap_or_else(PoisonError::into_inner);
+        let refspec = format!("+refs/heads/{branch}:{}", tracking_ref(branch));
+        let only_that = ["--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
+        self.git(repo, &[&["fetch", "--quiet"][..], &only_that, &[ORIGIN, &refspec]].concat())?;
+        repo.require(&tracking_ref(branch))
+    }
+
+    /// Where `branch` is on the forge now.
+    pub(crate) fn tip(&self, repo: &Repo, branch: &str) -> Result<Option<Oid>> {
+        let name = format!("refs/heads/{branch}");
+        let listing = self.git(repo, &["ls-remote", ORIGIN, &name])?;
+        let mut refs = listing.lines().filter_map(|line| line.split_once('\t'));
+        Ok(refs.find(|(_, found)| *found == name).map(|(commit, _)| Oid::new(commit)))
+    }
+
+    /// Moves `branch` only from `from`; for `None`, only if there is no such branch.
+    pub(crate) fn push(&self, repo: &Repo, branch: &str, from: Option<&Oid>, to: &Oid) -> Result<()> {
+        if repo.common_dir.join("lfs/objects").exists() {
+            // Git LFS relies on the pre-push hook for this.
+            self.git(repo, &["lfs", "push", ORIGIN, to.as_str()])?;
+        }
+        let lease = format!("--force-with-lease=refs/heads/{branch}:{}", from.map_or("", Oid::as_str));
+        failpoint::around("forge Push", || self.send(repo, &lease, to, branch))
+    }
+
+    pub(super) fn rehearse_push(&self, repo: &Repo, commit: &Oid) -> Result<()> {
+        self.send(repo, "--dry-run", commit, &format!("shipwheel-{}", commit.short()))
+    }
+
+    fn send(&self, repo: &Repo, how: &str, commit: &Oid, branch: &str) -> Result<()> {
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        let args = ["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", how, ORIGIN, &refspec];
+        self.git(repo, &args).map(drop)
+    }
+
+    fn git(&self, repo: &Repo, args: &[&str]) -> Result<String> {
+        let settings = [
+            ("LC_ALL", "C"),
+            // A transfer that stalls has to end, and nobody is there to type a passphrase.
+            ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
+            ("GIT_HTTP_LOW_SPEED_TIME", "300"),
+            ("SSH_ASKPASS", "false"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+        ];
+        let login = self.client.git_env().iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let call =
+            settings.into_iter().chain(login).fold(repo.git.call(args), |call, (name, value)| call.env(name, value));
+        call.text().map_err(classify)
+    }
+}
+
+fn classify(error: Error) -> Error {
+    let Error::Git { command, output } = &error else { return error };
+    let (lower, cause) = (output.to_lowercase(), one_line(tail(output, OUTPUT_BYTES)));
+    let says = |phrases: &[&str]| !lower.contains("rejected]") && phrases.iter().any(|phrase| lower.contains(phrase));
+    if says(&REFUSED_LOGIN) {
+        ForgeError::Auth(format!("origin refused `git {command}` ({cause}); check the token, or your SSH key")).into()
+    } else if says(&OUTAGE) {
+        ForgeError::Network { call: format!("`git {command}`"), cause }.into()
+    } else {
+        error
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_of_git_is_a_login_an_outage_or_neither() {
+        let class = |output: &str| match classify(Error::Git { command: "push".into(), output: output.into() }) {
+            Error::Forge(ForgeError::Auth(_)) => "login",
+            Error::Forge(_) => "outage",
+            _ => "neither",
+        };
+        assert_eq!(class("fatal: unable to access 'https://h/': The requested URL returned error: 403"), "login");
+        assert_eq!(class("git@h: Permission denied (publickey)."), "login");
+        assert_eq!(class("fatal: unable to access 'https://h/': The requested URL returned error: 502"), "outage");
+        assert_eq!(class("ssh: connect to host h port 22: Network is unreachable"), "outage");
+        assert_eq!(class(" ! [remote rejected] a -> b (no permission to create a workflow)"), "neither");
+        assert_eq!(class("error: cannot lock ref 'refs/remotes/origin/main'"), "neither");
+    }
+}

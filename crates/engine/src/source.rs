@@ -1,0 +1,62 @@
+//! Where `loop` gets its tasks: files, or the forge that is the project's tracker.
+
+use std::path::PathBuf;
+
+use shipwheel_core::ids::ItemId;
+use shipwheel_trackers::local;
+
+use crate::backlog::Backlog;
+use crate::error::Result;
+use crate::forge::{self, Forge, Patience};
+use crate::journal::Journal;
+use crate::project::Project;
+
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// A file or folder to read, whatever the tracker is.
+    pub from: Option<PathBuf>,
+    pub ids: Vec<ItemId>,
+    pub labels: Vec<String>,
+}
+
+pub struct Reading {
+    pub backlog: Backlog,
+    pub warnings: Vec<String>,
+    /// What to tell someone who finds it empty.
+    pub if_empty: String,
+}
+
+impl Source {
+    /// Connects to the project's forge, if it has one, and reads the tasks.
+    pub fn read_first(&self, project: &Project, patience: Patience) -> Result<Reading> {
+        project.connect(patience)?;
+        project.patiently(patience, || self.read(project, &mut None))
+    }
+
+    /// `journal` is opened only if it is needed, and kept for the next reading.
+    pub(crate) fn read(&self, project: &Project, journal: &mut Option<Journal>) -> Result<Reading> {
+        if let Some(forge) = self.forge(project) {
+            let journal = match journal {
+                Some(journal) => journal,
+                None => journal.insert(project.journal_to_read()?),
+            };
+            let name = forge.client.remote().full_name();
+            return Ok(Reading {
+                backlog: forge::read_backlog(forge, journal, &self.ids, &self.labels)?,
+                warnings: Vec::new(),
+                if_empty: format!(
+                    "{name} has no open issues to take. Those of people without write access are taken only by id."
+                ),
+            });
+        }
+        let local::Backlog { location, tasks, warnings } = local::load(&project.repo.checkout, self.from.as_deref())?;
+        let mut backlog = Backlog::new(tasks);
+        (backlog.ids, backlog.labels) = (self.ids.clone(), self.labels.clone());
+        let if_empty = format!("There are no issues in {}. Each Markdown file there is one issue.", location.display());
+        Ok(Reading { backlog, warnings, if_empty })
+    }
+
+    pub(crate) fn forge<'a>(&self, project: &'a Project) -> Option<&'a Forge> {
+        project.forge().filter(|_| self.from.is_none())
+    }
+}

@@ -1,0 +1,132 @@
+//! What goes on the item's branch on the forge, and opening its pull request.
+
+use std::time::Duration;
+
+use shipwheel_core::event::{Candidate, Event, Head};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::proposal::{ForgeEvent, Pull};
+use shipwheel_trackers::forge::{NewPullRequest, PullState};
+
+use crate::config::LandMode;
+use crate::documents;
+use crate::error::Result;
+use crate::forge::{Forge, sleep, tracking_ref};
+use crate::steps::Work;
+
+impl<'a: 'b, 'b> Work<'a, 'b> {
+    /// The commit to propose for a staged one. A push reruns CI and can dismiss approvals, so what is on the forge
+    /// stays there while it has the same tree on the same base.
+    pub(in crate::steps) fn commit_to_propose(&self, staged: Candidate) -> Result<Candidate> {
+        let (shop, proposal) = (self.shop, &self.item.proposal);
+        if shop.project.landing_forge().is_none() {
+            return Ok(staged);
+        }
+        let tree = shop.repo.tree_of(&staged.commit)?;
+        if let Some(pushed) = proposal.pushed.as_ref().filter(|pushed| !proposal.red.contains(&pushed.commit))
+            && pushed.base == staged.base
+            && shop.repo.tree_of(&pushed.commit)? == tree
+        {
+            return Ok(pushed.clone());
+        }
+        let parents: Vec<_> = proposal.theirs.iter().chain([&staged.base]).collect();
+        let message = self.message_of(&staged)?;
+        let mut commit = staged.commit;
+        if proposal.theirs.is_some() {
+            commit = shop.committer.commit(&shop.repo, &tree, &parents, &message)?;
+        }
+        if proposal.red.contains(&commit) {
+            // CI runs again only for a new commit, and this one can differ only in its time, which counts in seconds.
+            sleep(Duration::from_secs(1), &self.job.cancel)?;
+            commit = shop.committer.commit(&shop.repo, &tree, &parents, &message)?;
+        }
+        Ok(Candidate { commit, base: staged.base })
+    }
+
+    pub(super) fn publish(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
+        let (shop, item, branch) = (self.shop, self.item, self.item.branch());
+        if !self.is_still_wanted(forge, self.find_pull(forge)?.as_ref())? {
+            return Ok(());
+        }
+        match forge.tip(&shop.repo, &branch)? {
+            Some(tip) if tip == staged.commit => {}
+            Some(tip) if !item.proposal.knows(&tip) => return self.adopt_pushed_commits(forge, staged),
+            // CI on a head that is already behind would have to be run again.
+            _ if shop.base_tip()? != staged.base => return self.stage_again(),
+            tip => {
+                if let Err(error) = forge.push(&shop.repo, &branch, tip.as_ref(), &staged.commit) {
+                    let has_moved = forge.tip(&shop.repo, &branch).is_ok_and(|now| now != tip);
+                    return if has_moved { self.note(ForgeEvent::Changed) } else { Err(error) };
+                }
+            }
+        }
+        let redactor = shop.host.redactor();
+        let pull = forge.client.ensure_pull_request(&NewPullRequest {
+            key: &item.key,
+            branch: &branch,
+            base: &forge.base,
+            title: &redactor.redact(&item.task.title),
+            body: &redactor.redact(&documents::pull_request_body(item)),
+            issue: forge.issue_of(&item.task),
+        })?;
+        let published = Pull { number: pull.number, url: pull.url.clone() };
+        self.note(ForgeEvent::Published { pull: published, head: staged.clone() })?;
+        match pull.state {
+            PullState::Open if shop.project.config.land.mode == LandMode::Pr => {
+                self.park(format!("{} is open and ready for you to merge", pull.url))
+            }
+            PullState::Open => Ok(()),
+            _ => self.note(ForgeEvent::Changed),
+        }
+    }
+
+    /// What someone pushed to the branch becomes part of the item's work, and goes through the gate like any edit.
+    fn adopt_pushed_commits(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
+        let (repo, proposal, branch) = (&self.shop.repo, &self.item.proposal, self.item.branch());
+        let (theirs, base) = (forge.fetch(repo, &branch)?, forge.fetch_base(repo)?);
+        let mut built_on = proposal.pushed.as_ref().map(|pushed| &pushed.commit);
+        for ours in &proposal.ours {
+            // A push may have been the last thing that a killed run did.
+            if repo.resolve(ours.as_str())?.is_some() && repo.is_ancestor(ours, &theirs)? {
+                built_on = Some(ours);
+            }
+        }
+        let (Some(built_on), Some(their_base)) = (built_on, repo.merge_base(&theirs, &base)?) else {
+            return self.park(format!("origin has a branch {branch} that is someone else's; rename or delete it"));
+        };
+        let fork = if repo.is_ancestor(&staged.base, &their_base)? { &their_base } else { &staged.base };
+        let with_theirs = repo.transplant(built_on, &theirs, &staged.commit)?.tree;
+        // Bringing in the base, as a forge's "update branch" button does, is no edit.
+        if with_theirs != repo.transplant(&staged.base, &staged.commit, fork)?.tree {
+            let head = self.save(fork, fork, &with_theirs, "pushed by hand")?;
+            self.record(Event::Drafted { head });
+        }
+        self.note(ForgeEvent::Adopted { head: Candidate { commit: theirs, base: their_base } })
+    }
+
+    /// Whether the forge has a branch of this name that is not this item's.
+    pub(in crate::steps) fn is_taken_on_forge(&self, branch: &str) -> Result<bool> {
+        let (repo, Some(forge)) = (&self.shop.repo, self.shop.project.landing_forge()) else { return Ok(false) };
+        if forge.tip(repo, branch)?.is_none() {
+            return Ok(false);
+        }
+        Ok(self.work_from_another_clone(&forge.fetch(repo, branch)?)?.is_none())
+    }
+
+    /// Carries on from the item's branch on the forge, if a run in another clone left one.
+    pub(in crate::steps) fn resume_from_forge(&mut self, branch: &str) -> Result<()> {
+        let repo = &self.shop.repo;
+        let fetched = self.shop.project.landing_forge().map(|_| repo.resolve(&tracking_ref(branch)));
+        let Some(tip) = fetched.transpose()?.flatten() else { return Ok(()) };
+        let Some(head) = self.work_from_another_clone(&tip)? else { return Ok(()) };
+        let pushed = Candidate { commit: tip, base: head.fork.clone() };
+        self.record(Event::Drafted { head });
+        self.note(ForgeEvent::Adopted { head: pushed })
+    }
+
+    fn work_from_another_clone(&self, tip: &Oid) -> Result<Option<Head>> {
+        let shop = self.shop;
+        let fork = shop.repo.merge_base(tip, &shop.base_tip()?)?;
+        let is_this_items = shop.repo.shipped(tip)?.contains_key(&self.item.key);
+        fork.filter(|_| is_this_items).map(|fork| shop.head(&fork, tip.clone())).transpose()
+    }
+}

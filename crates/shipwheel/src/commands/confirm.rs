@@ -1,0 +1,50 @@
+//! Nothing is changed on a forge until the user has agreed to the plan.
+
+use shipwheel_core::status::Status;
+use shipwheel_engine::backlog::Backlog;
+use shipwheel_engine::config::LandMode;
+use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::forge::{Forge, Patience};
+use shipwheel_engine::project::Project;
+
+use crate::session::Session;
+use crate::terminal::items::Items;
+use crate::terminal::{plain, say};
+
+pub fn patience(session: &Session) -> Patience<'_> {
+    Patience { cancel: session.interrupt(), remark: &|text| say(&plain(text)) }
+}
+
+/// Asks before a run that would push, unless it has nothing to do. One that watches may find something later.
+pub fn plan(session: &Session, project: &Project, backlog: &Backlog, watches: bool) -> Result<()> {
+    let Some(forge) = project.landing_forge() else { return Ok(()) };
+    let rows = backlog.preview(project)?.rows();
+    let is_live = |status| matches!(status, Status::Pending | Status::InProgress | Status::Waiting);
+    if !watches && !rows.iter().any(|row| is_live(row.status)) {
+        return Ok(());
+    }
+    say(&format!("Plan, in dependency order:\n{}", Items::new(&rows).table()));
+    let merges = match project.config.land.mode {
+        LandMode::Merge => format!(", and merge them into {}", forge.base),
+        _ => String::new(),
+    };
+    let later = if watches { ", for new issues too" } else { "" };
+    change(session, forge, &format!("push branches and open pull requests{later}{merges}"))
+}
+
+/// `what` finishes the sentence "This would …".
+pub fn change(session: &Session, forge: &Forge, what: &str) -> Result<()> {
+    let remote = forge.client.remote();
+    let place = format!("{} on {}", remote.full_name(), remote.host());
+    if !session.is_interactive() {
+        let problem = format!("this would {what} in {place}, and there is no terminal to confirm that");
+        return Err(Error::refused(problem, "check the plan, then run the same command with --yes"));
+    }
+    say(&plain(&format!("In {place}, this will {what}.")));
+    let answer = rustyline::DefaultEditor::new().and_then(|mut editor| editor.readline("Go ahead? [y/N] "));
+    match answer.map(|answer| answer.trim().to_lowercase()).as_deref() {
+        Ok("y" | "yes") => Ok(()),
+        Err(rustyline::error::ReadlineError::Interrupted) => Err(Error::Interrupted),
+        _ => Err(Error::refused("the plan was not confirmed, so nothing was changed", "narrow it with ids or --label")),
+    }
+}
