@@ -9,6 +9,7 @@ use crate::evolve::event::Evolved;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::inspect::Measure;
+use crate::planning::split::ProposedSplit;
 use crate::proposal::{ForgeEvent, ForgeStep};
 use crate::role::Role;
 use crate::task::{Lane, Task};
@@ -144,6 +145,24 @@ pub enum Event {
     /// The commit that was just staged lacks the item's documents.
     DocumentsLeftOut {
         reason: String,
+    },
+
+    /// An interview opens, or is given another idea.
+    Pitched {
+        idea: Option<String>,
+    },
+    /// A planning role's work is in the checkout. `basis` is the fingerprint of what it was made from.
+    Written {
+        role: Role,
+        basis: String,
+    },
+    /// Issues that wait to be confirmed.
+    SplitProposed {
+        proposal: ProposedSplit,
+    },
+    /// The deferred findings have become draft issues, in these places.
+    FollowedUp {
+        issues: Vec<String>,
     },
 
     Asked {

@@ -60,7 +60,12 @@ pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
         let stalled = prerequisites.find(|row| matches!(row.status, Status::Waiting | Status::Pending));
         rows.push(row(item, standing(item, reach, stalled, &state.run)));
     }
-    rows.into_iter().zip(&plan.nodes).filter(|(_, node)| node.selected).map(|(row, _)| row).collect()
+    let is_split = |key| state.item(key).is_some_and(|item| item.planning.is_split());
+    rows.into_iter()
+        .zip(&plan.nodes)
+        .filter(|(_, node)| node.selected && !is_split(&node.key))
+        .map(|(row, _)| row)
+        .collect()
 }
 
 fn row(item: &Item, (status, reason): (Status, Option<String>)) -> Row {

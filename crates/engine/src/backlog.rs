@@ -161,11 +161,11 @@ impl Survey {
         status::rows(&self.state, &self.plan)
     }
 
-    /// The item that a person means by `id`. Where sources share an id, that is the one that was worked on last.
+    /// The item that a person means by `id`. Where sources share an id, that is the one that asks, or was worked on last.
     pub fn item(&self, id: &ItemId) -> Result<&Arc<Item>> {
         let planned: HashSet<_> = self.plan.nodes.iter().map(|node| &node.key).collect();
         let named = self.state.items().filter(|item| item.task.id == *id && planned.contains(&item.key));
-        named.max_by_key(|item| item.last_step.is_some() || item.question.is_some()).ok_or_else(|| no_such_item(id))
+        named.max_by_key(|item| (item.question.is_some(), item.last_step.is_some())).ok_or_else(|| no_such_item(id))
     }
 }
 

@@ -76,7 +76,6 @@ impl<'a> Consultant<'a> {
         let (mut journal, mut setbacks) = (project.journal()?, Setbacks::default());
         let (mut brief, mut spent) = (request.brief.clone(), Usage::default());
         let budget = project.config.limits.item_usd.min(project.config.limits.run_usd);
-        let over_budget = || Error::Paused(format!("{role} has used its budget of ${budget:.2} (see [limits])"));
         while spent.charged_usd() < budget {
             let item = request.item.and_then(|key| journal.state().item(key)).cloned();
             let item = item.unwrap_or_else(|| stand_in(role));
@@ -95,11 +94,13 @@ impl<'a> Consultant<'a> {
             let reply = call.ask(&brief, &verdict::schema::<V>(), &lease.path, false)?;
             journal.append([(request.item.cloned(), call.spent(&brief, &reply))])?;
             spent += reply.usage;
+            let mut rejected = String::new();
             let failure = match reply.outcome {
                 Outcome::Cancelled => return Err(Error::Interrupted),
                 Outcome::OverBudget => break,
                 Outcome::Failed(failure) => failure,
                 Outcome::Answer(answer) => {
+                    rejected = answer.to_string();
                     let verdict = overreach(&lease)?.map_or_else(|| verdict::parse(answer), Err);
                     match verdict.and_then(|verdict| accept(verdict).map_err(bad_verdict)) {
                         Ok(accepted) => return Ok(accepted),
@@ -109,11 +110,12 @@ impl<'a> Consultant<'a> {
             };
             if !failure.class.is_outage() {
                 brief = request.brief.clone();
+                brief.material("Your last answer, to correct", &rejected);
                 brief.material("Why your last attempt at this turn did not count", &failure.to_string());
             }
             self.recover(&mut setbacks, &call, failure)?;
         }
-        Err(over_budget())
+        Err(Error::Paused(format!("{role} has used its budget of ${budget:.2} (limits.item_usd and limits.run_usd)")))
     }
 
     /// Returns when it is time to ask again.

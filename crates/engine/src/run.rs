@@ -24,7 +24,7 @@ use crate::forge::Patience;
 use crate::journal::{Journal, News, now};
 use crate::lock::EngineLock;
 use crate::loop_state;
-use crate::planning::folder;
+use crate::planning::{folder, follow_up};
 use crate::pool::Lease;
 use crate::project::Project;
 use crate::source::Source;
@@ -88,6 +88,11 @@ pub fn run(
     let outcome = if engine.has_work() || engine.watch.is_some() { engine.work(&lock, options) } else { Ok(()) };
     // After a failed write the journal's state may be ahead of its file, so nothing more is written.
     if !matches!(outcome, Err(Error::Journal { .. })) {
+        match follow_up::write_drafts(project, &mut engine.journal) {
+            Err(error @ Error::Journal { .. }) => return Err(error),
+            Err(error) => observer.remark(&format!("the follow-up issues are left to the next run: {error}")),
+            Ok(()) => {}
+        }
         engine.journal.append([(None, Event::RunEnded)])?;
         engine.publish(true);
     }

@@ -2,12 +2,14 @@
 //! the vendor's cache serves it.
 
 mod item;
+mod planning;
 mod prompts;
 
 use serde_json::{Map, Value};
 use shipwheel_core::role::Role;
 
 pub use item::Diff;
+pub use planning::Commission;
 pub use prompts::{PromptError, Prompts, ROLES_FOLDER};
 
 #[derive(Clone, Debug)]

@@ -14,6 +14,12 @@ pub const ROLES_FOLDER: &str = ".shipwheel/roles";
 const CONTEXT_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
 const GROUND_RULES: &str = include_str!("../../roles/common.md");
 const EMBEDDED: &[(Role, &str)] = &[
+    (Role::Clarify, include_str!("../../roles/clarify.md")),
+    (Role::Prd, include_str!("../../roles/prd.md")),
+    (Role::Architect, include_str!("../../roles/architect.md")),
+    (Role::Spec, include_str!("../../roles/spec.md")),
+    (Role::Issues, include_str!("../../roles/issues.md")),
+    (Role::ThirdParty, include_str!("../../roles/third_party.md")),
     (Role::Dev, include_str!("../../roles/dev.md")),
     (Role::Predict, include_str!("../../roles/predict.md")),
     (Role::Review, include_str!("../../roles/review.md")),

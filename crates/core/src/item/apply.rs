@@ -13,6 +13,7 @@ const MAX_PREDICTIONS: usize = 5;
 
 impl Item {
     pub fn apply(&mut self, event: &Event) {
+        self.planning.apply(event);
         match event {
             Event::Planned { task } => self.replan(task),
             // A retro is no part of the work: the item does not wait for it, and is not parked by it.

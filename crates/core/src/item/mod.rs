@@ -13,6 +13,7 @@ use crate::event::{Candidate, CheckResult, Head, Layer, Outcome, Question, Step}
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::ledger::{Finding, Ledger};
+use crate::planning::Planning;
 use crate::proposal::Proposal;
 use crate::role::Role;
 use crate::task::{Lane, Task};
@@ -30,6 +31,7 @@ pub struct Item {
     /// Steps that an earlier run died in.
     pub interrupted: Vec<Step>,
     pub last_step: Option<Step>,
+    pub planning: Planning,
 
     pub branch: Option<String>,
     pub head: Option<Head>,

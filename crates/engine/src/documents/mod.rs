@@ -8,12 +8,14 @@ mod narrate;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod third_party;
 
 pub use history::History;
 pub use landing::{commit_message, pull_request_body};
 pub use loop_state::{is_ours, loop_state};
 pub use narrate::narrate;
 pub use templates::{TemplateError, Templates};
+pub use third_party::third_party_review;
 
 /// A document that is rendered from an item's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

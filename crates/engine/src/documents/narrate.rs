@@ -53,6 +53,10 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
             format!("root cause ({}): {}", words(diagnosis.cause), excerpt(&diagnosis.explanation))
         }
         Event::DocumentsLeftOut { reason } => format!("landing without its documents: {}", excerpt(reason)),
+        Event::Pitched { idea: Some(idea) } => format!("your idea: {}", excerpt(idea)),
+        Event::Written { role, .. } => format!("{role} finished"),
+        Event::SplitProposed { proposal } => format!("proposed {}", counted(proposal.parts.len(), "issue")),
+        Event::FollowedUp { issues } if !issues.is_empty() => format!("deferred to the drafts {}", issues.join(", ")),
         Event::Asked { question } => format!("waiting for you: {}", question.text),
         Event::Answered { text } => format!("you answered: {}", excerpt(text)),
         Event::Steered { text } => format!("you steered: {}", excerpt(text)),

@@ -3,9 +3,11 @@
 mod confirm;
 mod demo;
 mod goal;
+mod issues;
 mod levers;
 mod log;
 mod r#loop;
+mod planning;
 mod running;
 mod ship;
 mod show;
@@ -23,6 +25,8 @@ pub enum Command {
     Loop(r#loop::Args),
     Goal(goal::Args),
 
+    #[command(flatten)]
+    Planning(planning::Command),
     Ship(ship::Args),
 
     Status(status::Args),
@@ -41,6 +45,7 @@ impl Command {
             Self::Loop(args) => r#loop::run(session, args),
             Self::Goal(args) => goal::run(session, args),
 
+            Self::Planning(command) => planning::run(session, command),
             Self::Ship(args) => ship::run(session, args),
 
             Self::Status(args) => status::run(session, args),

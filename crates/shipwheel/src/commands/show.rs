@@ -5,6 +5,7 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::documents::{Document, History, Templates};
 use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::planning::plans;
 
 use crate::session::{Exit, Session};
 use crate::terminal::items::Items;
@@ -15,18 +16,25 @@ use crate::terminal::plain;
 pub struct Args {
     #[arg(value_parser = super::item_id)]
     id: ItemId,
-    /// implementation, review, test_report or progress
+    /// requirements, design, third_party_review, prd, spec, implementation, review, test_report or progress
     document: Option<String>,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
+    if let Some(document) = args.document.as_deref().and_then(plans::named) {
+        let text = plans::read(&project, &args.id, document)?;
+        session.print(&json!({"id": args.id, "document": document, "text": text}), || plain(&text));
+        return Ok(Exit::Done);
+    }
     let survey = Survey::of(&project)?;
     let item = survey.item(&args.id)?;
     let records = project.journal_to_read()?.records_of(&item.key)?;
     let templates = Templates::load(&project.repo.checkout)?;
     if let Some(name) = args.document {
-        let known = || format!("the documents are {}", Document::ALL.map(Document::name).join(", "));
+        let known = || {
+            format!("the documents are {}, {}", plans::NAMES.join(", "), Document::ALL.map(Document::name).join(", "))
+        };
         let document =
             Document::named(&name).ok_or_else(|| Error::refused(format!("there is no document `{name}`"), known()))?;
         let text = templates.render(document, &records)?;

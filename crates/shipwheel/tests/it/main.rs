@@ -1,13 +1,17 @@
 //! The real binary, with real git and SQLite, in sealed throw-away projects.
 
 mod backlog;
+mod conversation;
 mod demo;
 mod features;
 mod gate;
 mod levers;
 mod outages;
+mod planning;
 mod real;
 mod real_agents;
+mod real_planning;
 mod rounds;
 mod shipping;
+mod splitting;
 mod world;

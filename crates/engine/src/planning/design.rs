@@ -1,0 +1,106 @@
+//! Has a feature's design, or a PRD's spec, written or revised.
+
+use shipwheel_agents::brief::Commission;
+use shipwheel_core::event::Event;
+use shipwheel_core::planning::design::{self, DocumentVerdict};
+use shipwheel_core::planning::feature::Name;
+use shipwheel_core::role::Role;
+use shipwheel_core::text::{fingerprint, head, one_line};
+
+use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW, docs_root};
+use super::prd::Prd;
+use super::{Desk, Fate};
+use crate::consult::{Consultant, Request};
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::{authored, files};
+
+const DESIGNS_LISTED: usize = 60;
+const TITLE_BYTES: usize = 120;
+
+/// One document to write or revise.
+struct Job<'a> {
+    desk: Desk<'a>,
+    role: Role,
+    path: String,
+    asked: String,
+    third_party_review: String,
+}
+
+/// Feedback is the one thing that has a person's design revised.
+pub fn architect(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Fate)> {
+    let feature = Feature::new(consultant.project, name)?;
+    let (path, requirements) = (feature.path(DESIGN), feature.read(REQUIREMENTS)?);
+    if requirements.is_none() && feature.read(DESIGN)?.is_none() {
+        let problem = format!("{name} has no requirements: {} is missing or empty", feature.path(REQUIREMENTS));
+        return Err(Error::refused(
+            problem,
+            format!("run `shipwheel clarify {name} \"IDEA\"`, or write that file yourself"),
+        ));
+    }
+    let third_party_review = feature.read(THIRD_PARTY_REVIEW)?.unwrap_or_default();
+    let desk = Desk::take(consultant.project, feature.idea())?;
+    let job = Job { desk, role: Role::Architect, path, asked: requirements.unwrap_or_default(), third_party_review };
+    job.run(consultant, feedback.trim()).map(|fate| (job.path, fate))
+}
+
+pub fn spec(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Fate)> {
+    let (project, prd, feedback) = (consultant.project, Prd(name), feedback.trim());
+    let asked = authored::read(project, &prd.path())?.ok_or_else(|| prd.missing())?;
+    let (desk, path) = (Desk::take(project, prd.idea())?, prd.spec_path());
+    if !feedback.is_empty() && desk.is_a_persons(&path, authored::read(project, &path)?.as_ref())? {
+        let hint = "edit it yourself, or move it away to start afresh";
+        return Err(Error::refused(format!("{path} is a person's work, and is not overwritten"), hint));
+    }
+    let job = Job { desk, role: Role::Spec, path, asked, third_party_review: String::new() };
+    job.run(consultant, feedback).map(|fate| (job.path, fate))
+}
+
+impl Job<'_> {
+    fn run(&self, consultant: &Consultant, feedback: &str) -> Result<Fate> {
+        let Self { desk, role, path, asked, third_party_review } = self;
+        let current = authored::read(desk.project, path)?;
+        let is_a_persons = desk.is_a_persons(path, current.as_ref())?;
+        let basis = fingerprint(format!("{asked}\0{third_party_review}"));
+        if feedback.is_empty() && is_a_persons {
+            return Ok(Fate::Kept);
+        }
+        if feedback.is_empty() && current.is_some() && desk.item()?.planning.is_current(*role, &basis) {
+            return Ok(Fate::Unchanged);
+        }
+        let earlier_designs = &earlier_designs(desk.project, path)?;
+        let revised = current.as_deref().unwrap_or_default();
+        let commission = Commission { asked, current: revised, third_party_review, feedback, earlier_designs };
+        let brief = consultant.prompts.design(*role, &commission);
+        let document = consultant.ask(&Request::new(brief, desk.account()?), |verdict| self.accept(verdict))?;
+        if is_a_persons {
+            consultant.observer.remark(&format!("your version of {path} is kept in {}", desk.set_aside(revised)?));
+        }
+        desk.write(path, current.as_ref(), &document)?;
+        desk.record([Event::Written { role: *role, basis }]).map(|()| Fate::Written)
+    }
+
+    fn accept(&self, verdict: DocumentVerdict) -> Result<String, String> {
+        let gaps = match self.role {
+            _ if verdict.document.trim().is_empty() => vec!["any text"],
+            Role::Architect => design::gaps(&verdict.document, &self.asked),
+            _ => Vec::new(),
+        };
+        if gaps.is_empty() { Ok(verdict.document) } else { Err(format!("the document lacks {}", gaps.join("; "))) }
+    }
+}
+
+/// The path and the first line of each other feature's design.
+fn earlier_designs(project: &Project, own: &str) -> Result<String> {
+    let root = docs_root(project)?;
+    let folder = project.repo.checkout.join(&root);
+    let entries = files::if_present(folder.read_dir(), &folder)?.into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| format!("{root}/{}/{DESIGN}", entry.file_name().display())).collect();
+    paths.sort();
+    let lines = paths.iter().filter(|path| *path != own).filter_map(|path| {
+        // The index is a help, so a design that cannot be read is only left out of it.
+        let design = authored::read(project, path).ok()??;
+        Some(format!("{path}: {}\n", head(&one_line(design.trim_start().lines().next()?), TITLE_BYTES)))
+    });
+    Ok(lines.take(DESIGNS_LISTED).collect())
+}

@@ -1,0 +1,72 @@
+//! Adds issues to the project's backlog.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use shipwheel_core::state::State;
+use shipwheel_core::task::{Task, TaskKind};
+use shipwheel_trackers::local::{self, NewIssue};
+
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::{files, lock};
+
+const FOLDERS: [&str; 2] = [".shipwheel/issues", ".autoresearch/issues"];
+const LOCK_WAIT: Duration = Duration::from_secs(60);
+
+/// The backlog as it is now. No other Shipwheel adds to it until this is dropped.
+pub struct Filing<'a> {
+    project: &'a Project,
+    folder: PathBuf,
+    pub issues: Vec<Task>,
+    /// Issues that the journal knows, and that are no longer in the backlog.
+    pub gone: Vec<Task>,
+    /// Past every number that an issue has had here.
+    pub next_id: u64,
+    _lock: File,
+}
+
+impl<'a> Filing<'a> {
+    pub fn open(project: &'a Project, state: &State) -> Result<Self> {
+        let busy = || Error::refused("another Shipwheel is writing issues", "run this again when it has finished");
+        let lock = lock::wait_for_named(&project.journal_dir(), "filing", LOCK_WAIT)?.ok_or_else(busy)?;
+        let checkout = &project.repo.checkout;
+        let backlog = local::load(checkout, None)?;
+        let journaled = || state.items().filter(|item| item.task.kind == TaskKind::Issue);
+        let mut ids: Vec<_> = journaled().map(|item| item.task.id.to_string()).collect();
+        for folder in FOLDERS.map(|folder| checkout.join(folder)).iter().filter(|folder| folder.is_dir()) {
+            ids.extend(local::load(checkout, Some(folder))?.tasks.iter().map(|task| task.id.to_string()));
+        }
+        // A fresh clone has no journal, and shipped issues are often deleted, so the trailers count too.
+        if let Some(head) = project.repo.resolve("HEAD")? {
+            let shipped = project.repo.shipped(&head)?;
+            ids.extend(shipped.keys().filter_map(|key| key.as_str().split(':').nth(1)).map(String::from));
+        }
+        let last = ids.iter().filter_map(|id| id.parse::<u64>().ok()).filter(|id| *id < u64::MAX / 2).max();
+        let gone = journaled()
+            .filter(|item| item.outcome.is_some() && backlog.tasks.iter().all(|task| task.id != item.task.id));
+        let gone = gone.map(|item| Task::clone(&item.task)).collect();
+        Ok(Self {
+            project,
+            folder: backlog.location,
+            issues: backlog.tasks,
+            gone,
+            next_id: last.unwrap_or(0) + 1,
+            _lock: lock,
+        })
+    }
+
+    /// Writes issues that are numbered from `next_id`, prerequisites first. Says where each one is.
+    pub fn write(&self, issues: &[NewIssue]) -> Result<Vec<String>> {
+        let write = |issue: &NewIssue| {
+            let path = self.folder.join(issue.file_name());
+            if path.symlink_metadata().is_ok() {
+                return Err(Error::refused(format!("{} is in the way of a new issue", path.display()), "rename it"));
+            }
+            files::replace(&path, issue.file_text())?;
+            Ok(path.strip_prefix(&self.project.repo.checkout).unwrap_or(&path).display().to_string())
+        };
+        issues.iter().map(write).collect()
+    }
+}

@@ -1,0 +1,30 @@
+//! The documents that planning leaves in the checkout, for the views.
+
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::planning::feature::Name;
+
+use super::feature::Feature;
+use super::prd::Prd;
+use crate::authored;
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+pub const NAMES: [&str; 5] = ["requirements", "design", "third_party_review", "prd", "spec"];
+
+/// The one that a person means: in any case, with or without `.md`, with `-` or `_`.
+pub fn named(name: &str) -> Option<&'static str> {
+    let name = name.trim().to_lowercase().replace('-', "_");
+    NAMES.into_iter().find(|known| *known == name.trim_end_matches(".md"))
+}
+
+/// The text of `document`, which is one of [`NAMES`]. The file is enough: the journal need not know `id`.
+pub fn read(project: &Project, id: &ItemId, document: &str) -> Result<String> {
+    let missing = |hint| Error::refused(format!("{id} has no {document} document"), hint);
+    let name: Name = id.as_str().parse().map_err(|_| missing("only a feature or a PRD has one".into()))?;
+    let path = match document {
+        "prd" => Prd(&name).path(),
+        "spec" => Prd(&name).spec_path(),
+        _ => Feature::new(project, &name)?.path(&format!("{document}.md")),
+    };
+    authored::read(project, &path)?.ok_or_else(|| missing(format!("it would be {path}")))
+}

@@ -1,0 +1,182 @@
+//! The commands that lead from an idea to a design or a spec.
+
+use clap::builder::NonEmptyStringValueParser;
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
+use serde_json::json;
+use shipwheel_core::event::Question;
+use shipwheel_core::planning::feature::{BadName, Name};
+use shipwheel_core::text::one_line;
+use shipwheel_engine::consult::Consultant;
+use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::planning::interview::{Interviewer, Progress};
+use shipwheel_engine::planning::{Fate, design, third_party};
+
+use super::issues;
+use crate::session::{Exit, Session};
+use crate::terminal::{self, plain, say};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Turn an idea into a feature's requirements, one question at a time; run it again to carry on
+    Clarify {
+        /// The feature's name, such as csv-export
+        feature: Name,
+        /// What you want, in your own words
+        #[arg(allow_hyphen_values = true, value_parser = prose)]
+        idea: Option<String>,
+    },
+    /// Write a feature's design from its requirements, or revise it
+    Architect {
+        /// The feature's name
+        feature: Name,
+        /// What to change; with this, even a design that you wrote is revised
+        #[arg(allow_hyphen_values = true, value_parser = prose)]
+        feedback: Option<String>,
+    },
+    /// Have another vendor's model review a feature's design; its findings never block
+    #[command(alias = "third_party_review")]
+    ThirdPartyReview {
+        /// The feature's name
+        feature: Name,
+        /// A provider file's name, or `codex` [default: `roles.third_party`, else your only provider]
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        provider: Option<String>,
+        /// [default: the provider's TPR_MODEL]
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        model: Option<String>,
+    },
+    /// Turn an idea into a PRD with user stories, one question at a time; run it again to carry on
+    Prd {
+        /// The NAME in tasks/prd-NAME.md
+        #[arg(value_parser = prd_name)]
+        name: Name,
+        /// What you want, in your own words
+        #[arg(allow_hyphen_values = true, value_parser = prose)]
+        idea: Option<String>,
+    },
+    /// Write a technical spec from a PRD, or revise it
+    #[command(visible_alias = "prd-to-spec")]
+    Spec {
+        /// The PRD's name or path
+        #[arg(value_parser = prd_name)]
+        name: Name,
+        /// What to change
+        #[arg(allow_hyphen_values = true, value_parser = prose)]
+        feedback: Option<String>,
+    },
+    #[command(visible_alias = "to-issues")]
+    Issues(issues::Args),
+}
+
+/// A PRD's name, or the path of the PRD or its spec as a shell completes it.
+pub fn prd_name(text: &str) -> Result<Name, BadName> {
+    let stem = text.trim_start_matches("./").trim_start_matches("tasks/").strip_suffix(".md");
+    stem.and_then(|stem| stem.strip_prefix("prd-").or(stem.strip_prefix("spec-"))).unwrap_or(text).parse()
+}
+
+/// Free text may start with a hyphen, but a mistyped flag must not pass for feedback and have a design rewritten.
+fn prose(text: &str) -> Result<String, &'static str> {
+    let is_flag = text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_flag { Err("there is no such option") } else { Ok(text.into()) }
+}
+
+pub fn run(session: &Session, command: Command) -> Result<Exit> {
+    let (project, progress) = (session.project()?, terminal::progress::Progress { shows_activity: true });
+    let consultant = Consultant::new(&project, &progress, session.interrupt())?;
+    match command {
+        Command::Clarify { feature, idea } => {
+            let interviewer = Interviewer::clarify(&consultant, &feature)?;
+            interview(session, &interviewer, &feature, idea.as_deref(), ["clarify", "architect"])
+        }
+        Command::Prd { name, idea } => {
+            interview(session, &Interviewer::prd(&consultant, &name)?, &name, idea.as_deref(), ["prd", "issues"])
+        }
+        Command::Architect { feature, feedback } => {
+            let (path, fate) = design::architect(&consultant, &feature, &feedback.unwrap_or_default())?;
+            if fate == Fate::Kept {
+                say(&format!("To have it revised, say how: shipwheel architect {feature} \"FEEDBACK\""));
+            }
+            Ok(report(session, &feature, &path, fate, "ship"))
+        }
+        Command::Spec { name, feedback } => {
+            let (path, fate) = design::spec(&consultant, &name, &feedback.unwrap_or_default())?;
+            Ok(report(session, &name, &path, fate, "issues"))
+        }
+        Command::ThirdPartyReview { feature, provider, model } => {
+            let (path, opinions) = third_party::review(&consultant, &feature, provider.as_deref(), model.as_deref())?;
+            session.print(
+                &json!({"id": feature.id(), "status": Fate::Written, "path": path, "reviews": opinions}),
+                || {
+                    let findings = opinions.iter().flat_map(|opinion| &opinion.findings);
+                    let lines: String =
+                        findings.map(|found| format!("{}: {}\n", found.severity, one_line(&found.title))).collect();
+                    plain(&match lines.is_empty() {
+                        true => format!("No findings. Wrote {path}.\nNext: shipwheel ship {feature}"),
+                        false => format!(
+                            "{lines}Wrote {path}.\nTo have the design take these up: shipwheel architect {feature}"
+                        ),
+                    })
+                },
+            );
+            Ok(Exit::Done)
+        }
+        Command::Issues(args) => issues::run(session, &consultant, args),
+    }
+}
+
+/// `commands` are this one and the one that comes after it.
+fn interview(
+    session: &Session,
+    interviewer: &Interviewer,
+    name: &Name,
+    idea: Option<&str>,
+    commands: [&str; 2],
+) -> Result<Exit> {
+    let [this, next] = commands;
+    let mut editor = session.is_interactive().then(DefaultEditor::new).and_then(Result::ok);
+    if editor.is_some() {
+        say("Say \"enough\" to have it written with what is known. Ctrl-D leaves, and your answers are kept.");
+    }
+    let mut progress = interviewer.begin(idea)?;
+    let question = loop {
+        let question = match progress {
+            Progress::Over(fate) => return Ok(report(session, name, &interviewer.path, fate, next)),
+            Progress::Waiting(question) => question,
+        };
+        match editor.as_mut().map(|editor| read_answer(editor, &question)).transpose()?.flatten() {
+            Some(answer) => progress = interviewer.answer(&answer)?,
+            None => break question,
+        }
+    };
+    session.print(&json!({"id": name.id(), "status": "waiting", "question": question}), || plain(&question.text));
+    say(&format!(
+        "Answer with `shipwheel answer {name} \"TEXT\"`, then run `shipwheel {this} {name}` again. \"enough\" ends the questions."
+    ));
+    Ok(Exit::Waiting)
+}
+
+/// `None` when the person leaves it for later.
+fn read_answer(editor: &mut DefaultEditor, question: &Question) -> Result<Option<String>> {
+    say(&format!("\n{}", plain(&question.text)));
+    loop {
+        match editor.readline("> ") {
+            Ok(line) if line.trim().is_empty() => {}
+            Ok(line) => return Ok(Some(line)),
+            Err(ReadlineError::Interrupted) => return Err(Error::Interrupted),
+            Err(_) => return Ok(None),
+        }
+    }
+}
+
+fn report(session: &Session, name: &Name, path: &str, fate: Fate, next: &str) -> Exit {
+    session.print(&json!({"id": name.id(), "status": fate, "path": path}), || {
+        let what = match fate {
+            Fate::Written => format!("Wrote {path}."),
+            Fate::Unchanged => format!("{path} is up to date."),
+            Fate::Kept => format!("{path} is a person's work, and is taken as it is."),
+        };
+        plain(&format!("{what}\nNext: shipwheel {next} {name}"))
+    });
+    Exit::Done
+}
