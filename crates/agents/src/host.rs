@@ -100,12 +100,16 @@ impl Host {
     /// Runs a job supervised, confined and without the user's secrets. A program that cannot be started fails with
     /// status 127, as in a shell.
     pub fn run(&self, job: &Job) -> io::Result<Ran> {
+        self.run_with_input(job, String::new())
+    }
+
+    pub fn run_with_input(&self, job: &Job, input: String) -> io::Result<Ran> {
         let step = self.scratch.step()?;
         let mut env = self.env.without_secrets();
         env.set("TMPDIR", &step.temp);
         env.extend(job.env.iter().cloned());
         let policy = self.policy.as_ref().map(|policy| policy.for_step(job.cwd, &step.temp, job.writable, &[]));
-        let order = Order { argv: job.argv.to_vec(), cwd: job.cwd.to_owned(), input: String::new(), policy };
+        let order = Order { argv: job.argv.to_vec(), cwd: job.cwd.to_owned(), input, policy };
         let (timeout, cancel) = (job.timeout, job.cancel);
         let launch = Launch { exe: &self.exe, order, env, mark: &step.mark, timeout, idle_timeout: None, cancel };
 

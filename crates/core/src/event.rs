@@ -38,6 +38,11 @@ pub enum Event {
     RunPaused {
         reason: String,
     },
+    /// The run could not start, or could not go on.
+    RunFailed {
+        problem: String,
+        hint: String,
+    },
     StopRequested,
     RunEnded,
     /// No job starts on this provider before `until`.

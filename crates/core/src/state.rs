@@ -34,6 +34,7 @@ pub struct Run {
     pub usage: Usage,
     /// Why no more agents start.
     pub pause: Option<String>,
+    pub error: Option<RunError>,
     pub stop_requested: bool,
     pub auth_failure: Option<String>,
     pub forge_refuses: bool,
@@ -41,6 +42,13 @@ pub struct Run {
     pub unknown_streak: u32,
     /// By provider.
     pub outages: BTreeMap<String, Outage>,
+}
+
+/// Kept so that it can be read after a run that nobody watched.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct RunError {
+    pub problem: String,
+    pub hint: String,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +113,9 @@ impl Run {
                 *self = Run { started_at: Some(at), ..Run::default() };
             }
             Event::RunPaused { reason } => drop(self.pause.get_or_insert_with(|| reason.clone())),
+            Event::RunFailed { problem, hint } => {
+                self.error = Some(RunError { problem: problem.clone(), hint: hint.clone() });
+            }
             Event::StopRequested => self.stop_requested = true,
             Event::RunEnded => self.ended = true,
             Event::Spent { role, usage, provider, answered, .. } if role.is_in_a_run() => {

@@ -86,10 +86,19 @@ impl Project {
 
     /// What runs agents and checks for this project, confined unless the user turned that off.
     pub fn host(&self) -> Result<Host> {
+        self.host_that_confines(self.config.sandbox.enabled)
+    }
+
+    /// What runs the user's own commands, which no agent wrote.
+    pub fn unconfined_host(&self) -> Result<Host> {
+        self.host_that_confines(false)
+    }
+
+    fn host_that_confines(&self, confines: bool) -> Result<Host> {
         let (state_dir, checkout) = (self.state_dir(), self.repo.checkout.clone());
         let scratch = state_dir.join("scratch");
         std::fs::create_dir_all(&scratch).at(&scratch)?;
-        let sandbox = self.config.sandbox.enabled.then(|| SandboxSettings {
+        let sandbox = confines.then(|| SandboxSettings {
             writable: self.config.sandbox.writable.clone(),
             hidden: vec![self.journal_dir()],
             protected: vec![checkout.clone(), self.repo.common_dir.clone(), self.env.state_dir()],

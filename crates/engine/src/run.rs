@@ -54,6 +54,8 @@ pub struct Options {
 pub trait Observer: Sync {
     /// The plan, before anything is done about it.
     fn planned(&self, state: &State, plan: &Plan);
+    /// There is work, and nothing but the check of the base can refuse it now.
+    fn started(&self) {}
     /// What has just been journaled, and the state after it.
     fn recorded(&self, news: &[News], state: &State, plan: &Plan);
     /// What an agent is doing now.
@@ -93,7 +95,9 @@ pub fn run(
             Err(error) => observer.remark(&format!("the follow-up issues are left to the next run: {error}")),
             Ok(()) => {}
         }
-        engine.journal.append([(None, Event::RunEnded)])?;
+        let error = outcome.as_ref().err().filter(|error| !matches!(error, Error::Interrupted));
+        let failed = error.map(|error| Event::RunFailed { problem: error.to_string(), hint: error.hint() });
+        engine.journal.append(failed.into_iter().chain([Event::RunEnded]).map(|event| (None, event)))?;
         engine.publish(true);
     }
     match outcome {
@@ -161,6 +165,7 @@ impl Engine<'_> {
     fn work(&mut self, lock: &EngineLock, options: &Options) -> Result<()> {
         let shop = Workshop::open(self.project, lock, self.journal.state(), options.red_base)?;
         folder::preflight(self.project)?;
+        self.observer.started();
         if !options.red_base {
             self.require_green_base(&shop)?;
         }

@@ -107,7 +107,9 @@ impl<'a> Workshop<'a> {
         let failed = std::cell::Cell::new(None);
         let read = |path: &str| self.repo.file(fork, path).map_err(|error| failed.set(Some(error))).ok().flatten();
         let config = &self.project.config;
-        let policy = Policy::new(&config.checks.commands(), &config.land.hold, &read);
+        // The notify command runs unconfined, so what it runs is held too.
+        let commands: Vec<_> = config.checks.commands().into_iter().chain(config.notify.command.as_deref()).collect();
+        let policy = Policy::new(&commands, &config.land.hold, &read);
         failed.take().map_or(Ok(()), Err)?;
         *last = Some((fork.clone(), policy.clone()));
         Ok(policy)

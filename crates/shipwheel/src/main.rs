@@ -1,6 +1,8 @@
 //! The `shipwheel` command: it owns the terminal, the environment and the exit code.
 
 mod commands;
+mod detach;
+mod notify;
 mod session;
 mod terminal;
 
@@ -18,6 +20,8 @@ pub struct Cli {
     /// Print one JSON document on stdout at the end; progress goes to stderr
     #[arg(long, global = true)]
     json: bool,
+    #[arg(long = detach::FLAG, hide = true)]
+    is_detached: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -35,7 +39,7 @@ fn main() -> ExitCode {
             usage.exit()
         }
     };
-    let session = Session::new(cli.json);
+    let session = Session::new(cli.json, cli.is_detached);
     let exit: Exit = cli.command.run(&session).unwrap_or_else(|error| session.fail(&error));
     ExitCode::from(exit as u8)
 }

@@ -26,6 +26,15 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn for_error(error: &Error) -> Self {
+        match error {
+            Error::Interrupted => Self::Interrupted,
+            Error::GaveUp { .. } => Self::Failed,
+            Error::Paused(_) => Self::Waiting,
+            _ => Self::CouldNotStart,
+        }
+    }
+
     pub fn of(rows: &[Row]) -> Self {
         let any = |statuses: &[Status]| rows.iter().any(|row| statuses.contains(&row.status));
         if any(&[Status::Failed, Status::Blocked]) {
@@ -40,13 +49,15 @@ impl Exit {
 
 pub struct Session {
     pub json: bool,
+    /// This is the process that `--detach` started.
+    pub is_detached: bool,
     pub env: Environment,
     interrupt: OnceLock<Cancel>,
 }
 
 impl Session {
-    pub fn new(json: bool) -> Self {
-        Self { json, env: std::env::vars_os().collect(), interrupt: OnceLock::new() }
+    pub fn new(json: bool, is_detached: bool) -> Self {
+        Self { json, is_detached, env: std::env::vars_os().collect(), interrupt: OnceLock::new() }
     }
 
     pub fn project(&self) -> Result<Project> {
@@ -91,11 +102,6 @@ impl Session {
         if self.json {
             terminal::out(&serde_json::json!({"error": error.to_string(), "hint": error.hint()}).to_string());
         }
-        match error {
-            Error::Interrupted => Exit::Interrupted,
-            Error::GaveUp { .. } => Exit::Failed,
-            Error::Paused(_) => Exit::Waiting,
-            _ => Exit::CouldNotStart,
-        }
+        Exit::for_error(error)
     }
 }

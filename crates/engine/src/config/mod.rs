@@ -49,6 +49,7 @@ pub struct Config {
     pub sandbox: Sandbox,
     pub tracker: Tracker,
     pub land: Land,
+    pub notify: Notify,
 }
 
 impl Default for Config {
@@ -66,6 +67,7 @@ impl Default for Config {
             sandbox: Sandbox::default(),
             tracker: Tracker::default(),
             land: Land::default(),
+            notify: Notify::default(),
         }
     }
 }
@@ -301,6 +303,28 @@ pub enum LandMode {
     Merge,
     Pr,
     Branch,
+}
+
+/// A command that is told when an item needs you and when a run ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    /// A shell command that gets each event as JSON on stdin, such as "./tools/tell-me".
+    #[serde(deserialize_with = "values::shell_command")]
+    pub command: Option<String>,
+    /// Names of secret environment variables to pass through, such as ["SLACK_WEBHOOK"].
+    #[serde(deserialize_with = "values::variable_names")]
+    pub env: Vec<String>,
+    /// How long one call may take, such as "10s".
+    #[serde(serialize_with = "values::write_duration", deserialize_with = "values::timeout")]
+    #[schemars(with = "String")]
+    pub timeout: Duration,
+}
+
+impl Default for Notify {
+    fn default() -> Self {
+        Notify { command: None, env: Vec::new(), timeout: Duration::from_secs(10) }
+    }
 }
 
 /// Reads the settings that apply in `checkout`. Neither file has to exist.

@@ -102,7 +102,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let _: PathBuf = folder.keep();
 
     let rows = ending.survey.rows();
-    let items = Items { paused: ending.survey.state.run.pause.as_deref(), ..Items::new(&rows) };
+    let items = Items::after_run(&rows, &ending.survey.state);
     let report = Report { project: checkout, agent, confined: project.config.sandbox.enabled, items };
     let farewell = format!(
         "The project is in {0}. To look around:\n  cd {0}\n{THINGS_TO_TRY}\n\n\

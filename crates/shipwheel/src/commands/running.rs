@@ -1,21 +1,28 @@
 //! What the commands that run the engine share.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
+use shipwheel_core::ids::ItemKey;
 use shipwheel_core::lever::Lever;
+use shipwheel_core::plan::Plan;
+use shipwheel_core::state::State;
 use shipwheel_core::status::Row;
 use shipwheel_core::task::Lane;
 use shipwheel_engine::backlog::Backlog;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::journal::News;
 use shipwheel_engine::levers;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::{self, Options};
+use shipwheel_engine::run::{self, Ending, Observer, Options};
 
 use super::confirm;
+use crate::detach;
+use crate::notify::{self, Courier};
 use crate::session::{Exit, Session};
-use crate::terminal::items::Items;
-use crate::terminal::progress::Progress;
+use crate::terminal::items::{Items, Listing};
+use crate::terminal::live::Live;
 use crate::terminal::{self, plain};
 
 #[derive(clap::Args, Default)]
@@ -32,6 +39,9 @@ pub struct RunArgs {
     /// Confirm the plan without being asked; only a run that changes a forge asks
     #[arg(long, short)]
     pub yes: bool,
+    /// Go on in the background, where closing the terminal does not end the run
+    #[arg(long, conflicts_with = "dry_run")]
+    detach: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -60,32 +70,110 @@ pub fn ship(
     args: &RunArgs,
     options: &Options,
 ) -> Result<Exit> {
+    if session.is_detached {
+        detach::leave_terminal()?;
+    }
     project.connect(confirm::patience(session))?;
     if args.dry_run {
         let rows = backlog.preview(project)?.rows();
-        session.print(&Items::new(&rows), || format!("Plan, in dependency order:\n{}", Items::new(&rows).table()));
+        session.print(&Items::new(&rows), || Items::new(&rows).plan(Listing::Unshipped));
         return Ok(Exit::Done);
     }
-    if !args.yes {
+    if !args.yes && !session.is_detached {
         confirm::plan(session, project, backlog, options.watch.is_some())?;
     }
+    if args.detach && !session.is_detached {
+        return detach::start(session, project);
+    }
+    let had_work = AtomicBool::new(false);
     loop {
-        let progress = Progress { shows_activity: options.asks };
-        let ending = run::run(project, backlog, options, &progress, session.interrupt())?;
-        let rows = ending.survey.rows();
-        if options.asks && !ending.interrupted && session.is_interactive() && take_answer(project, &rows)? {
-            continue;
+        let ending = attend(session, project, backlog, options, &had_work).inspect_err(|error| {
+            // A timer that fires while the last run is still going is no news.
+            if !matches!(error, Error::Interrupted) && !project.is_engine_running() {
+                notify::run_failed(project, error).unwrap_or_else(|warning| terminal::say(&warning));
+            }
+        })?;
+        let asks = options.asks && !ending.interrupted && session.is_interactive();
+        if !asks || !take_answer(project, &ending.survey.rows())? {
+            return Ok(conclude(session, project, &ending, had_work.into_inner()));
         }
-        let items = Items { paused: ending.survey.state.run.pause.as_deref(), ..Items::new(&rows) };
-        session
-            .print(&items, || if rows.is_empty() { "Nothing to do.".into() } else { format!("\n{}", items.summary()) });
-        if ending.interrupted {
-            terminal::say("Interrupted. Run the same command again to carry on.");
-            return Ok(Exit::Interrupted);
-        }
+    }
+}
+
+/// One run of the engine, before everyone who wants to hear of it.
+fn attend(
+    session: &Session,
+    project: &Project,
+    backlog: &Backlog,
+    options: &Options,
+    had_work: &AtomicBool,
+) -> Result<Ending> {
+    Live::during(project, options.asks, |live| {
+        std::thread::scope(|scope| {
+            let (courier, delivery) = Courier::start(scope, project, |warning| live.say(warning));
+            let audience = Audience { session, live, courier, had_work };
+            let ending = run::run(project, backlog, options, &audience, session.interrupt());
+            drop(audience);
+            delivery.finish();
+            ending
+        })
+    })
+}
+
+fn conclude(session: &Session, project: &Project, ending: &Ending, had_work: bool) -> Exit {
+    let rows = ending.survey.rows();
+    let items = Items::after_run(&rows, &ending.survey.state);
+    let summary = || if rows.is_empty() { "Nothing to do.".into() } else { format!("\n{}", items.summary()) };
+    if session.is_detached && had_work {
+        terminal::say(&summary());
+    } else {
+        session.print(&items, summary);
+    }
+    let exit = match Exit::of(&rows) {
+        _ if ending.interrupted => Exit::Interrupted,
         // Everything may have shipped, and still have left the base red.
-        let is_paused = ending.survey.state.run.pause.is_some();
-        return Ok(Some(Exit::of(&rows)).filter(|exit| *exit != Exit::Done || !is_paused).unwrap_or(Exit::Waiting));
+        Exit::Done if items.paused.is_some() => Exit::Waiting,
+        exit => exit,
+    };
+    if ending.interrupted {
+        terminal::say("Interrupted. Run the same command again to carry on.");
+    }
+    if had_work {
+        notify::run_ended(project, &items, exit).unwrap_or_else(|warning| terminal::say(&warning));
+    }
+    exit
+}
+
+struct Audience<'a> {
+    session: &'a Session,
+    live: &'a Live<'a>,
+    courier: Courier<'a>,
+    had_work: &'a AtomicBool,
+}
+
+impl Observer for Audience<'_> {
+    fn planned(&self, state: &State, plan: &Plan) {
+        self.live.planned(state, plan);
+    }
+
+    fn started(&self) {
+        self.had_work.store(true, Ordering::Relaxed);
+        if self.session.is_detached {
+            detach::report_started();
+        }
+    }
+
+    fn recorded(&self, news: &[News], state: &State, plan: &Plan) {
+        self.live.recorded(news, state, plan);
+        self.courier.recorded(news, state, plan);
+    }
+
+    fn activity(&self, item: &ItemKey, what: &str) {
+        self.live.activity(item, what);
+    }
+
+    fn remark(&self, text: &str) {
+        self.live.remark(text);
     }
 }
 

@@ -2,16 +2,43 @@ use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::error::Result;
 
 use crate::session::{Exit, Session};
-use crate::terminal::items::Items;
+use crate::terminal::items::{Items, Listing};
+use crate::terminal::{live, say};
 
 /// Show where every item stands
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Watch the running engine until it ends; Ctrl-C leaves it running
+    #[arg(long, short)]
+    follow: bool,
+    /// List every item, however many have shipped
+    #[arg(long, short)]
+    all: bool,
+}
 
-pub fn run(session: &Session, _: Args) -> Result<Exit> {
-    let survey = Survey::of(&session.project()?)?;
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let project = session.project()?;
+    if args.follow && project.is_engine_running() {
+        live::follow(&project, session.interrupt())?;
+        if session.interrupt().is_cancelled() && !session.json {
+            say("The run goes on. End it with `shipwheel stop`.");
+            return Ok(Exit::Interrupted);
+        }
+    }
+    // Asked before and after, so that a run which starts or ends meanwhile is not taken for one that was cut short.
+    let was_running = project.is_engine_running();
+    let survey = Survey::of(&project)?;
     let rows = survey.rows();
-    let items = Items { paused: survey.state.run.pause.as_deref(), ..Items::new(&rows) };
-    session.print(&items, || if rows.is_empty() { "There are no items yet.".into() } else { items.summary() });
-    Ok(Exit::Done)
+    let engine_running = Some(was_running || project.is_engine_running());
+    let items = Items { engine_running, ..Items::after_run(&rows, &survey.state) };
+    session.print(&items, || match (args.all, args.follow) {
+        _ if rows.is_empty() && engine_running == Some(false) && items.run_error.is_none() => {
+            "There are no items yet. Put an issue in .shipwheel/issues, or try `shipwheel goal \"what you want\"`."
+                .into()
+        }
+        (true, _) => items.report(Listing::All),
+        (false, true) => items.report(Listing::Brief),
+        (false, false) => items.report(Listing::Unshipped),
+    });
+    Ok(if args.follow && session.interrupt().is_cancelled() { Exit::Interrupted } else { Exit::Done })
 }

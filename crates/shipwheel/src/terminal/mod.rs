@@ -1,8 +1,12 @@
 //! What a person sees. Results go to stdout and the rest to stderr.
 
+mod advice;
+mod board;
 pub mod findings;
 pub mod items;
+pub mod live;
 pub mod progress;
+mod screen;
 
 use std::io::Write;
 

@@ -14,4 +14,5 @@ mod real_planning;
 mod rounds;
 mod shipping;
 mod splitting;
+mod unattended;
 mod world;

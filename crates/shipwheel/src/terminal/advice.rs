@@ -1,0 +1,99 @@
+//! What a person can do about an item that did not ship.
+
+use shipwheel_core::event::{Outcome, QuestionKind};
+use shipwheel_core::failure::FailureClass;
+use shipwheel_core::item::Item;
+use shipwheel_core::status::{Row, Status};
+use shipwheel_core::task::{Standing, TaskKind};
+use shipwheel_core::text::one_line;
+
+/// `None` where the run, or the advice about another item, takes care of it.
+pub fn next_step(row: &Row, item: &Item) -> Option<String> {
+    let (id, origin) = (argument(row.id.as_str()), origin(item));
+    Some(match (row.status, &item.outcome) {
+        (Status::Waiting, _) => match row.question.as_ref().map(|question| question.kind) {
+            Some(kind) => answer(kind, &id, row),
+            None if item.parked.is_some() => "see to what it waits for; the next run looks again".into(),
+            None => return None,
+        },
+        (Status::Failed, Some(Outcome::Failed { class, .. })) => after_failure(*class, &id, item),
+        (Status::Blocked, _) if is_blocked_by_another(row) => match &row.reason {
+            Some(reason) if reason.ends_with("not selected") => "run it together with its prerequisite".into(),
+            _ => "nothing; ready again once the prerequisite ships".into(),
+        },
+        (Status::Blocked, _) if matches!(item.task.standing, Standing::Blocked(_)) => format!("correct {origin}"),
+        (Status::Blocked, _) => format!("correct the dependencies in {origin}"),
+        (Status::Skipped, _) if matches!(item.task.standing, Standing::Withdrawn(_)) => {
+            "nothing, unless you want it shipped: reopen it".into()
+        }
+        (Status::Skipped, _) if item.task.skip_reason().is_some() => {
+            "nothing, unless you want it shipped: remove that label".into()
+        }
+        (Status::Skipped, Some(Outcome::AlreadyDone { .. })) => {
+            format!(
+                "nothing, unless it is not really done: say what is missing in {origin}, then `shipwheel retry {id}`"
+            )
+        }
+        (Status::Skipped, _) => format!("nothing, unless you want it after all: `shipwheel retry {id}`"),
+        _ => return None,
+    })
+}
+
+pub fn is_blocked_by_another(row: &Row) -> bool {
+    row.status == Status::Blocked && row.reason.as_ref().is_some_and(|reason| reason.starts_with("its prerequisite"))
+}
+
+/// The command whose run takes this item up.
+pub fn command_to_resume(item: &Item) -> Option<String> {
+    let id = argument(item.task.id.as_str());
+    match item.task.kind {
+        TaskKind::Issue => Some("`shipwheel loop`".into()),
+        TaskKind::Goal => Some(format!("`shipwheel loop {id}`")),
+        TaskKind::Feature => Some(format!("`shipwheel ship {id}`")),
+        TaskKind::Idea | TaskKind::Branch => None,
+    }
+}
+
+fn answer(kind: QuestionKind, id: &str, row: &Row) -> String {
+    let yes = format!("`shipwheel answer {id} yes`");
+    match kind {
+        QuestionKind::Interview => format!("`shipwheel answer {id} \"…\"`, then run the same command again"),
+        QuestionKind::Rounds => format!("read `shipwheel show {id} review`; {yes} goes on, and `no` gives up"),
+        QuestionKind::Budget => format!("{yes} allows it another `limits.item_usd`, and `no` gives up"),
+        QuestionKind::Hold => {
+            format!("read `git diff ...{}`; {yes} lets it land, and `no` refuses", argument(&row.branch))
+        }
+    }
+}
+
+fn after_failure(class: Option<FailureClass>, id: &str, item: &Item) -> String {
+    use FailureClass::*;
+    let retry = format!("`shipwheel retry {id}`");
+    let blocker = item.ledger.blocking().map(|found| &found.id).chain(item.unmet.iter().map(|unmet| &unmet.id)).next();
+    match (class, blocker) {
+        _ if item.dev.gave_up.is_some() || class == Some(IssueUnclear) => {
+            format!("give dev what it lacks, in {} or with `shipwheel steer {id} \"…\"`, then {retry}", origin(item))
+        }
+        (Some(BuildFailure | TestFailure | LintFailure | CiFailure), _) => format!(
+            "commit a fix on the branch {}, or give dev a lead with `shipwheel steer {id} \"…\"`; then {retry}",
+            argument(&item.branch())
+        ),
+        (Some(MergeConflict), _) => format!("{retry} once the base has settled; it starts from today's base"),
+        (Some(Timeout), _) => format!("split the task, or raise the timeout under [limits]; then {retry}"),
+        (Some(_), _) => format!("read `shipwheel log {id}` and check the agent with `shipwheel doctor`; then {retry}"),
+        (None, Some(blocker)) => format!(
+            "read `shipwheel show {id}`; then {retry} for more rounds, or `shipwheel waive {id} {blocker} --why \"…\"`"
+        ),
+        (None, None) => format!("read `shipwheel log {id}`; then {retry}, or `shipwheel skip {id}`"),
+    }
+}
+
+fn origin(item: &Item) -> String {
+    if item.task.origin.is_empty() { "the task".into() } else { one_line(&item.task.origin) }
+}
+
+/// Ids come from file names, and advice gets pasted into a shell.
+fn argument(text: &str) -> String {
+    let text = one_line(text);
+    shlex::try_quote(&text).map(String::from).unwrap_or_default()
+}
