@@ -120,7 +120,7 @@ impl Environment {
         self.path(name).unwrap_or_else(|| self.home().join(in_home))
     }
 
-    pub(crate) fn claude_dir(&self) -> PathBuf {
+    pub fn claude_dir(&self) -> PathBuf {
         self.dir("CLAUDE_CONFIG_DIR", ".claude")
     }
 

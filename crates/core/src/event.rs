@@ -9,11 +9,12 @@ use crate::evolve::event::Evolved;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::inspect::Measure;
+use crate::own::Submission;
 use crate::planning::split::ProposedSplit;
 use crate::proposal::{ForgeEvent, ForgeStep};
 use crate::role::Role;
 use crate::task::{Lane, Task};
-use crate::verdict::{DevVerdict, Diagnosis, Prediction, ReviewVerdict};
+use crate::verdict::{DevVerdict, Diagnosis, Notes, Prediction, ReviewVerdict};
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
@@ -107,6 +108,15 @@ pub enum Event {
         verdict: DevVerdict,
         head: Head,
         corrections: usize,
+    },
+    /// A person handed in their own changes.
+    Submitted {
+        submission: Box<Submission>,
+    },
+    /// The note for a person's own changes. It replaces any earlier one.
+    Noted {
+        summary: String,
+        notes: Notes,
     },
     LaneSet {
         lane: Lane,

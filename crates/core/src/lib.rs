@@ -13,6 +13,7 @@ pub mod lane;
 pub mod ledger;
 pub mod lever;
 pub mod outline;
+pub mod own;
 pub mod pipeline;
 pub mod plan;
 pub mod planning;

@@ -5,10 +5,11 @@ use crate::event::{Duty, Event, Head, Layer, Outcome, Question, QuestionKind, St
 use crate::failure::FailureClass;
 use crate::item::{Item, POLISH_TURNS};
 use crate::lane;
+use crate::own;
 use crate::proposal::{self, ForgeStep};
 use crate::role::Role;
 use crate::rules::Rules;
-use crate::task::Lane;
+use crate::task::{Lane, TaskKind};
 use crate::text::{one_line, tail};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +67,9 @@ pub fn next(item: &Item, rules: &Rules, footing: &Footing) -> Next {
 }
 
 fn stages(item: &Item, rules: &Rules, footing: &Footing) -> Next {
+    if item.task.kind == TaskKind::Branch {
+        return own::stages(item, rules, footing);
+    }
     let Some(head) = item.head.as_ref().filter(|_| !item.wants_fresh_base) else { return rebase(footing) };
     if item.polish.approved.is_some() && head.measure.files.is_empty() {
         return record(Event::PolishDropped);
@@ -105,7 +109,7 @@ fn rebase(footing: &Footing) -> Next {
     footing.layers.clone().map_or(Next::Wait, |onto| run(Step::Rebase { onto }))
 }
 
-fn giving_up(item: &Item) -> Option<Next> {
+pub(crate) fn giving_up(item: &Item) -> Option<Next> {
     let (class, reason) = if let Some(why) = &item.dev.gave_up {
         (Some(FailureClass::IssueUnclear), format!("dev is blocked: {why}"))
     } else if let Some((role, failure)) = item.out_of_tries() {
@@ -140,7 +144,7 @@ fn unfinished_work(item: &Item) -> Option<Next> {
     (!has_started || is_steered || item.dev.draft).then(|| dev(item, duty))
 }
 
-fn set_lane(item: &Item, rules: &Rules) -> Option<Next> {
+pub(crate) fn set_lane(item: &Item, rules: &Rules) -> Option<Next> {
     lane::of(item, rules).filter(|lane| item.lane != Some(*lane)).map(|lane| record(Event::LaneSet { lane }))
 }
 
@@ -176,7 +180,7 @@ fn predict(item: &Item) -> Option<Step> {
     is_due.then_some(Step::Predict)
 }
 
-fn review(item: &Item, rules: &Rules) -> Option<Next> {
+pub(crate) fn review(item: &Item, rules: &Rules) -> Option<Next> {
     if !item.review.due && item.review.closed > 0 {
         return None;
     }
@@ -230,7 +234,7 @@ fn polish(item: &Item) -> Option<Next> {
     is_due.then(|| record(Event::PolishStarted))
 }
 
-fn hold(item: &Item, head: &Head) -> Option<Next> {
+pub(crate) fn hold(item: &Item, head: &Head) -> Option<Next> {
     if head.measure.held.is_empty() || item.hold_approved.as_ref() == Some(&head.commit) {
         return None;
     }
@@ -239,7 +243,7 @@ fn hold(item: &Item, head: &Head) -> Option<Next> {
     Some(ask(QuestionKind::Hold, text))
 }
 
-fn land(item: &Item, rules: &Rules, footing: &Footing) -> Next {
+pub(crate) fn land(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     match item.candidate {
         _ if !footing.is_landed() => Next::Wait,
         _ if rules.has_forge => proposal::next(item),

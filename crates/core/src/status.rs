@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::event::{Outcome, Question, Step};
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
+use crate::own;
 use crate::plan::{Plan, Reach};
 use crate::proposal::ForgeStep;
 use crate::state::{Run, State};
@@ -100,6 +101,7 @@ fn standing(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> (Sta
         (None, Reach::Blocked(reason)) => (Status::Blocked, Some(reason)),
         _ if item.question.is_some() => (Status::Waiting, item.question.as_ref().map(|asked| asked.text.clone())),
         _ if item.parked.is_some() => (Status::Waiting, item.parked.clone()),
+        _ if item.own.submission.is_some() && item.running.is_empty() => (Status::Waiting, Some(own::waits_for(item))),
         _ if item.last_step.is_none() => (Status::Pending, None),
         _ if !item.running.is_empty() => (Status::InProgress, None),
         _ if stalled.is_some() => {

@@ -81,6 +81,10 @@ const SKIP_LABELS: [&str; 5] = ["question", "discussion", "duplicate", "invalid"
 
 impl Task {
     pub fn key(&self) -> ItemKey {
+        // A person's commit messages change, and one branch holds one piece of work after another.
+        if let (TaskKind::Branch, Some(lineage)) = (self.kind, &self.key_id) {
+            return ItemKey::new(&self.source, &self.id, lineage.as_str());
+        }
         // A feature goes by its name alone, as its title comes from documents that change.
         let title = if matches!(self.kind, TaskKind::Feature | TaskKind::Idea) { "" } else { &self.title };
         ItemKey::new(&self.source, self.key_id.as_ref().unwrap_or(&self.id), title)
@@ -90,7 +94,8 @@ impl Task {
         let name = match self.kind {
             TaskKind::Issue => format!("issue-{}-{}", slug(self.id.as_str()), slug(&self.title)),
             TaskKind::Goal => format!("{}-{}", self.id, slug(&self.title)),
-            TaskKind::Feature | TaskKind::Idea | TaskKind::Branch => slug(self.id.as_str()),
+            TaskKind::Feature | TaskKind::Idea => slug(self.id.as_str()),
+            TaskKind::Branch => return self.id.as_str().trim_start_matches("branch:").into(),
         };
         format!("feat/{}", name.trim_end_matches('-'))
     }

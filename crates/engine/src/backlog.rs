@@ -100,7 +100,8 @@ impl Backlog {
             self.ids.iter().filter(|id| current.iter().all(|item| item.task.id != **id)).collect();
         let mut items: Vec<_> =
             current.into_iter().map(|item| (item, is_asked_for(item) || item.is_settling())).collect();
-        for item in others {
+        // A person's own steps run beside the engine, and must not take up its room.
+        for item in others.into_iter().filter(|item| item.task.kind != TaskKind::Branch) {
             // An unfinished goal or feature has no file among the issues, and is carried on when it is named.
             let is_named =
                 matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature) && unmatched.contains(&&item.task.id);

@@ -33,13 +33,16 @@ pub enum Committed {
 }
 
 impl Committer {
-    /// Makes a commit that nothing points to, to learn now whether the real ones can be made.
-    pub fn probe(repo: &Repo, tip: &Oid) -> Result<Self> {
+    pub fn new(repo: &Repo) -> Result<Self> {
         let signs =
             repo.git.call(["config", "--bool", "commit.gpgSign"]).answer()?.is_some_and(|value| value == "true");
         let hooks_dir = repo.git.call_as_configured(["rev-parse", "--git-path", "hooks"]).text()?;
-        let committer = Self { signs, hooks_dir: repo.checkout.join(hooks_dir) };
-        committer.commit(repo, &repo.tree_of(tip)?, &[tip], "Probe").map_err(|cause| match signs {
+        Ok(Self { signs, hooks_dir: repo.checkout.join(hooks_dir) })
+    }
+
+    /// Makes a commit that nothing points to, to learn now whether the real ones can be made.
+    pub fn probe(&self, repo: &Repo, tip: &Oid) -> Result<()> {
+        self.commit(repo, &repo.tree_of(tip)?, &[tip], "Probe").map(drop).map_err(|cause| match self.signs {
             true => Error::refused(
                 format!("git cannot sign a commit: {cause}"),
                 "unlock or correct your signing key, or unset commit.gpgSign",
@@ -48,8 +51,7 @@ impl Committer {
                 format!("git cannot make a commit: {cause}"),
                 "set user.name and user.email with `git config`",
             ),
-        })?;
-        Ok(committer)
+        })
     }
 
     pub fn commit(&self, repo: &Repo, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {

@@ -20,6 +20,7 @@ pub mod journal;
 pub mod levers;
 mod lock;
 mod loop_state;
+pub mod own;
 pub mod planning;
 mod pool;
 pub mod project;

@@ -321,7 +321,8 @@ impl Engine<'_> {
         }
         let is_due =
             self.view_written.is_none_or(|(at, seq)| seq < state.seq && (is_last || at.elapsed() >= VIEW_INTERVAL));
-        if is_due && self.plan.nodes.iter().any(|node| node.selected) {
+        let is_own = |key| state.item(key).is_some_and(|item| item.own.submission.is_some());
+        if is_due && self.plan.nodes.iter().any(|node| node.selected && !is_own(&node.key)) {
             self.view_written = Some((Instant::now(), state.seq));
             if let Err(error) = loop_state::write(self.project, state, &self.plan) {
                 self.observer.remark(&format!("{} is out of date: {error}", loop_state::FILE));
@@ -330,7 +331,7 @@ impl Engine<'_> {
     }
 }
 
-fn rules(shop: &Workshop, options: &Options) -> Rules {
+pub(crate) fn rules(shop: &Workshop, options: &Options) -> Rules {
     let config = &shop.project.config;
     Rules {
         jobs: options.jobs.unwrap_or(config.jobs),

@@ -57,6 +57,20 @@ impl<'a> Workshop<'a> {
                 hint,
             ));
         }
+        let base_ref =
+            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
+        let shop = Self { base, base_ref, cast, accepts_red_base, ..Self::furnish(project, lock, state, "")? };
+        shop.committer.probe(&shop.repo, &tip)?;
+        Ok(shop)
+    }
+
+    /// For judging a person's own changes, in worktrees that no engine uses. It has no cast yet and lands nothing.
+    pub fn beside_the_engine(project: &'a Project, lock: &EngineLock, state: &State) -> Result<Self> {
+        Self::furnish(project, lock, state, "own-")
+    }
+
+    /// `pools` goes before the names of its worktrees.
+    fn furnish(project: &'a Project, lock: &EngineLock, state: &State, pools: &str) -> Result<Self> {
         let repo = project.repo.under(lock.effects.clone());
         let (root, ignored) = (project.state_dir(), ignored(project)?);
         let interrupted = state.items().filter(|item| !item.interrupted.is_empty() || !item.running.is_empty());
@@ -67,22 +81,27 @@ impl<'a> Workshop<'a> {
         if let Some(forge) = project.forge() {
             host.redactor().add(forge.client.token());
         }
-        let base_ref =
-            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
         Ok(Self {
-            agent_pool: Pool::open(&repo, &root, "agent", usize::MAX, &ignored, is_unfinished)?,
-            check_pool: Pool::open(&repo, &root, "check", project.config.checks.jobs, &ignored, |_| false)?,
-            committer: Committer::probe(&repo, &tip)?,
+            agent_pool: Pool::open(&repo, &root, &format!("{pools}agent"), usize::MAX, &ignored, is_unfinished)?,
+            check_pool: Pool::open(
+                &repo,
+                &root,
+                &format!("{pools}check"),
+                project.config.checks.jobs,
+                &ignored,
+                |_| false,
+            )?,
+            committer: Committer::new(&repo)?,
             prompts: Prompts::load(&repo.checkout)?,
             green: Mutex::new(state.green.clone()),
             policy: Mutex::default(),
             project,
             repo,
-            base,
-            base_ref,
-            accepts_red_base,
+            base_ref: String::new(),
+            base: String::new(),
+            accepts_red_base: true,
             host,
-            cast,
+            cast: Cast::default(),
         })
     }
 
@@ -129,7 +148,7 @@ impl<'a> Workshop<'a> {
 }
 
 /// The user's global ignore patterns, which ours would otherwise replace, and the files that are copied in.
-fn ignored(project: &Project) -> Result<String> {
+pub fn ignored(project: &Project) -> Result<String> {
     let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
     let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
     let mut patterns = String::from_utf8_lossy(&files::read(&global)?.unwrap_or_default()).into_owned() + "\n";

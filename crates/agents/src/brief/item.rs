@@ -89,7 +89,12 @@ impl Prompts {
         let room = if diff.since_last_review { TITLE_BYTES } else { usize::MAX };
         let predictions = item.numbered_predictions().map(|(id, it)| format!("{id}: {}\n", shortened(&it.text, room)));
         brief.material("Predictions, made without seeing the code", &predictions.collect::<String>());
-        brief.material("Checks that passed on this tree", &checks.join("\n"));
+        match item.check_failure() {
+            // Only a person's own changes are reviewed like this.
+            Some(failure) => brief.material("A check fails on this tree", tail(&failure.message, OUTPUT_BYTES)),
+            None if checks.is_empty() => brief.instruct("Checks", "This project has none, so nothing has been run."),
+            None => brief.material("Checks that passed on this tree", &checks.join("\n")),
+        };
         if diff.since_last_review {
             brief.material("The developer's latest summary", item.dev.summaries.last().map_or("", String::as_str));
         } else {
@@ -130,6 +135,17 @@ impl Prompts {
         brief.material("Closed findings, to verify", &closed(item, CLOSED_FOR_QA));
         show(&mut brief, item, diff);
         retry_note(&mut brief, item);
+        brief
+    }
+
+    /// `told` is what the owner wants the note to say.
+    pub fn note(&self, item: &Item, told: &str, diff: &Diff) -> Brief {
+        let mut brief = self.about(Role::Note, item);
+        brief.material("The owner's commit messages", item.own.submission.as_ref().map_or("", |given| &given.account));
+        let earlier = item.own.note.as_ref().map_or("", |(_, summary)| summary);
+        brief.material("The earlier note", &format!("{earlier}\n{}", notes(&item.dev.notes)));
+        brief.material("What the owner wants recorded", told);
+        show(&mut brief, item, diff);
         brief
     }
 

@@ -24,6 +24,7 @@ const EMBEDDED: &[(Role, &str)] = &[
     (Role::Predict, include_str!("../../roles/predict.md")),
     (Role::Review, include_str!("../../roles/review.md")),
     (Role::Qa, include_str!("../../roles/qa.md")),
+    (Role::Note, include_str!("../../roles/note.md")),
     (Role::Diagnose, include_str!("../../roles/diagnose.md")),
 ];
 

@@ -6,7 +6,7 @@ use super::{Counters, Item, POLISH_TURNS};
 use crate::event::{CheckResult, Event, Head, Layer, Outcome, QuestionKind, Step, YES};
 use crate::failure::FailureClass;
 use crate::role::Role;
-use crate::task::Task;
+use crate::task::{Task, TaskKind};
 use crate::verdict::names;
 
 const MAX_PREDICTIONS: usize = 5;
@@ -89,6 +89,9 @@ impl Item {
             Event::Resumed => self.start_run(),
             Event::Ended { outcome } => self.end(outcome.clone()),
             _ => {}
+        }
+        if self.task.kind == TaskKind::Branch {
+            self.follow_own_work(event);
         }
     }
 

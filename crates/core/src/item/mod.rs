@@ -3,6 +3,7 @@
 mod apply;
 mod develop;
 mod judge;
+mod own;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use crate::event::{Candidate, CheckResult, Head, Layer, Outcome, Question, Step}
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemKey, Oid};
 use crate::ledger::{Finding, Ledger};
+use crate::own::OwnWork;
 use crate::planning::Planning;
 use crate::proposal::Proposal;
 use crate::role::Role;
@@ -52,6 +54,8 @@ pub struct Item {
     pub documents_left_out: Option<String>,
 
     pub dev: DevWork,
+    /// Empty unless a person is its dev.
+    pub own: OwnWork,
     pub measured_lane: Option<Lane>,
     pub lane: Option<Lane>,
     pub predictions: Option<Vec<Prediction>>,

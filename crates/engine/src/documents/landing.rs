@@ -26,7 +26,9 @@ pub fn commit_message(item: &Item) -> String {
         }
     }
     let text = tidy(&format!("{}\n\n{}", subject(item), without_closing_keywords(&body)));
-    format!("{}\n{TRAILER}: {}\n", without_trailer(&text), item.key)
+    let own = item.own.submission.iter().flat_map(|submission| &submission.trailers);
+    let trailers: String = own.map(|line| format!("{line}\n")).collect();
+    format!("{}\n{trailers}{TRAILER}: {}\n", without_trailer(&text), item.key)
 }
 
 pub fn pull_request_body(item: &Item) -> String {

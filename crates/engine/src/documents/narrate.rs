@@ -35,6 +35,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::CannotStack { .. } => "its prerequisites conflict, so it waits for them to land".into(),
         Event::Drafted { .. } => "kept edits that no finished turn covers".into(),
         Event::Developed { verdict, head, .. } => developed(verdict, head),
+        Event::Noted { summary, .. } => format!("noted: {}", excerpt(summary)),
         Event::LaneSet { lane } => format!("{lane} lane"),
         Event::Checked { result } => checked(result),
         Event::Predicted { predictions } => format!("predicted {}", counted(predictions.len(), "likely defect")),

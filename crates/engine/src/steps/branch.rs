@@ -3,6 +3,7 @@
 use shipwheel_core::event::{Event, Head, Layer};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
+use shipwheel_core::task::TaskKind;
 
 use super::Work;
 use crate::error::Result;
@@ -95,14 +96,19 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 
 /// The tip of the item's branch, if it holds commits by a person that the item has not taken in.
 fn unknown_tip(repo: &Repo, item: &Item) -> Result<Option<Oid>> {
+    // A person's own work comes in only when they hand it in.
+    if item.task.kind == TaskKind::Branch {
+        return Ok(None);
+    }
     let is_adopted = |tip: &Oid| item.head.as_ref().is_some_and(|head| head.commit == *tip);
     Ok(repo.foreign_tip(&item.branch(), &item.key)?.filter(|tip| !is_adopted(tip)))
 }
 
-/// Leaves the branch alone while it is checked out or holds a person's commits.
+/// Leaves the branch alone while it is checked out or holds a person's commits, and always if it is their own.
 pub(super) fn move_branch(repo: &Repo, item: &Item, to: Option<&Oid>) -> Result<()> {
     let branch = item.branch();
-    if unknown_tip(repo, item)?.is_none() && repo.checkout_of(&branch)?.is_none() {
+    if item.task.kind != TaskKind::Branch && unknown_tip(repo, item)?.is_none() && repo.checkout_of(&branch)?.is_none()
+    {
         repo.set_branch(&branch, to)?;
     }
     Ok(())

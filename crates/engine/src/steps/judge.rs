@@ -106,17 +106,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
     fn diff(&self, seen: Option<&Oid>, call: &mut Call) -> Result<Diff> {
         let head = self.head()?;
         let whole = self.shop.repo.diff(seen.unwrap_or(&head.fork), &head.commit)?;
-        let mut diff = Diff { since_last_review: seen.is_some(), ..Diff::default() };
-        let separator = format!("\n{FILE_HEADER}");
-        for file in whole.strip_prefix(FILE_HEADER).into_iter().flat_map(|files| files.split(&separator)) {
-            let is_binary = file.lines().any(|line| line.starts_with("Binary files "));
-            if is_binary || diff.text.len() + file.len() > DIFF_BYTES {
-                let names = file.lines().next().unwrap_or_default();
-                diff.left_out.push(names.rsplit_once(" b/").map_or(names, |(_, name)| name).into());
-            } else {
-                diff.text.extend([FILE_HEADER, file, "\n"]);
-            }
-        }
+        let mut diff = Diff { since_last_review: seen.is_some(), ..abridged(&whole) };
         if !diff.left_out.is_empty() {
             let path = self.shop.handouts_dir().join(format!("{}.diff", fingerprint(call.id())));
             files::replace(&path, self.shop.host.redactor().redact(&whole))?;
@@ -150,6 +140,22 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         }
         Ok(unverified)
     }
+}
+
+/// As much of a diff as fits in a brief, file by file.
+pub fn abridged(whole: &str) -> Diff {
+    let mut diff = Diff::default();
+    let separator = format!("\n{FILE_HEADER}");
+    for file in whole.strip_prefix(FILE_HEADER).into_iter().flat_map(|files| files.split(&separator)) {
+        let is_binary = file.lines().any(|line| line.starts_with("Binary files "));
+        if is_binary || diff.text.len() + file.len() > DIFF_BYTES {
+            let names = file.lines().next().unwrap_or_default();
+            diff.left_out.push(names.rsplit_once(" b/").map_or(names, |(_, name)| name).into());
+        } else {
+            diff.text.extend([FILE_HEADER, file, "\n"]);
+        }
+    }
+    diff
 }
 
 /// Agents name files as their tools showed them.

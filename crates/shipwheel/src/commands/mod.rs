@@ -7,6 +7,7 @@ mod issues;
 mod levers;
 mod log;
 mod r#loop;
+mod own;
 mod planning;
 mod running;
 mod ship;
@@ -29,6 +30,9 @@ pub enum Command {
     Planning(planning::Command),
     Ship(ship::Args),
 
+    #[command(flatten)]
+    Own(own::Command),
+
     Status(status::Args),
     Show(show::Args),
     Log(log::Args),
@@ -47,6 +51,8 @@ impl Command {
 
             Self::Planning(command) => planning::run(session, command),
             Self::Ship(args) => ship::run(session, args),
+
+            Self::Own(command) => own::run(session, command),
 
             Self::Status(args) => status::run(session, args),
             Self::Show(args) => show::run(session, args),

@@ -7,6 +7,7 @@ mod features;
 mod gate;
 mod levers;
 mod outages;
+mod own_changes;
 mod planning;
 mod real;
 mod real_agents;

@@ -1,0 +1,190 @@
+//! Turns what is in a person's checkout into the events that hand it in.
+
+use shipwheel_core::event::{Entry, Event, Head, Outcome, Record};
+use shipwheel_core::ids::{ItemId, ItemKey, Oid};
+use shipwheel_core::item::Item;
+use shipwheel_core::own::{Errand, Submission};
+use shipwheel_core::state::State;
+use shipwheel_core::text::head;
+
+use super::checkout::{self, Position};
+use super::{FOLDER, Scope, intent, keep, lineage};
+use crate::error::{Error, Result};
+use crate::journal::Journal;
+use crate::lock::EngineLock;
+use crate::project::Project;
+use crate::workshop::Workshop;
+
+const FILES_BYTES: usize = 2000;
+
+/// One person's command at a time has this. It has worktrees of its own, so a running engine is no obstacle.
+pub struct Desk<'a> {
+    pub shop: Workshop<'a>,
+    pub journal: Journal,
+}
+
+/// Nothing in this has been journaled.
+pub struct Handover {
+    pub at: Position,
+    /// `None` when there are no changes.
+    pub key: Option<ItemKey>,
+    pub entries: Vec<Entry>,
+    /// Files whose edits were left out, because only commits were asked for.
+    pub uncommitted: Vec<String>,
+}
+
+pub fn lock(project: &Project) -> Result<EngineLock> {
+    EngineLock::take(&project.journal_dir().join(FOLDER)).map_err(|error| match error {
+        Error::Refused { .. } => {
+            Error::refused("another review, qa, note or land is running in this repository", "wait for it to end")
+        }
+        other => other,
+    })
+}
+
+impl<'a> Desk<'a> {
+    pub fn open(project: &'a Project, lock: &EngineLock) -> Result<Self> {
+        let journal = project.journal()?;
+        Ok(Self { shop: Workshop::beside_the_engine(project, lock, journal.state())?, journal })
+    }
+
+    pub fn examine(&mut self, errand: Errand, scope: &Scope) -> Result<Handover> {
+        let (project, repo) = (self.shop.project, &self.shop.project.repo);
+        let id = intent::id(&checkout::branch(repo)?);
+        self.notice_landing(&id)?;
+        let is_open = |item: &&Item| matches!(item.outcome, None | Some(Outcome::Failed { .. }));
+        let earlier = self.journal.state().find(&id).map(AsRef::as_ref).filter(is_open);
+        earlier.map_or(Ok(()), |item| keep::restore(project, item))?;
+
+        let snapshot = checkout::snapshot(project)?;
+        let takes_commits = scope.committed || errand == Errand::Land;
+        let read = |earlier| self.read(scope, earlier, Some(&snapshot).filter(|_| !takes_commits));
+        let (mut at, mut head) = read(earlier)?;
+        let continued = match earlier {
+            Some(item) if lineage::continues(repo, item, &head, &at)? => Some(item),
+            Some(_) => {
+                (at, head) = read(None)?;
+                None
+            }
+            None => None,
+        };
+        let is_empty = lineage::is_empty(repo, &head, &at)?;
+        let uncommitted = checkout::changed_paths(repo, &head.tree, &snapshot)?;
+
+        // Seeing nothing in part of the work does not show that the rest is gone.
+        let is_over = if is_empty { !at.is_partial && uncommitted.is_empty() } else { continued.is_none() };
+        let outcome = Outcome::Skipped { reason: "that work has been merged, or is no longer on the branch".into() };
+        let ended = earlier.filter(|_| is_over).map(|item| (Some(item.key.clone()), Event::Ended { outcome }));
+        let mut handover = Handover { at, key: None, entries: ended.into_iter().collect(), uncommitted };
+        if !is_empty {
+            self.submit(&mut handover, errand, scope, continued, head)?;
+        }
+        Ok(handover)
+    }
+
+    /// A `land` may have been killed after it moved the base.
+    fn notice_landing(&mut self, id: &ItemId) -> Result<()> {
+        let repo = &self.shop.project.repo;
+        let Some(item) = self.journal.state().find(id).filter(|item| item.outcome.is_none()).cloned() else {
+            return Ok(());
+        };
+        let Some(submission) = item.own.submission.as_ref().filter(|given| given.errand == Errand::Land) else {
+            return Ok(());
+        };
+        for base in checkout::tips(repo, &submission.base)? {
+            if let Some(commit) = repo.shipped(&base)?.remove(&item.key) {
+                return self
+                    .journal
+                    .append([(Some(item.key.clone()), Event::Ended { outcome: Outcome::Shipped { commit } })]);
+            }
+        }
+        Ok(())
+    }
+
+    /// The patch: their commits, and `snapshot` on top of them.
+    fn read(&self, scope: &Scope, earlier: Option<&Item>, snapshot: Option<&Oid>) -> Result<(Position, Head)> {
+        let (repo, earlier) = (&self.shop.repo, earlier.and_then(|item| item.own.submission.as_ref()));
+        let chosen = earlier.filter(|earlier| earlier.is_base_chosen).map(|earlier| earlier.base.as_str());
+        let mut at = Position::find(self.shop.project, scope.base.as_deref(), chosen)?;
+        lineage::skip_landed_commits(repo, self.journal.state(), &mut at)?;
+        let committed = repo.tree_of(&at.tip)?;
+        let commit = match (snapshot.filter(|tree| **tree != committed), earlier) {
+            (None, _) => at.tip.clone(),
+            // Answers that were paid for and never journaled are kept by commit.
+            (Some(tree), Some(earlier))
+                if (&earlier.head.tree, &earlier.tip) == (tree, &at.tip)
+                    && repo.resolve(earlier.head.commit.as_str())?.is_some() =>
+            {
+                earlier.head.commit.clone()
+            }
+            (Some(tree), _) => repo.commit(tree, &at.tip, "Uncommitted changes")?,
+        };
+        let head = self.shop.head(&at.fork, commit)?;
+        Ok((at, head))
+    }
+
+    fn submit(
+        &self,
+        handover: &mut Handover,
+        errand: Errand,
+        scope: &Scope,
+        continued: Option<&Item>,
+        work: Head,
+    ) -> Result<()> {
+        let (project, repo, at) = (self.shop.project, &self.shop.repo, &handover.at);
+        let asked = scope.issue.as_ref().map(|id| intent::issue(project, id)).transpose()?;
+        let remembered = continued.and_then(|item| item.own.submission.as_ref()?.issue.as_ref());
+        // At `land`, naming an issue is the person's word that this ships it. It does not undo the review.
+        let issue = asked.clone().filter(|_| errand != Errand::Land);
+        let issue = issue.or_else(|| intent::implied_issue(project, remembered, &at.branch));
+
+        let messages = intent::messages(repo, &at.fork, &at.tip)?;
+        let fresh = || ItemId::new(&format!("{} {}", work.commit, self.journal.state().seq));
+        let lineage = continued.and_then(|item| item.task.key_id.clone()).unwrap_or_else(fresh);
+        let task = intent::task(&at.branch, lineage, issue.as_ref().map(|issue| &*issue.task), &messages);
+        let mut account = intent::account(&messages, &task.title);
+        if work.commit != at.tip {
+            let files = checkout::changed_paths(repo, &at.tip, &work.commit)?.join(", ");
+            account += &format!("\n\nNot committed yet, so described by no message: {}", head(&files, FILES_BYTES));
+        }
+        let (seen, is_reviewed) =
+            continued.map_or(Ok((None, false)), |item| lineage::since_review(repo, item, &work))?;
+        let submission = Submission {
+            errand,
+            head: work,
+            tip: at.tip.clone(),
+            base: at.base.clone(),
+            is_base_chosen: at.is_base_chosen,
+            issue: issue.as_ref().map(|issue| issue.task.id.clone()),
+            account,
+            trailers: intent::trailers(&messages, asked.or(issue).as_deref()),
+            seen,
+            is_reviewed,
+        };
+
+        let key = task.key();
+        let planned = continued.is_none_or(|item| *item.task != task).then(|| Event::Planned { task: task.into() });
+        let events = planned.into_iter().chain([Event::Submitted { submission: submission.into() }]);
+        handover.entries.extend(events.map(|event| (Some(key.clone()), event)));
+        handover.key = Some(key);
+        Ok(())
+    }
+
+    /// The state that handing this in would lead to.
+    pub fn foresee(&self, handover: &Handover) -> State {
+        let mut state = self.journal.state().clone();
+        for (item, event) in handover.entries.iter().cloned() {
+            state.apply(&Record { seq: state.seq, at: 0, item, event });
+        }
+        state
+    }
+
+    pub fn hand_in(&mut self, handover: &Handover) -> Result<()> {
+        self.journal.append(handover.entries.iter().cloned())?;
+        self.keep(handover)
+    }
+
+    pub fn keep(&self, handover: &Handover) -> Result<()> {
+        keep::save(self.shop.project, self.journal.state().find(&intent::id(&handover.at.branch)).map(AsRef::as_ref))
+    }
+}

@@ -1,0 +1,101 @@
+//! How a person's work now relates to what they handed in before.
+
+use shipwheel_core::event::{Head, Outcome};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::item::Item;
+use shipwheel_core::state::State;
+
+use super::checkout::{self, Position};
+use crate::error::Result;
+use crate::git::Repo;
+
+/// The tree that an earlier patch gives on `onto`, unless it conflicts there or git no longer has it.
+fn carry(repo: &Repo, patch: &Head, onto: &Oid) -> Result<Option<Oid>> {
+    if repo.resolve(patch.commit.as_str())?.is_none() || repo.resolve(patch.fork.as_str())?.is_none() {
+        return Ok(None);
+    }
+    let merged = repo.transplant(&patch.fork, &patch.commit, onto)?;
+    Ok(merged.conflicts.is_empty().then_some(merged.tree))
+}
+
+fn contains(repo: &Repo, newer: &Oid, older: &Oid) -> Result<bool> {
+    Ok(repo.resolve(older.as_str())?.is_some() && repo.is_ancestor(older, newer)?)
+}
+
+/// Landing squashes, so the commits stay on the branch. New work begins after the last of them.
+pub fn skip_landed_commits(repo: &Repo, state: &State, at: &mut Position) -> Result<()> {
+    for item in state.items().rev() {
+        if let (Some(Outcome::Shipped { commit }), Some(landed)) = (&item.outcome, &item.own.submission)
+            && landed.base == at.base
+            && contains(repo, &at.tip, &landed.tip)?
+            && repo.is_ancestor(&at.fork, &landed.tip)?
+        {
+            for base in checkout::tips(repo, &at.base)? {
+                if contains(repo, &base, commit)? {
+                    at.fork = landed.tip.clone();
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether the patch changes nothing, or nothing that the base does not have by now.
+pub fn is_empty(repo: &Repo, head: &Head, at: &Position) -> Result<bool> {
+    let mut is_empty = head.measure.files.is_empty();
+    for base in checkout::tips(repo, &at.base)?.iter().filter(|_| !at.is_partial) {
+        is_empty = is_empty || carry(repo, head, base)? == Some(repo.tree_of(base)?);
+    }
+    Ok(is_empty)
+}
+
+/// Whether `head` goes on from the item's work, so that its ledger still applies.
+pub fn continues(repo: &Repo, item: &Item, head: &Head, at: &Position) -> Result<bool> {
+    let Some(earlier) = &item.own.submission else { return Ok(false) };
+    let (old, had_commits) = (&earlier.head, earlier.tip != earlier.head.fork);
+    if at.is_partial || (&old.fork, &old.tree) == (&head.fork, &head.tree) {
+        return Ok(true);
+    }
+    let carried = carry(repo, old, &head.fork)?;
+    let has_landed = match &carried {
+        Some(tree) => *tree == repo.tree_of(&head.fork)?,
+        // On the base itself, committing is landing, and they may have edited it first.
+        None => at.branch == at.base || had_commits && contains(repo, &head.fork, &earlier.tip)?,
+    };
+    if has_landed {
+        return Ok(false);
+    }
+    if carried.as_ref() == Some(&head.tree) || had_commits && contains(repo, &at.tip, &earlier.tip)? {
+        return Ok(true);
+    }
+    let shares_a_file = old.measure.files.iter().any(|path| head.measure.files.contains(path));
+    Ok(shares_a_file && !(had_commits && is_new_to_branch(repo, &earlier.tip, &at.branch)?))
+}
+
+/// An amended or rebased branch remembers its old tips. One that was deleted and made again does not.
+fn is_new_to_branch(repo: &Repo, commit: &Oid, branch: &str) -> Result<bool> {
+    if repo.tip(branch)?.is_none() {
+        return Ok(false);
+    }
+    let past = repo.git.call(["rev-list", "--walk-reflogs", &format!("refs/heads/{branch}"), "--"]).text()?;
+    Ok(!past.is_empty() && past.lines().all(|tip| tip != commit.as_str()))
+}
+
+/// The last reviewed patch as a commit on this head's fork point, and whether that approval covers the head.
+pub fn since_review(repo: &Repo, item: &Item, head: &Head) -> Result<(Option<Oid>, bool)> {
+    let Some((reviewed, _)) = &item.own.reviewed else { return Ok((None, false)) };
+    if reviewed.fork == head.fork && reviewed.tree == head.tree {
+        return Ok((Some(head.commit.clone()), true));
+    }
+    let Some(seen) = carry(repo, reviewed, &head.fork)? else { return Ok((None, false)) };
+    let with_tests = match &item.own.offer {
+        Some((before, after)) if carry(repo, before, &head.fork)?.as_ref() == Some(&seen) => {
+            carry(repo, after, &head.fork)?
+        }
+        _ => None,
+    };
+    if seen == head.tree || with_tests.as_ref() == Some(&head.tree) {
+        return Ok((Some(head.commit.clone()), true));
+    }
+    Ok((Some(repo.commit(&seen, &head.fork, "As last reviewed")?), false))
+}

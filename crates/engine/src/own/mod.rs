@@ -1,0 +1,192 @@
+//! One stage alone, on changes that a person made.
+
+mod checkout;
+mod desk;
+mod drive;
+mod intent;
+mod keep;
+mod lineage;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use shipwheel_agents::Cancel;
+use shipwheel_core::event::{Event, Outcome};
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::item::Item;
+use shipwheel_core::own::{Errand, NoteVerdict};
+use shipwheel_core::plan::Plan;
+use shipwheel_core::role::Role;
+use shipwheel_core::state::State;
+use shipwheel_core::status::{self, Row};
+use shipwheel_core::task::Task;
+
+use self::desk::{Desk, Handover};
+use crate::backlog::Backlog;
+use crate::cast::Cast;
+use crate::consult::{Consultant, Request};
+use crate::documents::counted;
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::run::{self, Observer, Options};
+use crate::{files, steps};
+
+/// Under the journal's folder.
+const FOLDER: &str = "own";
+
+/// Which changes are meant, where that is not the default.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub base: Option<String>,
+    pub issue: Option<ItemId>,
+    /// Leave out what is not committed.
+    pub committed: bool,
+}
+
+/// Where a person's work stands after a command.
+pub struct Report {
+    pub id: ItemId,
+    pub branch: String,
+    pub base: String,
+    /// `None` when there are no changes.
+    pub work: Option<(Row, Arc<Item>)>,
+    /// Files whose edits were left out, because only commits were asked for.
+    pub uncommitted: Vec<String>,
+    /// The file with QA's tests.
+    pub patch: Option<PathBuf>,
+    /// The issue that landing shipped.
+    pub shipped_issue: Option<ItemId>,
+}
+
+impl Report {
+    fn new(state: &State, handover: Handover) -> Self {
+        let Handover { at, key, uncommitted, .. } = handover;
+        let work = key.and_then(|key| {
+            let item = state.item(&key)?;
+            Some((status::rows(state, &Plan::new(&[(item, true)])).pop()?, item.clone()))
+        });
+        let (id, patch, shipped_issue) = (intent::id(&at.branch), None, None);
+        Self { id, branch: at.branch, base: at.base, work, uncommitted, patch, shipped_issue }
+    }
+}
+
+pub fn review(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
+    judge(project, (Errand::Review, &[Role::Predict, Role::Review]), scope, observer, interrupt)
+}
+
+pub fn qa(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
+    let mut report = judge(project, (Errand::Qa, &[Role::Qa]), scope, observer, interrupt)?;
+    if let Some((_, item)) = &report.work
+        && let Some((before, after)) = item.own.offer.as_ref().filter(|_| item.qa.done)
+    {
+        let diff = ["diff-tree", "-p", "--binary", before.commit.as_str(), after.commit.as_str()];
+        let path = keep::folder(project, item).join("qa.patch");
+        files::replace(&path, project.repo.git.call(diff).bytes()?)?;
+        report.patch = Some(path);
+    }
+    Ok(report)
+}
+
+fn judge(
+    project: &Project,
+    (errand, roles): (Errand, &[Role]),
+    scope: &Scope,
+    observer: &dyn Observer,
+    interrupt: &Cancel,
+) -> Result<Report> {
+    let lock = desk::lock(project)?;
+    let mut desk = Desk::open(project, &lock)?;
+    let handover = desk.examine(errand, scope)?;
+    if handover.key.is_some() {
+        desk.shop.cast = Cast::new(project, roles)?;
+    }
+    desk.hand_in(&handover)?;
+    if let Some(key) = &handover.key {
+        observer.remark(&introduction(desk.journal.state(), &handover));
+        drive::drive(&desk.shop, &mut desk.journal, key, observer, interrupt)?;
+        desk.keep(&handover)?;
+    }
+    Ok(Report::new(desk.journal.state(), handover))
+}
+
+/// Says which changes were picked, as much of that was inferred.
+fn introduction(state: &State, Handover { at, key, .. }: &Handover) -> String {
+    let submission = key.as_ref().and_then(|key| state.item(key)?.own.submission.as_ref());
+    let files = submission.map_or(0, |given| given.head.measure.files.len());
+    let issue = submission.and_then(|given| given.issue.as_ref()).map(|id| format!(", for issue {id}"));
+    let against = match at.is_partial || at.base == at.branch {
+        true => format!("commit {}", at.fork.short()),
+        false => at.base.clone(),
+    };
+    format!("{}: {} changed against {against}{}", at.branch, counted(files, "file"), issue.unwrap_or_default())
+}
+
+/// Records what the change does and why, for the commit that lands. `told` is what the person wants it to say.
+pub fn note(
+    project: &Project,
+    scope: &Scope,
+    told: &str,
+    observer: &dyn Observer,
+    interrupt: &Cancel,
+) -> Result<Report> {
+    let lock = desk::lock(project)?;
+    let mut desk = Desk::open(project, &lock)?;
+    let handover = desk.examine(Errand::Note, scope)?;
+    desk.hand_in(&handover)?;
+    if let Some(item) = handover.key.as_ref().and_then(|key| desk.journal.state().item(key)).cloned()
+        && let Some(head) = &item.head
+        && (!told.trim().is_empty() || item.own.note.as_ref().is_none_or(|(tree, _)| *tree != head.tree))
+    {
+        observer.remark(&introduction(desk.journal.state(), &handover));
+        let consultant = Consultant::new(project, observer, interrupt)?;
+        let diff = steps::abridged(&project.repo.diff(&head.fork, &head.commit)?);
+        let brief = consultant.prompts.note(&item, told, &diff);
+        let request = Request { commit: Some(&head.commit), ..Request::new(brief, Some(&item.key)) };
+        let noted = consultant.ask(&request, |NoteVerdict { summary, notes }| match summary.trim().is_empty() {
+            true => Err("`summary` is empty".into()),
+            false => Ok(Event::Noted { summary, notes }),
+        })?;
+        desk.journal.append([(Some(item.key.clone()), noted)])?;
+    }
+    Ok(Report::new(desk.journal.state(), handover))
+}
+
+/// Puts the person's commits through the engine's queue, if the gate has passed that very patch.
+pub fn land(project: &mut Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
+    let lock = desk::lock(project)?;
+    let mut desk = Desk::open(project, &lock)?;
+    let handover = desk.examine(Errand::Land, scope)?;
+    if let (true, Some(name)) = (handover.at.is_partial, &scope.base) {
+        return Err(Error::refused(format!("`{name}` is not a branch"), "name the branch to land on, such as main"));
+    }
+    let foreseen = desk.foresee(&handover);
+    // A refusal records nothing, so the ledger stays with what was reviewed.
+    let passed = handover.key.as_ref().and_then(|key| foreseen.item(key)).filter(|item| item.obstacle().is_none());
+    let Some(item) = passed else { return Ok(Report::new(&foreseen, handover)) };
+    let reviewed_for = item.own.submission.as_ref().and_then(|given| given.issue.as_ref());
+    let issue = scope.issue.as_ref().or(reviewed_for).and_then(|id| intent::issue(project, id).ok());
+    if let Some(issue) = issue.as_ref().filter(|issue| Some(&issue.task.id) != reviewed_for) {
+        observer
+            .remark(&format!("the review was not made against issue {}, so this ships it on your word", issue.task.id));
+    }
+    desk.hand_in(&handover)?;
+    drop(desk);
+
+    project.config.base = Some(handover.at.base.clone());
+    // Their change may be the very fix for a red base. What lands has to be green all the same.
+    let options = Options { red_base: true, ..Options::default() };
+    let ending = run::run(project, &Backlog::new(vec![Task::clone(&item.task)]), &options, observer, interrupt)?;
+    let mut report = Report::new(&ending.survey.state, handover);
+    let landed = report.work.as_ref().map(|(_, item)| item.clone());
+    match (landed.as_ref().and_then(|item| item.outcome.clone()), issue) {
+        (None, _) if ending.interrupted => return Err(Error::Interrupted),
+        (Some(outcome @ Outcome::Shipped { .. }), Some(issue)) => {
+            let events = [Event::Planned { task: issue.task.clone() }, Event::Ended { outcome }];
+            project.journal()?.append(events.map(|event| (Some(issue.key.clone()), event)))?;
+            report.shipped_issue = Some(issue.task.id.clone());
+        }
+        _ => {}
+    }
+    keep::save(project, landed.as_deref())?;
+    Ok(report)
+}
