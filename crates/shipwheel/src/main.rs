@@ -4,6 +4,7 @@ mod commands;
 mod detach;
 mod notify;
 mod session;
+mod skills;
 mod terminal;
 
 use std::process::ExitCode;

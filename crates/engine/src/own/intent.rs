@@ -9,10 +9,10 @@ use shipwheel_core::task::{Standing, Task, TaskKind};
 use shipwheel_core::text::{head, slug};
 
 use crate::backlog::Survey;
-use crate::documents::TRAILER;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::project::Project;
+use shipwheel_core::defuse::TRAILER;
 
 const SOURCE: &str = "own";
 const ACCOUNT_BYTES: usize = 16_000;

@@ -3,6 +3,7 @@
 mod confirm;
 mod demo;
 mod goal;
+mod install;
 mod issues;
 mod levers;
 mod log;
@@ -40,6 +41,7 @@ pub enum Command {
     #[command(flatten)]
     Lever(levers::Command),
 
+    Install(install::Args),
     Demo(demo::Args),
 }
 
@@ -60,6 +62,7 @@ impl Command {
 
             Self::Lever(command) => levers::run(session, command),
 
+            Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),
         }
     }

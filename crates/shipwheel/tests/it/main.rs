@@ -14,6 +14,7 @@ mod real_agents;
 mod real_planning;
 mod rounds;
 mod shipping;
+mod slash_commands;
 mod splitting;
 mod unattended;
 mod world;
