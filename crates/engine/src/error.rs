@@ -58,6 +58,7 @@ impl Error {
             Self::Forge(_) => "see to that, then run the same command again; docs/forges.md says what a forge needs",
             Self::Prompt(_) => "correct or remove that file",
             Self::Git { .. } => "clear what git reports, then run the same command again",
+            Self::File { cause, .. } if cause.kind() == std::io::ErrorKind::NotFound => "check the path",
             Self::File { .. } => "check its permissions and the free disk space, then run the same command again",
             Self::Journal { .. } => {
                 "nothing was overwritten. If the disk is full, free some space and run again. If the journal is damaged, move \

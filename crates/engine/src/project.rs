@@ -28,7 +28,11 @@ impl Project {
     pub fn open(dir: &Path, env: Environment, exe: PathBuf) -> Result<Self> {
         let repo = Repo::discover(dir, &env)?;
         let config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
-        Ok(Self { repo, config, env, exe, connection: OnceLock::new() })
+        Ok(Self::new(repo, config, env, exe))
+    }
+
+    pub fn new(repo: Repo, config: Config, env: Environment, exe: PathBuf) -> Self {
+        Self { repo, config, env, exe, connection: OnceLock::new() }
     }
 
     /// Holds the journal, the transcripts and the locks. No agent can read it.

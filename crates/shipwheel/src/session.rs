@@ -1,13 +1,15 @@
 //! What one invocation knows about its surroundings, and how it ends.
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::Serialize;
 use shipwheel_agents::{Cancel, Environment};
 use shipwheel_core::status::{Row, Status};
+use shipwheel_engine::config::Config;
 use shipwheel_engine::error::{At, Error, Result};
+use shipwheel_engine::git::Repo;
 use shipwheel_engine::project::Project;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -65,7 +67,13 @@ impl Session {
     }
 
     pub fn project_at(&self, dir: &Path) -> Result<Project> {
-        Project::open(dir, self.env.clone(), std::env::current_exe().at(Path::new("shipwheel"))?)
+        Project::open(dir, self.env.clone(), own_binary()?)
+    }
+
+    /// For what must work while the config is broken.
+    pub fn project_without_settings(&self) -> Result<Project> {
+        let repo = Repo::discover(&std::env::current_dir().at(Path::new("."))?, &self.env)?;
+        Ok(Project::new(repo, Config::default(), self.env.clone(), own_binary()?))
     }
 
     /// Whether there is a person to ask.
@@ -104,4 +112,8 @@ impl Session {
         }
         Exit::for_error(error)
     }
+}
+
+pub fn own_binary() -> Result<PathBuf> {
+    std::env::current_exe().at(Path::new("shipwheel"))
 }

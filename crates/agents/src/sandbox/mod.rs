@@ -53,13 +53,16 @@ impl Policy {
         let chosen: Vec<_> = settings.writable.iter().map(in_full).collect();
         chosen.iter().for_each(|dir| places::create(dir));
         let chosen = resolved(chosen);
-        let mut personal = resolved(places::personal(env));
-        personal.retain(|dir| !chosen.contains(dir));
+        let (mut personal, mut credentials) = (resolved(places::personal(env)), resolved(places::credentials(env)));
+        // People turn a settings file off by pointing it here, and every shell script needs it.
+        let is_null = |path: &PathBuf| path == Path::new("/dev/null");
+        personal.retain(|dir| !chosen.contains(dir) && !is_null(dir));
+        credentials.retain(|path| !is_null(path));
         Policy {
             writable: [resolved(places::temporary(env)), resolved(places::caches(env)), chosen].concat(),
             readable: Vec::new(),
             protected: [personal, resolved(&settings.protected), resolved([checkout])].concat(),
-            hidden: [resolved(places::credentials(env)), resolved(&settings.hidden)].concat(),
+            hidden: [credentials, resolved(&settings.hidden)].concat(),
             redirects: vec![places::pnpm_home(env)],
         }
     }

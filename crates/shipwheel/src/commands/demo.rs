@@ -21,7 +21,7 @@ use shipwheel_engine::project::Project;
 use shipwheel_engine::run::{self, Observer, Options};
 use shipwheel_engine::{config, files};
 
-use crate::session::{Exit, Session};
+use crate::session::{Exit, Session, own_binary};
 use crate::terminal::items::Items;
 use crate::terminal::progress::Progress;
 use crate::terminal::{plain, say};
@@ -169,13 +169,8 @@ fn create(root: &Path, env: &Environment, agent: &str) -> Result<Project> {
     git.call(["add", "--force", "--all"]).run()?;
     git.call(["commit", "--quiet", "--message", "Start the sample project"]).run()?;
 
-    Ok(Project {
-        connection: Default::default(),
-        repo: Repo::discover(&checkout, &env)?,
-        config: config::load(&checkout, root, &env.home())?,
-        exe: std::env::current_exe().at(Path::new("shipwheel"))?,
-        env,
-    })
+    let (repo, config) = (Repo::discover(&checkout, &env)?, config::load(&checkout, root, &env.home())?);
+    Ok(Project::new(repo, config, env, own_binary()?))
 }
 
 fn settings(checkout: &Path, agent: &str) -> String {

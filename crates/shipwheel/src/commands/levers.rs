@@ -3,6 +3,7 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::lever::Lever;
+use shipwheel_core::task::TaskKind;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::levers;
 
@@ -52,7 +53,6 @@ pub enum Command {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
-    let project = session.project()?;
     let (id, lever, done) = match command {
         Command::Answer { id, text } => (id, Lever::Answer(text), "answered"),
         Command::Steer { id, text } => (id, Lever::Steer(text), "steered"),
@@ -60,20 +60,26 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Retry { id } => (id, Lever::Retry, "reopened"),
         Command::Skip { id } => (id, Lever::Skip, "skipped"),
         Command::Stop => {
-            let stopped = levers::stop(&project)?;
+            let stopped = levers::stop(&session.project_without_settings()?)?;
             session.print(&json!({"stopped": stopped}), || {
                 if stopped { "Stopped." } else { "No engine is running." }.into()
             });
             return Ok(Exit::Done);
         }
     };
-    levers::pull(&project, &id, lever)?;
+    let project = session.project()?;
+    let item = levers::pull(&project, &id, lever)?;
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
-        plain(&format!(
-            "{id}: {done}. {}",
-            if is_running { "The running engine acts on it." } else { "The next run acts on it." }
-        ))
+        let next = match item.task.kind {
+            _ if is_running => "The running engine acts on it.".into(),
+            // A bare `loop` takes only issues.
+            TaskKind::Goal | TaskKind::Feature => {
+                format!("To carry on, repeat its command, or run `shipwheel loop {id}`.")
+            }
+            _ => "The next run acts on it.".into(),
+        };
+        plain(&format!("{id}: {done}. {next}"))
     });
     Ok(Exit::Done)
 }

@@ -61,6 +61,7 @@ fn issues_that_are_not_work_are_skipped_with_their_label() {
 fn ids_and_labels_select_issues_and_an_unselected_prerequisite_blocks() {
     let world = World::new("");
     world.issue(1, "").issue(2, "Depends on: #1").write(".shipwheel/issues/3.md", "---\nlabels: [ui]\n---\n# Three\n");
+    world.run(&["loop", "--from", "nowhere"]).exits(2).says("check the path");
     world.run(&["loop", "2"]).exits(1).says("not selected");
     world.run(&["loop", "--label", "ui"]).exits(0);
     assert_eq!(world.landed(), ["3"]);
@@ -121,6 +122,15 @@ fn a_red_base_stops_a_loop_before_any_money_is_spent_and_what_lands_on_one_is_gr
         world.run(command).exits(0);
         assert!(!world.repo.join("old.txt").exists());
     }
+}
+
+#[test]
+fn settings_files_that_are_turned_off_with_dev_null_leave_it_usable() {
+    let mut world = World::new("");
+    world.configure("checks.test = 'echo >/dev/null && cat /dev/null'").issue(1, "");
+    world.git(&["config", "include.path", world.home.join(".gitconfig").to_str().unwrap()]);
+    world.env.extend(["GIT_CONFIG_GLOBAL", "KUBECONFIG"].map(|name| (name.into(), "/dev/null".into())));
+    world.run(&["loop"]).exits(0);
 }
 
 #[test]

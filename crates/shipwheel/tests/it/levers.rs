@@ -119,7 +119,11 @@ fn skip_and_stop_end_a_running_agent_and_keep_its_edits() {
         let world = World::new(r#"dev() { work; touch "$LOG/edited"; await never; }"#);
         let running = world.issue(1, "").start(&["loop"]);
         wait_until(|| world.log.join("edited").exists());
+        if lever == ["stop"] {
+            world.configure("a config that is half edited");
+        }
         world.run(lever).exits(0);
+        world.configure("");
         running.finish().exits(code);
         let branch = world.status("1")["branch"].as_str().unwrap().to_owned();
         assert_eq!(world.git(&["show", &format!("{branch}:item-1.txt")]), "work on item 1, turn 1");

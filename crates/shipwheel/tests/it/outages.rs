@@ -29,6 +29,15 @@ fn an_outage_past_max_wait_or_a_lost_login_pauses_the_run_and_the_next_run_carri
 }
 
 #[test]
+fn a_dev_turn_that_ends_badly_is_asked_again_with_its_edits_kept() {
+    for ending in ["failure timeout", "echo 'All done!'", "kill -9 $$"] {
+        let world = World::new(&format!("dev() {{ work; if [ $CALL = 1 ]; then {ending}; else finished; fi; }}"));
+        world.issue(1, "").run(&["loop"]).exits(0);
+        assert_eq!(world.read("item-1.txt").lines().count(), 2, "{ending}");
+    }
+}
+
+#[test]
 fn three_unknown_failures_in_a_row_pause_the_run() {
     let world = World::new("dev() { failure unknown; }");
     world.issue(1, "").issue(2, "").issue(3, "").issue(4, "").run(&["loop", "--jobs", "1"]).exits(1).says("in a row");

@@ -91,14 +91,20 @@ fn a_401_pauses_the_run_and_fails_nothing() {
 }
 
 #[test]
-fn a_429_that_outlasts_claudes_own_retries_is_waited_out() {
+fn a_429_or_a_lost_network_that_outlasts_claudes_own_retries_is_waited_out() {
     let mut world = project();
     let _model = world.real_agents(|turn| match (turn.role, turn.call) {
         (Role::Dev, ..=4) => vec![Step::error(429, "rate_limit_error", "Slow down").header("retry-after", 0)],
+        (Role::Review, ..=4) => vec![Step::Drop],
         _ => turn.as_usual(),
     });
     world.write(".shipwheel/config.toml", "limits.rate_limit_wait = '100ms'");
-    world.run(&["loop"]).exits(0).says("rate limit, waiting until").says("1 shipped");
+    world
+        .run(&["loop"])
+        .exits(0)
+        .says("rate limit, waiting until")
+        .says("network error, waiting until")
+        .says("1 shipped");
 }
 
 #[test]
