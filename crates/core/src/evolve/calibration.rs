@@ -39,6 +39,10 @@ impl State {
         self.evolution.reviewed.iter().filter_map(|(key, _)| self.item(key)).map(AsRef::as_ref)
     }
 
+    pub fn last_reviewed(&self) -> Option<&Item> {
+        self.item(self.evolution.last_reviewed.as_ref()?).map(AsRef::as_ref)
+    }
+
     /// What the next predictions are told to look out for.
     pub fn recent_blind_spots(&self) -> Vec<BlindSpot> {
         let mut recent: Vec<_> = self.reviewed_items().rev().take(RECENT_ITEMS).collect();

@@ -34,6 +34,7 @@ pub struct Evolution {
     trails: HashMap<ItemKey, Trail>,
     /// The items that have had a review, in the order of their first, and when that was.
     reviewed: Vec<(ItemKey, Millis)>,
+    last_reviewed: Option<ItemKey>,
     effort: BTreeMap<Role, Effort>,
     /// The items whose retro is under way in this run.
     reflecting: BTreeSet<ItemKey>,
@@ -94,8 +95,9 @@ impl Evolution {
             Event::Evolved(Evolved::RetroFailed { failure }) => self.fail_retro(item, Some(failure.class)),
             Event::Evolved(Evolved::Reflected { retro }) => self.take_retro(item, retro, record.seq),
             event => {
-                if matches!(event, Event::ReviewClosed) && item.review.closed == 1 {
-                    self.reviewed.push((item.key.clone(), record.at));
+                if matches!(event, Event::ReviewClosed) {
+                    self.last_reviewed = Some(item.key.clone());
+                    self.reviewed.extend((item.review.closed == 1).then(|| (item.key.clone(), record.at)));
                 }
                 self.trail_mut(item).setbacks.take(event, item);
             }

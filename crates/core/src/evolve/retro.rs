@@ -51,6 +51,14 @@ pub struct ProposedAmendment {
     pub evidence: Vec<String>,
 }
 
+impl RetroVerdict {
+    /// All of its prose that may be kept.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let lessons = self.lessons.iter_mut().flat_map(|it| [&mut it.name, &mut it.rule, &mut it.why, &mut it.how]);
+        lessons.chain(self.amendments.iter_mut().map(|amendment| &mut amendment.text)).chain([&mut self.report])
+    }
+}
+
 fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a list of strings")]
@@ -160,6 +168,16 @@ impl Retro {
             lessons: lessons.collect(),
             amendments: amendments.collect(),
         }
+    }
+
+    /// What came of it, in a few words.
+    pub fn upshot(&self) -> String {
+        let lessons = self.lessons.iter().filter(|lesson| matches!(lesson.fate, Fate::Admitted { .. }));
+        let amendments = self.amendments.iter().filter_map(|weighed| weighed.amendment.as_ref());
+        let kept = lessons.map(|lesson| format!("lesson {}", lesson.result));
+        let proposed = amendments.map(|it| format!("amendment {} to {} awaits `shipwheel evolve`", it.id, it.role));
+        let all = kept.chain(proposed).collect::<Vec<_>>().join("; ");
+        if all.is_empty() { "nothing new to keep".into() } else { all }
     }
 }
 
