@@ -4,13 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::backend::{self, claude};
+use crate::backend;
 use crate::process::lines::Tail;
 use crate::process::supervisor::{Exit, Order};
 use crate::process::{self, Launch, MAX_OUTPUT_MB, Stop, Watcher};
 use crate::sandbox::{self, Policy};
 use crate::scratch::Scratch;
-use crate::{Agent, Cancel, Environment, Provider, Redactor, Reply, SandboxSettings, Turn};
+use crate::{Agent, Cancel, Environment, Redactor, Reply, SandboxSettings, Turn};
 
 const OUTPUT_BYTES: usize = 16 * 1024;
 
@@ -84,11 +84,7 @@ impl Host {
         }
         let policy = sandbox.map(|sandbox| Policy::new(&sandbox, &env, &checkout));
 
-        let redactor = Redactor::default();
-        let files = Provider::variables_of_all(&env);
-        for variables in [&env, &claude::UserSettings::read(&env).env].into_iter().chain(&files) {
-            variables.secrets().for_each(|(name, value)| redactor.add_variable(name, value));
-        }
+        let redactor = Redactor::of(&env);
         Ok(Host { exe, env, policy, scratch, redactor })
     }
 

@@ -6,7 +6,9 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
 
+use crate::backend::claude;
 use crate::environment::is_secret;
+use crate::{Environment, Provider};
 
 const MASK: &str = "[redacted]";
 /// As in `AUTH_MODE` or `KEY_FILE`. Such a value may well be in the code, where it must not pass for a leak.
@@ -19,6 +21,15 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    /// Knows the secrets in the environment, in Claude Code's settings and in the provider files.
+    pub fn of(env: &Environment) -> Self {
+        let (redactor, files) = (Self::default(), Provider::variables_of_all(env));
+        for variables in [env, &claude::UserSettings::read(env).env].into_iter().chain(&files) {
+            variables.secrets().for_each(|(name, value)| redactor.add_variable(name, value));
+        }
+        redactor
+    }
+
     /// Learns a secret. A value that could be ordinary text, such as `true` or `postgres`, is ignored.
     pub fn add(&self, value: impl AsRef<str>) {
         let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);

@@ -192,7 +192,7 @@ fn stand_in(role: Role) -> Arc<Item> {
     Arc::new(Item::new(task.key(), task.into()))
 }
 
-fn overreach(lease: &Lease) -> Result<Option<Failure>> {
+pub(crate) fn overreach(lease: &Lease) -> Result<Option<Failure>> {
     let edited = lease.git.call(["status", "--porcelain", "-z", "--untracked-files=normal"]).fields()?;
     let paths: Vec<_> = edited.iter().map(|entry| entry.get(3..).unwrap_or(entry)).collect();
     let why = || format!("this role may only read, and it changed {}; that was thrown away", paths.join(", "));

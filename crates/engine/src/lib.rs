@@ -11,6 +11,7 @@ pub mod config;
 pub mod consult;
 pub mod documents;
 pub mod error;
+pub mod evolve;
 mod failpoint;
 pub mod files;
 pub mod forge;

@@ -87,7 +87,11 @@ pub fn run(
     observer.planned(journal.state(), &plan);
 
     let mut engine = Engine { project, journal, plan, watch, observer, interrupt, view_written: None };
-    let outcome = if engine.has_work() || engine.watch.is_some() { engine.work(&lock, options) } else { Ok(()) };
+    let outcome = if engine.has_work() || engine.watch.is_some() {
+        engine.work(&lock, options)
+    } else {
+        engine.only_learn(&lock, options)
+    };
     // After a failed write the journal's state may be ahead of its file, so nothing more is written.
     if !matches!(outcome, Err(Error::Journal { .. })) {
         match follow_up::write_drafts(project, &mut engine.journal) {
@@ -158,6 +162,22 @@ impl Engine<'_> {
         self.plan.nodes.iter().zip(survey).any(|(node, (_, reach))| node.selected && reach == Reach::Live)
     }
 
+    /// Does what an earlier run left of its retros. They need no green base, and nothing that befalls them is an error.
+    fn only_learn(&mut self, lock: &EngineLock, options: &Options) -> Result<()> {
+        let (state, item_usd) = (self.journal.state(), self.project.config.limits.item_usd);
+        let is_owed = self.plan.survey(state).iter().any(|(item, _)| state.owes_retro(item, item_usd));
+        if !is_owed && state.evolution.unwritten.is_empty() {
+            return Ok(());
+        }
+        match self.work(lock, &Options { red_base: true, ..options.clone() }) {
+            Err(error) if !matches!(error, Error::Journal { .. } | Error::Interrupted) => {
+                self.observer.remark(&format!("a retro is left for the next run: {error}"));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
     fn is_stopping(&self) -> bool {
         self.interrupt.is_cancelled() || self.journal.state().run.stop_requested
     }
@@ -165,6 +185,7 @@ impl Engine<'_> {
     fn work(&mut self, lock: &EngineLock, options: &Options) -> Result<()> {
         let shop = Workshop::open(self.project, lock, self.journal.state(), options.red_base)?;
         folder::preflight(self.project)?;
+        shop.store.open_for_run(self.journal.state()).iter().for_each(|warning| self.observer.remark(warning));
         self.observer.started();
         if !options.red_base {
             self.require_green_base(&shop)?;

@@ -15,6 +15,7 @@ use shipwheel_core::state::State;
 use crate::cast::Cast;
 use crate::commit::Committer;
 use crate::error::{Error, Result};
+use crate::evolve::store::Store;
 use crate::files;
 use crate::forge::tracking_ref;
 use crate::git::Repo;
@@ -22,7 +23,7 @@ use crate::lock::EngineLock;
 use crate::pool::{Pool, ignore_pattern};
 use crate::project::Project;
 
-const ROLES: [Role; 5] = [Role::Dev, Role::Predict, Role::Review, Role::Qa, Role::Diagnose];
+const ROLES: [Role; 6] = [Role::Dev, Role::Predict, Role::Review, Role::Qa, Role::Diagnose, Role::Retro];
 
 pub struct Workshop<'a> {
     pub project: &'a Project,
@@ -35,6 +36,7 @@ pub struct Workshop<'a> {
     pub host: Host,
     pub cast: Cast,
     pub prompts: Prompts,
+    pub store: Store<'a>,
     pub committer: Committer,
     pub agent_pool: Pool,
     /// No agent ever works in these.
@@ -93,6 +95,7 @@ impl<'a> Workshop<'a> {
             )?,
             committer: Committer::new(&repo)?,
             prompts: Prompts::load(&repo.checkout)?,
+            store: Store::new(project),
             green: Mutex::new(state.green.clone()),
             policy: Mutex::default(),
             project,

@@ -261,7 +261,10 @@ fn listed_finding(found: &Finding) -> Value {
 }
 
 /// A finding that `is_brief` goes without its quote and its proposed fix, both of which the diff has overtaken.
-fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_brief: impl Fn(&Finding) -> bool) -> String {
+pub(super) fn describe<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    is_brief: impl Fn(&Finding) -> bool,
+) -> String {
     let mut text = String::new();
     for found in findings {
         let report = &found.report;
@@ -309,12 +312,12 @@ fn account(item: &Item) -> String {
     }
 }
 
-fn notes(notes: &Notes) -> String {
+pub(super) fn notes(notes: &Notes) -> String {
     let sections = notes.sections().into_iter();
     sections.flat_map(|(heading, entries)| entries.iter().map(move |entry| format!("{heading}: {entry}\n"))).collect()
 }
 
-fn changed_files(item: &Item) -> String {
+pub(super) fn changed_files(item: &Item) -> String {
     item.head.as_ref().map(|head| listed(&head.measure.files)).unwrap_or_default()
 }
 

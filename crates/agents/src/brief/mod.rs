@@ -1,6 +1,7 @@
 //! What a role is told. The stable part goes in the system prompt, byte for byte the same from round to round, so that
 //! the vendor's cache serves it.
 
+mod evolve;
 mod item;
 mod planning;
 mod prompts;
@@ -10,7 +11,7 @@ use shipwheel_core::role::Role;
 
 pub use item::Diff;
 pub use planning::Commission;
-pub use prompts::{PromptError, Prompts, ROLES_FOLDER};
+pub use prompts::{PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
 
 #[derive(Clone, Debug)]
 pub struct Brief {

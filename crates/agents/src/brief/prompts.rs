@@ -26,6 +26,7 @@ const EMBEDDED: &[(Role, &str)] = &[
     (Role::Qa, include_str!("../../roles/qa.md")),
     (Role::Note, include_str!("../../roles/note.md")),
     (Role::Diagnose, include_str!("../../roles/diagnose.md")),
+    (Role::Retro, include_str!("../../roles/retro.md")),
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +39,8 @@ pub struct PromptError {
 #[derive(Clone, Debug, Default)]
 pub struct Prompts {
     overrides: BTreeMap<Role, String>,
+    /// By role, then by file.
+    amendments: BTreeMap<Role, BTreeMap<String, String>>,
     /// Each context file's name and text.
     context: Vec<(String, String)>,
 }
@@ -47,6 +50,7 @@ impl Prompts {
         let mut prompts = Self::default();
         for role in Role::ALL {
             prompts.overrides.extend(read(checkout, &format!("{ROLES_FOLDER}/{role}.md"))?.map(|text| (role, text)));
+            prompts.amendments.insert(role, read_folder(checkout, &amendments_folder(role))?);
         }
         let mut unread = VecDeque::from(CONTEXT_FILES.map(String::from));
         while let Some(name) = unread.pop_front() {
@@ -60,9 +64,24 @@ impl Prompts {
         Ok(prompts)
     }
 
-    pub fn role_text(&self, role: Role) -> &str {
+    pub fn role_text(&self, role: Role) -> String {
+        self.amended(role, self.amendments.get(&role).into_iter().flat_map(BTreeMap::values))
+    }
+
+    /// The role's text as it would be if the amendment in `file` said `wording`, or were not there.
+    pub fn role_text_if(&self, role: Role, file: &str, wording: Option<&str>) -> String {
+        let mut amendments = self.amendments.get(&role).cloned().unwrap_or_default();
+        amendments.remove(file);
+        amendments.extend(wording.map(|wording| (file.into(), wording.into())));
+        self.amended(role, amendments.values())
+    }
+
+    fn amended<'a>(&self, role: Role, amendments: impl Iterator<Item = &'a String>) -> String {
         let embedded = || EMBEDDED.iter().find(|(known, _)| *known == role).map_or("", |(_, text)| text);
-        self.overrides.get(&role).map_or_else(embedded, String::as_str)
+        let text = self.overrides.get(&role).map_or_else(embedded, String::as_str);
+        let added: String = amendments.map(|amendment| format!("\n{}\n", amendment.trim())).collect();
+        let heading = if added.is_empty() { "" } else { "\n## What this project has added\n" };
+        format!("{}\n{heading}{added}", text.trim_end())
     }
 
     /// A brief with the role's text and the project's context, and nothing about the work yet.
@@ -74,7 +93,7 @@ impl Prompts {
             // Claude Code takes a leading `/` for a command, so the first line is always ours.
             prompt: "# Your brief\n".into(),
             lists: serde_json::Map::new(),
-            version: fingerprint(text)[..8].into(),
+            version: prompt_version(&text),
         };
         for (name, context) in &self.context {
             brief.stable(&format!("The project's conventions, which apply to this work ({name})"), context);
@@ -93,6 +112,27 @@ fn imports(checkout: &Path, file: &str, text: &str) -> Vec<String> {
     });
     let markdown = found.filter(|path| path.is_file() && path.extension().is_some_and(|extension| extension == "md"));
     markdown.filter_map(|path| Some(path.strip_prefix(&root).ok()?.to_str()?.to_owned())).collect()
+}
+
+/// Each Markdown file here is added to the end of the role's prompt.
+pub fn amendments_folder(role: Role) -> String {
+    format!("{ROLES_FOLDER}/{role}.amendments")
+}
+
+pub fn prompt_version(role_text: &str) -> String {
+    fingerprint(role_text)[..8].into()
+}
+
+/// The text of each Markdown file in `folder`, by its path.
+fn read_folder(checkout: &Path, folder: &str) -> Result<BTreeMap<String, String>, PromptError> {
+    let entries = match std::fs::read_dir(checkout.join(folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Vec::new(),
+        entries => entries.map_err(|cause| PromptError { file: folder.into(), cause: cause.to_string() })?,
+    };
+    let names = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let files =
+        names.filter(|name| name.ends_with(".md") && !name.starts_with('.')).map(|name| format!("{folder}/{name}"));
+    files.filter_map(|file| read(checkout, &file).map(|text| text.map(|text| (file, text))).transpose()).collect()
 }
 
 /// `None` for a file that is missing or blank.

@@ -55,6 +55,20 @@ pub fn added(changes: &[FileChange]) -> Vec<String> {
     report
 }
 
+/// `text` without the tokens and private keys in it.
+pub fn mask_secrets(text: &str) -> String {
+    let mut masked = text.to_owned();
+    for Secret { value, .. } in find(text) {
+        masked = masked.replace(value, "[redacted]");
+    }
+    // What identifies a key is only the first line of its body.
+    let body = "(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----).{0,300}?\\[redacted\\].*?(-----END |$)";
+    match (masked != text).then(|| regex::Regex::new(body).ok()).flatten() {
+        Some(body) => body.replace_all(&masked, "$1 [redacted] $2").into(),
+        None => masked,
+    }
+}
+
 fn is_sample(path: &str) -> bool {
     paths::name(path).split(['.', '-', '_']).any(|word| among(word, "example sample template tpl dist defaults schema"))
 }

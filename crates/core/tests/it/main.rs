@@ -4,5 +4,6 @@ mod gate;
 mod invariants;
 mod recovery;
 mod replies;
+mod retros;
 mod scheduling;
 mod sim;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use shipwheel_core::event::{Candidate, CheckResult, Event, Head, Layer, Millis, Outcome, Record, Step};
+use shipwheel_core::evolve::event::Evolved;
+use shipwheel_core::evolve::retro::{Facts, Retro};
 use shipwheel_core::failure::{Failure, FailureClass, Usage};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::inspect::Measure;
@@ -250,6 +252,11 @@ impl Sim {
             (Step::Qa, Reply::AddTests(verdict)) => Event::Tested { verdict, head: Some(self.commit(item, None)) },
             (Step::Diagnose, Reply::Pass) => {
                 Event::Diagnosed { diagnosis: Diagnosis { cause: Cause::DesignFlaw, explanation: "Why.".into() } }
+            }
+            (Step::Retro, Reply::Pass) => {
+                let (facts, report) = (Facts::of(item, &[]), String::new());
+                let retro = Retro { facts, report, lessons: Vec::new(), amendments: Vec::new() }.into();
+                Evolved::Reflected { retro }.into()
             }
             (Step::Stage, Reply::Pass) => {
                 Event::Staged { candidate: Some(Candidate { commit: head.commit, base: head.fork }) }

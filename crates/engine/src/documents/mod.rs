@@ -24,10 +24,11 @@ pub enum Document {
     Review,
     TestReport,
     Progress,
+    Retro,
 }
 
 impl Document {
-    pub const ALL: [Document; 4] = [Self::Implementation, Self::Review, Self::TestReport, Self::Progress];
+    pub const ALL: [Document; 5] = [Self::Implementation, Self::Review, Self::TestReport, Self::Progress, Self::Retro];
 
     pub fn name(self) -> &'static str {
         self.file_name().trim_end_matches(".md")
@@ -39,6 +40,7 @@ impl Document {
             Self::Review => "review.md",
             Self::TestReport => "test_report.md",
             Self::Progress => "progress.md",
+            Self::Retro => "retro.md",
         }
     }
 
@@ -54,6 +56,7 @@ impl Document {
             Self::Review => include_str!("../../templates/review.md"),
             Self::TestReport => include_str!("../../templates/test_report.md"),
             Self::Progress => include_str!("../../templates/progress.md"),
+            Self::Retro => include_str!("../../templates/retro.md"),
         }
     }
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shipwheel_core::event::{CheckResult, Duty, Event, Head, Millis, Outcome, Record, Step};
+use shipwheel_core::evolve::event::Evolved;
 use shipwheel_core::item::Item;
 use shipwheel_core::proposal::{ForgeEvent, ForgeStep};
 use shipwheel_core::text::{head, one_line};
@@ -66,6 +67,11 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Parked { reason } => format!("waiting for you: {reason}"),
         Event::Forge(event) => on_forge(event)?,
         Event::Ended { outcome } => ended(outcome),
+        Event::Evolved(Evolved::Reflected { retro }) => format!("retro: {}", retro.upshot()),
+        Event::Evolved(Evolved::RetroFailed { failure }) => {
+            format!("retro gave no answer ({}): {}", words(failure.class), excerpt(&failure.message))
+        }
+        Event::Aborted { step: Step::Retro, reason } => reason.clone(),
         _ => return None,
     };
     Some(one_line(&line))
@@ -84,6 +90,7 @@ fn started(step: &Step) -> Option<String> {
         Step::Qa => "QA is testing",
         Step::Diagnose => "looking for the root cause",
         Step::Stage => "landing",
+        Step::Retro => "looking back on what it cost",
         Step::Forge(ForgeStep::Ci) => "waiting for CI",
         _ => return None,
     };

@@ -60,7 +60,17 @@ impl<'a> Folder<'a> {
 
     /// Brings the gate's documents in the checkout up to date with the item's `records`.
     fn mirror(&self, records: &[Record]) -> Result<()> {
-        for (path, text) in self.rendered(records)? {
+        self.write(self.rendered(records)?)
+    }
+
+    /// The retro comes after the landing, so it is the one document that is still written then.
+    pub fn mirror_retro(&self, records: &[Record]) -> Result<()> {
+        let retro = self.path_of(Document::Retro.file_name());
+        self.write(self.rendered(records)?.into_iter().filter(|(path, _)| *path == retro))
+    }
+
+    fn write(&self, documents: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        for (path, text) in documents {
             if authored::read(self.project, &path)?.as_ref() != Some(&text) {
                 authored::write(self.project, &path, &text)?;
             }

@@ -28,7 +28,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if let Some(PredictVerdict { predictions }) =
             self.ask(&call, &self.shop.prompts.predict(self.item), &empty, true)?
         {
-            self.record(Event::Predicted { predictions });
+            self.record(Event::Predicted { predictions: self.credited(predictions) });
         }
         files::remove(&empty)
     }

@@ -7,6 +7,7 @@ mod enclose;
 mod forge;
 mod judge;
 mod land;
+mod learn;
 mod verify;
 
 use std::path::Path;
@@ -72,7 +73,7 @@ pub fn perform<'a>(shop: &'a Workshop<'a>, job: &Assignment, on_activity: &(dyn 
         Step::Stage => work.stage(),
         Step::Land => work.land(),
         Step::Forge(step) => work.on_forge(*step),
-        Step::Retro => Ok(()),
+        Step::Retro => work.retro(),
     };
     let result = match result {
         Err(Error::Forge(error)) => work.blame_forge(error),
@@ -145,6 +146,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         cwd: &Path,
         may_reuse: bool,
     ) -> Result<Option<V>> {
+        let brief = &self.informed(brief)?;
         let reply = call.ask(brief, &verdict::schema::<V>(), cwd, may_reuse)?;
         self.record(call.spent(brief, &reply));
         let parsed = match reply.outcome {

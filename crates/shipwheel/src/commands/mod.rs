@@ -2,17 +2,21 @@
 
 mod confirm;
 mod demo;
+mod evolve;
 mod goal;
 mod install;
 mod issues;
 mod levers;
 mod log;
 mod r#loop;
+mod memory;
 mod own;
 mod planning;
+mod retro;
 mod running;
 mod ship;
 mod show;
+mod stats;
 mod status;
 
 use clap::Subcommand;
@@ -37,6 +41,11 @@ pub enum Command {
     Status(status::Args),
     Show(show::Args),
     Log(log::Args),
+    Stats(stats::Args),
+
+    Retro(retro::Args),
+    Memory(memory::Args),
+    Evolve(evolve::Args),
 
     #[command(flatten)]
     Lever(levers::Command),
@@ -59,6 +68,11 @@ impl Command {
             Self::Status(args) => status::run(session, args),
             Self::Show(args) => show::run(session, args),
             Self::Log(args) => log::run(session, args),
+            Self::Stats(args) => stats::run(session, args),
+
+            Self::Retro(args) => retro::run(session, args),
+            Self::Memory(args) => memory::run(session, args),
+            Self::Evolve(args) => evolve::run(session, args),
 
             Self::Lever(command) => levers::run(session, command),
 

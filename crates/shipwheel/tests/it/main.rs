@@ -3,6 +3,7 @@
 mod backlog;
 mod conversation;
 mod demo;
+mod evolve;
 mod features;
 mod gate;
 mod levers;

@@ -5,6 +5,7 @@ mod replay;
 
 use serde::Serialize;
 use shipwheel_core::event::{CheckResult, Duty, Outcome, Record};
+use shipwheel_core::evolve::retro::Retro;
 use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::task::Lane;
@@ -28,6 +29,8 @@ pub struct History {
     pub waiting: Option<String>,
     pub outcome: Option<Outcome>,
     pub cost_usd: f64,
+    /// Oldest first.
+    pub retros: Vec<Retro>,
 }
 
 impl History {

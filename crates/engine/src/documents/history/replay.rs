@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 use shipwheel_core::event::{Duty, Event, Head, Millis, Record, Step};
+use shipwheel_core::evolve::event::Evolved;
+use shipwheel_core::evolve::retro::Retro;
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Ledger;
 use shipwheel_core::task::Lane;
@@ -26,6 +28,7 @@ pub(super) fn replay(records: &[Record]) -> History {
 struct Replay {
     item: Item,
     rounds: Vec<Round>,
+    retros: Vec<Retro>,
     /// The ledger as the last review or QA report left it.
     reported: Ledger,
     /// QA's answer, until the engine has run the tests that came with it. A report never changes once it is out.
@@ -50,6 +53,7 @@ impl Replay {
             Event::Waived { finding, why } => {
                 self.round(at).waivers.push(Waiver { finding: finding.clone(), why: why.clone() });
             }
+            Event::Evolved(Evolved::Reflected { retro }) => self.retros.push((**retro).clone()),
             Event::Diagnosed { diagnosis } => self.round(at).diagnosis = Some(diagnosis.clone()),
             _ => {}
         }
@@ -107,7 +111,7 @@ impl Replay {
     }
 
     fn finish(self) -> History {
-        let Replay { item, mut rounds, .. } = self;
+        let Replay { item, mut rounds, retros, .. } = self;
         let earlier = item.task.earlier.rounds();
         rounds.iter_mut().for_each(|round| round.number += earlier);
         History {
@@ -118,6 +122,7 @@ impl Replay {
             stages: stages(&item, &rounds),
             rounds,
             findings: item.ledger.all().to_vec(),
+            retros,
             notes: item.dev.notes,
             waiting: item.question.map(|question| question.text).or(item.parked),
             outcome: item.outcome,

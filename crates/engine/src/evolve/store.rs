@@ -1,0 +1,173 @@
+//! The one reader and writer of the loop's files in the user's checkout.
+//!
+//! A change is decided and journaled in one transaction, which shuts out every other thread and process, and written in
+//! the next. Whoever comes after a crash between the two finishes it.
+
+use std::sync::{Mutex, PoisonError};
+
+use shipwheel_agents::Redactor;
+use shipwheel_core::event::Entry;
+use shipwheel_core::evolve::event::{Edit, Evolved};
+use shipwheel_core::evolve::lesson::{Lesson, MEMORY_FOLDER, PATH_LABELS};
+use shipwheel_core::evolve::memory::{Memory, Problem};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::inspect::mask_secrets;
+use shipwheel_core::state::State;
+use shipwheel_trackers::front_matter;
+
+use crate::error::{Error, Result};
+use crate::journal::Journal;
+use crate::project::Project;
+use crate::{authored, failpoint, files};
+
+pub struct Store<'a> {
+    pub project: &'a Project,
+    redactor: Redactor,
+    /// Opened when it is first needed, and kept so that it is replayed only once.
+    journal: Mutex<Option<Journal>>,
+}
+
+/// What is to be journaled and written, all or nothing.
+#[derive(Default)]
+pub(super) struct Change {
+    pub entries: Vec<Entry>,
+    pub edits: Vec<Edit>,
+}
+
+impl From<Memory> for Change {
+    fn from(memory: Memory) -> Self {
+        Self { entries: Vec::new(), edits: memory.into_edits() }
+    }
+}
+
+impl<'a> Store<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self { project, redactor: Redactor::of(&project.env), journal: Mutex::default() }
+    }
+
+    /// `text` without the user's secrets, or anything that has the shape of one.
+    pub(super) fn clean(&self, text: &str) -> String {
+        mask_secrets(&self.redactor.redact(text))
+    }
+
+    /// `None` for a file that is missing or blank.
+    pub(super) fn read(&self, path: &str) -> Result<Option<String>> {
+        Ok(authored::read(self.project, path)?.map(|text| self.clean(&text)))
+    }
+
+    /// The folder as it is now. Whatever cannot be read is among its problems, and stops no work.
+    pub fn memory(&self) -> Memory {
+        let folder = self.project.repo.checkout.join(MEMORY_FOLDER);
+        let listed = std::fs::read_dir(&folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+        let entries = match files::if_present(listed, &folder) {
+            Ok(entries) => entries.unwrap_or_default(),
+            Err(error) => return Memory::new(Vec::new(), vec![problem(MEMORY_FOLDER.into(), &error)]),
+        };
+        let (mut lessons, mut malformed) = (Vec::new(), Vec::new());
+        for entry in entries {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with('.') || !is_markdown(&name) {
+                continue;
+            }
+            let file = format!("{MEMORY_FOLDER}/{name}");
+            match self.read(&file).and_then(|text| parse(&name, &text.unwrap_or_default())) {
+                Ok(lesson) => lessons.push(lesson),
+                // A writer removed it just now.
+                Err(_) if entry.path().symlink_metadata().is_err() => {}
+                Err(error) => malformed.push(problem(file, &error)),
+            }
+        }
+        Memory::new(lessons, malformed)
+    }
+
+    /// Every file of the checkout, of the base as it is now, and of `work`.
+    pub(super) fn project_files(&self, work: Option<&Oid>) -> Result<Vec<String>> {
+        let repo = &self.project.repo;
+        let mut files = repo.git.call(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields()?;
+        // With no base, as on a detached HEAD, the checkout is all that there is.
+        let base = self.project.base().ok().map(|(_, tip)| tip);
+        for commit in base.iter().chain(work) {
+            files.extend(repo.git.call(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).fields()?);
+        }
+        Ok(files)
+    }
+
+    pub(crate) fn with_journal<T>(&self, work: impl FnOnce(&mut Journal) -> Result<T>) -> Result<T> {
+        let mut slot = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        // After a failure its state may be ahead of the disk, so it is put back only on success.
+        let mut journal = slot.take().map_or_else(|| self.project.journal(), Ok)?;
+        journal.catch_up()?;
+        let value = work(&mut journal)?;
+        *slot = Some(journal);
+        Ok(value)
+    }
+
+    /// Makes the change that `decide` asks for. No other is made between what it reads and what it writes.
+    pub(super) fn change<T>(&self, decide: impl FnOnce(&State) -> Result<(Change, T)>) -> Result<T> {
+        let value = self.with_journal(|journal| {
+            journal.write(|writer| {
+                let finished = self.write_out(writer.state())?;
+                let (Change { entries, edits }, value) = decide(writer.state())?;
+                let intent = (!edits.is_empty()).then(|| (None, Evolved::Editing { edits }.into()));
+                writer.append(finished.into_iter().chain(entries).chain(intent)).map(|()| value)
+            })
+        })?;
+        self.settle().map(|()| value)
+    }
+
+    /// Finishes a change that a crash cut short. Gives what the user should be warned of, none of which stops a run.
+    pub(crate) fn open_for_run(&self, state: &State) -> Vec<String> {
+        let unsettled = if state.evolution.unwritten.is_empty() { None } else { self.settle().err() };
+        let problems = self.memory().problems().into_iter().map(|problem| problem.to_string());
+        problems.chain(unsettled.map(|error| error.to_string())).map(|text| format!("warning: {text}")).collect()
+    }
+
+    /// Writes what is journaled and may not be on disk.
+    fn settle(&self) -> Result<()> {
+        self.with_journal(|journal| journal.write(|writer| writer.append(self.write_out(writer.state())?)))
+    }
+
+    /// Gives the record that says so, if there was anything to write.
+    fn write_out(&self, state: &State) -> Result<Option<Entry>> {
+        let edits = &state.evolution.unwritten;
+        for Edit { path, before, after } in edits {
+            match self.read(path) {
+                Ok(found) if found == *before => {}
+                // Either the edit has been made, or a person has made another, which stands.
+                Ok(_) | Err(Error::Refused { .. }) => continue,
+                Err(error) => return Err(error),
+            }
+            let file = self.project.repo.checkout.join(path);
+            failpoint::around("memory", || match after {
+                Some(text) => files::replace(&file, text),
+                None => files::remove(&file),
+            })?;
+        }
+        Ok((!edits.is_empty()).then(|| (None, Evolved::Edited.into())))
+    }
+}
+
+pub(super) fn is_markdown(file_name: &str) -> bool {
+    file_name.rsplit_once('.').is_some_and(|(_, kind)| ["md", "markdown"].contains(&kind.to_lowercase().as_str()))
+}
+
+pub(super) fn parse(file_name: &str, text: &str) -> Result<Lesson> {
+    let malformed = |why: String| Error::refused(why, "correct that file, then run this again");
+    let (fields, body) = front_matter::split(text).map_err(|cause| malformed(cause.to_string()))?;
+    // Some lessons are all front matter, with the fields that a retro answers in.
+    let field = |key: &str| front_matter::first(&fields, &[key]);
+    let parts = [("", "rule"), ("**Why:** ", "why"), ("**How to apply:** ", "how")];
+    let parts = parts.iter().filter_map(|(label, key)| Some(format!("{label}{}\n\n", field(key)?)));
+    let body = parts.collect::<String>() + body.trim();
+    let body = if body.is_empty() { field("description").unwrap_or_default() } else { &body };
+    if !body.contains(char::is_alphanumeric) {
+        return Err(malformed("it holds no lesson".into()));
+    }
+    let paths = fields.iter().filter(|field| PATH_LABELS.contains(&field.key.as_str()));
+    Ok(Lesson::new(file_name, text, body, &paths.flat_map(|field| field.values.clone()).collect::<Vec<_>>()))
+}
+
+fn problem(file: String, error: &Error) -> Problem {
+    let cause = error.to_string().replace(&format!("cannot read {file}: "), "");
+    Problem { problem: format!("{cause}. It is left as it is, and out of the briefs"), file }
+}

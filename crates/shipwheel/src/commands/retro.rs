@@ -1,0 +1,39 @@
+use serde_json::json;
+use shipwheel_core::ids::ItemId;
+use shipwheel_engine::backlog::Survey;
+use shipwheel_engine::consult::Consultant;
+use shipwheel_engine::documents::{Document, Templates};
+use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::evolve::retro;
+
+use crate::session::{Exit, Session};
+use crate::terminal::plain;
+use crate::terminal::progress::Progress;
+
+/// Look back on an item, and keep the lessons that pass admission
+#[derive(clap::Args)]
+pub struct Args {
+    /// An issue, a goal, a feature or `branch:<name>` [default: the item that was reviewed last]
+    #[arg(value_parser = super::item_id)]
+    id: Option<ItemId>,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let project = session.project()?;
+    let (survey, templates) = (Survey::of(&project)?, Templates::load(&project.repo.checkout)?);
+    let item = match &args.id {
+        Some(id) => survey.item(id)?.as_ref(),
+        None => survey.state.last_reviewed().ok_or_else(|| {
+            Error::refused("nothing has been reviewed yet", "run `shipwheel review` or `shipwheel loop` first")
+        })?,
+    };
+    let progress = Progress { shows_activity: true };
+    let retro = retro::request(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
+    let text = templates.render(Document::Retro, &project.journal_to_read()?.records_of(&item.key)?)?;
+    let mut document = json!(retro);
+    (document["id"], document["text"]) = (json!(item.task.id), json!(text));
+    // Earlier retros of the item follow the first rule, and the linter's settings are for files.
+    session
+        .print(&document, || plain(text.split("\n---\n").flat_map(|part| part.split("\n<!--")).next().unwrap_or("")));
+    Ok(Exit::Done)
+}
