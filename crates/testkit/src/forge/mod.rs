@@ -71,6 +71,21 @@ pub trait World: Send + Sync {
         number(&self.site().call(Person::Writer, "POST", "/pulls", request))
     }
 
+    /// Squashes a pull request as a person would, with a message of their own.
+    fn merge(&self, pull: u64) {
+        let (site, path) = (self.site(), format!("/pulls/{pull}/merge"));
+        let (method, request) = match site.kind {
+            "github" => ("PUT", json!({"merge_method": "squash", "commit_title": "By hand"})),
+            _ => ("POST", json!({"Do": "squash", "MergeTitleField": "By hand"})),
+        };
+        // Gitea refuses for as long as it is still looking for conflicts.
+        let attempts = (0..300).map(|_| {
+            site.try_call(Person::Writer, method, &format!("/repos/{}{path}", site.repository), &request)
+                .inspect_err(|_| std::thread::sleep(Duration::from_millis(200)))
+        });
+        assert!(attempts.flatten().next().is_some(), "pull request {pull} could not be merged");
+    }
+
     /// `state` is `pending`, `success` or `failure`.
     fn post_status(&self, commit: &str, context: &str, state: &str) {
         post_status(self.site(), commit, context, state);

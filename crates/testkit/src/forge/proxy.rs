@@ -1,5 +1,6 @@
 //! A loopback proxy that records requests and can lose one, or its reply.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -24,6 +25,8 @@ struct State {
     requests: Vec<String>,
     /// How many API writes to let through first, and what to do to the next.
     fault: Option<(usize, Fault)>,
+    /// How often each write has been sent, while each is to be lost twice.
+    attempts: Option<BTreeMap<String, usize>>,
 }
 
 impl Proxy {
@@ -50,6 +53,16 @@ impl Proxy {
         self.state.lock().unwrap().fault = Some((skip, fault));
     }
 
+    /// From now on each write, a push included, loses its request the first time and its reply the second.
+    pub fn lose_each_write_twice(&self) {
+        self.state.lock().unwrap().attempts = Some(BTreeMap::new());
+    }
+
+    pub fn writes_lost_twice(&self) -> Vec<String> {
+        let attempts = self.state.lock().unwrap().attempts.clone().unwrap_or_default();
+        attempts.into_iter().filter(|(_, sent)| *sent >= 2).map(|(write, _)| write).collect()
+    }
+
     /// Whether the fault is still waiting for its write.
     pub fn is_armed(&self) -> bool {
         self.state.lock().unwrap().fault.is_some()
@@ -72,7 +85,14 @@ impl Drop for Proxy {
 impl State {
     fn record(&mut self, request: &str) -> Option<Fault> {
         self.requests.push(request.into());
-        if request.starts_with("GET ") || !request.contains(" /api/") {
+        let is_api_write = !request.starts_with("GET ") && request.contains(" /api/");
+        let is_push = request.ends_with("/git-receive-pack");
+        if let Some(attempts) = self.attempts.as_mut().filter(|_| is_api_write || is_push) {
+            let sent = attempts.entry(request.into()).or_default();
+            *sent += 1;
+            return [Fault::LoseRequest, Fault::LoseReply].into_iter().nth(*sent - 1);
+        }
+        if !is_api_write {
             return None;
         }
         match self.fault.take()? {

@@ -120,6 +120,10 @@ impl Site {
     }
 
     pub(super) fn call_at(&self, person: Person, method: &str, path: &str, body: Value) -> Value {
+        self.try_call(person, method, path, &body).unwrap_or_else(|refusal| panic!("{method} {path}: {refusal}"))
+    }
+
+    pub(super) fn try_call(&self, person: Person, method: &str, path: &str, body: &Value) -> Result<Value, String> {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.api))
@@ -129,8 +133,10 @@ impl Site {
             .body(if body.is_null() { String::new() } else { body.to_string() });
         let mut response = agent().run(request.unwrap()).unwrap();
         let text = response.body_mut().read_to_string().unwrap();
-        assert!(response.status().is_success(), "{method} {path}: {} {text}", response.status());
-        serde_json::from_str(&text).unwrap_or_default()
+        match response.status() {
+            status if status.is_success() => Ok(serde_json::from_str(&text).unwrap_or_default()),
+            status => Err(format!("{status} {text}")),
+        }
     }
 }
 
