@@ -115,10 +115,10 @@ pub(crate) fn giving_up(item: &Item) -> Option<Next> {
     } else if let Some((role, failure)) = item.out_of_tries() {
         (Some(failure.class), format!("{role} failed with {failure}"))
     } else if item.counters.idle_turns >= IDLE_TURNS {
-        let class = item.check_failure().map(|failure| failure.class);
-        let failing = class.map(|class| format!("{class} stands")).into_iter().chain(item.blockers());
-        let left: String = failing.map(|blocker| format!("; {blocker}")).collect();
-        (class, format!("dev changed nothing and disputed nothing, twice in a row{left}"))
+        let failure = item.check_failure();
+        let failing = failure.map(|it| format!("{} stands: {}", it.class, tail(&it.message, REASON_BYTES)));
+        let left: String = item.blockers().into_iter().chain(failing).map(|blocker| format!("; {blocker}")).collect();
+        (failure.map(|it| it.class), format!("dev changed nothing and disputed nothing, twice in a row{left}"))
     } else {
         return None;
     };

@@ -89,6 +89,14 @@ EOF
     judged 'Tried fewer cents than people, and a party of one.'
 }
 
+retro_2() {
+    answer '{"report": "The first test used an amount that divides evenly, which hid the lost cent.", "lessons": [{
+        "name": "shares-must-add-up", "rule": "Whatever divides an amount must account for every cent.",
+        "why": "money.sh works in whole cents, so a division silently drops the remainder.",
+        "how": "Take each part from what is left, and test with 100.00 among three.",
+        "paths": ["money.sh", "commands/split.sh"], "evidence": ["F1"], "searchable": false}]}'
+}
+
 # Issue 3 is small enough for the quick lane.
 dev_3() {
     while IFS= read -r line; do
@@ -145,12 +153,12 @@ EOF
 }
 
 case $SHIPWHEEL_ROLE-$SHIPWHEEL_ITEM in
-    dev-[1-5] | review-2 | qa-2) "${SHIPWHEEL_ROLE}_$SHIPWHEEL_ITEM" ;;
+    dev-[1-5] | review-2 | qa-2 | retro-2) "${SHIPWHEEL_ROLE}_$SHIPWHEEL_ITEM" ;;
     predict-*) answer '{"predictions": [{"category": "logic", "text": "Integer division loses a cent."},
         {"category": "compatibility", "text": "An amount with no decimals is mishandled."},
         {"category": "tests", "text": "The tests use only amounts that divide evenly."}]}' ;;
     review-[1-5]) judged 'It does what the issue asks.' ;;
     qa-[1-5]) judged 'The existing tests cover the issue.' ;;
-    retro-*) answer '{"report": "The scripted model draws no lessons."}' ;;
+    retro-*) answer '{"report": "A slip, with nothing in it to remember."}' ;;
     *) echo '{"error": {"kind": "issue_unclear", "message": "the script covers only the five sample issues; name a real agent in .shipwheel/config.toml"}}' ;;
 esac

@@ -7,16 +7,15 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use shipwheel_core::event::Duty;
 use shipwheel_core::item::Item;
-use shipwheel_core::ledger::{Finding, Source};
+use shipwheel_core::ledger::{Finding, FindingStatus, Source};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, tail};
 use shipwheel_core::verdict::{Action, Notes};
 
 use super::{Brief, Prompts};
 
-/// A reviewer is reminded of the latest closed findings only. One that comes back blocks whether it is known or not.
-const CLOSED_FOR_REVIEW: usize = 4;
-const CLOSED_FOR_QA: usize = 40;
+/// A reviewer is reminded of the latest fixed findings only. One that comes back blocks whether it is known or not.
+const FIXES_RECALLED: usize = 4;
 const TITLE_BYTES: usize = 80;
 const FILES_SHOWN: usize = 200;
 const OUTPUT_BYTES: usize = 8000;
@@ -109,7 +108,7 @@ impl Prompts {
         });
         brief
             .material("Criteria that were ruled unmet, and that the developer disputes", &disputes.collect::<String>());
-        brief.material("Closed lately", &closed(item, CLOSED_FOR_REVIEW));
+        brief.material("Closed findings", &closed(item, FIXES_RECALLED));
         if item.dev.claims_done {
             brief.instruct(
                 "No change",
@@ -132,7 +131,10 @@ impl Prompts {
     pub fn qa(&self, item: &Item, checks: &[&str], diff: &Diff) -> Brief {
         let mut brief = self.about(Role::Qa, item);
         brief.material("The checks, which pass now and which the engine runs again on your tests", &checks.join("\n"));
-        brief.material("Closed findings, to verify", &closed(item, CLOSED_FOR_QA));
+        let fixed =
+            item.ledger.all().iter().filter(|it| it.status == FindingStatus::Fixed && it.report.severity.blocks());
+        brief.material("Findings that were fixed, to verify", &describe(fixed, |_| true));
+        brief.material("Findings that were let through", &closed(item, 0));
         show(&mut brief, item, diff);
         retry_note(&mut brief, item);
         brief
@@ -292,9 +294,12 @@ pub(super) fn describe<'a>(
     text
 }
 
-fn closed(item: &Item, shown: usize) -> String {
-    let latest = item.ledger.all().iter().rev().filter(|found| !found.is_open()).take(shown);
-    latest
+/// Every finding that was let through, so that it is not raised again, and the latest `fixes` of the rest.
+fn closed(item: &Item, fixes: usize) -> String {
+    let closed = item.ledger.all().iter().rev().filter(|found| !found.is_open());
+    let (fixed, excused): (Vec<_>, Vec<_>) = closed.partition(|found| found.status == FindingStatus::Fixed);
+    let shown = excused.into_iter().chain(fixed.into_iter().take(fixes));
+    shown
         .map(|found| format!("{} {}: {}\n", found.id, found.status, shortened(&found.report.title, TITLE_BYTES)))
         .collect()
 }

@@ -58,7 +58,7 @@ const LESSONS: [(&str, &str); 5] = [
 const THINGS_TO_TRY: &str = "  git log                   one commit for each issue, with its note
   shipwheel show 2 review   the findings and rulings of each round
   shipwheel log 4           everything that happened to one issue
-  shipwheel status          where every issue stands";
+  shipwheel memory list     what it learned from issue 2";
 
 /// Ship a sample backlog in a temporary folder; needs only git and sh
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use shipwheel_engine::planning::plans;
 
 use crate::session::{Exit, Session};
 use crate::terminal::items::Items;
-use crate::terminal::plain;
+use crate::terminal::{plain, say};
 
 /// Show an item with its documents, or one of them
 #[derive(clap::Args)]
@@ -39,6 +39,9 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
             Document::named(&name).ok_or_else(|| Error::refused(format!("there is no document `{name}`"), known()))?;
         let text = templates.render(document, &records)?;
         session.print(&json!({"id": args.id, "document": document.name(), "text": text}), || plain(&text));
+        if text.trim().is_empty() {
+            say(&format!("There is nothing in {}.md yet.", document.name()));
+        }
         return Ok(Exit::Done);
     }
     let rendered = Document::ALL.map(|document| Ok((document.name(), templates.render(document, &records)?)));

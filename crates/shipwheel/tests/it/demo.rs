@@ -46,6 +46,7 @@ fn the_demo_ships_five_issues_with_only_git_and_sh_and_none_of_the_users_setting
     assert_eq!(world.landed(), ["1", "2", "3", "4", "5"]);
     assert!(world.command("sh").arg("tests/run.sh").status().unwrap().success());
     world.run(&["show", "2", "review"]).exits(0).says("The shares do not add up");
+    world.run(&["memory", "list"]).exits(0).says("shares-must-add-up");
     world.run(&["log", "4"]).exits(0).says("shipped as");
 }
 

@@ -39,6 +39,7 @@ fn success_claimed_with_a_failing_check_gets_three_repairs() {
     let world = is_stopped("dev() { echo BROKEN $CALL >>item-1.txt; finished; }", "failed", "test_failure");
     assert_eq!((world.calls_to("dev"), world.calls_to("review")), (4, 0));
     assert!(world.prompt("dev", "1", 2).contains("BROKEN 1"));
+    is_stopped("dev() { echo BROKEN >item-1.txt; finished; }", "failed", "item-1.txt:BROKEN");
 }
 
 #[test]

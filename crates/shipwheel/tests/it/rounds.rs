@@ -69,6 +69,24 @@ fn devs_case_against_an_unmet_criterion_reaches_the_reviewer() {
 }
 
 #[test]
+fn judges_are_told_what_was_let_through_however_long_ago_and_qa_what_was_fixed() {
+    let world = World::new(
+        r#"each() { for n in 2 3 4 5 6; do "$@" ; echo; done | paste -sd, -; }
+           raised() { finding important "Defect $n"; }
+           ruled() { ruling F$n fixed; }
+           review() { case $ROUND in
+               1) judged "$(finding important Mistaken),$(each raised)" ;;
+               2) judged "$(finding important Last)" "$(ruling F1 withdrawn),$(each ruled)" ;;
+               3) judged "" "$(ruling F7 fixed)" ;;
+           esac; }"#,
+    );
+    world.issue(1, "").run(&["loop", "--lane", "full"]).exits(0);
+    let (review, qa) = (world.prompt("review", "1", 3), world.prompt("qa", "1", 1));
+    assert!(review.contains("F1 withdrawn: Mistaken") && qa.contains("F1 withdrawn: Mistaken"));
+    assert!(qa.contains("Defect 2\n  It is wrong."), "{qa}");
+}
+
+#[test]
 fn lint_fix_repairs_a_lint_failure_without_a_dev_turn() {
     let world = World::new("");
     let checks = "[checks]\ntest = 'true'\nlint = '! grep -s turn item-1.txt'\nlint_fix = 'echo tidy >item-1.txt'";
@@ -131,7 +149,8 @@ fn the_review_brief_of_round_five_is_at_most_a_quarter_larger_than_that_of_round
     let (first, fifth) = (world.input("review", "1", 1), world.input("review", "1", 5));
     assert_eq!((&fifth["round"], fifth["findings"].as_array().unwrap().len()), (&json!(5), 3));
     let [first, fifth] = [first, fifth].map(|input| input["prompt"].as_str().unwrap().to_owned());
-    assert!(fifth.len() * 4 <= first.len() * 5, "{} bytes against {}:\n{fifth}", fifth.len(), first.len());
+    eprintln!("{} bytes against {}", fifth.len(), first.len());
+    assert!(fifth.len() * 4 <= first.len() * 5, "{fifth}");
 }
 
 #[test]
