@@ -9,6 +9,7 @@ use serde_json::json;
 use shipwheel_agents::Environment;
 use shipwheel_core::event::Event;
 use shipwheel_core::ids::ItemKey;
+use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status;
@@ -44,16 +45,14 @@ const MODEL_FILE: &str = ".shipwheel/model.sh";
 const SCRIPTED: &str = "scripted";
 
 /// What to watch for in each issue that the script plays.
-const LESSONS: [(&str, &str); 5] = [
+const MORALS: [(&str, &str); 5] = [
     ("1", "Dev will say that it is done while a test fails. The engine runs the tests itself."),
-    (
-        "2",
-        "The reviewer will find a defect and still write \"Looks good to me\". The finding counts; the summary does not.",
-    ),
+    ("2", "The reviewer will list a defect and still write \"Looks good to me\". Only the finding counts."),
     ("3", "A small change takes the quick lane: one dev turn and one review."),
     ("4", "Dev will delete a test that it broke, and the reviewer will not notice. The engine does."),
     ("5", "This one has waited for its prerequisites."),
 ];
+const RETRO_MORAL: &str = "An issue that cost something gets a retro. A lesson is kept only if its evidence is real.";
 
 const THINGS_TO_TRY: &str = "  git log                   one commit for each issue, with its note
   shipwheel show 2 review   the findings and rulings of each round
@@ -119,7 +118,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
 /// Tells the scripted run an issue at a time. Its steps take no time, so only their results get a line.
 #[derive(Default)]
 struct Story {
-    telling: Mutex<Option<ItemKey>>,
+    chapter: Mutex<String>,
 }
 
 impl Observer for Story {
@@ -128,15 +127,22 @@ impl Observer for Story {
     }
 
     fn recorded(&self, news: &[News], _: &State, _: &Plan) {
-        let mut telling = self.telling.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut chapter = self.chapter.lock().unwrap_or_else(PoisonError::into_inner);
         for News { record, item } in news.iter().filter(|news| !matches!(news.record.event, Event::Started { .. })) {
             let Some(line) = narrate(record, item.as_deref()) else { continue };
-            if let Some(item) = item
-                && telling.replace(item.key.clone()).as_ref() != Some(&item.key)
-            {
-                let lesson = LESSONS.iter().find(|(id, _)| *id == item.task.id.as_str()).map_or("", |(_, text)| text);
-                let heading = style(format!("Issue {}: {}", item.task.id, item.task.title)).for_stderr().bold();
-                say(&format!("\n{heading}\n{}", style(lesson).for_stderr().cyan()));
+            let Some(Item { task, outcome, .. }) = item.as_deref() else {
+                say(&line);
+                continue;
+            };
+            let (heading, moral, line) = if outcome.is_some() && !matches!(record.event, Event::Ended { .. }) {
+                ("Looking back".into(), RETRO_MORAL, format!("issue {}, {line}", task.id))
+            } else {
+                let moral = MORALS.iter().find(|(id, _)| *id == task.id.as_str()).map_or("", |(_, moral)| moral);
+                (format!("Issue {}: {}", task.id, task.title), moral, line)
+            };
+            if *chapter != heading {
+                say(&format!("\n{}\n{}", style(&heading).for_stderr().bold(), style(moral).for_stderr().cyan()));
+                *chapter = heading;
             }
             say(&format!("  {line}"));
         }
