@@ -81,12 +81,9 @@ const SKIP_LABELS: [&str; 5] = ["question", "discussion", "duplicate", "invalid"
 
 impl Task {
     pub fn key(&self) -> ItemKey {
-        // A person's commit messages change, and one branch holds one piece of work after another.
-        if let (TaskKind::Branch, Some(lineage)) = (self.kind, &self.key_id) {
-            return ItemKey::new(&self.source, &self.id, lineage.as_str());
-        }
-        // A feature goes by its name alone, as its title comes from documents that change.
-        let title = if matches!(self.kind, TaskKind::Feature | TaskKind::Idea) { "" } else { &self.title };
+        // The title of a feature comes from documents that change, and that of a person's work from its commits.
+        let is_retitled = matches!(self.kind, TaskKind::Feature | TaskKind::Idea | TaskKind::Branch);
+        let title = if is_retitled { "" } else { &self.title };
         ItemKey::new(&self.source, self.key_id.as_ref().unwrap_or(&self.id), title)
     }
 

@@ -31,7 +31,7 @@ impl Item {
         let earlier = self.own.submission.replace(submission.clone());
         self.start_run();
         self.outcome.take_if(|outcome| matches!(outcome, Outcome::Failed { .. }));
-        self.counters = Counters::default();
+        (self.counters, self.question) = (Counters::default(), None);
         // The queue may have moved the work, and a person may have approved the result.
         if *errand == Errand::Land && earlier.as_ref() == Some(submission) && self.obstacle().is_none() {
             return;
@@ -71,6 +71,11 @@ impl Item {
         let noted = self.own.note.as_ref().map_or("", |(_, summary)| summary);
         let account = self.own.submission.as_ref().map_or("", |submission| &submission.account);
         self.dev.summaries = vec![format!("{noted}\n\n{account}").trim().to_owned()];
+    }
+
+    /// Whether it is a person's work that they may hand in again.
+    pub fn takes_submissions(&self) -> bool {
+        self.own.submission.is_some() && matches!(self.outcome, None | Some(Outcome::Failed { .. }))
     }
 
     /// What keeps a person's work from landing, and what they can do about it.

@@ -51,20 +51,14 @@ impl Position {
             let problem = format!("the base branch {base} does not exist");
             return Err(Error::refused(problem, "correct `base` in .shipwheel/config.toml"));
         }
+        let named = asked.map(|name| name.strip_prefix("origin/").unwrap_or(name));
+        let chosen = first_branch(repo, named.into_iter().chain(earlier))?;
         let default = repo.git.call(["symbolic-ref", "-q", &format!("{ORIGIN}HEAD")]).answer()?;
         let default = default.as_deref().and_then(|name| name.strip_prefix(ORIGIN));
-        // `origin/HEAD` would pass for a branch.
-        let named = asked.filter(|name| *name != DETACHED);
-        let mut base = None;
-        for name in [named, earlier, project.config.base.as_deref(), default].into_iter().flatten().chain(USUAL_BASES) {
-            if base.is_none() && name != DETACHED && !tips(repo, name)?.is_empty() {
-                base = Some(name);
-            }
-        }
-        let partial = asked.filter(|asked| base != Some(asked));
-        let is_base_chosen = base.is_some() && [named, earlier].contains(&base);
-        let base = base.unwrap_or(&branch).to_owned();
-        let starts = match partial {
+        let usual = first_branch(repo, project.config.base.as_deref().into_iter().chain(default).chain(USUAL_BASES))?;
+        let base = chosen.or(usual).unwrap_or(&branch).to_owned();
+        let start = asked.filter(|asked| chosen != Some(asked));
+        let starts = match start {
             Some(name) => vec![repo.resolve(&format!("{name}^{{commit}}"))?.ok_or_else(|| {
                 Error::refused(format!("`{name}` names no branch or commit"), "`git branch --all` lists the branches")
             })?],
@@ -72,20 +66,30 @@ impl Position {
             None => tips(repo, &base)?,
         };
         let fork = fork_point(repo, &tip, &starts)?.ok_or_else(|| {
-            let problem = format!("{branch} shares no history with {}", partial.unwrap_or(&base));
+            let problem = format!("{branch} shares no history with {}", start.unwrap_or(&base));
             Error::refused(
                 problem,
                 "name where your work begins with --base REF; in a shallow clone, fetch more history",
             )
         })?;
-        Ok(Self { branch, tip, base, is_base_chosen, fork, is_partial: partial.is_some() })
+        let is_partial = start.is_some() && (named != chosen || base == branch);
+        Ok(Self { is_base_chosen: chosen.is_some(), branch, tip, base, fork, is_partial })
     }
+}
+
+fn first_branch<'a>(repo: &Repo, names: impl Iterator<Item = &'a str>) -> Result<Option<&'a str>> {
+    for name in names {
+        if !tips(repo, name)?.is_empty() {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
 }
 
 /// A branch's tip here and on origin. Either may be ahead, and the work may have been begun from either.
 pub fn tips(repo: &Repo, branch: &str) -> Result<Vec<Oid>> {
-    // `main~2` would resolve too, and is not a branch.
-    if branch.contains(['~', '^', ':']) || branch.contains("@{") {
+    // `main~2` and `HEAD` would resolve too, and are not branches.
+    if branch == DETACHED || branch.contains(['~', '^', ':']) || branch.contains("@{") {
         return Ok(Vec::new());
     }
     Ok(repo.tip(branch)?.into_iter().chain(repo.resolve(&format!("{ORIGIN}{branch}"))?).collect())

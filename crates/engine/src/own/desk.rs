@@ -1,11 +1,13 @@
 //! Turns what is in a person's checkout into the events that hand it in.
 
+use std::collections::BTreeSet;
+
 use shipwheel_core::event::{Entry, Event, Head, Outcome, Record};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::own::{Errand, Submission};
 use shipwheel_core::state::State;
-use shipwheel_core::text::head;
+use shipwheel_core::text::{fingerprint, head};
 
 use super::checkout::{self, Position};
 use super::{FOLDER, Scope, intent, keep, lineage};
@@ -52,8 +54,7 @@ impl<'a> Desk<'a> {
         let (project, repo) = (self.shop.project, &self.shop.project.repo);
         let id = intent::id(&checkout::branch(repo)?);
         self.notice_landing(&id)?;
-        let is_open = |item: &&Item| matches!(item.outcome, None | Some(Outcome::Failed { .. }));
-        let earlier = self.journal.state().find(&id).map(AsRef::as_ref).filter(is_open);
+        let earlier = self.journal.state().find(&id).map(AsRef::as_ref).filter(|item| item.takes_submissions());
         earlier.map_or(Ok(()), |item| keep::restore(project, item))?;
 
         let snapshot = checkout::snapshot(project)?;
@@ -66,7 +67,11 @@ impl<'a> Desk<'a> {
                 (at, head) = read(None)?;
                 None
             }
-            None => None,
+            None => {
+                let moved = lineage::moved_here(repo, self.journal.state(), &id, &head)?;
+                moved.map_or(Ok(()), |item| keep::restore(project, item))?;
+                moved
+            }
         };
         let is_empty = lineage::is_empty(repo, &head, &at)?;
         let uncommitted = checkout::changed_paths(repo, &head.tree, &snapshot)?;
@@ -139,7 +144,10 @@ impl<'a> Desk<'a> {
         let issue = issue.or_else(|| intent::implied_issue(project, remembered, &at.branch));
 
         let messages = intent::messages(repo, &at.fork, &at.tip)?;
-        let fresh = || ItemId::new(&format!("{} {}", work.commit, self.journal.state().seq));
+        let fresh = || {
+            let unique = fingerprint(format!("{} {}", work.commit, self.journal.state().seq));
+            ItemId::new(&format!("{}@{}", at.branch, &unique[..8]))
+        };
         let lineage = continued.and_then(|item| item.task.key_id.clone()).unwrap_or_else(fresh);
         let task = intent::task(&at.branch, lineage, issue.as_ref().map(|issue| &*issue.task), &messages);
         let mut account = intent::account(&messages, &task.title);
@@ -185,6 +193,8 @@ impl<'a> Desk<'a> {
     }
 
     pub fn keep(&self, handover: &Handover) -> Result<()> {
-        keep::save(self.shop.project, self.journal.state().find(&intent::id(&handover.at.branch)).map(AsRef::as_ref))
+        let keys: BTreeSet<_> = handover.entries.iter().filter_map(|(key, _)| key.as_ref()).collect();
+        let mut items = keys.into_iter().filter_map(|key| self.journal.state().item(key));
+        items.try_for_each(|item| keep::save(self.shop.project, item))
     }
 }

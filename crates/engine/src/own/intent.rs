@@ -60,7 +60,7 @@ fn is_named_for(branch: &str, issue: &Task) -> bool {
     is_labelled || starts_with_it
 }
 
-/// The task for work on `branch`. `lineage` tells it from other work that the same branch has held.
+/// The task for work on `branch`. `lineage` goes in its key, as a branch holds one piece of work after another.
 pub fn task(branch: &str, lineage: ItemId, issue: Option<&Task>, messages: &[Message]) -> Task {
     let title = messages.first().map_or_else(|| format!("Changes on {branch}"), |first| first.subject.clone());
     let asked = issue.cloned().unwrap_or_else(|| Task { title, body: NO_TASK.into(), ..Task::default() });

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use shipwheel_core::event::{Head, Outcome};
+use shipwheel_core::event::Head;
 use shipwheel_core::item::Item;
 use shipwheel_core::text::fingerprint;
 
@@ -12,9 +12,8 @@ use crate::project::Project;
 
 const PACK: &str = "snapshots.pack";
 
-/// Holds what is kept for a branch. Its next work takes the folder over.
 pub fn folder(project: &Project, item: &Item) -> PathBuf {
-    project.journal_dir().join(super::FOLDER).join(fingerprint(item.task.id.as_str()))
+    project.journal_dir().join(super::FOLDER).join(fingerprint(item.key.as_str()))
 }
 
 /// The heads that a later command may ask git about.
@@ -25,13 +24,10 @@ fn heads(item: &Item) -> impl Iterator<Item = &Head> {
 }
 
 /// Keeps what the item still needs, which is nothing once it is over.
-pub fn save(project: &Project, item: Option<&Item>) -> Result<()> {
-    let Some((item, submission)) = item.and_then(|item| Some((item, item.own.submission.as_ref()?))) else {
-        return Ok(());
-    };
-    if !matches!(item.outcome, None | Some(Outcome::Failed { .. })) {
+pub fn save(project: &Project, item: &Item) -> Result<()> {
+    let Some(submission) = item.own.submission.as_ref().filter(|_| item.takes_submissions()) else {
         return files::remove(&folder(project, item));
-    }
+    };
     let repo = &project.repo;
     let mut wanted = format!("^{}\n", submission.head.fork);
     for head in heads(item) {

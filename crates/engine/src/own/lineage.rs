@@ -1,8 +1,9 @@
 //! How a person's work now relates to what they handed in before.
 
 use shipwheel_core::event::{Head, Outcome};
-use shipwheel_core::ids::Oid;
+use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::item::Item;
+use shipwheel_core::own::Submission;
 use shipwheel_core::state::State;
 
 use super::checkout::{self, Position};
@@ -53,7 +54,7 @@ pub fn is_empty(repo: &Repo, head: &Head, at: &Position) -> Result<bool> {
 pub fn continues(repo: &Repo, item: &Item, head: &Head, at: &Position) -> Result<bool> {
     let Some(earlier) = &item.own.submission else { return Ok(false) };
     let (old, had_commits) = (&earlier.head, earlier.tip != earlier.head.fork);
-    if at.is_partial || (&old.fork, &old.tree) == (&head.fork, &head.tree) {
+    if (&old.fork, &old.tree) == (&head.fork, &head.tree) {
         return Ok(true);
     }
     let carried = carry(repo, old, &head.fork)?;
@@ -62,14 +63,29 @@ pub fn continues(repo: &Repo, item: &Item, head: &Head, at: &Position) -> Result
         // On the base itself, committing is landing, and they may have edited it first.
         None => at.branch == at.base || had_commits && contains(repo, &head.fork, &earlier.tip)?,
     };
-    if has_landed {
+    if has_landed && !at.is_partial {
         return Ok(false);
     }
-    if carried.as_ref() == Some(&head.tree) || had_commits && contains(repo, &at.tip, &earlier.tip)? {
+    let builds_on_it = had_commits && at.branch != at.base && contains(repo, &at.tip, &earlier.tip)?;
+    if builds_on_it || carried.as_ref() == Some(&head.tree) {
         return Ok(true);
     }
     let shares_a_file = old.measure.files.iter().any(|path| head.measure.files.contains(path));
     Ok(shares_a_file && !(had_commits && is_new_to_branch(repo, &earlier.tip, &at.branch)?))
+}
+
+/// The item of this very patch under another branch's name: they renamed the branch, or took uncommitted work along.
+pub fn moved_here<'a>(repo: &Repo, state: &'a State, id: &ItemId, head: &Head) -> Result<Option<&'a Item>> {
+    // An id stands for the newest item that has it, so an older one cannot take it over.
+    for item in state.items().rev().take_while(|item| item.task.id != *id).filter(|item| item.takes_submissions()) {
+        if let Some(Submission { head: old, tip, .. }) = &item.own.submission
+            && (&old.fork, &old.tree) == (&head.fork, &head.tree)
+            && (old.commit != *tip || repo.tip(&item.task.branch())?.is_none())
+        {
+            return Ok(Some(item));
+        }
+    }
+    Ok(None)
 }
 
 /// An amended or rebased branch remembers its old tips. One that was deleted and made again does not.

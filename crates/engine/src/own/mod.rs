@@ -187,6 +187,6 @@ pub fn land(project: &mut Project, scope: &Scope, observer: &dyn Observer, inter
         }
         _ => {}
     }
-    keep::save(project, landed.as_deref())?;
+    landed.map_or(Ok(()), |item| keep::save(project, &item))?;
     Ok(report)
 }

@@ -85,12 +85,9 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     };
     let apply = apply_command(&project, &report);
     session.print(&document(&report, &result, apply.as_deref()), || {
-        let details = report.work.as_ref().map(|(row, item)| match errand {
+        let details = report.work.as_ref().map(|(_, item)| match errand {
             Errand::Note => note(item),
-            _ => {
-                problems(item, &project)
-                    + &plain(&row.notices.iter().map(|line| format!("{line}\n")).collect::<String>())
-            }
+            _ => problems(item, &project),
         });
         let offer =
             apply.iter().map(|line| format!("QA's tests are in a patch. To take them:\n    {}\n\n", plain(line)));
@@ -136,8 +133,8 @@ fn conclude(errand: Errand, item: &Item, report: &Report) -> (Exit, String) {
 fn nothing_to_do(errand: Errand, report: &Report) -> (Exit, String) {
     let Report { branch, base, .. } = report;
     let why = match (errand, branch == base) {
-        (Errand::Land, true) => format!("you are on {base} itself, where a commit needs no landing"),
-        (_, true) => format!("nothing is uncommitted on {base}. To take in commits, name their start with --base REF"),
+        (Errand::Land, true) => format!("{base} is the base itself; to land on another branch, name it with --base"),
+        (_, true) => format!("nothing is uncommitted on {base}; to take in commits, name their start with --base REF"),
         (_, false) if !report.uncommitted.is_empty() => format!("{branch} has no commit that {base} lacks"),
         (_, false) => format!("{branch} has no change that {base} lacks"),
     };
@@ -162,12 +159,19 @@ fn left_out(report: &Report) -> String {
     )
 }
 
-/// The findings, and the output of a check that fails.
+/// What became of the closed findings, the open ones in full, and the output of a check that fails.
 fn problems(item: &Item, project: &Project) -> String {
     let failure = item.check_failure().filter(|_| item.qa.tests.is_none());
     let output = failure.map(|failure| plain(tail(&failure.message, OUTPUT_BYTES)).replace('\n', "\n    "));
     let output = output.map(|output| format!("A check fails:\n    {output}\n\n")).unwrap_or_default();
-    open_findings(item, Some(&project.repo), Stream::Stdout) + &output
+    let closed = item.ledger.all().iter().filter(|finding| !finding.is_open()).map(|finding| {
+        let told =
+            finding.excuse().unwrap_or_else(|| format!("{} {}: {}", finding.id, finding.status, finding.report.title));
+        one_line(&plain(&told)) + "\n"
+    });
+    let closed: String = closed.collect();
+    let gap = if closed.is_empty() { "" } else { "\n" };
+    format!("{closed}{gap}{}{output}", open_findings(item, Some(&project.repo), Stream::Stdout))
 }
 
 fn note(item: &Item) -> String {

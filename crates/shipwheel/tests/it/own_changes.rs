@@ -2,6 +2,10 @@
 
 use std::fs;
 
+use serde_json::json;
+use shipwheel_core::role::Role;
+use shipwheel_testkit::model::Step;
+
 use crate::world::{World, wait_until};
 
 const ID: &str = "branch:work";
@@ -167,6 +171,8 @@ fn a_held_path_waits_for_a_yes() {
     let world = on_a_branch("");
     world.write("CLAUDE.md", "Be brief.\n").commit().run(&["review"]).exits(0);
     assert_eq!(world.run(&["land", "--json"]).exits(3).json()["question"]["kind"], "hold");
+    world.run(&["review"]).exits(0);
+    world.run(&["land"]).exits(3);
     world.run(&["answer", ID, "yes"]).exits(0);
     world.run(&["land"]).exits(0);
     assert_eq!(world.git(&["show", "main:CLAUDE.md"]), "Be brief.");
@@ -283,4 +289,53 @@ fn a_killed_review_carries_on() {
     world.run(&["qa"]).exits(2).says("is running");
     drop(running);
     world.run(&["review"]).exits(0);
+}
+
+#[test]
+fn work_that_moves_to_another_branch_takes_its_ledger_along() {
+    let world = World::new(STRICT);
+    world.write("a.txt", "the wrong answer\n").run(&["review"]).exits(1);
+    world.git(&["switch", "--quiet", "--create", "draft"]);
+    world.commit().run(&["review"]).exits(1).says("branch:draft");
+    world.write("a.txt", "the right answer\n").commit().run(&["review"]).exits(0).says("F1 fixed");
+    world.git(&["branch", "--move", "work"]);
+    world.run(&["land"]).exits(0);
+    assert_eq!((world.calls().len(), &world.status(ID)["status"]), (2, &"shipped".into()));
+}
+
+#[test]
+fn a_branch_cut_from_origin_is_not_charged_with_what_the_local_base_lacks() {
+    let world = on_a_branch("");
+    world.write("theirs.txt", "from upstream\n").commit().git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
+    world.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main"]);
+    world.write("a.txt", "mine\n").commit().run(&["review"]).exits(0);
+    assert!(!world.prompt("review", ID, 1).contains("from upstream"));
+    world.run(&["review", "--base", "origin/main"]).exits(0).says("against main");
+    world.run(&["review", "--base", "HEAD"]).exits(0).says("Nothing to review");
+    world.run(&["land"]).exits(0);
+    assert_eq!((world.git(&["diff", "--name-only", "main~", "main"]), world.calls().len()), ("a.txt".into(), 1));
+}
+
+#[test]
+fn reviewing_one_commit_after_another_starts_a_ledger_for_each() {
+    let world = World::new(STRICT);
+    world.write("b.txt", "first\n").commit().write("a.txt", "the wrong answer\n").commit();
+    world.run(&["review", "--base", "HEAD~"]).exits(1);
+    world.agent("").write("b.txt", "unrelated\n").commit().run(&["review", "--base", "HEAD~"]).exits(0);
+}
+
+#[test]
+fn the_real_claude_reviews_and_notes_with_no_config_and_no_checks() {
+    let mut world = World::bare();
+    let _model = world.real_agents(|turn| match turn.role {
+        Role::Note => vec![Step::verdict(json!({"summary": "Greets the world.", "notes": {"tradeoffs": ["English only."]}}))],
+        _ => {
+            let finding = json!({"severity": "critical", "category": "logic", "title": "Misspelled", "problem": "It shows.",
+                "file": "greeting.txt", "quote": "helo world"});
+            vec![turn.judged(json!([finding]), json!([]))]
+        }
+    });
+    world.write("greeting.txt", "helo world\n").run(&["review"]).exits(1).says("critical[F1]: Misspelled");
+    world.run(&["note"]).exits(0).says("English only.");
+    assert_eq!(world.git(&["status", "--short", "--ignored"]), "?? greeting.txt");
 }
