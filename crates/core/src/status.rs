@@ -9,7 +9,7 @@ use crate::own;
 use crate::plan::{Plan, Reach};
 use crate::proposal::ForgeStep;
 use crate::state::{Run, State};
-use crate::task::{Lane, Standing};
+use crate::task::{Lane, Standing, TaskKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -102,6 +102,10 @@ fn standing(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> (Sta
         _ if item.question.is_some() => (Status::Waiting, item.question.as_ref().map(|asked| asked.text.clone())),
         _ if item.parked.is_some() => (Status::Waiting, item.parked.clone()),
         _ if item.own.submission.is_some() && item.running.is_empty() => (Status::Waiting, Some(own::waits_for(item))),
+        _ if item.planning.proposal.is_some() => {
+            (Status::Waiting, Some(format!("confirm its issues with `shipwheel issues {}`", item.task.id)))
+        }
+        _ if item.task.kind == TaskKind::Idea => (Status::Pending, Some("it is still being planned".into())),
         _ if item.last_step.is_none() => (Status::Pending, None),
         _ if !item.running.is_empty() => (Status::InProgress, None),
         _ if stalled.is_some() => {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::unfenced;
 use crate::event::{Event, Question, QuestionKind};
 use crate::outline::{self, Style};
 use crate::role::Role;
@@ -138,8 +139,8 @@ impl InterviewVerdict {
     pub fn accept(self, must_conclude: bool) -> Result<Reply, String> {
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         match (given(self.question), given(self.document)) {
-            (None, Some(document)) => Ok(Reply::Document(document)),
-            (_, Some(document)) if must_conclude => Ok(Reply::Document(document)),
+            (None, Some(document)) => Ok(Reply::Document(unfenced(&document).into())),
+            (_, Some(document)) if must_conclude => Ok(Reply::Document(unfenced(&document).into())),
             (_, None) if must_conclude => Err("the owner has ended the interview, so give the `document` now".into()),
             (Some(text), None) if is_bundle(&text) => {
                 Err("it asks more than one thing; ask the one that matters most, with one question mark and no aside"

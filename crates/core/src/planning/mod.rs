@@ -46,6 +46,17 @@ impl Planning {
 
     /// A PRD that has been split lives on as its issues.
     pub fn is_split(&self) -> bool {
-        self.bases.contains_key(&Role::Issues) && !self.interview.is_open
+        self.bases.contains_key(&Role::Issues) && !self.interview.is_open && self.proposal.is_none()
     }
+}
+
+/// An agent's document, less the one code fence that a model may put around the whole of it.
+pub fn unfenced(document: &str) -> &str {
+    let inside = || {
+        let (opening, rest) = document.trim().split_once('\n')?;
+        let (inside, closing) = rest.rsplit_once('\n')?;
+        let language = opening.strip_prefix(closing).filter(|_| closing.starts_with("```"))?;
+        matches!(language.trim(), "markdown" | "md").then_some(inside)
+    };
+    inside().unwrap_or(document)
 }

@@ -4,6 +4,7 @@ use shipwheel_agents::brief::Commission;
 use shipwheel_core::event::Event;
 use shipwheel_core::planning::design::{self, DocumentVerdict};
 use shipwheel_core::planning::feature::Name;
+use shipwheel_core::planning::unfenced;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{fingerprint, head, one_line};
 
@@ -81,12 +82,13 @@ impl Job<'_> {
     }
 
     fn accept(&self, verdict: DocumentVerdict) -> Result<String, String> {
+        let document = unfenced(&verdict.document);
         let gaps = match self.role {
-            _ if verdict.document.trim().is_empty() => vec!["any text"],
-            Role::Architect => design::gaps(&verdict.document, &self.asked),
+            _ if document.trim().is_empty() => vec!["any text"],
+            Role::Architect => design::gaps(document, &self.asked),
             _ => Vec::new(),
         };
-        if gaps.is_empty() { Ok(verdict.document) } else { Err(format!("the document lacks {}", gaps.join("; "))) }
+        if gaps.is_empty() { Ok(document.into()) } else { Err(format!("the document lacks {}", gaps.join("; "))) }
     }
 }
 

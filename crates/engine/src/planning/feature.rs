@@ -65,7 +65,7 @@ impl<'a> Feature<'a> {
         let started = state.item(&self.idea().key()).filter(|item| item.last_step.is_some());
         // A landing that was killed may have taken the documents away to make room for the same ones.
         if let Some(item) = started.filter(|item| item.candidate.is_some())
-            && (self.read(DESIGN)?.is_none() || self.read(REQUIREMENTS)?.is_none())
+            && (self.read(DESIGN)?.is_none() || self.read(REQUIREMENTS)?.is_none() && !item.task.body.is_empty())
         {
             return Ok(Task::clone(&item.task));
         }

@@ -77,7 +77,7 @@ impl<'a> Desk<'a> {
 
     /// Writes an agent's document in place of `before`, unless a person has changed the file while the agent worked.
     fn write(&self, path: &str, before: Option<&String>, document: &str) -> Result<()> {
-        let text = format!("{}\n", document.replace('\r', "").replace('\0', "").trim());
+        let text = format!("{}\n", document.replace(['\r', '\0'], "").trim());
         if authored::read(self.project, path)?.as_ref() == before {
             return authored::write(self.project, path, &text);
         }

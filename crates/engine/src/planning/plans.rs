@@ -2,6 +2,7 @@
 
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::planning::feature::Name;
+use shipwheel_core::task::{Task, TaskKind};
 
 use super::feature::Feature;
 use super::prd::Prd;
@@ -27,4 +28,10 @@ pub fn read(project: &Project, id: &ItemId, document: &str) -> Result<String> {
         _ => Feature::new(project, &name)?.path(&format!("{document}.md")),
     };
     authored::read(project, &path)?.ok_or_else(|| missing(format!("it would be {path}")))
+}
+
+/// Those of a feature's or a PRD's documents that can be read, each with its name.
+pub fn all(project: &Project, task: &Task) -> Vec<(&'static str, String)> {
+    let names = NAMES.into_iter().filter(|_| matches!(task.kind, TaskKind::Feature | TaskKind::Idea));
+    names.filter_map(|name| Some((name, read(project, &task.id, name).ok()?))).collect()
 }

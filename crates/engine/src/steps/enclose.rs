@@ -10,7 +10,7 @@ use super::Work;
 use super::land::raises_more_than;
 use super::verify::REASON_BYTES;
 use crate::commit::Committed;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::files;
 use crate::planning::folder::Folder;
 
@@ -27,7 +27,11 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let shop = self.shop;
         let Some(folder) = Folder::of(shop.project, self.item)? else { return Ok(Enclosed::NoDocuments) };
         let records = shop.project.journal_to_read()?.records_of(&self.item.key)?;
-        let documented = self.add_documents(tree, folder.frozen(&records, shop.host.redactor())?)?;
+        let documented = match self.add_documents(tree, folder.frozen(&records, shop.host.redactor())?) {
+            // Such as a folder that is a link, or is in a submodule.
+            Err(Error::Git { output, .. }) => return Ok(Enclosed::Refused(format!("git cannot add them: {output}"))),
+            added => added?,
+        };
         if documented == *tree {
             return Ok(Enclosed::Refused("git ignores them".into()));
         }

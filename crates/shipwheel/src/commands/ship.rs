@@ -6,6 +6,7 @@ use shipwheel_engine::run::Options;
 
 use super::running::{RunArgs, ship};
 use crate::session::{Exit, Session};
+use crate::terminal::say;
 
 /// Build a feature from its design, and land it with its documents; run it again to carry on
 #[derive(clap::Args)]
@@ -21,7 +22,11 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
-    let backlog = Backlog::new(vec![Feature::new(&project, &args.feature)?.task()?]);
+    let task = Feature::new(&project, &args.feature)?.task()?;
+    if task.criteria.is_empty() {
+        say("note: no list under a Success Criteria heading was found, so the reviewer has no criteria to rule on");
+    }
+    let backlog = Backlog::new(vec![task]);
     let options = Options { red_base: args.red_base, asks: true, ..args.run.options() };
     ship(session, &project, &backlog, &args.run, &options)
 }

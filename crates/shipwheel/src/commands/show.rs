@@ -45,14 +45,18 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         return Ok(Exit::Done);
     }
     let rendered = Document::ALL.map(|document| Ok((document.name(), templates.render(document, &records)?)));
-    let documents: BTreeMap<_, _> = rendered.into_iter().collect::<Result<_>>()?;
+    let mut documents: BTreeMap<_, _> = rendered.into_iter().collect::<Result<_>>()?;
+    documents.extend(plans::all(&project, &item.task));
     let rows: Vec<_> = survey.rows().into_iter().filter(|row| row.key == item.key).collect();
     let mut whole = json!(rows.first());
     whole["findings"] = json!(item.ledger);
     whole["history"] = json!(History::of(&records));
     whole["documents"] = json!(documents);
     session.print(&whole, || {
-        let written = documents.iter().filter(|_| item.last_step.is_some()).filter(|(_, text)| !text.trim().is_empty());
+        let written = documents
+            .iter()
+            .filter(|(name, _)| item.last_step.is_some() || plans::NAMES.contains(name))
+            .filter(|(_, text)| !text.trim().is_empty());
         Items::new(&rows).table()
             + &written.map(|(name, text)| format!("\n==> {name}.md\n\n{}", plain(text))).collect::<String>()
     });

@@ -156,3 +156,49 @@ fn a_name_or_a_link_cannot_lead_out_of_the_repository() {
     world.run(&["ship", "export"]).exits(2).says("not a link");
     assert_eq!(world.calls(), [""; 0]);
 }
+
+#[test]
+fn a_feature_that_had_to_wait_lands_documents_that_no_longer_say_so() {
+    let world = designed("");
+    world.write("item-export.txt", "Mine.\n").run(&["ship", "export"]).exits(3).says("item-export.txt are in the way");
+    assert!(world.read(&path("progress")).contains("Waiting"));
+    assert_eq!(world.read(&path("requirements")), REQUIREMENTS);
+    std::fs::remove_file(world.repo.join("item-export.txt")).unwrap();
+    world.run(&["ship", "export"]).exits(0);
+    assert!(!world.read(&path("progress")).contains("Waiting"));
+    assert_clean(&world);
+}
+
+#[test]
+fn documents_that_git_ignores_or_cannot_add_stay_out() {
+    let world = designed("");
+    world.write(".gitignore", "docs/\n").commit().run(&["ship", "export"]).exits(0).says("git ignores them");
+    assert_eq!(landed_files(&world), ["item-export.txt"]);
+
+    let world = designed("");
+    std::fs::rename(world.repo.join("docs"), world.repo.join("notes")).unwrap();
+    std::os::unix::fs::symlink("notes", world.repo.join("docs")).unwrap();
+    world.run(&["ship", "export"]).exits(0).says("git cannot add them");
+    assert_eq!(landed_files(&world), ["item-export.txt"]);
+}
+
+#[test]
+fn a_feature_is_steered_by_its_name() {
+    let world = designed("dev() { work; [ $CALL = 1 ] && await never; finished; }");
+    let running = world.start(&["ship", "export"]);
+    wait_until(|| !world.calls().is_empty());
+    world.run(&["steer", "export", "Use tabs"]).exits(0);
+    running.finish().exits(0);
+    assert!(world.prompt("dev", "export", 2).contains("Use tabs"));
+}
+
+#[test]
+fn a_landing_that_was_killed_after_making_room_for_the_documents_loses_none() {
+    let world = designed("");
+    let killed = world.shipwheel(&["ship", "export"]).env("SHIPWHEEL_FAILPOINT", "before land").output().unwrap();
+    assert_eq!(killed.status.code(), None);
+    std::fs::remove_dir_all(world.repo.join(FOLDER)).unwrap();
+    world.run(&["ship", "export"]).exits(0);
+    assert_eq!(world.read(&path("requirements")), REQUIREMENTS);
+    assert_clean(&world);
+}

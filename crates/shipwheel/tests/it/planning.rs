@@ -214,3 +214,12 @@ fn a_third_party_review_goes_to_the_architect_and_blocks_nothing() {
     world.run(&["ship", "export"]).exits(0);
     assert_clean(&world);
 }
+
+#[test]
+fn a_fence_around_the_whole_document_is_taken_off() {
+    let world = specified("");
+    world.reply("architect", json!({"document": format!("```markdown\n{DESIGN}```\n")}));
+    world.run(&["architect", "export"]).exits(0);
+    assert_eq!(world.read(&path("design")), DESIGN);
+    world.run(&["show", "export"]).exits(0).says("being planned").says("D1: stream");
+}

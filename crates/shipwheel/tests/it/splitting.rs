@@ -44,6 +44,7 @@ fn the_issues_that_were_shown_are_written_on_confirmation_and_only_once() {
     let world = described();
     world.run(&["issues", "colours"]).exits(3).says("#2 Add the filter  (backend; high; after #1)");
     assert!(!world.repo.join(".shipwheel/issues").exists());
+    assert_eq!(world.status("colours")["status"], "waiting");
     world.run(&["to-issues", "tasks/prd-colours.md", "--yes"]).exits(0);
     assert_eq!(graph(&world), ["1 []", "2 [1]"]);
     world.run(&["issues", "colours", "--yes"]).exits(0).says("already");

@@ -40,7 +40,11 @@ impl Replay {
         let hearing = self.hearing(event, at);
         self.item.apply(event);
         match event {
-            Event::Started { .. } | Event::RoundStarted { .. } => _ = self.round(at),
+            Event::Started { .. } | Event::RoundStarted { .. } => {
+                // The start of a run is what unparks an item, and that is not among its own records.
+                self.item.parked = None;
+                self.round(at);
+            }
             Event::Developed { verdict, head, .. } => {
                 let turn = turn(&self.item, verdict, head);
                 self.round(at).turns.push(turn);
