@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod amendment;
+pub mod answers;
 pub mod calibration;
 pub mod event;
 pub mod lesson;
@@ -54,6 +55,7 @@ pub struct Evolution {
 /// What the loop keeps about one item.
 #[derive(Clone, Debug, Default)]
 struct Trail {
+    is_reviewed: bool,
     setbacks: Setbacks,
     /// How many of its costs a retro has looked at, or given up on.
     costs_covered: usize,
@@ -97,7 +99,9 @@ impl Evolution {
             event => {
                 if matches!(event, Event::ReviewClosed) {
                     self.last_reviewed = Some(item.key.clone());
-                    self.reviewed.extend((item.review.closed == 1).then(|| (item.key.clone(), record.at)));
+                    if !std::mem::replace(&mut self.trail_mut(item).is_reviewed, true) {
+                        self.reviewed.push((item.key.clone(), record.at));
+                    }
                 }
                 self.trail_mut(item).setbacks.take(event, item);
             }

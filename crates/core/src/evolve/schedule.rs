@@ -50,7 +50,12 @@ pub(crate) fn add_retros(
     if is_out || state.run.pause.is_some() || recovery::out_of_money(&state.run, rules).is_some() {
         return;
     }
-    let spare = rules.jobs.saturating_sub(reserved(decision, plan, survey, rules) + evolution.reflecting.len());
+    let reserved = reserved(decision, plan, survey, rules);
+    // The last of the run's money is the items' too.
+    if reserved > 0 && rules.run_usd - state.run.usage.charged_usd() < rules.item_usd.min(rules.run_usd / 2.0) {
+        return;
+    }
+    let spare = rules.jobs.saturating_sub(reserved + evolution.reflecting.len());
     let is_ready = |item: &&Item| {
         state.owes_retro(item, rules.item_usd)
             && !evolution.reflecting.contains(&item.key)

@@ -57,6 +57,15 @@ fn a_retro_runs_beside_the_next_item_when_a_slot_is_spare() {
 }
 
 #[test]
+fn a_retro_leaves_the_last_of_the_money_to_the_items() {
+    let mut sim = costly([task("1", &[]), task("2", &["1"])], 4, true);
+    (sim.rules.stack, sim.turn_usd, sim.rules.run_usd) = (false, 1.0, 6.0);
+    assert_eq!(endings(sim.run()).len(), 2);
+    assert!(sim.times("1", "retro").is_empty() && sim.state.run.pause.is_none());
+    assert_eq!(sim.restart().run().times("1", "retro").len(), 1);
+}
+
+#[test]
 fn only_an_item_that_cost_something_gets_one() {
     let retros = |step, replies: Vec<Reply>| {
         let mut sim = Sim::single();

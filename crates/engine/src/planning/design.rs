@@ -2,6 +2,8 @@
 
 use shipwheel_agents::brief::Commission;
 use shipwheel_core::event::Event;
+use shipwheel_core::evolve::answers::answered;
+use shipwheel_core::evolve::lesson::Lesson;
 use shipwheel_core::planning::design::{self, DocumentVerdict};
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::planning::unfenced;
@@ -13,6 +15,7 @@ use super::prd::Prd;
 use super::{Desk, Fate};
 use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
+use crate::evolve::store::Store;
 use crate::project::Project;
 use crate::{authored, files};
 
@@ -72,8 +75,12 @@ impl Job<'_> {
         let earlier_designs = &earlier_designs(desk.project, path)?;
         let revised = current.as_deref().unwrap_or_default();
         let commission = Commission { asked, current: revised, third_party_review, feedback, earlier_designs };
-        let brief = consultant.prompts.design(*role, &commission);
-        let document = consultant.ask(&Request::new(brief, desk.account()?), |verdict| self.accept(verdict))?;
+        let memory = Store::new(desk.project).memory();
+        let lessons = memory.recall(&[], &format!("{asked}\n{feedback}"));
+        let mut brief = consultant.prompts.design(*role, &commission);
+        brief.lessons(&lessons);
+        let document =
+            consultant.ask(&Request::new(brief, desk.account()?), |verdict| self.accept(verdict, &lessons))?;
         if is_a_persons {
             consultant.observer.remark(&format!("your version of {path} is kept in {}", desk.set_aside(revised)?));
         }
@@ -81,14 +88,18 @@ impl Job<'_> {
         desk.record([Event::Written { role: *role, basis }]).map(|()| Fate::Written)
     }
 
-    fn accept(&self, verdict: DocumentVerdict) -> Result<String, String> {
+    fn accept(&self, verdict: DocumentVerdict, lessons: &[(&Lesson, bool)]) -> Result<String, String> {
         let document = unfenced(&verdict.document);
         let gaps = match self.role {
             _ if document.trim().is_empty() => vec!["any text"],
             Role::Architect => design::gaps(document, &self.asked),
             _ => Vec::new(),
         };
-        if gaps.is_empty() { Ok(document.into()) } else { Err(format!("the document lacks {}", gaps.join("; "))) }
+        match self.role {
+            _ if !gaps.is_empty() => Err(format!("the document lacks {}", gaps.join("; "))),
+            Role::Architect => answered(document, &verdict.lessons, lessons),
+            _ => Ok(document.into()),
+        }
     }
 }
 

@@ -17,6 +17,7 @@ use super::prd::Prd;
 use crate::authored;
 use crate::consult::{Consultant, Request};
 use crate::error::Result;
+use crate::evolve::store::Store;
 
 const ISSUES_LISTED: usize = 300;
 
@@ -77,7 +78,8 @@ impl<'a> Split<'a> {
             existing.iter().rev().take(ISSUES_LISTED).rev().map(|task| format!("#{} {}\n", task.id, task.title));
         let proposed = shown.map(|proposal| serde_json::json!(proposal.parts).to_string()).unwrap_or_default();
         let [(_, prd), (_, spec)] = &self.documents;
-        let brief = consultant.prompts.issues(prd, spec, &lines.collect::<String>(), &proposed, feedback);
+        let mut brief = consultant.prompts.issues(prd, spec, &lines.collect::<String>(), &proposed, feedback);
+        brief.lessons(&Store::new(consultant.project).memory().recall(&[], &format!("{prd}\n{spec}")));
         let ids: Vec<_> = existing.iter().map(|task| task.id.clone()).collect();
         let parts = consultant.ask(&Request::new(brief, self.desk.account()?), |IssuesVerdict { issues }| {
             if issues.is_empty() && ids.is_empty() {

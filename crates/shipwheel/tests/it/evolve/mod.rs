@@ -1,6 +1,7 @@
 //! The evolution loop, through the binary.
 
 mod amendments;
+mod elsewhere;
 mod memory;
 mod retros;
 mod whole;

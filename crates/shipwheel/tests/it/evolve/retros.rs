@@ -124,7 +124,7 @@ fn a_features_folder_gets_its_retro_unless_a_person_has_edited_that() {
     let world = costly("");
     world.write(&path("requirements"), REQUIREMENTS).write(&path("design"), "Write a file.\n");
     world.run(&["ship", "export"]).exits(0);
-    assert!(world.read(&path("retro")).starts_with("# Retro: Export cards as CSV\n"));
+    assert!(world.read(&path("retro")).starts_with("# Retro 1: Export cards as CSV\n"));
     assert_eq!(world.read(&path("retro")), world.run(&["show", "export", "retro"]).exits(0).stdout);
     world.run(&["retro", "export"]).exits(0);
     assert!(

@@ -114,6 +114,7 @@ fn ci_goes_back_to_dev_twice_at_most(forge: &dyn Forge) {
     let _ci = forge.script_ci(CI, Box::new(verdict));
     let item = world.run(LOOP).exits(1).item("1");
     assert!(reason(&item).starts_with("ci_failure after 2 repairs"), "{item}");
+    assert_eq!(world.run(&["stats", "--json"]).exits(0).json()["escaped"]["ci"], 3);
     assert_eq!(world.calls()[..5], ["dev 1 1", "review 1 1", "dev 1 1", "dev 1 1", "review 1 1"]);
     assert_eq!((*runs.lock().unwrap(), merged(forge).len(), forge.is_open(1)), (3, 0, true));
 }
