@@ -1,6 +1,7 @@
 //! The loop over a long history. Items are events put straight into the journal; the rest is the real thing.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -27,7 +28,8 @@ fn project() -> (TempDir, Project) {
     for file in ["src/clock.rs", "src/queue.rs"] {
         files::replace(&repo.join(file), "").unwrap();
     }
-    let env = [("HOME".into(), root.path().into()), ("PATH".into(), std::env::var_os("PATH").unwrap())];
+    let env: [(OsString, OsString); 2] =
+        [("HOME".into(), root.path().into()), ("PATH".into(), std::env::var_os("PATH").unwrap())];
     for command in ["init -q", "add -A", "-c user.name=Tester -c user.email=tester@example.com commit -qm Start"] {
         let mut git = std::process::Command::new("git");
         assert!(
