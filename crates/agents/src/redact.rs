@@ -49,8 +49,11 @@ impl Redactor {
         }
     }
 
-    pub fn finds(&self, text: &str) -> bool {
-        self.secrets().iter().any(|secret| text.contains(secret))
+    /// The secrets that are in `text`, longest first.
+    pub fn found_in(&self, text: &str) -> Vec<String> {
+        let mut found: Vec<_> = self.secrets().iter().filter(|secret| text.contains(*secret)).cloned().collect();
+        found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        found
     }
 
     pub fn redact(&self, text: &str) -> String {
@@ -119,6 +122,6 @@ mod tests {
         ["", "true", "postgres", "development", "86400000"].iter().for_each(|word| redactor.add(word));
         redactor.add_variable("AUTH_DOMAIN", "login.example.com");
         redactor.add_variable("SITE", "www.example.com");
-        assert!(!redactor.finds("true postgres development 86400000 login.example.com www.example.com"));
+        assert!(redactor.found_in("true postgres development 86400000 login.example.com www.example.com").is_empty());
     }
 }

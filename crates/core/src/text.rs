@@ -29,8 +29,13 @@ pub fn slug(text: &str) -> String {
 
 /// One line with no control characters, so that it cannot forge a trailer or drive a terminal.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text.split(|c: char| c.is_whitespace() || is_control(c)).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
+}
+
+/// A control character, or one that makes the text after it read in another order.
+pub fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// At most the first `bytes` bytes, cut between characters.

@@ -1,5 +1,6 @@
 //! Joins a source's tasks with the journal and the base branch's history into a plan.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -12,12 +13,13 @@ use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
-use shipwheel_trackers::local;
 
 use crate::carry_over::CarryOver;
 use crate::config::TrackerKind;
 use crate::error::{Error, Result};
+use crate::journal::redacted_task;
 use crate::project::Project;
+use crate::source;
 
 /// Tasks as their source has them now, and which of them are asked for.
 #[derive(Clone, Default, PartialEq)]
@@ -53,7 +55,7 @@ impl Backlog {
 
     /// The project's own issue files.
     pub fn local(project: &Project) -> Result<Self> {
-        Ok(Self::new(local::load(&project.repo.checkout, None)?.tasks))
+        Ok(Self::new(source::read_files(project, None)?.tasks))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -64,7 +66,10 @@ impl Backlog {
     pub fn news(&self, project: &Project, state: &State, tip: Option<&Oid>) -> Result<Vec<Entry>> {
         let has_shipped =
             |key| state.item(key).is_some_and(|item| matches!(item.outcome, Some(Outcome::Shipped { .. })));
-        let changed = self.tasks.iter().filter(|(key, task)| state.item(key).is_none_or(|item| item.task != *task));
+        let redactor = LazyCell::new(|| project.redactor());
+        let differs = |known: &Arc<Task>, task| known != task && *known != redacted_task(task, &redactor);
+        let changed =
+            self.tasks.iter().filter(|(key, task)| state.item(key).is_none_or(|item| differs(&item.task, task)));
         let mut news: Vec<_> =
             changed.map(|(key, task)| (Some(key.clone()), Event::Planned { task: task.clone() })).collect();
         let known = self.tasks.iter().map(|(key, _)| key).chain(state.items().map(|item| &item.key));

@@ -1,6 +1,6 @@
 //! Runs the project's checks on a commit, in a worktree that no agent touches.
 
-use std::path::Path;
+use std::time::Duration;
 
 use shipwheel_agents::{Cancel, End, Job};
 use shipwheel_core::event::CheckResult;
@@ -10,9 +10,10 @@ use shipwheel_core::text::fingerprint;
 
 use crate::config::Checks;
 use crate::error::{At, Error, Result};
-use crate::pool::Lease;
+use crate::failpoint;
+use crate::litter::{self, Trace, Traces};
 use crate::workshop::Workshop;
-use crate::{failpoint, files};
+use crate::worktree::Worktree;
 
 /// When one of these changes, at any depth, `setup` runs again.
 const DEPENDENCY_FILES: [&str; 18] = [
@@ -35,7 +36,10 @@ const DEPENDENCY_FILES: [&str; 18] = [
     "Gemfile.lock",
     "composer.lock",
 ];
+/// Long enough for a time in whole seconds to differ.
+const CLOCK_TICK: Duration = Duration::from_secs(1);
 
+#[derive(Default)]
 pub struct Checked {
     pub result: CheckResult,
     /// For the journal, when this run found the tree green.
@@ -72,13 +76,24 @@ impl Workshop<'_> {
         Ok(format!("{}:{}", self.repo.tree_of(commit)?, fingerprint(format!("{commands:?}"))))
     }
 
-    /// A tree that has passed is not checked again. One that fails gets a second run, which tells a flaky check.
+    /// A tree that has passed is not checked again.
     pub fn check(&self, commit: &Oid, cancel: &Cancel) -> Result<Checked> {
-        let stamp = self.stamp(commit)?;
-        let mut checked = Checked { result: CheckResult::default(), new_stamp: None, in_setup: false };
-        if self.is_green(&stamp) {
-            return Ok(checked);
+        if self.is_green(&self.stamp(commit)?) { Ok(Checked::default()) } else { self.check_afresh(commit, cancel) }
+    }
+
+    /// Checks the base before a run, which does not start if ignored files are all that it lacks.
+    pub fn check_base(&self, tip: &Oid, cancel: &Cancel) -> Result<Checked> {
+        let checked = self.check(tip, cancel)?;
+        if let Some(failure) = &checked.result.failure {
+            self.rule_out_missing_supplies(tip, failure, cancel)?;
         }
+        Ok(checked)
+    }
+
+    /// A tree that fails gets a second run, which tells a flaky check.
+    pub fn check_afresh(&self, commit: &Oid, cancel: &Cancel) -> Result<Checked> {
+        let (stamp, mut checked) = (self.stamp(commit)?, Checked::default());
+        let is_base = self.base_tip().is_ok_and(|tip| tip == *commit);
         let lease = self.check_pool.lease(commit, None)?;
         if let Some(fault) = self.prepare(&lease, commit, cancel)? {
             (checked.result.failure, checked.in_setup) = (Some(fault.failure), true);
@@ -91,6 +106,9 @@ impl Workshop<'_> {
             fault = self.run_suite(&lease, cancel)?;
             checked.result.flaky.extend(fault.is_none().then_some(first.command));
         }
+        // What a failing run writes, such as a missing snapshot, may be the very thing to commit.
+        let traces = if fault.is_none() { self.traces(&lease, is_base, cancel)? } else { Traces::new() };
+        self.litter().learn(traces, is_base.then_some(&stamp))?;
         checked.result.failure = fault.map(|fault| fault.failure);
         if checked.result.failure.is_none() {
             self.remember_green(&stamp);
@@ -99,17 +117,26 @@ impl Workshop<'_> {
         Ok(checked)
     }
 
-    fn run_suite(&self, lease: &Lease, cancel: &Cancel) -> Result<Option<Fault>> {
+    /// What the run that has just ended did to the worktree. A base whose files it rewrote is worth a second run.
+    fn traces(&self, worktree: &Worktree, is_base: bool, cancel: &Cancel) -> Result<Traces> {
+        let mut traces = litter::traces(worktree)?;
+        if is_base && traces.values().any(|trace| matches!(trace, Trace::Rewritten(_))) {
+            std::thread::sleep(CLOCK_TICK);
+            self.run_suite(worktree, cancel)?;
+            litter::mark_restless(&mut traces, worktree)?;
+        }
+        Ok(traces)
+    }
+
+    pub fn run_suite(&self, worktree: &Worktree, cancel: &Cancel) -> Result<Option<Fault>> {
         let mut faults =
-            suite(&self.project.config.checks).map(|(class, command)| self.shell(lease, class, command, cancel));
+            suite(&self.project.config.checks).map(|(class, command)| self.shell(worktree, class, command, cancel));
         faults.find_map(Result::transpose).transpose()
     }
 
     /// Gives a fresh worktree what the checks need: the copied files, and `setup` if the dependencies have changed.
-    pub fn prepare(&self, lease: &Lease, commit: &Oid, cancel: &Cancel) -> Result<Option<Fault>> {
-        for path in &self.project.config.worktree.copy {
-            copy(&self.repo.checkout.join(path), &lease.path.join(path))?;
-        }
+    pub fn prepare(&self, worktree: &Worktree, commit: &Oid, cancel: &Cancel) -> Result<Option<Fault>> {
+        self.supply(worktree, commit)?;
         let Some(setup) = &self.project.config.checks.setup else { return Ok(None) };
         let listing = self.repo.git.call(["ls-tree", "-r", "-z", commit.as_str()]).fields()?;
         let dependencies = listing.iter().filter(|entry| {
@@ -119,25 +146,35 @@ impl Workshop<'_> {
                 || entry.contains("requirements") && name.ends_with(".txt")
         });
         let stamp = fingerprint(format!("{setup}{:?}", dependencies.collect::<Vec<_>>()));
-        if lease.noted("setup")? == stamp {
+        if worktree.noted("setup")? == stamp {
             return Ok(None);
         }
-        lease.note("setup", "")?;
-        let fault = self.shell(lease, FailureClass::BuildFailure, setup, cancel)?;
-        lease.ignore_untracked()?;
-        lease.reset(commit)?;
+        worktree.note("setup", "")?;
+        let fault = self.shell(worktree, FailureClass::BuildFailure, setup, cancel)?;
+        worktree.ignore_untracked()?;
+        worktree.reset(commit)?;
         if fault.is_none() {
-            lease.note("setup", &stamp)?;
+            worktree.note("setup", &stamp)?;
         }
         Ok(fault)
     }
 
-    pub fn shell(&self, lease: &Lease, class: FailureClass, command: &str, cancel: &Cancel) -> Result<Option<Fault>> {
+    pub fn shell(
+        &self,
+        worktree: &Worktree,
+        class: FailureClass,
+        command: &str,
+        cancel: &Cancel,
+    ) -> Result<Option<Fault>> {
         // Python trusts bytecode whose source has the same size and second, which two quick edits can have.
         let env = [("PYTHONDONTWRITEBYTECODE".into(), "1".into())];
         let argv = ["sh", "-c", command].map(String::from);
         let timeout = self.project.config.limits.check_timeout;
-        self.run_job(class, command, &Job { argv: &argv, cwd: &lease.path, env: &env, writable: &[], timeout, cancel })
+        self.run_job(
+            class,
+            command,
+            &Job { argv: &argv, cwd: &worktree.path, env: &env, writable: &[], timeout, cancel },
+        )
     }
 
     /// Runs code that an agent may have written. `name` is what a failure calls it.
@@ -154,23 +191,4 @@ impl Workshop<'_> {
         let failure = Failure::new(class, format!("{}\n`{name}` {ending}", ran.output.trim_end()).trim_start());
         Ok(Some(Fault { failure, command: name.into(), timed_out: matches!(ran.end, End::TimedOut) }))
     }
-}
-
-/// Copies a file or a folder, unless the copy is current. It never writes through a link that is in the worktree.
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    let Some(source) = files::if_present(from.metadata(), from)? else { return Ok(()) };
-    if let Some(link) =
-        to.ancestors().take_while(|folder| !folder.join(".git").is_file()).filter(|path| path.is_symlink()).last()
-    {
-        files::remove(link)?;
-    }
-    if source.is_dir() {
-        for entry in std::fs::read_dir(from).at(from)? {
-            let entry = entry.at(from)?;
-            copy(&entry.path(), &to.join(entry.file_name()))?;
-        }
-    } else if files::read(to)? != files::read(from)? {
-        std::fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| std::fs::copy(from, to)).at(to)?;
-    }
-    Ok(())
 }

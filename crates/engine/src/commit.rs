@@ -4,20 +4,27 @@
 //! needs the user's keys. So the hooks run confined and the signing does not.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use shipwheel_agents::{Cancel, Job};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 
 use crate::error::{Error, Result};
+use crate::files;
 use crate::git::Repo;
-use crate::pool::Lease;
 use crate::workshop::Workshop;
+use crate::worktree::Worktree;
 
 const PRE_COMMIT: &str = "pre-commit";
-const HOOKS: [&str; 3] = [PRE_COMMIT, "prepare-commit-msg", "commit-msg"];
+const PREPARE_MESSAGE: &str = "prepare-commit-msg";
+const HOOKS: [&str; 3] = [PRE_COMMIT, PREPARE_MESSAGE, "commit-msg"];
 const MESSAGE_FILE: &str = "COMMIT_EDITMSG";
+/// One fixer's output may give another something to fix.
+const RERUNS: u32 = 2;
+
+/// What a hook accepted, or why it refused.
+type Verdict<T> = std::result::Result<T, Failure>;
 
 pub struct Committer {
     signs: bool,
@@ -42,23 +49,27 @@ impl Committer {
 
     /// Makes a commit that nothing points to, to learn now whether the real ones can be made.
     pub fn probe(&self, repo: &Repo, tip: &Oid) -> Result<()> {
-        self.commit(repo, &repo.tree_of(tip)?, &[tip], "Probe").map(drop).map_err(|cause| match self.signs {
-            true => Error::refused(
-                format!("git cannot sign a commit: {cause}"),
-                "unlock or correct your signing key, or unset commit.gpgSign",
-            ),
-            false => Error::refused(
-                format!("git cannot make a commit: {cause}"),
+        self.commit(repo, &repo.tree_of(tip)?, &[tip], "Probe").map(drop).map_err(|cause| match cause {
+            Error::Git { output, .. } => Error::refused(
+                format!("git cannot make a commit: {output}"),
                 "set user.name and user.email with `git config`",
             ),
+            other => other,
         })
     }
 
     pub fn commit(&self, repo: &Repo, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         let args = ["commit-tree", tree.as_str()].into_iter().chain(parents);
-        let call = if self.signs { repo.git.call_as_configured(args).arg("-S") } else { repo.git.call(args) };
-        call.input(message.as_bytes())?.oid()
+        if !self.signs {
+            return repo.git.call(args).input(message.as_bytes())?.oid();
+        }
+        let call = repo.git.call_as_configured(["-c", "i18n.commitEncoding=UTF-8"]).args(args).arg("-S");
+        call.input(message.as_bytes())?.oid().map_err(|cause| {
+            let said = if let Error::Git { output, .. } = cause { output } else { cause.to_string() };
+            let hint = "unlock or correct your signing key, or unset commit.gpgSign";
+            Error::refused(format!("git cannot sign a commit: {said}"), hint)
+        })
     }
 
     fn hooks(&self) -> Vec<&'static str> {
@@ -78,16 +89,20 @@ impl Workshop<'_> {
         if let Some(fault) = self.prepare(&lease, &staged, cancel)? {
             return Ok(Committed::CodeRefused(fault.failure));
         }
-        lease.git.call(["reset", "--quiet", "--soft", parent.as_str()]).run()?;
-        lease.note(MESSAGE_FILE, message)?;
+        let (mut tree, mut rewritten) = (tree.clone(), message.to_owned());
         for hook in hooks {
-            match self.run_hook(&lease, hook, cancel)? {
-                Some(failure) if hook == PRE_COMMIT => return Ok(Committed::CodeRefused(failure)),
-                Some(failure) => return Ok(Committed::MessageRefused(failure)),
-                None => {}
+            if hook == PRE_COMMIT {
+                match self.run_pre_commit(&lease, &tree, parent, cancel)? {
+                    Ok(accepted) => tree = accepted,
+                    Err(failure) => return Ok(Committed::CodeRefused(failure)),
+                }
+            } else {
+                match self.run_message_hook(&lease, hook, &rewritten, parent, cancel)? {
+                    Ok(accepted) => rewritten = accepted,
+                    Err(failure) => return Ok(Committed::MessageRefused(failure)),
+                }
             }
         }
-        let (tree, mut rewritten) = (lease.git.call(["write-tree"]).oid()?, lease.noted(MESSAGE_FILE)?);
         // Without its trailer, nothing would know that the item has shipped.
         if let Some(trailer) = message.lines().last().filter(|trailer| rewritten.lines().all(|line| line != *trailer)) {
             rewritten = format!("{}\n\n{trailer}\n", rewritten.trim_end());
@@ -95,17 +110,49 @@ impl Workshop<'_> {
         self.committer.commit(&self.repo, &tree, &[parent], &rewritten).map(Committed::As)
     }
 
-    fn run_hook(&self, lease: &Lease, hook: &str, cancel: &Cancel) -> Result<Option<Failure>> {
-        let (hooks_path, message) = (self.committer.hooks_dir.display(), lease.admin.join(MESSAGE_FILE));
-        let mut argv = ["git", "-c", &format!("core.hooksPath={hooks_path}"), "hook", "run", hook, "--"]
-            .map(String::from)
-            .to_vec();
-        argv.extend((hook != PRE_COMMIT).then(|| message.to_string_lossy().into()));
-        argv.extend((hook == "prepare-commit-msg").then(|| "message".into()));
-        // A formatter stages what it rewrote, which takes the index and new objects.
-        let writable = [lease.admin.clone(), self.repo.common_dir.join("objects")];
+    /// The tree with what the hook staged. One that fails after rewriting files is asked again, as a person would.
+    fn run_pre_commit(&self, worktree: &Worktree, tree: &Oid, parent: &Oid, cancel: &Cancel) -> Result<Verdict<Oid>> {
+        let (mut tree, mut reruns) = (tree.clone(), 0);
+        loop {
+            worktree.renew_private_repository(parent)?;
+            let Some(failure) = self.run_hook(worktree, PRE_COMMIT, &[], cancel)? else {
+                return self.stage(worktree, &worktree.staged_privately(&tree)?).map(Ok);
+            };
+            let fixed = self.harvest_rewrites(worktree)?;
+            if fixed == tree || reruns == RERUNS {
+                return Ok(Err(failure));
+            }
+            (tree, reruns) = (fixed, reruns + 1);
+        }
+    }
+
+    /// The message as the hook leaves it.
+    fn run_message_hook(
+        &self,
+        worktree: &Worktree,
+        hook: &str,
+        message: &str,
+        parent: &Oid,
+        cancel: &Cancel,
+    ) -> Result<Verdict<String>> {
+        worktree.renew_private_repository(parent)?;
+        let file = Path::new(".git").join(MESSAGE_FILE);
+        files::replace(&worktree.path.join(&file), message)?;
+        let args = [&*file.to_string_lossy(), "message"].map(String::from);
+        let args = if hook == PREPARE_MESSAGE { &args[..] } else { &args[..1] };
+        if let Some(failure) = self.run_hook(worktree, hook, args, cancel)? {
+            return Ok(Err(failure));
+        }
+        let left = worktree.private_file(MESSAGE_FILE).map(|file| files::read(&file)).transpose()?.flatten();
+        Ok(Ok(left.map_or_else(|| message.into(), |left| self.host.redactor().redact(&String::from_utf8_lossy(&left)))))
+    }
+
+    /// The hooks are the checkout's own, and see only the worktree's private repository.
+    fn run_hook(&self, worktree: &Worktree, hook: &str, args: &[String], cancel: &Cancel) -> Result<Option<Failure>> {
+        let setting = format!("core.hooksPath={}", self.committer.hooks_dir.display());
+        let argv = [&["git", "-c", &setting, "hook", "run", hook, "--"].map(String::from), args].concat();
         let timeout = self.project.config.limits.check_timeout;
-        let job = Job { argv: &argv, cwd: &lease.path, env: &[], writable: &writable, timeout, cancel };
+        let job = Job { argv: &argv, cwd: &worktree.path, env: &[], writable: &[], timeout, cancel };
         Ok(self.run_job(FailureClass::LintFailure, &format!("the {hook} hook"), &job)?.map(|fault| fault.failure))
     }
 }

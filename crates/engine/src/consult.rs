@@ -193,8 +193,7 @@ fn stand_in(role: Role) -> Arc<Item> {
 }
 
 pub(crate) fn overreach(lease: &Lease) -> Result<Option<Failure>> {
-    let edited = lease.git.call(["status", "--porcelain", "-z", "--untracked-files=normal"]).fields()?;
-    let paths: Vec<_> = edited.iter().map(|entry| entry.get(3..).unwrap_or(entry)).collect();
+    let paths: Vec<_> = lease.edits()?.iter().map(|edit| edit.path.display().to_string()).collect();
     let why = || format!("this role may only read, and it changed {}; that was thrown away", paths.join(", "));
     Ok((!paths.is_empty()).then(|| bad_verdict(why())))
 }

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
+use shipwheel_agents::Redactor;
 use shipwheel_core::event::{Entry, Event, Millis, Record};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
+use shipwheel_core::task::Task;
 
 use crate::error::{At, Error, Result};
 use crate::failpoint;
@@ -31,6 +33,7 @@ pub struct News {
 
 pub struct Journal {
     db: Connection,
+    redactor: Redactor,
     replay: Replay,
 }
 
@@ -44,15 +47,16 @@ struct Replay {
 /// One transaction. What it appends is in its state at once, and on disk when it ends.
 pub struct Writer<'a> {
     db: &'a Connection,
+    redactor: &'a Redactor,
     replay: &'a mut Replay,
 }
 
 impl Journal {
     /// Opens the journal in `folder`, creating or migrating it as need be.
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(folder: &Path, redactor: Redactor) -> Result<Self> {
         std::fs::create_dir_all(folder).at(folder)?;
         let path = folder.join(FILE);
-        Self::start(Connection::open(&path), path)
+        Ok(Self { redactor, ..Self::start(Connection::open(&path), path)? })
     }
 
     /// For views: where there is no journal yet, this is an empty one that leaves nothing on disk.
@@ -78,7 +82,7 @@ impl Journal {
         if (version as usize) < MIGRATIONS.len() {
             Migrations::from_slice(MIGRATIONS).to_latest(&mut db).map_err(|cause| replay.error(cause))?;
         }
-        let mut journal = Self { db, replay };
+        let mut journal = Self { db, redactor: Redactor::default(), replay };
         journal.catch_up()?;
         Ok(journal)
     }
@@ -107,7 +111,7 @@ impl Journal {
         let transaction = self.db.transaction().map_err(|cause| self.replay.error(cause))?;
         self.replay.catch_up(&transaction)?;
         let before = self.replay.state.seq;
-        let value = write(&mut Writer { db: &transaction, replay: &mut self.replay })?;
+        let value = write(&mut Writer { db: &transaction, redactor: &self.redactor, replay: &mut self.replay })?;
         if self.replay.state.seq > before {
             failpoint::around("journal", || transaction.commit()).map_err(|cause| self.replay.error(cause))?;
         }
@@ -139,12 +143,36 @@ impl Writer<'_> {
 
     pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         for (item, event) in entries {
+            let event = without_secrets(event, self.redactor);
             let record = Record { seq: self.replay.state.seq + 1, at: now(), item, event };
             insert(self.db, &record).map_err(|cause| self.replay.error(cause))?;
             self.replay.take(record);
         }
         Ok(())
     }
+}
+
+/// What people write enters here. What agents and checks say has been redacted as they said it.
+fn without_secrets(mut event: Event, redactor: &Redactor) -> Event {
+    match &mut event {
+        Event::Planned { task } => *task = redacted_task(task, redactor),
+        Event::Answered { text } | Event::Steered { text } | Event::Waived { why: text, .. } => {
+            *text = redactor.redact(text);
+        }
+        _ => {}
+    }
+    event
+}
+
+/// A task as the journal keeps it.
+pub fn redacted_task(task: &Arc<Task>, redactor: &Redactor) -> Arc<Task> {
+    let mut fields = serde_json::json!(task);
+    if redactor.found_in(&fields.to_string()).is_empty() {
+        return task.clone();
+    }
+    redactor.redact_json(&mut fields);
+    // It fails only if a "secret" is one of the format's own words.
+    serde_json::from_value(fields).unwrap_or_else(|_| task.clone())
 }
 
 impl Replay {

@@ -1,36 +1,36 @@
 //! Pools of worktrees. They keep their ignored files between uses, so that only the first build is cold.
 //!
-//! Each is a linked worktree in git's documented layout, but its administrative folder is ours and not under
-//! `worktrees/`: making one takes no process, and the user's `git worktree list` stays as it was.
+//! Their administrative folders are ours and not under `worktrees/`, so the user's `git worktree list` stays as it was.
 
-use std::ffi::OsString;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use shipwheel_core::ids::Oid;
+use shipwheel_core::state::State;
 
 use crate::error::{At, Result};
-use crate::git::{Git, Repo};
+use crate::git::Repo;
+use crate::worktree::{Source, Worktree};
 use crate::{failpoint, files};
 
 /// Under the git common directory, so that `includeIf "gitdir:…"` settings apply as they do in the checkout.
-pub const ADMIN_FOLDER: &str = "shipwheel-worktrees";
+const ADMIN_FOLDER: &str = "shipwheel-worktrees";
 /// What running a project leaves behind and nobody means to commit, even where `.gitignore` forgets it.
 pub const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.DS_Store\n";
+const TURN: &str = "turn";
 
 pub struct Pool {
     name: String,
     root: PathBuf,
     admin_root: PathBuf,
-    git: Git,
-    /// The user's own ignore patterns, and ours.
-    ignored: String,
+    pub source: Arc<Source>,
     capacity: usize,
     slots: Mutex<Vec<Slot>>,
     freed: Condvar,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Slot {
     Free,
     Busy,
@@ -42,11 +42,49 @@ enum Slot {
 pub struct Lease<'a> {
     pool: &'a Pool,
     number: usize,
-    pub path: PathBuf,
-    pub admin: PathBuf,
-    pub git: Git,
+    worktree: Worktree,
     /// It is as an earlier attempt at the same turn left it.
     pub resumed: bool,
+}
+
+/// A worktree that is on disk.
+pub struct Existing {
+    pub pool: String,
+    number: usize,
+    pub admin: PathBuf,
+}
+
+impl Existing {
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.pool, self.number)
+    }
+
+    /// The turn that last used it.
+    pub fn turn(&self) -> Result<Option<String>> {
+        Ok(files::read(&self.admin.join(TURN))?.map(|turn| String::from_utf8_lossy(&turn).into()))
+    }
+}
+
+/// The worktrees of every pool.
+pub fn existing(repo: &Repo) -> Result<Vec<Existing>> {
+    let root = repo.common_dir.join(ADMIN_FOLDER);
+    let mut found = Vec::new();
+    for entry in files::if_present(root.read_dir(), &root)?.into_iter().flatten() {
+        let admin = entry.at(&root)?.path();
+        let name = admin.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if let Some((pool, Ok(number))) = name.rsplit_once('-').map(|(pool, number)| (pool, number.parse::<u16>())) {
+            found.push(Existing { pool: pool.into(), number: number.into(), admin });
+        }
+    }
+    found.sort_by(|a, b| (&a.pool, a.number).cmp(&(&b.pool, b.number)));
+    Ok(found)
+}
+
+/// Tells whether a turn may yet be resumed.
+pub fn unfinished_in(state: &State) -> impl Fn(&str) -> bool + use<> {
+    let interrupted = state.items().filter(|item| !item.interrupted.is_empty() || !item.running.is_empty());
+    let starts: Vec<_> = interrupted.map(|item| format!("{} ", item.key)).collect();
+    move |turn| starts.iter().any(|start| turn.starts_with(start))
 }
 
 impl Pool {
@@ -59,24 +97,19 @@ impl Pool {
         ignored: &str,
         is_unfinished: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let admin_root = repo.common_dir.join(ADMIN_FOLDER);
         let mut slots = Vec::new();
-        while let admin = admin_root.join(format!("{name}-{}", slots.len()))
-            && admin.exists()
-        {
+        for found in existing(repo)?.into_iter().filter(|found| found.pool == name) {
             for stale in ["index.lock", "HEAD.lock"] {
-                files::remove(&admin.join(stale))?;
+                files::remove(&found.admin.join(stale))?;
             }
-            let turn = files::read(&admin.join("turn"))?.map(|turn| String::from_utf8_lossy(&turn).into_owned());
-            slots.push(turn.filter(|turn| is_unfinished(turn)).map_or(Slot::Free, Slot::Kept));
+            slots.resize(found.number, Slot::Free);
+            slots.push(found.turn()?.filter(|turn| is_unfinished(turn)).map_or(Slot::Free, Slot::Kept));
         }
-        let (git, ignored) = (repo.git.clone(), format!("{LITTER}{ignored}\n"));
         Ok(Self {
             name: name.into(),
             root: root.into(),
-            admin_root,
-            git,
-            ignored,
+            admin_root: repo.common_dir.join(ADMIN_FOLDER),
+            source: Arc::new(Source::read(repo, &format!("{LITTER}{ignored}"))?),
             capacity,
             slots: Mutex::new(slots),
             freed: Condvar::new(),
@@ -88,21 +121,12 @@ impl Pool {
         let (number, was_kept) = self.take_slot(turn);
         let name = format!("{}-{number}", self.name);
         let (path, admin) = (self.root.join(&name), self.admin_root.join(&name));
-        // An agent can rewrite the `.git` file in its worktree, so git is never left to find its way from there.
-        let option = |name: &str, value: &Path| [OsString::from(name), value.into()].into_iter().collect();
-        let excludes = option("core.excludesFile=", &admin.join("exclude"));
-        let options = vec![
-            option("--git-dir=", &admin),
-            option("--work-tree=", &path),
-            "-c".into(),
-            excludes,
-            "-c".into(),
-            "core.sparseCheckout=false".into(),
-        ];
-        let git = self.git.within(&path, options);
-        let lease = Lease { pool: self, number, resumed: was_kept && path.exists(), path, admin, git };
-        if !lease.resumed {
-            files::remove(&lease.admin.join("turn"))?;
+        let (resumed, noted_turn) = (was_kept && path.exists(), admin.join(TURN));
+        let lease = Lease { pool: self, number, resumed, worktree: Worktree::new(self.source.clone(), path, admin) };
+        if resumed {
+            lease.renew_private_repository(commit)?;
+        } else {
+            files::remove(&noted_turn)?;
             failpoint::around("worktree", || lease.reset(commit))?;
         }
         Ok(lease)
@@ -126,72 +150,18 @@ impl Pool {
 }
 
 impl Lease<'_> {
-    /// Makes the worktree hold exactly `commit`, plus ignored files. One that is damaged is made anew.
-    pub fn reset(&self, commit: &Oid) -> Result<()> {
-        if self.admin.join("index").exists() && self.path.exists() && self.check_out(commit).is_ok() {
-            return Ok(());
-        }
-        for folder in [&self.path, &self.admin] {
-            files::remove(folder)?;
-            std::fs::create_dir_all(folder).at(folder)?;
-        }
-        self.note("commondir", "../..\n")?;
-        self.note("gitdir", &format!("{}\n", self.path.join(".git").display()))?;
-        self.note("HEAD", &format!("{commit}\n"))?;
-        self.check_out(commit)
-    }
-
-    fn check_out(&self, commit: &Oid) -> Result<()> {
-        let (link, target) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
-        if link.is_symlink() || !std::fs::read(&link).is_ok_and(|found| found == target.as_bytes()) {
-            files::remove(&link)?;
-            std::fs::write(&link, target).at(&link)?;
-        }
-        self.write_excludes()?;
-        self.git.call(["checkout", "--quiet", "--force", "--detach", commit.as_str()]).run()?;
-        self.git.call(["clean", "-ffdq"]).run()
-    }
-
     /// From here on, a crash leaves this worktree as it is for the next attempt at `turn`.
     pub fn begin(&self, turn: &str) -> Result<()> {
-        self.note("turn", turn)
-    }
-
-    /// The tree of what is in the worktree now, less ignored files.
-    pub fn snapshot(&self) -> Result<Oid> {
-        self.git.call(["add", "--all"]).run()?;
-        self.git.call(["write-tree"]).oid()
-    }
-
-    /// Treats the untracked files that are here now as ignored: they are kept, and never committed.
-    pub fn ignore_untracked(&self) -> Result<()> {
-        let untracked = self.git.call(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]).fields()?;
-        let patterns: String = untracked.iter().map(|path| ignore_pattern(path)).collect();
-        self.note("installed", &(self.noted("installed")? + &patterns))?;
-        self.write_excludes()
-    }
-
-    fn write_excludes(&self) -> Result<()> {
-        let patterns = self.pool.ignored.clone() + &self.noted("installed")?;
-        if self.noted("exclude")? == patterns { Ok(()) } else { self.note("exclude", &patterns) }
-    }
-
-    /// Keeps a fact about this worktree where no agent can change it.
-    pub fn note(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.admin.join(name);
-        std::fs::write(&path, text).at(&path)
-    }
-
-    pub fn noted(&self, name: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&files::read(&self.admin.join(name))?.unwrap_or_default()).into())
+        self.note(TURN, turn)
     }
 }
 
-/// A line of an ignore file that matches this path and no other.
-pub fn ignore_pattern(path: &str) -> String {
-    let escaped =
-        path.chars().flat_map(|c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]));
-    format!("/{}\n", escaped.collect::<String>())
+impl Deref for Lease<'_> {
+    type Target = Worktree;
+
+    fn deref(&self) -> &Worktree {
+        &self.worktree
+    }
 }
 
 impl Drop for Lease<'_> {

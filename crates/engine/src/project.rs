@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use shipwheel_agents::{Environment, Host, HostSettings, SandboxSettings};
+use shipwheel_agents::{Environment, Host, HostSettings, Redactor, SandboxSettings};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{fingerprint, slug};
 
@@ -13,6 +13,7 @@ use crate::forge::Forge;
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
+use crate::supplies;
 
 pub struct Project {
     pub repo: Repo,
@@ -51,8 +52,13 @@ impl Project {
         ))
     }
 
+    /// Where files go that an agent may read but that are no part of its worktree.
+    pub fn handouts_dir(&self) -> PathBuf {
+        self.state_dir().join("handouts")
+    }
+
     pub fn journal(&self) -> Result<Journal> {
-        Journal::open(&self.journal_dir())
+        Journal::open(&self.journal_dir(), self.redactor())
     }
 
     pub fn journal_to_read(&self) -> Result<Journal> {
@@ -88,6 +94,13 @@ impl Project {
         }
     }
 
+    /// Knows the secrets in the user's environment and settings, and in the checkout's `.env` files.
+    pub fn redactor(&self) -> Redactor {
+        let redactor = Redactor::of(&self.env);
+        supplies::learn_secrets(self, &redactor);
+        redactor
+    }
+
     /// What runs agents and checks for this project, confined unless the user turned that off.
     pub fn host(&self) -> Result<Host> {
         self.host_that_confines(self.config.sandbox.enabled)
@@ -107,13 +120,10 @@ impl Project {
             hidden: vec![self.journal_dir()],
             protected: vec![checkout.clone(), self.repo.common_dir.clone(), self.env.state_dir()],
         });
-        Host::new(HostSettings { exe: self.exe.clone(), env: self.env.clone(), checkout, scratch, sandbox }).map_err(
-            |cause| {
-                Error::refused(
-                    cause,
-                    "to run without confinement, set `sandbox.enabled = false` in .shipwheel/config.toml",
-                )
-            },
-        )
+        let settings = HostSettings { exe: self.exe.clone(), env: self.env.clone(), checkout, scratch, sandbox };
+        let hint = "to run without confinement, set `sandbox.enabled = false` in .shipwheel/config.toml";
+        let host = Host::new(settings).map_err(|cause| Error::refused(cause, hint))?;
+        supplies::learn_secrets(self, host.redactor());
+        Ok(host)
     }
 }

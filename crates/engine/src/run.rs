@@ -187,8 +187,12 @@ impl Engine<'_> {
         folder::preflight(self.project)?;
         shop.store.open_for_run(self.journal.state()).iter().for_each(|warning| self.observer.remark(warning));
         self.observer.started();
-        if !options.red_base {
-            self.require_green_base(&shop)?;
+        // No agent can repair a base that is red for want of a `.env`.
+        if !options.red_base || shop.supplies.withholds_an_environment() {
+            self.check_base(&shop)?;
+        } else {
+            // A filter or a submodule may keep the base from being checked out at all.
+            shop.check_pool.lease(&shop.base_tip()?, None)?;
         }
         let rules = rules(&shop, options);
         let (report, reports) = mpsc::channel();
@@ -205,13 +209,13 @@ impl Engine<'_> {
         })
     }
 
-    fn require_green_base(&mut self, shop: &Workshop) -> Result<()> {
+    fn check_base(&mut self, shop: &Workshop) -> Result<()> {
         let (tip, cancel) = (shop.base_tip()?, Cancel::default());
         self.observer.remark(&format!("checking that {} is green: {}", shop.base, shop.check_commands().join("; ")));
         let checked = thread::scope(|scope| {
             let (report, reports) = mpsc::channel();
             let (tip, cancel) = (&tip, &cancel);
-            scope.spawn(move || report.send(shop.check(tip, cancel)));
+            scope.spawn(move || report.send(shop.check_base(tip, cancel)));
             loop {
                 match reports.recv_timeout(POLL) {
                     Ok(checked) => break checked,
@@ -220,14 +224,16 @@ impl Engine<'_> {
                 }
             }
         })?;
-        if let Some(failure) = checked.result.failure {
+        if let Some(failure) = checked.result.failure.filter(|_| !shop.accepts_red_base) {
             let problem = format!(
                 "the base branch {} is red before any change:\n{}",
                 shop.base,
                 tail(&failure.message, RED_BASE_BYTES)
             );
-            let hint = "fix it and commit, or have it fixed: `shipwheel goal \"Make the checks pass\"`, or `shipwheel loop --red-base`. \
-                        The checks run on a clean copy of the last commit; name ignored files that they need in `worktree.copy`";
+            let hint = format!(
+                "fix it and commit, or have it fixed: `shipwheel goal \"Make the checks pass\"`, or `shipwheel loop --red-base`. {}",
+                shop.what_worktrees_lack()
+            );
             return Err(Error::refused(problem, hint));
         }
         for command in checked.result.flaky {

@@ -1,8 +1,9 @@
 //! Where `loop` gets its tasks: files, or the forge that is the project's tracker.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::ItemId;
+use shipwheel_trackers::dependencies::Repository;
 use shipwheel_trackers::local;
 
 use crate::backlog::Backlog;
@@ -24,6 +25,13 @@ pub struct Reading {
     pub warnings: Vec<String>,
     /// What to tell someone who finds it empty.
     pub if_empty: String,
+}
+
+/// The backlog at `from`, or else the project's own. An issue that is cited by its URL at origin is the local one.
+pub(crate) fn read_files(project: &Project, from: Option<&Path>) -> Result<local::Backlog> {
+    let origin = project.repo.git.call(["config", "remote.origin.url"]).answer()?;
+    let repository = origin.as_deref().and_then(Repository::at);
+    Ok(local::load_of(&project.repo.checkout, from, repository.as_ref())?)
 }
 
 impl Source {
@@ -49,7 +57,7 @@ impl Source {
                 ),
             });
         }
-        let local::Backlog { location, tasks, warnings } = local::load(&project.repo.checkout, self.from.as_deref())?;
+        let local::Backlog { location, tasks, warnings } = read_files(project, self.from.as_deref())?;
         let mut backlog = Backlog::new(tasks);
         (backlog.ids, backlog.labels) = (self.ids.clone(), self.labels.clone());
         let if_empty = format!("There are no issues in {}. Each Markdown file there is one issue.", location.display());

@@ -69,6 +69,8 @@ impl Call<'_> {
         let folder = transcripts_dir(self.project, &self.item.key);
         std::fs::create_dir_all(&folder).at(&folder)?;
         let (limits, redactor) = (&self.project.config.limits, self.host.redactor());
+        let mut lists = brief.lists.clone();
+        lists.values_mut().for_each(|list| redactor.redact_json(list));
         let turn = Turn {
             role: self.role,
             item: self.item.task.id.as_str(),
@@ -77,7 +79,7 @@ impl Call<'_> {
             system: &redactor.redact(&brief.system),
             prompt: &redactor.redact(&brief.prompt),
             schema,
-            lists: &brief.lists,
+            lists: &lists,
             readable: &self.readable,
             transcript: &transcript,
             timeout: limits.agent_timeout,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use shipwheel_agents::Host;
 use shipwheel_agents::brief::Prompts;
@@ -19,9 +19,12 @@ use crate::evolve::store::Store;
 use crate::files;
 use crate::forge::tracking_ref;
 use crate::git::Repo;
+use crate::litter::Litter;
 use crate::lock::EngineLock;
-use crate::pool::{Pool, ignore_pattern};
+use crate::pool::{self, Pool};
 use crate::project::Project;
+use crate::supplies::Supplies;
+use crate::worktree::ignore_pattern;
 
 const ROLES: [Role; 6] = [Role::Dev, Role::Predict, Role::Review, Role::Qa, Role::Diagnose, Role::Retro];
 
@@ -41,6 +44,8 @@ pub struct Workshop<'a> {
     pub agent_pool: Pool,
     /// No agent ever works in these.
     pub check_pool: Pool,
+    pub supplies: Supplies,
+    litter: Mutex<Litter>,
     green: Mutex<HashSet<String>>,
     /// The policy of the fork point that was asked about last, which is nearly always the next one too.
     policy: Mutex<Option<(Oid, Policy)>>,
@@ -75,9 +80,7 @@ impl<'a> Workshop<'a> {
     fn furnish(project: &'a Project, lock: &EngineLock, state: &State, pools: &str) -> Result<Self> {
         let repo = project.repo.under(lock.effects.clone());
         let (root, ignored) = (project.state_dir(), ignored(project)?);
-        let interrupted = state.items().filter(|item| !item.interrupted.is_empty() || !item.running.is_empty());
-        let interrupted: Vec<_> = interrupted.map(|item| format!("{} ", item.key)).collect();
-        let is_unfinished = |turn: &str| interrupted.iter().any(|key| turn.starts_with(key));
+        let is_unfinished = pool::unfinished_in(state);
         let host = project.host()?;
         host.sweep();
         if let Some(forge) = project.forge() {
@@ -96,6 +99,8 @@ impl<'a> Workshop<'a> {
             committer: Committer::new(&repo)?,
             prompts: Prompts::load(&repo.checkout)?,
             store: Store::new(project),
+            supplies: Supplies::find(project)?,
+            litter: Mutex::new(Litter::load(project.journal_dir().join("litter.json"))?),
             green: Mutex::new(state.green.clone()),
             policy: Mutex::default(),
             project,
@@ -120,6 +125,10 @@ impl<'a> Workshop<'a> {
         self.green.lock().unwrap_or_else(PoisonError::into_inner).insert(stamp.into());
     }
 
+    pub(crate) fn litter(&self) -> MutexGuard<'_, Litter> {
+        self.litter.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn policy(&self, fork: &Oid) -> Result<Policy> {
         let mut last = self.policy.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, policy)) = last.as_ref().filter(|(known, _)| known == fork) {
@@ -129,8 +138,9 @@ impl<'a> Workshop<'a> {
         let failed = std::cell::Cell::new(None);
         let read = |path: &str| self.repo.file(fork, path).map_err(|error| failed.set(Some(error))).ok().flatten();
         let config = &self.project.config;
-        // The notify command runs unconfined, so what it runs is held too.
-        let commands: Vec<_> = config.checks.commands().into_iter().chain(config.notify.command.as_deref()).collect();
+        // The notify command and git's filters run unconfined in the checkout, so what they run is held too.
+        let unconfined = config.notify.command.iter().chain(&self.check_pool.source.filters).map(String::as_str);
+        let commands: Vec<_> = config.checks.commands().into_iter().chain(unconfined).collect();
         let policy = Policy::new(&commands, &config.land.hold, &read);
         failed.take().map_or(Ok(()), Err)?;
         *last = Some((fork.clone(), policy.clone()));
@@ -142,11 +152,6 @@ impl<'a> Workshop<'a> {
         let changes = if *fork == commit { Vec::new() } else { self.repo.changes(fork, &commit)? };
         let measure = inspect::measure(&changes, &self.policy(fork)?);
         Ok(Head { tree: self.repo.tree_of(&commit)?, commit, fork: fork.clone(), measure })
-    }
-
-    /// Where files go that an agent may read but that are no part of its worktree.
-    pub fn handouts_dir(&self) -> PathBuf {
-        self.project.state_dir().join("handouts")
     }
 }
 

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use evidence::quote_found;
 pub use held::Policy;
 pub use markers::has_conflict_marker;
-pub use secrets::mask_secrets;
+pub use secrets::{SECRET_MARK, is_env_file, mask_secrets};
 
 /// One file of a change, whole, before and after.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

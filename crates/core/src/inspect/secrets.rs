@@ -20,6 +20,8 @@ const TOKENS: [(&[&str], usize, &str); 12] = [
     (&["hf_"], 34, "a Hugging Face token"),
     (&["pypi-AgE"], 40, "a PyPI token"),
 ];
+/// What the engine puts in a file in place of one of the user's own secrets. It is no more allowed to land.
+pub const SECRET_MARK: &str = concat!("[a secret was ", "removed here]");
 const SHORTEST_TOKEN: usize = 20;
 /// How far after its header a key's body is looked for, past any `Proc-Type` lines.
 const KEY_PREAMBLE_BYTES: usize = 300;
@@ -50,6 +52,10 @@ pub fn added(changes: &[FileChange]) -> Vec<String> {
                 report.push(format!("{path}:{line}: {kind}"));
             }
         }
+        let marks = |text: &str| text.matches(SECRET_MARK).count();
+        if marks(change.new_text()) > marks(change.old_text()) {
+            report.push(format!("{path}: one of the user's own, where it now says {SECRET_MARK}"));
+        }
     }
     report.dedup();
     report
@@ -73,7 +79,7 @@ fn is_sample(path: &str) -> bool {
     paths::name(path).split(['.', '-', '_']).any(|word| among(word, "example sample template tpl dist defaults schema"))
 }
 
-fn is_env_file(path: &str) -> bool {
+pub fn is_env_file(path: &str) -> bool {
     let name = paths::name(path);
     (name == ".env" || name.starts_with(".env.")) && !is_sample(path)
 }

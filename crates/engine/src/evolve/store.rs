@@ -42,7 +42,7 @@ impl From<Memory> for Change {
 
 impl<'a> Store<'a> {
     pub fn new(project: &'a Project) -> Self {
-        Self { project, redactor: Redactor::of(&project.env), journal: Mutex::default() }
+        Self { project, redactor: project.redactor(), journal: Mutex::default() }
     }
 
     /// `text` without the user's secrets, or anything that has the shape of one.

@@ -3,6 +3,7 @@
 mod objects;
 mod patch;
 mod repo;
+mod version;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -21,12 +22,14 @@ pub use repo::Repo;
 use crate::error::{At, Error, Result};
 
 /// Hooks run code that an agent may have written, so git never runs them for us: the queue does, confined.
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.quotePath=false",
     "core.fsync=committed",
     "gc.auto=0",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
     "maintenance.auto=false",
     "submodule.recurse=false",
 ];

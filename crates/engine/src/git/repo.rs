@@ -29,12 +29,23 @@ pub struct Repo {
 impl Repo {
     pub fn discover(dir: &Path, env: &Environment) -> Result<Self> {
         let git = Git::new(dir, env)?;
-        let found = git.call(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]).text();
+        git.require_version()?;
+        Self::found_by(&git, dir)
+    }
+
+    /// The repository that `dir` is in.
+    pub fn found_by(git: &Git, dir: &Path) -> Result<Self> {
+        let git = git.within(dir, Vec::new());
+        let found = git.call(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]).bytes();
         let found = found.map_err(|cause| {
             let problem = format!("{} is not in a git repository with a working tree ({cause})", dir.display());
             Error::refused(problem, "run this inside your project, or try `shipwheel demo`")
         })?;
-        let (checkout, common_dir) = found.split_once('\n').unwrap_or_default();
+        let lines: Vec<_> = str::from_utf8(&found).unwrap_or_default().lines().collect();
+        let [checkout, common_dir] = lines[..] else {
+            let problem = format!("the path {} is not UTF-8 text on one line", dir.display());
+            return Err(Error::refused(problem, "rename that folder, or move the repository"));
+        };
         let git = git.within(checkout.as_ref(), Vec::new());
         Ok(Self { checkout: checkout.into(), common_dir: common_dir.into(), git, objects: Objects::default() })
     }

@@ -8,9 +8,10 @@ use shipwheel_core::ids::Oid;
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::git::Repo;
-use crate::pool::{LITTER, ignore_pattern};
+use crate::pool::LITTER;
 use crate::project::Project;
 use crate::workshop;
+use crate::worktree::ignore_pattern;
 
 const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
 const ORIGIN: &str = "refs/remotes/origin/";

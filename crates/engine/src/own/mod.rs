@@ -1,7 +1,7 @@
 //! One stage alone, on changes that a person made.
 
 mod checkout;
-mod desk;
+pub(crate) mod desk;
 mod drive;
 mod intent;
 mod keep;

@@ -104,14 +104,15 @@ fn unknown_tip(repo: &Repo, item: &Item) -> Result<Option<Oid>> {
     Ok(repo.foreign_tip(&item.branch(), &item.key)?.filter(|tip| !is_adopted(tip)))
 }
 
-/// Leaves the branch alone while it is checked out or holds a person's commits, and always if it is their own.
+/// Not while it is checked out or holds a person's commits, and never if it is their own.
+pub fn may_move_branch(repo: &Repo, item: &Item) -> Result<bool> {
+    Ok(item.task.kind != TaskKind::Branch
+        && unknown_tip(repo, item)?.is_none()
+        && repo.checkout_of(&item.branch())?.is_none())
+}
+
 pub(super) fn move_branch(repo: &Repo, item: &Item, to: Option<&Oid>) -> Result<()> {
-    let branch = item.branch();
-    if item.task.kind != TaskKind::Branch && unknown_tip(repo, item)?.is_none() && repo.checkout_of(&branch)?.is_none()
-    {
-        repo.set_branch(&branch, to)?;
-    }
-    Ok(())
+    if may_move_branch(repo, item)? { repo.set_branch(&item.branch(), to) } else { Ok(()) }
 }
 
 /// Deletes the branch of an item whose work is on the base.

@@ -1,10 +1,13 @@
 //! A dev turn. Whatever it leaves in its worktree is committed, however the turn ends.
 
 use shipwheel_core::event::{Duty, Event};
+use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::role::Role;
 
 use super::Work;
 use crate::error::Result;
+use crate::turn::Call;
+use crate::worktree::Worktree;
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn develop(&mut self, duty: Duty, corrections: usize) -> Result<()> {
@@ -16,7 +19,8 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             let (shop, item) = (work.shop, work.item);
             let brief = shop.prompts.dev(item, duty, &shop.check_commands(), &work.job.prerequisites, lease.resumed);
             let verdict = work.ask(&call, &brief, &lease.path, lease.resumed)?;
-            let head = work.advance(&lease.snapshot()?, "dev")?;
+            let verdict = if verdict.is_some() && work.edited_a_submodule(&call, lease)? { None } else { verdict };
+            let head = work.advance(&shop.harvest(lease, &work.job.cancel)?, "dev")?;
             match verdict {
                 Some(verdict) => work.record(Event::Developed { verdict, head, corrections }),
                 None if item.head.as_ref() != Some(&head) => work.record(Event::Drafted { head }),
@@ -24,5 +28,18 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             }
             Ok(())
         })
+    }
+
+    /// Such an edit cannot land, so dev is told and asked again, with the rest of its work kept.
+    fn edited_a_submodule(&mut self, call: &Call, worktree: &Worktree) -> Result<bool> {
+        let paths: Vec<_> = worktree.submodule_edits()?.iter().map(|path| path.display().to_string()).collect();
+        if !paths.is_empty() {
+            let why = format!(
+                "a submodule's files cannot be changed from here; edits to {} were thrown away",
+                paths.join(", ")
+            );
+            self.stumble(call, Failure::new(FailureClass::BadVerdict, why));
+        }
+        Ok(!paths.is_empty())
     }
 }

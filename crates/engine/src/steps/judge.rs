@@ -45,9 +45,8 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             let Some(mut verdict) = work.ask::<ReviewVerdict>(&call, &brief, &lease.path, lease.resumed)? else {
                 return Ok(());
             };
-            let edited = lease.git.call(["status", "--porcelain", "-z", "--untracked-files=normal"]).fields()?;
-            if !edited.is_empty() {
-                let paths: Vec<_> = edited.iter().map(|entry| entry.get(3..).unwrap_or(entry)).collect();
+            let paths = work.shop.meddled_with(lease)?;
+            if !paths.is_empty() {
                 work.overreached(
                     &call,
                     &format!("a reviewer may only read, and this one changed {}", paths.join(", ")),
@@ -70,9 +69,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             let Some(mut verdict) = work.ask::<ReviewVerdict>(&call, &brief, &lease.path, lease.resumed)? else {
                 return Ok(());
             };
-            let (shop, tree) = (work.shop, lease.snapshot()?);
-            let changes = if tree == head.tree { Vec::new() } else { shop.repo.changes(&head.commit, &tree)? };
-            let overreach = inspect::qa_overreach(&changes, &shop.policy(&head.fork)?);
+            let (tree, overreach) = work.shop.harvest_tests(lease, &head.fork, &head.commit)?;
             if !overreach.is_empty() {
                 work.overreached(&call, &format!("QA may only add tests, and it changed {}", overreach.join(", ")));
                 return Ok(());
@@ -108,9 +105,9 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let whole = self.shop.repo.diff(seen.unwrap_or(&head.fork), &head.commit)?;
         let mut diff = Diff { since_last_review: seen.is_some(), ..abridged(&whole) };
         if !diff.left_out.is_empty() {
-            let path = self.shop.handouts_dir().join(format!("{}.diff", fingerprint(call.id())));
+            let path = self.shop.project.handouts_dir().join(format!("{}.diff", fingerprint(call.id())));
             files::replace(&path, self.shop.host.redactor().redact(&whole))?;
-            call.readable.push(self.shop.handouts_dir());
+            call.readable.push(self.shop.project.handouts_dir());
             diff.whole = Some(path);
         }
         Ok(diff)

@@ -23,7 +23,7 @@ use shipwheel_core::item::Item;
 use shipwheel_core::role::{Access, Role};
 use shipwheel_core::verdict;
 
-pub(crate) use branch::retire_branch;
+pub(crate) use branch::{may_move_branch, retire_branch};
 pub(crate) use judge::abridged;
 
 use crate::error::{Error, Result};

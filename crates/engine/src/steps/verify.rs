@@ -44,9 +44,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             // Many fixers exit with an error after fixing what they could, so only the checks judge the result.
             shop.shell(&lease, FailureClass::LintFailure, command, cancel)?;
         }
-        // It needs no review, so it may rewrite files but not add any.
-        lease.git.call(["add", "--update"]).run()?;
-        let head = self.advance(&lease.git.call(["write-tree"]).oid()?, "lint_fix")?;
+        let head = self.advance(&shop.harvest_rewrites(&lease)?, "lint_fix")?;
         self.record(Event::Tidied { head });
         Ok(())
     }

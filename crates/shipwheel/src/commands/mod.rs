@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod clean;
 mod confirm;
 mod demo;
 mod evolve;
@@ -49,6 +50,7 @@ pub enum Command {
 
     #[command(flatten)]
     Lever(levers::Command),
+    Clean(clean::Args),
 
     Install(install::Args),
     Demo(demo::Args),
@@ -75,6 +77,7 @@ impl Command {
             Self::Evolve(args) => evolve::run(session, args),
 
             Self::Lever(command) => levers::run(session, command),
+            Self::Clean(args) => clean::run(session, args),
 
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),

@@ -11,6 +11,7 @@ mod screen;
 use std::io::Write;
 
 use console::style;
+use shipwheel_core::text::is_control;
 
 /// A reader that has gone away, as `head` does, is no reason to stop a run, so write errors are dropped here.
 pub fn out(text: &str) {
@@ -28,5 +29,5 @@ pub fn error(problem: &str, hint: &str) {
 
 /// Text from an issue, a model or a program, with nothing in it that could drive the terminal.
 pub fn plain(text: &str) -> String {
-    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+    console::strip_ansi_codes(text).replace(|c: char| is_control(c) && c != '\n' && c != '\t', "")
 }

@@ -129,6 +129,14 @@ impl Remote {
     }
 }
 
+impl crate::dependencies::Repository {
+    /// The repository that a git remote's URL names, unless that is a folder.
+    pub fn at(url: &str) -> Option<Self> {
+        let address = Address::of_origin(url.trim()).ok()?;
+        Some(Self { host: address.site?.authority().into(), path: address.path.join("/") })
+    }
+}
+
 impl Address {
     fn of_origin(text: &str) -> Result<Self> {
         // The text is left out of the message because it may hold a password.

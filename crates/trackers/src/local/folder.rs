@@ -45,7 +45,7 @@ pub fn read(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, Back
         file
     });
     let numbers = tell_apart(&mut files);
-    let mut tasks = issue::tasks(place.source, None, files.into_iter().map(|file| file.record).collect());
+    let mut tasks = issue::tasks(place.source, place.repository, files.into_iter().map(|file| file.record).collect());
     for (index, number) in numbers {
         tasks[index].key_id = Some(number);
     }

@@ -23,6 +23,7 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
 
 use self::locate::Format;
+use crate::dependencies::Repository;
 use crate::issue::{self, Record};
 
 /// The most issues that one backlog may hold.
@@ -56,6 +57,7 @@ struct Place<'a> {
     /// `path`, relative to the checkout if it is inside it.
     origin: &'a str,
     source: &'a str,
+    repository: Option<&'a Repository>,
 }
 
 impl Place<'_> {
@@ -90,12 +92,17 @@ impl Place<'_> {
                 }
             }
         }
-        issue::tasks(self.source, None, records)
+        issue::tasks(self.source, self.repository, records)
     }
 }
 
 /// Reads the backlog at `from`, a file or a folder in any supported format, or else the checkout's own.
 pub fn load(checkout: &Path, from: Option<&Path>) -> Result<Backlog, BacklogError> {
+    load_of(checkout, from, None)
+}
+
+/// The same, where the issues of `repository` on its forge are these issues.
+pub fn load_of(checkout: &Path, from: Option<&Path>, repository: Option<&Repository>) -> Result<Backlog, BacklogError> {
     let mut warnings = Vec::new();
     let (location, format) = match from {
         Some(from) => locate::backlog(from)?,
@@ -106,7 +113,7 @@ pub fn load(checkout: &Path, from: Option<&Path>) -> Result<Backlog, BacklogErro
     };
     let path = if format == Format::Issue { location.parent().unwrap_or(&location) } else { &location };
     let origin = locate::origin(checkout, path);
-    let place = Place { checkout, path, origin: &origin, source: &locate::source(&origin) };
+    let place = Place { checkout, path, origin: &origin, source: &locate::source(&origin), repository };
     let mut tasks = match format {
         Format::Folder => folder::read(&place, &mut warnings)?,
         Format::Issue => folder::read_one(&place, &location)?,

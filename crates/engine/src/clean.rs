@@ -1,0 +1,76 @@
+//! Removes what runs leave on disk. The journal stays, and so does all work that has not landed.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use shipwheel_core::event::Outcome;
+use shipwheel_core::ids::ItemId;
+use shipwheel_core::item::Item;
+use shipwheel_core::state::State;
+
+use crate::backlog::Backlog;
+use crate::error::Result;
+use crate::lock::{self, EngineLock};
+use crate::project::Project;
+use crate::turn::transcripts_dir;
+use crate::{files, own, pool, steps};
+
+#[derive(Default, Serialize)]
+pub struct Cleaned {
+    pub worktrees: Vec<PathBuf>,
+    pub branches: Vec<String>,
+    /// The items whose transcripts went.
+    pub transcripts: Vec<ItemId>,
+    /// Worktrees that hold an interrupted turn's edits, or that another command is using.
+    pub kept_worktrees: Vec<PathBuf>,
+}
+
+/// With `dry_run`, it only says what it would remove.
+pub fn clean(project: &Project, dry_run: bool) -> Result<Cleaned> {
+    let (mut cleaned, journal_dir) = (Cleaned::default(), project.journal_dir());
+    if !journal_dir.exists() && pool::existing(&project.repo)?.is_empty() {
+        return Ok(cleaned);
+    }
+    let _locks = (EngineLock::take(&journal_dir)?, own::desk::lock(project)?);
+    let remove = |path: &Path| if dry_run { Ok(()) } else { files::remove(path) };
+    let state = Backlog::default().survey(project, project.journal_to_read()?.into_state())?.state;
+
+    let is_unfinished = pool::unfinished_in(&state);
+    for found in pool::existing(&project.repo)? {
+        let path = project.state_dir().join(found.name());
+        // A role that is asked outside a run holds the lock of its pool's name.
+        let unused = lock::try_named(&journal_dir, &found.pool)?;
+        if unused.is_none() || found.turn()?.is_some_and(|turn| is_unfinished(&turn)) {
+            cleaned.kept_worktrees.push(path);
+        } else {
+            remove(&path).and_then(|()| remove(&found.admin))?;
+            cleaned.worktrees.push(path);
+        }
+    }
+    remove(&project.handouts_dir())?;
+
+    let (shipped, unlanded) = part_by_fate(&state);
+    for item in shipped {
+        let transcripts = transcripts_dir(project, &item.key);
+        if transcripts.exists() {
+            remove(&transcripts)?;
+            cleaned.transcripts.push(item.task.id.clone());
+        }
+        let Some(branch) = item.branch.as_ref().filter(|branch| !unlanded.contains(branch)) else { continue };
+        if project.repo.tip(branch)?.is_some() && steps::may_move_branch(&project.repo, item)? {
+            if !dry_run {
+                project.repo.set_branch(branch, None)?;
+            }
+            cleaned.branches.push(branch.clone());
+        }
+    }
+    Ok(cleaned)
+}
+
+/// The items that have shipped, and the branches of the others. A later item may have taken an earlier one's name.
+fn part_by_fate(state: &State) -> (Vec<&Item>, HashSet<&String>) {
+    let has_shipped = |item: &&Item| matches!(item.outcome, Some(Outcome::Shipped { .. }));
+    let (shipped, others): (Vec<_>, Vec<_>) = state.items().map(AsRef::as_ref).partition(has_shipped);
+    (shipped, others.into_iter().filter_map(|item| item.branch.as_ref()).collect())
+}

@@ -1,0 +1,22 @@
+//! The oldest git that will do.
+
+use super::Git;
+use crate::error::{Error, Result};
+
+/// The first with `merge-tree --write-tree`.
+const OLDEST: (u32, u32) = (2, 38);
+
+impl Git {
+    pub(super) fn require_version(&self) -> Result<()> {
+        let version = self.call_as_configured(["version"]).text()?;
+        let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+        if numbers.next().zip(numbers.next()).is_some_and(|found| found >= OLDEST) {
+            return Ok(());
+        }
+        let problem = format!("{} is {version}, which is too old", self.program.display());
+        Err(Error::refused(
+            problem,
+            format!("install git {}.{} or later, and put it first on PATH", OLDEST.0, OLDEST.1),
+        ))
+    }
+}

@@ -1,0 +1,139 @@
+//! What running the checks does to a worktree. Agents run them too, and that is no part of their work.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use shipwheel_core::text::fingerprint;
+
+use crate::error::{At, Result};
+use crate::files;
+use crate::worktree::{Change, Edit, Worktree};
+
+/// This many digits in a name are a process id or a time, and differ from run to run.
+const SERIAL_DIGITS: usize = 4;
+const TEXT_BYTES: usize = 1 << 20;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Litter {
+    #[serde(skip)]
+    file: PathBuf,
+    /// The stamp of the base that `of_base` was seen on.
+    pub surveyed: String,
+    /// Only this is kept out of dev's work: on an item's own tree, checks may write what dev ought to commit.
+    of_base: BTreeMap<String, Trace>,
+    /// What passing checks have touched on any tree.
+    seen: BTreeSet<String>,
+}
+
+/// What the checks did to each path.
+pub type Traces = BTreeMap<String, Trace>;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub enum Trace {
+    Created,
+    Deleted,
+    /// To the content with this fingerprint, as a formatter or a generator does.
+    Rewritten(String),
+    /// To something else on each run, as with a log or a date. It holds one such content, if that is text.
+    Restless(Option<String>),
+}
+
+impl Litter {
+    /// It only saves a run of the checks, so a file that cannot be understood is as good as none.
+    pub fn load(file: PathBuf) -> Result<Self> {
+        let known = files::read(&file)?.and_then(|json| serde_json::from_slice(&json).ok());
+        Ok(Self { file, ..known.unwrap_or_default() })
+    }
+
+    /// Takes in a run of the checks, with its stamp if it was on the base.
+    pub fn learn(&mut self, traces: Traces, base: Option<&str>) -> Result<()> {
+        let known = self.seen.len();
+        self.seen.extend(traces.keys().cloned());
+        if let Some(stamp) = base {
+            (self.surveyed, self.of_base) = (stamp.into(), traces);
+        } else if self.seen.len() == known {
+            return Ok(());
+        }
+        files::replace(&self.file, serde_json::json!(self).to_string())
+    }
+
+    pub fn has_seen(&self, path: &Path) -> bool {
+        self.seen.contains(&shape(path))
+    }
+
+    /// Whether the checks touch this path on some tree, and it is not known that they do on the base.
+    pub fn is_unsure_of(&self, path: &Path) -> bool {
+        self.has_seen(path) && !self.of_base.contains_key(&shape(path))
+    }
+
+    /// Whether the checks explain the whole edit. If they explain a part, that part is undone.
+    pub fn explains(&self, edit: &Edit, worktree: &Worktree) -> Result<bool> {
+        Ok(match (self.of_base.get(&shape(&edit.path)), edit.change) {
+            (Some(Trace::Created), Change::Added) | (Some(Trace::Deleted), Change::Deleted) => true,
+            (Some(Trace::Rewritten(result)), Change::Modified) => {
+                fingerprint(content(worktree, &edit.path)?) == *result
+            }
+            (Some(Trace::Restless(None)), Change::Modified) => true,
+            (Some(Trace::Restless(Some(sample))), Change::Modified) => !undo_lines(worktree, &edit.path, sample)?,
+            _ => false,
+        })
+    }
+}
+
+/// What a run of the checks has done to a fresh worktree.
+pub fn traces(worktree: &Worktree) -> Result<Traces> {
+    let trace = |Edit { path, change }| {
+        let trace = match change {
+            Change::Added => Trace::Created,
+            Change::Deleted => Trace::Deleted,
+            Change::Modified => Trace::Rewritten(fingerprint(content(worktree, &path)?)),
+        };
+        Ok((shape(&path), trace))
+    };
+    worktree.edits()?.into_iter().map(trace).collect()
+}
+
+/// Marks the files that a second run, straight after the one that left `first`, has changed again.
+pub fn mark_restless(first: &mut Traces, worktree: &Worktree) -> Result<()> {
+    for Edit { path, .. } in worktree.edits()? {
+        if let Some(trace @ Trace::Rewritten(_)) = first.get_mut(&shape(&path)) {
+            let now = content(worktree, &path)?;
+            if *trace != Trace::Rewritten(fingerprint(&now)) {
+                let is_mergeable = |text: &String| text.len() <= TEXT_BYTES && !text.contains('\0');
+                *trace = Trace::Restless(String::from_utf8(now).ok().filter(is_mergeable));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Puts back the committed lines wherever `sample` differs from them. Says whether any other change is left.
+fn undo_lines(worktree: &Worktree, path: &Path, sample: &str) -> Result<bool> {
+    let Some(file) = plain_file(worktree, path) else { return Ok(true) };
+    let name: std::ffi::OsString = ["HEAD:".as_ref(), path.as_os_str()].into_iter().collect();
+    let committed = worktree.git.call(["cat-file", "--filters"]).arg(name).bytes()?;
+    let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+    let sides = [("sample", sample.as_bytes()), ("committed", &committed)]
+        .map(|(name, bytes)| (folder.path().join(name), bytes));
+    sides.iter().try_for_each(|(side, bytes)| files::replace(side, bytes))?;
+    let mut merge = worktree.git.call(["merge-file", "--theirs"]).arg(&file).args(sides.map(|(side, _)| side));
+    // It refuses a file that has become binary, which is then all dev's.
+    merge.output()?;
+    Ok(content(worktree, path)? != committed)
+}
+
+fn plain_file(worktree: &Worktree, path: &Path) -> Option<PathBuf> {
+    worktree.locate(path).filter(|file| file.is_file())
+}
+
+fn content(worktree: &Worktree, path: &Path) -> Result<Vec<u8>> {
+    plain_file(worktree, path).map_or(Ok(Vec::new()), |file| std::fs::read(&file).at(&file))
+}
+
+/// The path with its serial numbers left out.
+fn shape(path: &Path) -> String {
+    let runs = path.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let runs = runs.map(|run| if run.len() >= SERIAL_DIGITS && run[0].is_ascii_digit() { b"#" } else { run });
+    String::from_utf8_lossy(&runs.flatten().copied().collect::<Vec<_>>()).into()
+}

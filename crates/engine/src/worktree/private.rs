@@ -1,0 +1,56 @@
+//! The repository that agents, checks and hooks find in `.git`: the user's history and settings, and none of their files.
+//!
+//! It borrows the real objects and has a copy of the refs. Confined code may commit, stash and configure in it, and
+//! is not disturbed when the user's git replaces `config` or `packed-refs`. The engine takes only files from a worktree.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use shipwheel_core::ids::Oid;
+
+use super::Worktree;
+use super::edits::{Change, Edit, path_of};
+use crate::error::{At, Result};
+use crate::files;
+
+impl Worktree {
+    /// Makes it anew, with `head` as its `HEAD` and the engine's index as its own.
+    pub fn renew_private_repository(&self, head: &Oid) -> Result<()> {
+        let (source, private) = (&self.source, self.path.join(".git"));
+        files::remove(&private)?;
+        for folder in ["refs", "info", "hooks", "objects/info"].map(|name| private.join(name)) {
+            fs::create_dir_all(&folder).at(&folder)?;
+        }
+        let refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
+        let mut contents = vec![
+            ("HEAD", format!("{head}\n").into_bytes()),
+            ("config", source.private_config.clone().into()),
+            ("packed-refs", source.git.call(refs).bytes()?),
+            ("info/exclude", self.ignored()?.into()),
+            ("objects/info/alternates", format!("{}/objects\n", source.common_dir.display()).into()),
+        ];
+        for name in ["shallow", "info/attributes"] {
+            contents.extend(files::read(&source.common_dir.join(name))?.map(|content| (name, content)));
+        }
+        for (name, content) in contents {
+            fs::write(private.join(name), content).at(&private)?;
+        }
+        // Git tells from the index's age which entries it cannot trust.
+        let (index, copy) = (self.admin.join("index"), private.join("index"));
+        fs::copy(&index, &copy).and_then(|_| File::open(&copy)?.set_modified(index.metadata()?.modified()?)).at(&copy)
+    }
+
+    /// A file in it, if confined code has left it a plain file.
+    pub fn private_file(&self, name: &str) -> Option<PathBuf> {
+        self.locate(&Path::new(".git").join(name)).filter(|path| path.is_file())
+    }
+
+    /// The paths in which its index differs from `tree`.
+    pub fn staged_privately(&self, tree: &Oid) -> Result<Vec<Edit>> {
+        let Some(index) = self.private_file("index") else { return Ok(Vec::new()) };
+        let args = ["diff-index", "--cached", "--name-status", "-z", "--no-renames", tree.as_str()];
+        let listing = self.git.call(args).env("GIT_INDEX_FILE", index).bytes()?;
+        let fields: Vec<_> = listing.split(|byte| *byte == 0).collect();
+        Ok(fields.chunks_exact(2).map(|entry| Edit { change: Change::of(entry[0]), path: path_of(entry[1]) }).collect())
+    }
+}

@@ -1,0 +1,101 @@
+//! The repository that worktrees are made from, and what its settings mean for them.
+
+use std::path::PathBuf;
+
+use shipwheel_agents::is_secret;
+
+use crate::error::Result;
+use crate::files;
+use crate::git::{Git, Repo};
+
+/// A worktree is whole, and its index is one plain file whose every entry is looked at.
+const OVERRIDES: [&str; 7] = [
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.ignoreStat=false",
+    "core.untrackedCache=false",
+    "core.safecrlf=false",
+    "index.sparse=false",
+    "lfs.skipDownloadErrors=true",
+];
+/// Starts of the settings that describe the user's own checkout, or say how to log in.
+const NOT_SHARED: &str = "core.bare core.worktree core.hookspath core.fsmonitor core.sparse core.splitindex index. \
+    extensions.worktreeconfig extensions.refstorage include credential. http. url. lfs.storage";
+/// An agent's own commits go nowhere, so they need no key, and nothing is worth packing.
+const PRIVATE_SETTINGS: &str = "[commit]\n\tgpgSign = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+
+pub struct Source {
+    pub(super) checkout: PathBuf,
+    pub(super) common_dir: PathBuf,
+    pub(super) git: Git,
+    /// Settings for the engine's git, each as `name=value`.
+    pub(super) overrides: Vec<String>,
+    /// The config file of a private repository.
+    pub(super) private_config: String,
+    /// Ignore patterns beyond those in the tree.
+    pub(super) ignored: String,
+    /// The commands of the user's filters, which git runs unconfined.
+    pub filters: Vec<String>,
+}
+
+impl Source {
+    pub fn read(repo: &Repo, ignored: &str) -> Result<Self> {
+        let excluded = files::read(&repo.common_dir.join("info/exclude"))?.unwrap_or_default();
+        let mut source = Self {
+            checkout: repo.checkout.clone(),
+            common_dir: repo.common_dir.clone(),
+            git: repo.git.clone(),
+            overrides: OVERRIDES.map(String::from).into(),
+            private_config: String::new(),
+            ignored: format!("{ignored}\n{}\n", String::from_utf8_lossy(&excluded)),
+            filters: Vec::new(),
+        };
+        // An agent's `.lfsconfig` could otherwise name a server for git to call with the user's keys.
+        source.overrides.push(format!("lfs.url=file://{}", repo.common_dir.display()));
+        for entry in repo.git.call(["config", "--list", "-z", "--show-scope"]).fields()?.chunks_exact(2) {
+            let (scope, (name, value)) = (&entry[0], entry[1].split_once('\n').unwrap_or((&entry[1], "true")));
+            let is_command = [".clean", ".smudge", ".process"].iter().any(|end| name.ends_with(end));
+            if name.starts_with("filter.") && is_command {
+                source.take_filter(name, value);
+            }
+            // An identity may come from an `includeIf` that does not match where the private repository is.
+            let is_the_projects = scope == "local" || scope == "worktree" || name.starts_with("user.");
+            if is_the_projects && !NOT_SHARED.split(' ').any(|start| name.starts_with(start)) && !is_secret(name, value)
+            {
+                source.private_config.extend(config_entry(name, value));
+            }
+        }
+        source.private_config += PRIVATE_SETTINGS;
+        Ok(source)
+    }
+
+    /// A filter runs in the user's checkout, where `./clean.sh` is their script and not an agent's. Git LFS runs
+    /// nothing from the tree, and stays where it is because it looks at the file that it is given.
+    fn take_filter(&mut self, name: &str, command: &str) {
+        let program = command.split_whitespace().next().unwrap_or_default();
+        if program.is_empty() || program.ends_with("git-lfs") || command.starts_with("git lfs ") {
+            return self.overrides.push(format!("{name}={command}"));
+        }
+        let mut checkout = self.checkout.to_string_lossy().replace('\'', r"'\''");
+        if !name.ends_with(".process") {
+            checkout = checkout.replace('%', "%%");
+        }
+        self.overrides
+            .push(format!("{name}=unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd '{checkout}' || exit; {command}"));
+        self.filters.push(command.into());
+    }
+}
+
+fn config_entry(name: &str, value: &str) -> Option<String> {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let (section, key) = name.rsplit_once('.')?;
+    let header = section.split_once('.').map_or(section.into(), |(section, sub)| format!("{section} {}", quoted(sub)));
+    Some(format!("[{header}]\n\t{key} = {}\n", quoted(value)))
+}
+
+/// A line of an ignore file that matches this path and no other.
+pub fn ignore_pattern(path: &str) -> String {
+    let escaped =
+        path.chars().flat_map(|c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]));
+    format!("/{}\n", escaped.collect::<String>())
+}
