@@ -1,11 +1,14 @@
 //! The real binary, with real git and SQLite, in sealed throw-away projects.
 
 mod backlog;
+mod clean;
+mod confinement;
 mod conversation;
 mod demo;
 mod evolve;
 mod features;
 mod forge;
+mod formats;
 mod gate;
 mod levers;
 mod outages;
@@ -14,6 +17,7 @@ mod planning;
 mod real;
 mod real_agents;
 mod real_planning;
+mod repositories;
 mod rounds;
 mod shipping;
 mod slash_commands;
