@@ -48,8 +48,13 @@ impl Item {
         }
         self.qa.done &= !has_unrun_tests && !is_edited;
         self.move_head(head);
-        // The checks may have changed, and a tree that passed them costs nothing the second time.
-        (self.check, self.candidate) = (None, None);
+        self.check.take_if(|check| match errand {
+            // The checks may have changed, and a tree that passed them costs nothing the second time.
+            Errand::Review | Errand::Qa => true,
+            Errand::Land => check.failure.is_some(),
+            Errand::Note => false,
+        });
+        self.candidate = None;
         self.conflicts.clear();
 
         let asks_the_same = |task: &Task| (&task.body, &task.criteria) == (&self.task.body, &self.task.criteria);

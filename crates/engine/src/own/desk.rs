@@ -1,6 +1,6 @@
 //! Turns what is in a person's checkout into the events that hand it in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use shipwheel_core::event::{Entry, Event, Head, Outcome, Record};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
@@ -87,23 +87,24 @@ impl<'a> Desk<'a> {
         Ok(handover)
     }
 
-    /// A `land` may have been killed after it moved the base.
+    /// A `land` may have been killed after it moved the base, before it recorded that for the work or for its issue.
     fn notice_landing(&mut self, id: &ItemId) -> Result<()> {
-        let repo = &self.shop.project.repo;
-        let Some(item) = self.journal.state().find(id).filter(|item| item.outcome.is_none()).cloned() else {
-            return Ok(());
-        };
+        let (repo, state) = (&self.shop.project.repo, self.journal.state());
+        let Some(item) = state.find(id) else { return Ok(()) };
         let Some(submission) = item.own.submission.as_ref().filter(|given| given.errand == Errand::Land) else {
             return Ok(());
         };
+        let mut shipped = HashMap::new();
         for base in checkout::tips(repo, &submission.base)? {
-            if let Some(commit) = repo.shipped(&base)?.remove(&item.key) {
-                return self
-                    .journal
-                    .append([(Some(item.key.clone()), Event::Ended { outcome: Outcome::Shipped { commit } })]);
-            }
+            shipped.extend(repo.shipped(&base)?);
         }
-        Ok(())
+        let Some(commit) = shipped.get(&item.key) else { return Ok(()) };
+        let outcome = Outcome::Shipped { commit: commit.clone() };
+        let unrecorded = state.items().filter(|item| {
+            shipped.get(&item.key) == Some(commit) && !item.outcome.as_ref().is_some_and(Outcome::frees_dependants)
+        });
+        let ended = unrecorded.map(|item| (Some(item.key.clone()), Event::Ended { outcome: outcome.clone() }));
+        self.journal.append(ended.collect::<Vec<_>>())
     }
 
     /// The patch: their commits, and `snapshot` on top of them.
@@ -157,6 +158,7 @@ impl<'a> Desk<'a> {
         }
         let (seen, is_reviewed) =
             continued.map_or(Ok((None, false)), |item| lineage::since_review(repo, item, &work))?;
+        let to_ship = asked.or(issue.clone());
         let submission = Submission {
             errand,
             head: work,
@@ -165,11 +167,14 @@ impl<'a> Desk<'a> {
             is_base_chosen: at.is_base_chosen,
             issue: issue.as_ref().map(|issue| issue.task.id.clone()),
             account,
-            trailers: intent::trailers(&messages, asked.or(issue).as_deref()),
+            trailers: intent::trailers(&messages, to_ship.as_deref()),
             seen,
             is_reviewed,
         };
 
+        if let Some(issue) = to_ship.filter(|_| errand == Errand::Land) {
+            handover.entries.push((Some(issue.key.clone()), Event::Planned { task: issue.task.clone() }));
+        }
         let key = task.key();
         let planned = continued.is_none_or(|item| *item.task != task).then(|| Event::Planned { task: task.into() });
         let events = planned.into_iter().chain([Event::Submitted { submission: submission.into() }]);

@@ -87,6 +87,7 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     session.print(&document(&report, &result, apply.as_deref()), || {
         let details = report.work.as_ref().map(|(_, item)| match errand {
             Errand::Note => note(item),
+            Errand::Land if exit != Exit::Failed => String::new(),
             _ => problems(item, &project),
         });
         let offer =

@@ -6,7 +6,7 @@ use serde_json::json;
 use shipwheel_core::role::Role;
 use shipwheel_testkit::model::Step;
 
-use crate::world::{World, wait_until};
+use crate::world::{Running, World, wait_until};
 
 const ID: &str = "branch:work";
 /// Blocks for as long as `a.txt` says "wrong".
@@ -338,4 +338,20 @@ fn the_real_claude_reviews_and_notes_with_no_config_and_no_checks() {
     world.write("greeting.txt", "helo world\n").run(&["review"]).exits(1).says("critical[F1]: Misspelled");
     world.run(&["note"]).exits(0).says("English only.");
     assert_eq!(world.git(&["status", "--short", "--ignored"]), "?? greeting.txt");
+}
+
+#[test]
+fn land_killed_at_any_point_lands_once_and_ships_its_issue() {
+    for point in 1.. {
+        let world = on_a_branch("");
+        world.issue(3, "Answer it.").write("a.txt", "mine\n").commit().run(&["review"]).exits(0);
+        let mut doomed = world.shipwheel(&["land", "--issue", "3"]);
+        let ending = Running::start(doomed.env("SHIPWHEEL_FAILPOINT", point.to_string())).finish();
+        world.run(&["land", "--issue", "3"]).exits(0);
+        assert_eq!(world.git(&["rev-list", "--count", "work..main"]), "1", "{}", ending.stderr);
+        assert_eq!([ID, "3"].map(|id| world.status(id)["status"].clone()), ["shipped"; 2], "{}", ending.stderr);
+        if ending.code.is_some() {
+            break;
+        }
+    }
 }
