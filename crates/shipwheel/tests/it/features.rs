@@ -22,9 +22,10 @@ fn landed_files(world: &World) -> Vec<String> {
     files.lines().map(|file| file.trim_start_matches(FOLDER).into()).collect()
 }
 
+/// A retro is written after the landing, so it alone may be untracked.
 #[track_caller]
 pub fn assert_clean(world: &World) {
-    assert_eq!(world.git(&["status", "--porcelain", "--", ".", ":!.shipwheel"]), "");
+    assert_eq!(world.git(&["status", "--porcelain", "--", ".", ":!.shipwheel", ":!*/retro.md"]), "");
 }
 
 #[test]
