@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use shipwheel_agents::{Agent, Backend, Provider};
+use shipwheel_agents::{Agent, Backend, Environment, Provider};
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::Player;
 
@@ -22,7 +22,7 @@ impl Cast {
         for role in roles {
             let mut specs: Vec<_> = project.config.roles.specs(*role).iter().map(String::as_str).collect();
             if specs.is_empty() {
-                specs.push(detect(project)?);
+                specs.push(detect(&project.env)?);
             }
             let players: &mut Vec<Agent> = cast.0.entry(*role).or_default();
             for spec in specs {
@@ -44,8 +44,9 @@ impl Cast {
     }
 }
 
-fn detect(project: &Project) -> Result<&'static str> {
-    BUILT_IN.into_iter().find(|name| project.env.find_program(name).is_some()).ok_or_else(|| {
+/// The agent that plays a role for which the config names none.
+pub fn detect(env: &Environment) -> Result<&'static str> {
+    BUILT_IN.into_iter().find(|name| env.find_program(name).is_some()).ok_or_else(|| {
         let hint = "install Claude Code (`npm install -g @anthropic-ai/claude-code`) or Codex and log in, or name your own \
                     agent under [roles] in .shipwheel/config.toml";
         Error::refused("no coding agent was found: neither `claude` nor `codex` is on PATH", hint)

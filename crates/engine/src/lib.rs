@@ -10,6 +10,7 @@ pub mod clean;
 mod commit;
 pub mod config;
 pub mod consult;
+pub mod context;
 pub mod documents;
 pub mod error;
 pub mod evolve;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod detach;
+mod doctor;
 mod notify;
 mod session;
 mod skills;

@@ -11,7 +11,7 @@ use shipwheel_core::role::Role;
 
 pub use item::Diff;
 pub use planning::Commission;
-pub use prompts::{PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
+pub use prompts::{CONTEXT_FILES, PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
 
 #[derive(Clone, Debug)]
 pub struct Brief {

@@ -11,7 +11,7 @@ use super::Brief;
 
 /// A file `<role>.md` here replaces that role's embedded prompt.
 pub const ROLES_FOLDER: &str = ".shipwheel/roles";
-const CONTEXT_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
+pub const CONTEXT_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
 const GROUND_RULES: &str = include_str!("../../roles/common.md");
 const EMBEDDED: &[(Role, &str)] = &[
     (Role::Clarify, include_str!("../../roles/clarify.md")),
@@ -25,6 +25,7 @@ const EMBEDDED: &[(Role, &str)] = &[
     (Role::Review, include_str!("../../roles/review.md")),
     (Role::Qa, include_str!("../../roles/qa.md")),
     (Role::Note, include_str!("../../roles/note.md")),
+    (Role::Context, include_str!("../../roles/context.md")),
     (Role::Diagnose, include_str!("../../roles/diagnose.md")),
     (Role::Retro, include_str!("../../roles/retro.md")),
 ];
@@ -62,6 +63,10 @@ impl Prompts {
             }
         }
         Ok(prompts)
+    }
+
+    pub fn context(&self) -> &[(String, String)] {
+        &self.context
     }
 
     pub fn role_text(&self, role: Role) -> String {

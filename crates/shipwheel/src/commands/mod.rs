@@ -1,10 +1,13 @@
 //! One file for each command.
 
 mod clean;
+mod completions;
 mod confirm;
 mod demo;
+mod doctor;
 mod evolve;
 mod goal;
+mod init;
 mod install;
 mod issues;
 mod levers;
@@ -52,6 +55,9 @@ pub enum Command {
     Lever(levers::Command),
     Clean(clean::Args),
 
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
     Install(install::Args),
     Demo(demo::Args),
 }
@@ -79,6 +85,9 @@ impl Command {
             Self::Lever(command) => levers::run(session, command),
             Self::Clean(args) => clean::run(session, args),
 
+            Self::Init(args) => init::run(session, args),
+            Self::Doctor(args) => doctor::run(session, args),
+            Self::Completions(args) => completions::run(session, args),
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),
         }

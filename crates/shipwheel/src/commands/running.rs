@@ -136,7 +136,7 @@ fn conclude(session: &Session, project: &Project, ending: &Ending, had_work: boo
         exit => exit,
     };
     if ending.interrupted {
-        terminal::say("Interrupted. Run the same command again to carry on.");
+        terminal::say("Interrupted. The work so far is kept.");
     }
     if had_work {
         notify::run_ended(project, &items, exit).unwrap_or_else(|warning| terminal::say(&warning));

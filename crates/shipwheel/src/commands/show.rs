@@ -8,6 +8,7 @@ use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::planning::plans;
 
 use crate::session::{Exit, Session};
+use crate::terminal::findings::{Stream, open_findings};
 use crate::terminal::items::Items;
 use crate::terminal::{plain, say};
 
@@ -57,7 +58,9 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
             .iter()
             .filter(|(name, _)| item.last_step.is_some() || plans::NAMES.contains(name))
             .filter(|(_, text)| !text.trim().is_empty());
-        Items::new(&rows).table()
+        let findings = open_findings(item, Some(&project.repo), Stream::Stdout);
+        format!("{}{}", Items::new(&rows).table(), if findings.is_empty() { "" } else { "\n" })
+            + &findings
             + &written.map(|(name, text)| format!("\n==> {name}.md\n\n{}", plain(text))).collect::<String>()
     });
     Ok(Exit::Done)

@@ -11,8 +11,11 @@ use shipwheel_core::text::one_line;
 pub fn next_step(row: &Row, item: &Item) -> Option<String> {
     let (id, origin) = (argument(row.id.as_str()), origin(item));
     Some(match (row.status, &item.outcome) {
+        (Status::Waiting, _) if row.question.is_none() && item.parked.is_some() && row.pull_request.is_some() => {
+            format!("see to its pull request, {}", one_line(row.pull_request.as_deref()?))
+        }
         (Status::Waiting, _) => match row.question.as_ref().map(|question| question.kind) {
-            Some(kind) => answer(kind, &id, row),
+            Some(kind) => answer(kind, &id),
             None if item.parked.is_some() => "see to what it waits for; the next run looks again".into(),
             None => return None,
         },
@@ -47,22 +50,24 @@ pub fn is_blocked_by_another(row: &Row) -> bool {
 pub fn command_to_resume(item: &Item) -> Option<String> {
     let id = argument(item.task.id.as_str());
     match item.task.kind {
-        TaskKind::Issue => Some("`shipwheel loop`".into()),
+        TaskKind::Issue => Some(match item.task.source.as_str() {
+            "local" => "`shipwheel loop`".into(),
+            forge @ ("github" | "gitea") => format!("`shipwheel loop --tracker {forge}`"),
+            _ => "`shipwheel loop --from PATH`".into(),
+        }),
         TaskKind::Goal => Some(format!("`shipwheel loop {id}`")),
         TaskKind::Feature => Some(format!("`shipwheel ship {id}`")),
         TaskKind::Idea | TaskKind::Branch => None,
     }
 }
 
-fn answer(kind: QuestionKind, id: &str, row: &Row) -> String {
+fn answer(kind: QuestionKind, id: &str) -> String {
     let yes = format!("`shipwheel answer {id} yes`");
     match kind {
         QuestionKind::Interview => format!("`shipwheel answer {id} \"…\"`, then run the same command again"),
         QuestionKind::Rounds => format!("read `shipwheel show {id} review`; {yes} goes on, and `no` gives up"),
         QuestionKind::Budget => format!("{yes} allows it another `limits.item_usd`, and `no` gives up"),
-        QuestionKind::Hold => {
-            format!("read `git diff ...{}`; {yes} lets it land, and `no` refuses", argument(&row.branch))
-        }
+        QuestionKind::Hold => format!("read that diff; {yes} lets it land, and `no` refuses"),
     }
 }
 

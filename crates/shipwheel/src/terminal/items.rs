@@ -161,8 +161,9 @@ impl<'a> Items<'a> {
         let mut text: String = steps.iter().map(|(step, (_, ids))| format!("  {}: {step}\n", some_of(ids))).collect();
         if !commands.is_empty() && self.engine_running != Some(true) {
             let is_after = !text.is_empty() || self.paused.is_some() || self.run_error.is_some();
-            let commands = some_of(&Vec::from_iter(commands));
-            text += &format!("  {} {commands}.\n", if is_after { "Then carry on with" } else { "Run" });
+            let is_view = self.engine_running.is_some();
+            let command = if is_view { some_of(&Vec::from_iter(commands)) } else { "the same command again".into() };
+            text += &format!("  {} {command}.\n", if is_after { "Then run" } else { "Run" });
         }
         text
     }

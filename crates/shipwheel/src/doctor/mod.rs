@@ -1,0 +1,241 @@
+//! Examines the set-up by asking the code that a run would ask, so that the two cannot disagree.
+
+mod agents;
+mod context;
+
+use std::path::Path;
+
+use serde::Serialize;
+use shipwheel_agents::brief::{CONTEXT_FILES, Prompts};
+use shipwheel_agents::{Cancel, Environment};
+use shipwheel_core::task::Standing;
+use shipwheel_core::text::one_line;
+use shipwheel_engine::config::{self, PROJECT_FILE, TrackerKind};
+use shipwheel_engine::documents::Templates;
+use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::evolve::store::Store;
+use shipwheel_engine::forge::Patience;
+use shipwheel_engine::git::{Git, Repo};
+use shipwheel_engine::project::Project;
+use shipwheel_trackers::forge::ForgeError;
+use shipwheel_trackers::local;
+
+use self::context::Inventory;
+use crate::session::Session;
+
+/// The first with `git merge-tree --write-tree`.
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warn,
+    /// It would stop a run.
+    Fail,
+}
+
+#[derive(Serialize)]
+pub struct Checkup {
+    pub name: &'static str,
+    pub status: Health,
+    pub detail: String,
+    pub remedy: Option<String>,
+}
+
+impl Checkup {
+    fn ok(name: &'static str, detail: impl ToString) -> Self {
+        Self { name, status: Health::Ok, detail: detail.to_string(), remedy: None }
+    }
+
+    fn warn(name: &'static str, detail: impl ToString, remedy: impl ToString) -> Self {
+        Self { status: Health::Warn, remedy: Some(remedy.to_string()), ..Self::ok(name, detail) }
+    }
+
+    fn fail(name: &'static str, detail: impl ToString, remedy: impl ToString) -> Self {
+        Self { status: Health::Fail, ..Self::warn(name, detail, remedy) }
+    }
+
+    fn refused(name: &'static str, error: &Error) -> Self {
+        Self::fail(name, error, error.hint())
+    }
+
+    fn of(name: &'static str, detail: Result<String>) -> Self {
+        detail.map_or_else(|error| Self::refused(name, &error), |detail| Self::ok(name, detail))
+    }
+}
+
+/// Whatever cannot be examined for want of a repository or a config is left out. The rest still is.
+pub fn examine(session: &Session) -> Vec<Checkup> {
+    let env = &session.env;
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut checkups = vec![git(env)];
+    let repo = Repo::discover(&here, env).inspect_err(|error| checkups.push(Checkup::refused("repository", error)));
+    let config = config::load(repo.as_ref().map_or(&here, |repo| &repo.checkout), &env.config_dir(), &env.home());
+    checkups.extend(config.err().map(|error| Checkup::refused("config", &error.into())));
+
+    if let Ok(mut project) = session.project() {
+        checkups.extend([Checkup::of("repository", repository(&project)), Checkup::of("config", settings(&project))]);
+        checkups.extend(agents::of_project(&project));
+        checkups.extend([checks(&project), sandbox(&project), forge(&mut project), backlog(&project)]);
+        checkups.extend(memory(&project));
+    } else {
+        checkups.extend(agents::of_machine(env));
+    }
+    checkups.extend(repo.iter().flat_map(|repo| project_context(repo, env)));
+    checkups
+}
+
+fn git(env: &Environment) -> Checkup {
+    let said = match Git::new(Path::new("/"), env).and_then(|git| git.call(["version"]).text()) {
+        Ok(said) => one_line(&said),
+        Err(error) => return Checkup::refused("git", &error),
+    };
+    let mut numbers = said.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
+    match numbers.next().zip(numbers.next()) {
+        Some(version) if version < OLDEST_GIT => Checkup::fail(
+            "git",
+            format!("{said} is too old"),
+            format!("install git {}.{} or later", OLDEST_GIT.0, OLDEST_GIT.1),
+        ),
+        _ => Checkup::ok("git", said),
+    }
+}
+
+fn repository(project: &Project) -> Result<String> {
+    let (base, _) = project.base()?;
+    let nameless =
+        |_| Error::refused("git does not know who you are", "set user.name and user.email with `git config`");
+    project.repo.git.call(["var", "GIT_COMMITTER_IDENT"]).run().map_err(nameless)?;
+    project.journal_to_read()?;
+    let engine = if project.is_engine_running() { "; an engine is running" } else { "" };
+    Ok(format!("{}; work lands on {base}{engine}", project.repo.checkout.display()))
+}
+
+fn settings(project: &Project) -> Result<String> {
+    Templates::load(&project.repo.checkout)?;
+    let is_there = project.repo.checkout.join(PROJECT_FILE).exists();
+    Ok(if is_there {
+        format!("{PROJECT_FILE} loads")
+    } else {
+        format!("no {PROJECT_FILE}; `shipwheel init` writes one")
+    })
+}
+
+/// The commands are looked for and not run: that may take long, and a run does it first thing.
+fn checks(project: &Project) -> Checkup {
+    let checks = &project.config.checks;
+    if checks.is_empty() {
+        let remedy = format!("set `test` under [checks] in {PROJECT_FILE}, such as test = \"make test\"");
+        return Checkup::fail("checks", "none are configured and none were detected", remedy);
+    }
+    let commands = checks.commands();
+    let inventory = Inventory::take(&project.repo, &project.env).ok();
+    let missing = inventory.iter().flat_map(|has| commands.iter().flat_map(|line| has.missing_in_command(line, true)));
+    let mut missing: Vec<_> = missing.collect();
+    missing.dedup();
+    if !missing.is_empty() {
+        let remedy = format!("install it, or correct [checks] in {PROJECT_FILE}, unless an earlier check provides it");
+        return Checkup::warn("checks", format!("they run what was not found: {}", missing.join(", ")), remedy);
+    }
+    Checkup::ok("checks", format!("{}{}", commands.join("; "), if checks.detected { " (detected)" } else { "" }))
+}
+
+fn sandbox(project: &Project) -> Checkup {
+    if !project.config.sandbox.enabled {
+        let detail = "off: agents and checks run with all of your own access";
+        return Checkup::warn("sandbox", detail, "remove `sandbox.enabled = false` from the config");
+    }
+    let means = if cfg!(target_os = "macos") { "sandbox-exec" } else { "Landlock" };
+    Checkup::of("sandbox", project.host().map(|_| format!("agents and checks are confined by {means}")))
+}
+
+fn forge(project: &mut Project) -> Checkup {
+    // A run would wait out a rate limit. An examination only reports it.
+    project.config.limits.max_wait = std::time::Duration::ZERO;
+    match project.connect(Patience { cancel: &Cancel::default(), remark: &|_| () }) {
+        Ok(None) => Checkup::ok("forge", "none: the tracker is local, and nothing is pushed"),
+        Ok(Some(forge)) => {
+            let remote = forge.client.remote();
+            Checkup::ok("forge", format!("{} on {}: logged in, and allowed to push", remote.full_name(), remote.host()))
+        }
+        Err(error @ Error::Forge(ForgeError::RateLimited(_))) => {
+            Checkup::warn("forge", &error, "nothing; a run waits for the limit to pass")
+        }
+        Err(error) => Checkup::refused("forge", &error),
+    }
+}
+
+fn backlog(project: &Project) -> Checkup {
+    if project.config.tracker.kind != TrackerKind::Local {
+        return Checkup::ok("backlog", "issues come from the forge");
+    }
+    let loaded = match local::load(&project.repo.checkout, None) {
+        Ok(loaded) => loaded,
+        Err(error) => return Checkup::refused("backlog", &error.into()),
+    };
+    let unreadable = loaded.tasks.iter().filter(|task| matches!(task.standing, Standing::Blocked(_))).count();
+    let place = loaded.location.strip_prefix(&project.repo.checkout).unwrap_or(&loaded.location).display();
+    let detail = format!("issues in {place}: {}", loaded.tasks.len());
+    match unreadable {
+        0 => Checkup::ok("backlog", detail),
+        _ => Checkup::warn(
+            "backlog",
+            format!("{detail}, of which {unreadable} cannot be worked on"),
+            "`shipwheel status` says why",
+        ),
+    }
+}
+
+fn memory(project: &Project) -> Vec<Checkup> {
+    let mut memory = Store::new(project).memory();
+    if let Ok(files) = project.repo.git.call(["ls-files", "-z"]).fields() {
+        memory.mark_stale(&files);
+    }
+    let problems = memory.problems().into_iter().map(|found| {
+        Checkup::warn(
+            "memory",
+            format!("{}: {}", found.file, found.problem),
+            "edit or remove it; nothing is deleted for you",
+        )
+    });
+    let stale = memory.lessons.iter().filter(|lesson| lesson.stale).map(|lesson| {
+        let remedy = format!("correct its paths, or `shipwheel memory forget {}`", lesson.name);
+        Checkup::warn("memory", format!("{}: the paths that it names are gone", lesson.file), remedy)
+    });
+    let warnings: Vec<_> = problems.chain(stale).collect();
+    if warnings.is_empty() {
+        vec![Checkup::ok("memory", format!("lessons: {}", memory.lessons.len()))]
+    } else {
+        warnings
+    }
+}
+
+fn project_context(repo: &Repo, env: &Environment) -> Vec<Checkup> {
+    let read = Prompts::load(&repo.checkout)
+        .map_err(Error::from)
+        .and_then(|prompts| Ok((prompts, Inventory::take(repo, env)?)));
+    let (prompts, inventory) = match read {
+        Ok(read) => read,
+        Err(error) => return vec![Checkup::refused("context", &error)],
+    };
+    if prompts.context().is_empty() {
+        let (detail, first) = match CONTEXT_FILES.iter().find(|name| repo.checkout.join(name).exists()) {
+            Some(blank) => (format!("{blank} is empty"), "remove it, then "),
+            None => ("CLAUDE.md is missing, and so is AGENTS.md".into(), ""),
+        };
+        let remedy = format!(
+            "write down the project's commands and conventions, or {first}have them drafted: `shipwheel init --context`"
+        );
+        return vec![Checkup::warn("context", detail, remedy)];
+    }
+    let examine = |(name, text): &(String, String)| match Vec::from_iter(inventory.missing_from(text)) {
+        missing if missing.is_empty() => Checkup::ok("context", name),
+        missing => Checkup::warn(
+            "context",
+            format!("{name} names what no longer exists: `{}`", missing.join("`, `")),
+            format!("bring {name} up to date; every agent is told to follow it"),
+        ),
+    };
+    prompts.context().iter().map(examine).collect()
+}
