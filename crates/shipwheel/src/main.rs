@@ -7,6 +7,7 @@ mod notify;
 mod session;
 mod skills;
 mod terminal;
+mod web;
 
 use std::process::ExitCode;
 

@@ -22,6 +22,7 @@ mod ship;
 mod show;
 mod stats;
 mod status;
+mod ui;
 
 use clap::Subcommand;
 use shipwheel_core::ids::ItemId;
@@ -45,6 +46,7 @@ pub enum Command {
     Status(status::Args),
     Show(show::Args),
     Log(log::Args),
+    Ui(ui::Args),
     Stats(stats::Args),
 
     Retro(retro::Args),
@@ -76,6 +78,7 @@ impl Command {
             Self::Status(args) => status::run(session, args),
             Self::Show(args) => show::run(session, args),
             Self::Log(args) => log::run(session, args),
+            Self::Ui(args) => ui::run(session, args),
             Self::Stats(args) => stats::run(session, args),
 
             Self::Retro(args) => retro::run(session, args),

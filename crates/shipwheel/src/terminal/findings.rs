@@ -108,7 +108,7 @@ fn remark(gutter: &str, label: &str, words: &str, stream: Stream) -> String {
 }
 
 /// The number of the quote's first line and the lines themselves. Models miscount, so `near` only breaks a tie.
-fn locate<'a>(quote: &[&str], code: &'a str, near: Option<usize>) -> Option<(usize, Vec<&'a str>)> {
+pub fn locate<'a>(quote: &[&str], code: &'a str, near: Option<usize>) -> Option<(usize, Vec<&'a str>)> {
     let lines: Vec<_> = code.lines().collect();
     let places = lines.windows(quote.len().max(1)).zip(1_usize..).filter(|(window, _)| {
         !quote.is_empty() && window.iter().zip(quote).all(|(line, quoted)| line.contains(quoted.trim()))

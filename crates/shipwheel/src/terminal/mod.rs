@@ -1,6 +1,6 @@
 //! What a person sees. Results go to stdout and the rest to stderr.
 
-mod advice;
+pub mod advice;
 mod board;
 pub mod findings;
 pub mod items;

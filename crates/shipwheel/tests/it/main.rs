@@ -26,4 +26,5 @@ mod splitting;
 mod terminal;
 mod unattended;
 mod watching;
+mod web;
 mod world;

@@ -1,0 +1,56 @@
+use url::form_urlencoded::Serializer;
+
+use super::{Response, Ui, answers, held, interview};
+use crate::world::World;
+
+/// The request line and the body that answer the first question on `page`.
+fn filled(page: &Response, text: &str) -> (String, String) {
+    let mut form = Serializer::new(String::new());
+    for name in ["key", "question"] {
+        form.append_pair(name, &page.values(&format!("name=\"{name}\" value=\""))[0]);
+    }
+    (format!("POST {}", page.values("action=\"")[0]), form.append_pair("text", text).finish())
+}
+
+#[test]
+fn a_hold_takes_yes_or_no_once_and_only_from_its_own_page() {
+    let world = held();
+    let ui = Ui::start(&world, &[]);
+    let page = ui.page("/").shows(&["Held for you", "CLAUDE.md"]);
+    let ((post, yes), (_, maybe)) = (filled(&page, "yes"), filled(&page, "maybe"));
+    ui.send(&post, &["Origin: https://example.com"], &yes).is(403);
+    ui.send("POST /answer", &[], &yes).is(403);
+    ui.get(&format!("{}&{yes}", &post[5..])).is(405);
+    ui.send(&post, &[], &maybe).is(409).shows(&["yes or no"]);
+    assert_eq!(world.status("1")["status"], "waiting");
+
+    ui.send(&post, &[], &yes).is(303);
+    ui.send(&post, &[], &yes).is(409);
+    assert_eq!(answers(&world, "1"), ["yes"]);
+}
+
+#[test]
+fn an_answer_to_an_earlier_question_is_given_back() {
+    let world = World::new("");
+    interview(&world, "Which format?");
+    let ui = Ui::start(&world, &[]);
+    let (post, body) = filled(&ui.page("/"), "A long and careful answer");
+    world.run(&["answer", "export", "CSV"]).exits(0);
+    interview(&world, "Which columns?");
+    ui.send(&post, &[], &body).is(409).shows(&["no longer open", "A long and careful answer"]);
+
+    ui.send(&post, &[], &filled(&ui.page("/"), "名前 & date\r\n+ total").1).is(303);
+    assert_eq!(answers(&world, "export"), ["CSV", "名前 & date\n+ total"]);
+}
+
+#[test]
+fn an_answer_that_is_blank_too_long_or_cut_short_is_not_recorded() {
+    let world = World::new("");
+    interview(&world, "Which format?");
+    let ui = Ui::start(&world, &[]);
+    let (post, body) = filled(&ui.page("/"), " ");
+    ui.send(&post, &[], &body).is(409);
+    ui.send(&post, &[], &format!("{body}{}", "x".repeat(300_000))).is(413);
+    ui.send(&post, &["Content-Length: 5000"], &format!("{body}half of it")).is(400);
+    assert_eq!(world.status("export")["status"], "waiting");
+}

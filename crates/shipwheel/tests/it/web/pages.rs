@@ -1,0 +1,110 @@
+use std::collections::BTreeSet;
+
+use super::{Ui, held, hostile};
+use crate::world::{World, wait_until};
+
+#[test]
+fn an_empty_project_says_what_to_do_and_the_page_then_follows_its_first_run() {
+    let world = World::new("dev() { work; await go; finished; }");
+    let ui = Ui::start(&world, &[]);
+    ui.page("/").shows(&["No items yet", "shipwheel loop", "Not running"]);
+    ui.page("/timeline").shows(&["Nothing has run yet"]);
+    ui.page("/memory").shows(&["No lessons yet"]);
+    ui.page("/trends").shows(&["Nothing to plot yet"]);
+    assert!(!world.repo.join(".git/shipwheel").exists());
+
+    let running = world.issue(1, "Do it.").start(&["loop"]);
+    wait_until(|| ui.page("/").body.contains("dev, round 1"));
+    ui.page("/timeline").shows(&["Running", "still running"]);
+    world.release("go");
+    running.finish().exits(0);
+    let page = ui.page("/").shows(&["1 of 1 shipped"]);
+    let version = page.head.lines().find_map(|line| line.strip_prefix("ETag: ")).unwrap();
+    ui.send(&format!("GET {}", ui.home()), &[&format!("If-None-Match: {version}")], "").is(304);
+}
+
+#[test]
+fn an_item_of_two_rounds_is_told_in_full() {
+    let world = World::new(
+        r#"predict() { verdict '{"predictions": [{"category": "logic", "text": "Bounds slip.", "lesson": "bounds"}]}'; }
+           found() { finding important 'Off by one' | sed 's/}$/, "prediction": "P1"}/'; }
+           review() { if [ $ROUND = 1 ]; then judged "$(found)"; else judged "" "$(ruling F1 fixed)"; fi; }"#,
+    );
+    world.write(".shipwheel/memory/bounds.md", "Ranges here include their end.\n");
+    world.issue(1, "Count **well**.").run(&["loop", "--lane", "full"]).exits(0);
+    let ui = Ui::start(&world, &[]);
+    let rounds = ui.item(1, "").shows(&["Round 2", "blocked by F1", "Off by one", "Bounds slip.", "came true: F1"]);
+    let code = rounds.shows(&["item-1.txt:1", "work on item 1, turn 1"]).body;
+    assert!(!code.contains("turn 2"), "the code is shown as it was when the finding was raised");
+    ui.item(1, "task").shows(&["Count well."]);
+    ui.item(1, "diff").shows(&["item-1.txt", "+work on item 1, turn 2"]);
+    ui.item(1, "documents").shows(&["implementation", "test report", "Off by one"]);
+    ui.get(&ui.item(1, "transcripts").link("review-2")).shows(&["The code shows it."]);
+    ui.item(1, "log").shows(&["review blocked: F1", "shipped as"]);
+    ui.page("/timeline").shows(&["dev · scripted", "qa · scripted"]);
+    ui.page("/memory").shows(&["Ranges here include their end.", "1/1 (100%) of its predictions hit"]);
+    ui.page("/trends").shows(&["Hit rate", "100% overall", "2.0 overall"]);
+}
+
+#[test]
+fn the_transcripts_of_the_real_agents_read_as_conversations() {
+    for agent in ["claude", "codex"] {
+        let mut world = World::new("");
+        let _model = world.real_agents(|turn| turn.as_usual());
+        world.configure(&format!("roles.default = '{agent}'")).issue(1, "Do it.").run(&["loop"]).exits(0);
+        let page = Ui::start(&world, &[]).item(1, "transcripts");
+        let page = page.shows(&["Bash", "echo work &gt;&gt;work.txt", "of output", "Answer", "summary"]);
+        assert!(!page.body.contains("&quot;type&quot;"), "an event of {agent} is shown raw: {}", page.body);
+    }
+}
+
+#[test]
+fn a_feature_shows_its_plans_and_a_failed_item_what_to_do() {
+    let world = World::new(r#"dev() { verdict '{"status": "blocked", "summary": "No format is named."}'; }"#);
+    world.write("docs/development/export/requirements.md", "# Export\n\nRows leave as a file.\n");
+    world.write("docs/development/export/design.md", "# Design\n\nStream them.\n").run(&["ship", "export"]).exits(1);
+    let page = Ui::start(&world, &[]).item("export", "documents");
+    let page = page.shows(&["Rows leave as a file.", "Stream them.", "No format is named.", "shipwheel retry export"]);
+    assert!(!page.body.contains("markdownlint"));
+}
+
+#[test]
+fn a_change_that_has_not_landed_shows_its_held_paths() {
+    let world = held();
+    Ui::start(&world, &[]).item(1, "diff").shows(&["CLAUDE.mdheld path", "+Be brief."]);
+}
+
+#[test]
+fn hostile_text_is_text_on_every_page_that_a_link_leads_to() {
+    let world = hostile();
+    let ui = Ui::start(&world, &[]);
+    let (mut seen, mut links, mut quoting) = (BTreeSet::new(), vec![ui.home()], 0);
+    while let Some(link) = links.pop() {
+        if link.starts_with('#') || !seen.insert(link.clone()) {
+            continue;
+        }
+        assert!(link.starts_with('/') && !link.contains("planted"), "{link}");
+        let page = ui.get(&link).is(200);
+        for markup in ["<img src=/", "<img src=x", "<img src=\"/planted", "<script>", "<div onclick", "role=\"alert\""]
+        {
+            assert!(!page.body.contains(markup), "{markup} in {link}");
+        }
+        quoting += usize::from(page.body.contains("&lt;script&gt;"));
+        links.extend(page.values("href=\""));
+    }
+    assert!(quoting > 12, "{quoting} of {seen:#?}");
+}
+
+#[test]
+fn a_thousand_items_are_paged_found_and_all_in_the_graph() {
+    let world = World::new("");
+    for id in 1..=1000 {
+        world.issue(id, &if id > 1 { format!("Depends on: #{}", id / 2) } else { String::new() });
+    }
+    let ui = Ui::start(&world, &[]);
+    let first = ui.page("/").shows(&["0 of 1000 shipped", "1–100 of 1000", "20 of 1000 items"]);
+    ui.get(&first.link("page=10")).shows(&["901–1000 of 1000"]);
+    assert_eq!(ui.get(&format!("{}&q=ISSUE+777", ui.home())).body.matches("class=\"item\"").count(), 1);
+    let graph = ui.page("/graph").body;
+    assert_eq!((graph.matches("class=\"node").count(), graph.matches("class=\"edge").count()), (1000, 999));
+}
