@@ -46,10 +46,15 @@ pub fn restore(text: &str) -> String {
     text.replace(WORD_JOINER, "")
 }
 
-/// [`defuse`] for a commit message whose last line is our trailer, which has to stay as it is.
+/// [`defuse`] for a commit message whose last paragraph is its trailers, which have to stay as they are.
 pub fn defuse_message(message: &str) -> String {
-    let (text, trailer) = message.trim_end().rsplit_once('\n').unwrap_or(("", message));
-    format!("{}\n{trailer}\n", defuse(text))
+    let (text, trailers) = split_trailers(message);
+    format!("{}\n\n{trailers}\n", defuse(text))
+}
+
+/// A commit message of ours as its text and its last paragraph.
+pub fn split_trailers(message: &str) -> (&str, &str) {
+    message.trim_end().rsplit_once("\n\n").unwrap_or((message, ""))
 }
 
 /// Takes the hyphen out of the trailer's name wherever it occurs, so that no search finds a second one.

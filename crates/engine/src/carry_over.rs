@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use shipwheel_core::event::{Entry, Event, Head, Outcome};
+use shipwheel_core::event::{Candidate, Entry, Event, Head, Outcome};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
+use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::state::State;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{decode, slug};
 
 use crate::error::Result;
+use crate::forge::tracking_ref;
 use crate::project::Project;
 use crate::{files, loop_state};
 
@@ -71,18 +73,18 @@ impl<'a> CarryOver<'a> {
             if state.item(key).is_some_and(|item| item.outcome.is_some() || item.head.is_some()) {
                 continue;
             }
-            let event = match (progress.status.as_str(), &progress.branch) {
-                ("shipped", _) => Some(Event::Ended { outcome: Outcome::Shipped { commit: tip.clone() } }),
+            let events = match (progress.status.as_str(), &progress.branch) {
+                ("shipped", _) => vec![Event::Ended { outcome: Outcome::Shipped { commit: tip.clone() } }],
                 ("skipped", _) => {
                     let why = progress.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-                    Some(Event::Ended {
+                    vec![Event::Ended {
                         outcome: Outcome::Skipped { reason: format!("goal-workflow skipped it{why}") },
-                    })
+                    }]
                 }
                 (_, Some(branch)) => resume(project, branch, tip)?,
-                (_, None) => None,
+                (_, None) => Vec::new(),
             };
-            entries.extend(event.map(|event| (Some((*key).clone()), event)));
+            entries.extend(events.into_iter().map(|event| (Some((*key).clone()), event)));
         }
         Ok(entries)
     }
@@ -94,12 +96,19 @@ impl<'a> CarryOver<'a> {
 }
 
 /// Starts an item where its branch left the base. Dev's first turn then takes in the branch's commits as a draft.
-fn resume(project: &Project, branch: &str, base: &Oid) -> Result<Option<Event>> {
+fn resume(project: &Project, branch: &str, base: &Oid) -> Result<Vec<Event>> {
     let repo = &project.repo;
-    let Some(tip) = repo.tip(branch)?.filter(|_| branch.starts_with("feat/")) else { return Ok(None) };
-    let Some(fork) = repo.merge_base(&tip, base)?.filter(|fork| *fork != tip) else { return Ok(None) };
-    let head = Head { tree: repo.tree_of(&fork)?, commit: fork.clone(), fork, ..Head::default() };
-    Ok(Some(Event::Rebased { branch: branch.into(), head, stacked_on: Vec::new(), conflicts: Vec::new() }))
+    let Some(tip) = repo.tip(branch)?.filter(|_| branch.starts_with("feat/")) else { return Ok(Vec::new()) };
+    let Some(fork) = repo.merge_base(&tip, base)?.filter(|fork| *fork != tip) else { return Ok(Vec::new()) };
+    let head = Head { tree: repo.tree_of(&fork)?, commit: fork.clone(), fork: fork.clone(), ..Head::default() };
+    let mut events =
+        vec![Event::Rebased { branch: branch.into(), head, stacked_on: Vec::new(), conflicts: Vec::new() }];
+    if let Some(commit) = repo.resolve(&tracking_ref(branch))?
+        && repo.is_ancestor(&commit, &tip)?
+    {
+        events.push(Event::Forge(ForgeEvent::Adopted { head: Candidate { commit, base: fork } }));
+    }
+    Ok(events)
 }
 
 pub(crate) fn was_read(project: &Project, bytes: &[u8]) -> bool {

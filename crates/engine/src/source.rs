@@ -49,9 +49,10 @@ impl Source {
                 None => journal.insert(project.journal_to_read()?),
             };
             let name = forge.client.remote().full_name();
+            let (backlog, warnings) = forge::read_backlog(project, forge, journal, &self.ids, &self.labels)?;
             return Ok(Reading {
-                backlog: forge::read_backlog(forge, journal, &self.ids, &self.labels)?,
-                warnings: Vec::new(),
+                backlog,
+                warnings,
                 if_empty: format!(
                     "{name} has no open issues to take. Those of people without write access are taken only by id."
                 ),

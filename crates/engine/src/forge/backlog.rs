@@ -7,15 +7,25 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_core::task::{Standing, Task};
 use shipwheel_trackers::forge::{IssueState, Selection};
+use shipwheel_trackers::local::attach_background;
 
 use super::Forge;
 use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::journal::Journal;
+use crate::project::Project;
 
 /// The issues that are asked for, and unfinished items whose issues have been closed since they were last read.
-pub fn read_backlog(forge: &Forge, journal: &mut Journal, ids: &[ItemId], labels: &[String]) -> Result<Backlog> {
-    let listed = forge.client.backlog(&Selection { ids: ids.to_vec(), labels: labels.to_vec() })?;
+/// With them come any warnings.
+pub fn read_backlog(
+    project: &Project,
+    forge: &Forge,
+    journal: &mut Journal,
+    ids: &[ItemId],
+    labels: &[String],
+) -> Result<(Backlog, Vec<String>)> {
+    let mut listed = forge.client.backlog(&Selection { ids: ids.to_vec(), labels: labels.to_vec() })?;
+    let warnings = attach_background(&project.repo.checkout, &mut listed);
     let mut tasks: BTreeMap<_, _> = listed.into_iter().map(|task| (task.id.clone(), (task.key(), task))).collect();
     // Read after the issues, the journal knows of every merge that closed one of them.
     journal.catch_up()?;
@@ -53,7 +63,7 @@ pub fn read_backlog(forge: &Forge, journal: &mut Journal, ids: &[ItemId], labels
     }
     let mut backlog = Backlog::keyed(tasks.into_values());
     (backlog.ids, backlog.labels) = (ids.to_vec(), labels.to_vec());
-    Ok(backlog)
+    Ok((backlog, warnings))
 }
 
 fn is_open(task: &Task) -> bool {

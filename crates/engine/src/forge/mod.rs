@@ -1,13 +1,16 @@
 //! The connection to a project's forge: its API, and git over `origin`.
 
 mod backlog;
+mod filing;
 mod origin;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use shipwheel_agents::Cancel;
+use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::Oid;
+use shipwheel_core::item::Item;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_trackers::forge::{Client, ForgeError, Kind, Moment, Settings, TrackerUrl, Write};
 
@@ -44,6 +47,14 @@ impl Forge {
     pub fn issue_of(&self, task: &Task) -> Option<u64> {
         let is_ours = task.kind == TaskKind::Issue && task.source == self.client.remote().kind.name();
         task.id.as_str().parse().ok().filter(|_| is_ours)
+    }
+
+    /// The issue that merging this item closes. A person's own work names it in a trailer.
+    pub fn issue_shipped_by(&self, item: &Item) -> Option<u64> {
+        let start = format!("{TRAILER}: {}:", self.client.remote().kind.name());
+        let mut trailers = item.own.submission.iter().flat_map(|submission| &submission.trailers);
+        let named = || trailers.find_map(|line| line.strip_prefix(&start)?.split(':').next()?.parse().ok());
+        self.issue_of(&item.task).or_else(named)
     }
 }
 
@@ -83,6 +94,14 @@ impl Project {
         let base = self.config.base.clone().unwrap_or_else(|| client.default_branch().into());
         let forge = Forge { client, base, fetching: Mutex::default(), landing: Mutex::default() };
         Ok(Some(self.connection.get_or_init(|| forge)))
+    }
+
+    /// Makes `branch` the one that work lands on.
+    pub(crate) fn land_on(&mut self, branch: &str) {
+        self.config.base = Some(branch.into());
+        if let Some(forge) = self.connection.get_mut() {
+            forge.base = branch.into();
+        }
     }
 
     /// Connects, fetches the base, and makes sure that git may push: its login need not be the API's.

@@ -6,6 +6,7 @@ mod drive;
 mod intent;
 mod keep;
 mod lineage;
+mod proposal;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use crate::cast::Cast;
 use crate::consult::{Consultant, Request};
 use crate::documents::counted;
 use crate::error::{Error, Result};
+use crate::forge::{Forge, Patience};
 use crate::project::Project;
 use crate::run::{self, Observer, Options};
 use crate::{files, steps};
@@ -95,6 +97,7 @@ fn judge(
     interrupt: &Cancel,
 ) -> Result<Report> {
     let lock = desk::lock(project)?;
+    learn_issue(project, scope, observer, interrupt)?;
     let mut desk = Desk::open(project, &lock)?;
     let handover = desk.examine(errand, scope)?;
     if handover.key.is_some() {
@@ -107,6 +110,13 @@ fn judge(
         desk.keep(&handover)?;
     }
     Ok(Report::new(desk.journal.state(), handover))
+}
+
+/// Only `--issue` makes a stage other than `land` ask the forge anything.
+fn learn_issue(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<()> {
+    let Some(id) = scope.issue.as_ref().filter(|id| id.as_str().parse::<u64>().is_ok()) else { return Ok(()) };
+    let forge = project.connect(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    forge.map_or(Ok(()), |forge| proposal::learn_issue(project, forge, id))
 }
 
 /// Says which changes were picked, as much of that was inferred.
@@ -130,6 +140,7 @@ pub fn note(
     interrupt: &Cancel,
 ) -> Result<Report> {
     let lock = desk::lock(project)?;
+    learn_issue(project, scope, observer, interrupt)?;
     let mut desk = Desk::open(project, &lock)?;
     let handover = desk.examine(Errand::Note, scope)?;
     desk.hand_in(&handover)?;
@@ -152,8 +163,26 @@ pub fn note(
 }
 
 /// Puts the person's commits through the engine's queue, if the gate has passed that very patch.
-pub fn land(project: &mut Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
+/// `confirm` is asked before anything is changed on a forge.
+pub fn land(
+    project: &mut Project,
+    scope: &Scope,
+    confirm: &dyn Fn(&Forge) -> Result<()>,
+    observer: &dyn Observer,
+    interrupt: &Cancel,
+) -> Result<Report> {
     let lock = desk::lock(project)?;
+    project.connect(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    learn_issue(project, scope, observer, interrupt)?;
+    if let Some(forge) = project.landing_forge()
+        && let Some(item) = proposal::unsettled(project, forge)?
+    {
+        confirm(forge)?;
+        let base = item.own.submission.as_ref().map_or(&forge.base, |given| &given.base).clone();
+        let at = checkout::Position::find(project, Some(&base), None)?;
+        let handover = Handover { at, key: Some(item.key.clone()), entries: Vec::new(), uncommitted: Vec::new() };
+        return queue(project, handover, &item.task, None, observer, interrupt);
+    }
     let mut desk = Desk::open(project, &lock)?;
     let handover = desk.examine(Errand::Land, scope)?;
     if let (true, Some(name)) = (handover.at.is_partial, &scope.base) {
@@ -169,13 +198,27 @@ pub fn land(project: &mut Project, scope: &Scope, observer: &dyn Observer, inter
         observer
             .remark(&format!("the review was not made against issue {}, so this ships it on your word", issue.task.id));
     }
+    if let Some(forge) = project.landing_forge() {
+        proposal::require_topic_branch(project, forge)?;
+        confirm(forge)?;
+    }
     desk.hand_in(&handover)?;
     drop(desk);
+    queue(project, handover, &item.task, issue, observer, interrupt)
+}
 
-    project.config.base = Some(handover.at.base.clone());
+fn queue(
+    project: &mut Project,
+    handover: Handover,
+    task: &Task,
+    issue: Option<Arc<Item>>,
+    observer: &dyn Observer,
+    interrupt: &Cancel,
+) -> Result<Report> {
+    project.land_on(&handover.at.base);
     // Their change may be the very fix for a red base. What lands has to be green all the same.
     let options = Options { red_base: true, ..Options::default() };
-    let ending = run::run(project, &Backlog::new(vec![Task::clone(&item.task)]), &options, observer, interrupt)?;
+    let ending = run::run(project, &Backlog::new(vec![task.clone()]), &options, observer, interrupt)?;
     let mut report = Report::new(&ending.survey.state, handover);
     let landed = report.work.as_ref().map(|(_, item)| item.clone());
     match (landed.as_ref().and_then(|item| item.outcome.clone()), issue) {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use shipwheel_core::state::State;
-use shipwheel_core::task::{Task, TaskKind};
+use shipwheel_core::task::{Standing, Task, TaskKind};
 use shipwheel_trackers::local::{self, NewIssue};
 
 use crate::error::{Error, Result};
+use crate::forge::Forge;
 use crate::project::Project;
 use crate::{files, lock};
 
@@ -18,6 +19,8 @@ const LOCK_WAIT: Duration = Duration::from_secs(60);
 /// The backlog as it is now. No other Shipwheel adds to it until this is dropped.
 pub struct Filing<'a> {
     project: &'a Project,
+    /// Where issues go, if not into the folder.
+    forge: Option<&'a Forge>,
     folder: PathBuf,
     pub issues: Vec<Task>,
     /// Issues that the journal knows, and that are no longer in the backlog.
@@ -28,9 +31,18 @@ pub struct Filing<'a> {
 }
 
 impl<'a> Filing<'a> {
+    /// The backlog of a forge. It numbers issues itself, so `next_id` only tells new ones from those that exist.
+    pub fn on_forge(project: &'a Project, forge: &'a Forge) -> Result<Self> {
+        let lock = take_lock(project)?;
+        let filed = forge.client.filed_issues()?;
+        let next_id = filed.iter().filter_map(|task| forge.issue_of(task)).max().unwrap_or(0).saturating_add(1);
+        let (gone, issues) =
+            filed.into_iter().partition(|task| matches!(task.standing, Standing::Done | Standing::Withdrawn(_)));
+        Ok(Self { project, forge: Some(forge), folder: PathBuf::new(), issues, gone, next_id, _lock: lock })
+    }
+
     pub fn open(project: &'a Project, state: &State) -> Result<Self> {
-        let busy = || Error::refused("another Shipwheel is writing issues", "run this again when it has finished");
-        let lock = lock::wait_for_named(&project.journal_dir(), "filing", LOCK_WAIT)?.ok_or_else(busy)?;
+        let lock = take_lock(project)?;
         let checkout = &project.repo.checkout;
         let backlog = local::load(checkout, None)?;
         let journaled = || state.items().filter(|item| item.task.kind == TaskKind::Issue);
@@ -49,6 +61,7 @@ impl<'a> Filing<'a> {
         let gone = gone.map(|item| Task::clone(&item.task)).collect();
         Ok(Self {
             project,
+            forge: None,
             folder: backlog.location,
             issues: backlog.tasks,
             gone,
@@ -57,8 +70,12 @@ impl<'a> Filing<'a> {
         })
     }
 
-    /// Writes issues that are numbered from `next_id`, prerequisites first. Says where each one is.
-    pub fn write(&self, issues: &[NewIssue]) -> Result<Vec<String>> {
+    /// Writes issues that are numbered from `next_id`, prerequisites first. Says where each one is. On a forge they
+    /// take the numbers that it gives them.
+    pub fn write(&self, issues: &mut [NewIssue]) -> Result<Vec<String>> {
+        if let Some(forge) = self.forge {
+            return forge.file(issues);
+        }
         let write = |issue: &NewIssue| {
             let path = self.folder.join(issue.file_name());
             if path.symlink_metadata().is_ok() {
@@ -69,4 +86,9 @@ impl<'a> Filing<'a> {
         };
         issues.iter().map(write).collect()
     }
+}
+
+fn take_lock(project: &Project) -> Result<File> {
+    let busy = || Error::refused("another Shipwheel is writing issues", "run this again when it has finished");
+    lock::wait_for_named(&project.journal_dir(), "filing", LOCK_WAIT)?.ok_or_else(busy)
 }

@@ -23,8 +23,8 @@ pub fn write_drafts(project: &Project, journal: &mut Journal) -> Result<()> {
         let is_missing =
             |found: &&Finding| filing.issues.iter().all(|issue| !issue.body.contains(&origin(&item, found)));
         let missing = deferred(&item).filter(is_missing).zip(filing.next_id..);
-        let drafts: Vec<_> = missing.map(|(found, id)| draft(&item, found, id)).collect();
-        journal.append([(Some(item.key.clone()), Event::FollowedUp { issues: filing.write(&drafts)? })])?;
+        let mut drafts: Vec<_> = missing.map(|(found, id)| draft(&item, found, id)).collect();
+        journal.append([(Some(item.key.clone()), Event::FollowedUp { issues: filing.write(&mut drafts)? })])?;
     }
     Ok(())
 }

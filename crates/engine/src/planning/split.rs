@@ -60,10 +60,10 @@ impl<'a> Split<'a> {
     }
 
     /// Returns each new issue with where it is.
-    pub fn write(self) -> Result<Vec<(NewIssue, String)>> {
+    pub fn write(&self) -> Result<Vec<(NewIssue, String)>> {
         let filing = self.filing()?;
-        let issues = self.missing(&filing);
-        let places = filing.write(&issues)?;
+        let mut issues = self.missing(&filing);
+        let places = filing.write(&mut issues)?;
         if self.desk.item()?.planning.proposal.is_some() {
             self.desk.record([Event::Written { role: Role::Issues, basis: self.basis.clone() }])?;
         }
@@ -142,6 +142,10 @@ impl<'a> Split<'a> {
     }
 
     fn filing(&self) -> Result<Filing<'a>> {
-        Filing::open(self.desk.project, self.desk.project.journal_to_read()?.state())
+        let project = self.desk.project;
+        match project.forge() {
+            Some(forge) => Filing::on_forge(project, forge),
+            None => Filing::open(project, project.journal_to_read()?.state()),
+        }
     }
 }

@@ -6,6 +6,7 @@ use shipwheel_core::item::Item;
 use shipwheel_core::task::TaskKind;
 
 use super::Work;
+use super::forge::ForgeBranch;
 use crate::error::Result;
 use crate::git::{Merged, Repo};
 
@@ -31,10 +32,11 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         match &self.item.head {
             Some(head) => self.move_onto(&fork, repo.transplant(&head.fork, &head.commit, &fork)?, onto),
             None => {
-                let (branch, head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone())?);
+                let ((branch, pushed), head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone())?);
                 let stacked_on = onto.to_vec();
-                self.record(Event::Rebased { branch: branch.clone(), head, stacked_on, conflicts: Vec::new() });
-                if onto.is_empty() { self.resume_from_forge(&branch) } else { Ok(()) }
+                self.record(Event::Rebased { branch, head, stacked_on, conflicts: Vec::new() });
+                pushed.filter(|_| onto.is_empty()).into_iter().for_each(|head| self.resume_from(head));
+                Ok(())
             }
         }
     }
@@ -64,18 +66,21 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         self.shop.head(fork, commit)
     }
 
-    /// A branch of the same name that is there already is someone else's.
-    fn free_branch_name(&self) -> Result<String> {
+    /// A branch of the same name that is there already is someone else's, unless the forge has this item's work on it.
+    fn free_branch_name(&self) -> Result<(String, Option<Head>)> {
         let (repo, mut wanted) = (&self.shop.repo, self.item.task.branch());
         if repo.tip("feat")?.is_some() {
             wanted = wanted.replace('/', "-");
         }
         let (mut name, mut attempt) = (wanted.clone(), 1);
-        while repo.tip(&name)?.is_some() || self.is_taken_on_forge(&name)? {
-            attempt += 1;
+        loop {
+            match self.forge_branch(&name)? {
+                ForgeBranch::Ours(head) => return Ok((name, Some(head))),
+                ForgeBranch::Absent if repo.tip(&name)?.is_none() => return Ok((name, None)),
+                _ => attempt += 1,
+            }
             name = format!("{wanted}-{attempt}");
         }
-        Ok(name)
     }
 
     /// What a person committed on the item's branch becomes its work, and goes through the gate like any edit.

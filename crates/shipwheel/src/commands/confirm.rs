@@ -38,13 +38,16 @@ pub fn change(session: &Session, forge: &Forge, what: &str) -> Result<()> {
     let place = format!("{} on {}", remote.full_name(), remote.host());
     if !session.is_interactive() {
         let problem = format!("this would {what} in {place}, and there is no terminal to confirm that");
-        return Err(Error::refused(problem, "check the plan, then run the same command with --yes"));
+        return Err(Error::refused(problem, "to go ahead, run the same command with --yes"));
     }
     say(&plain(&format!("In {place}, this will {what}.")));
     let answer = rustyline::DefaultEditor::new().and_then(|mut editor| editor.readline("Go ahead? [y/N] "));
     match answer.map(|answer| answer.trim().to_lowercase()).as_deref() {
         Ok("y" | "yes") => Ok(()),
         Err(rustyline::error::ReadlineError::Interrupted) => Err(Error::Interrupted),
-        _ => Err(Error::refused("the plan was not confirmed, so nothing was changed", "narrow it with ids or --label")),
+        _ => Err(Error::refused(
+            "that was not confirmed, so nothing was changed",
+            "run it again and answer `y` to go ahead",
+        )),
     }
 }

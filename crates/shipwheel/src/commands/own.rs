@@ -10,6 +10,7 @@ use shipwheel_core::state::State;
 use shipwheel_core::text::{one_line, tail};
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Result;
+use shipwheel_engine::forge::Forge;
 use shipwheel_engine::journal::News;
 use shipwheel_engine::own::{self, Report, Scope};
 use shipwheel_engine::project::Project;
@@ -45,6 +46,9 @@ pub enum Command {
         /// Count this issue as shipped
         #[arg(long, value_name = "ID", value_parser = super::item_id)]
         issue: Option<ItemId>,
+        /// Push, open the pull request and merge it without being asked; only a forge needs this
+        #[arg(long, short)]
+        yes: bool,
     },
 }
 
@@ -75,8 +79,18 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Note { text, changes } => {
             (Errand::Note, own::note(&project, &changes.into(), &text.join(" "), &Steps, interrupt)?)
         }
-        Command::Land { base, issue } => {
-            (Errand::Land, own::land(&mut project, &Scope { base, issue, committed: true }, &Steps, interrupt)?)
+        Command::Land { base, issue, yes } => {
+            let confirm = |forge: &Forge| {
+                if yes {
+                    Ok(())
+                } else {
+                    super::confirm::change(session, forge, "push your branch and land it by pull request")
+                }
+            };
+            (
+                Errand::Land,
+                own::land(&mut project, &Scope { base, issue, committed: true }, &confirm, &Steps, interrupt)?,
+            )
         }
     };
     let (exit, result) = match &report.work {

@@ -36,13 +36,7 @@ impl Client {
     ///
     /// An issue whose prerequisite is open but not selected, an open pull request, or open elsewhere, is `Blocked`.
     pub fn backlog(&self, selection: &Selection) -> Result<Vec<Task>> {
-        let mut reading = Reading {
-            client: self,
-            repository: Repository { host: self.remote.host().into(), path: self.remote.full_name() },
-            issues: self.issues("open")?.into_iter().map(|issue| (issue.number, issue)).collect(),
-            trusted: HashMap::new(),
-            met: HashMap::new(),
-        };
+        let mut reading = Reading::new(self, self.issues("open")?);
         let named = selection.ids.iter().map(|id| reading.named(id)).collect::<Result<BTreeSet<_>>>()?;
         let (mut records, mut selected) = (Vec::new(), BTreeSet::new());
         for issue in reading.issues.clone().values() {
@@ -79,9 +73,28 @@ impl Client {
         tasks.sort_by(|left, right| left.id.cmp(&right.id));
         Ok(tasks)
     }
+
+    /// Every issue by someone with write access, open or closed, from its own text alone.
+    pub fn filed_issues(&self) -> Result<Vec<Task>> {
+        let (mut reading, mut records) = (Reading::new(self, Vec::new()), Vec::new());
+        for issue in self.issues("all")? {
+            records.extend(reading.is_trusted(&issue.post)?.then(|| record(&issue)));
+        }
+        Ok(issue::tasks(self.remote.kind.name(), Some(&reading.repository), records))
+    }
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    fn new(client: &'a Client, issues: Vec<Issue>) -> Self {
+        Self {
+            client,
+            repository: Repository { host: client.remote.host().into(), path: client.remote.full_name() },
+            issues: issues.into_iter().map(|issue| (issue.number, issue)).collect(),
+            trusted: HashMap::new(),
+            met: HashMap::new(),
+        }
+    }
+
     fn find(&mut self, id: &ItemId) -> Result<Option<&Issue>> {
         let Ok(number) = id.as_str().trim_start_matches('#').parse() else { return Ok(None) };
         if !self.issues.contains_key(&number) {

@@ -19,6 +19,8 @@ pub struct NewIssue {
     pub body: String,
     /// The keys of issues that come earlier in the same call.
     pub depends_on: Vec<String>,
+    /// Prerequisites that are on the forge already.
+    pub follows: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +72,9 @@ impl Client {
         let mut created: HashMap<&str, Issue> = HashMap::new();
         let mut results = Vec::new();
         for new in issues {
-            let prerequisites: Vec<_> = new.depends_on.iter().filter_map(|key| created.get(key.as_str())).collect();
+            let earlier = existing.iter().filter(|issue| new.follows.contains(&issue.number));
+            let prerequisites: Vec<_> =
+                earlier.chain(new.depends_on.iter().filter_map(|key| created.get(key.as_str()))).collect();
             let issue = self.ensure_issue(new, &prerequisites, &existing)?;
             let mut linked = HashSet::new();
             if !prerequisites.is_empty() {

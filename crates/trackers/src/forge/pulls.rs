@@ -31,6 +31,8 @@ pub struct Merge<'a> {
     pub head: &'a Oid,
     pub title: &'a str,
     pub body: &'a str,
+    /// Lines that are not a model's, such as a co-author's. They go before ours as they are.
+    pub trailers: &'a str,
     /// The issue that must still be open.
     pub issue: Option<u64>,
     /// The commit with our trailer on the fetched base, if there is one. Then only the pull request is put right.
@@ -162,10 +164,12 @@ impl Client {
             Ci::Pending(_) | Ci::Failed(_) => return Ok(MergeOutcome::NotYet("its checks have not passed".into())),
         }
         let body: Vec<_> = merge.body.lines().filter(|line| *line != trailer).collect();
+        let others: String =
+            merge.trailers.lines().filter(|line| *line != trailer).flat_map(|line| [line, "\n"]).collect();
         let commit = MergeCommit {
             head: merge.head,
             title: format!("{} (#{})", inert_title(merge.title), pull.number),
-            message: format!("{}\n\n{trailer}", inert_body(&body.join("\n"))).trim_start().into(),
+            message: format!("{}\n\n{others}{trailer}", inert_body(&body.join("\n"))).trim_start().into(),
             methods: self.repository.merge_methods(),
             is_behind: !missing.is_empty(),
         };

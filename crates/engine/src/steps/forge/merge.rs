@@ -3,7 +3,7 @@
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
-use shipwheel_core::defuse::TRAILER;
+use shipwheel_core::defuse::{TRAILER, split_trailers};
 use shipwheel_core::event::{Candidate, Event, Outcome};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::ForgeEvent;
@@ -63,9 +63,10 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             // The head is a person's commit, which says nothing about the whole change.
             message = self.commit_message();
         }
-        let (title, body) = message.split_once('\n').unwrap_or((&message, ""));
+        let (text, trailers) = split_trailers(&message);
+        let (title, body) = text.split_once('\n').unwrap_or((text, ""));
         let (head, issue, landed) = (&staged.commit, forge.issue_of(&item.task), landed.as_ref());
-        Ok(forge.client.merge(&Merge { key: &item.key, pull, head, title, body, issue, landed })?)
+        Ok(forge.client.merge(&Merge { key: &item.key, pull, head, title, body, trailers, issue, landed })?)
     }
 
     pub(super) fn settle(&mut self, forge: &Forge) -> Result<()> {
@@ -75,9 +76,18 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if let Some(pull) = pull.as_ref().filter(|pull| pull.state == PullState::Open) {
             // The commit is on the base, so this only puts the pull request right.
             let (key, head, landed) = (&item.key, &pull.head, Some(merged));
-            forge.client.merge(&Merge { key, pull: pull.number, head, title: "", body: "", issue: None, landed })?;
+            forge.client.merge(&Merge {
+                key,
+                pull: pull.number,
+                head,
+                title: "",
+                body: "",
+                trailers: "",
+                issue: None,
+                landed,
+            })?;
         }
-        if let Some(issue) = forge.issue_of(&item.task) {
+        if let Some(issue) = forge.issue_shipped_by(item) {
             forge.client.comment_once(issue, item.key.as_str(), &self.farewell(merged, pull.as_ref()))?;
             forge.client.close_issue(issue)?;
         }

@@ -9,6 +9,8 @@ use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::proposal::{ForgeEvent, ForgeStep};
 use shipwheel_trackers::forge::{ForgeError, IssueState, PullRequest, PullState};
 
+pub(super) use publish::ForgeBranch;
+
 use super::Work;
 use crate::error::{Error, Result};
 use crate::forge::Forge;

@@ -10,8 +10,15 @@ use shipwheel_trackers::forge::{NewPullRequest, PullState};
 use crate::config::LandMode;
 use crate::documents;
 use crate::error::Result;
-use crate::forge::{Forge, sleep, tracking_ref};
+use crate::forge::{Forge, sleep};
 use crate::steps::Work;
+
+pub(in crate::steps) enum ForgeBranch {
+    Absent,
+    /// It holds this item's work, from a run that this journal knows nothing of.
+    Ours(Head),
+    Foreign,
+}
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     /// The commit to propose for a staged one. A push reruns CI and can dismiss approvals, so what is on the forge
@@ -66,7 +73,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             base: &forge.base,
             title: &redactor.redact(&item.task.title),
             body: &redactor.redact(&documents::pull_request_body(item)),
-            issue: forge.issue_of(&item.task),
+            issue: forge.issue_shipped_by(item),
         })?;
         let published = Pull { number: pull.number, url: pull.url.clone() };
         self.note(ForgeEvent::Published { pull: published, head: staged.clone() })?;
@@ -81,52 +88,70 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 
     /// What someone pushed to the branch becomes part of the item's work, and goes through the gate like any edit.
     fn adopt_pushed_commits(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
-        let (repo, proposal, branch) = (&self.shop.repo, &self.item.proposal, self.item.branch());
+        let (repo, item, branch) = (&self.shop.repo, self.item, self.item.branch());
         let (theirs, base) = (forge.fetch(repo, &branch)?, forge.fetch_base(repo)?);
-        let mut built_on = proposal.pushed.as_ref().map(|pushed| &pushed.commit);
-        for ours in &proposal.ours {
-            // A push may have been the last thing that a killed run did.
-            if repo.resolve(ours.as_str())?.is_some() && repo.is_ancestor(ours, &theirs)? {
-                built_on = Some(ours);
+        let foreign =
+            format!("origin's {branch} has commits that are no part of this work; pull them, or rename that branch");
+        let Some(their_base) = repo.merge_base(&theirs, &base)? else { return self.park(foreign) };
+        let is_handed_in =
+            item.own.submission.as_ref().map_or(Ok(false), |given| repo.is_ancestor(&theirs, &given.tip))?;
+        match self.built_on(&theirs)? {
+            _ if is_handed_in => {}
+            None if repo.shipped(&theirs)?.contains_key(&item.key) => {}
+            None => return self.park(foreign),
+            Some(built_on) => {
+                let fork = if repo.is_ancestor(&staged.base, &their_base)? { &their_base } else { &staged.base };
+                let with_theirs = repo.transplant(built_on, &theirs, &staged.commit)?.tree;
+                // Bringing in the base, as a forge's "update branch" button does, is no edit.
+                let is_edit = with_theirs != repo.transplant(&staged.base, &staged.commit, fork)?.tree;
+                if is_edit && item.own.submission.is_some() {
+                    return self.park(foreign);
+                } else if is_edit {
+                    let head = self.save(fork, fork, &with_theirs, "pushed by hand")?;
+                    self.record(Event::Drafted { head });
+                }
             }
-        }
-        let (Some(built_on), Some(their_base)) = (built_on, repo.merge_base(&theirs, &base)?) else {
-            return self.park(format!("origin has a branch {branch} that is someone else's; rename or delete it"));
-        };
-        let fork = if repo.is_ancestor(&staged.base, &their_base)? { &their_base } else { &staged.base };
-        let with_theirs = repo.transplant(built_on, &theirs, &staged.commit)?.tree;
-        // Bringing in the base, as a forge's "update branch" button does, is no edit.
-        if with_theirs != repo.transplant(&staged.base, &staged.commit, fork)?.tree {
-            let head = self.save(fork, fork, &with_theirs, "pushed by hand")?;
-            self.record(Event::Drafted { head });
         }
         self.note(ForgeEvent::Adopted { head: Candidate { commit: theirs, base: their_base } })
     }
 
-    /// Whether the forge has a branch of this name that is not this item's.
-    pub(in crate::steps) fn is_taken_on_forge(&self, branch: &str) -> Result<bool> {
-        let (repo, Some(forge)) = (&self.shop.repo, self.shop.project.landing_forge()) else { return Ok(false) };
-        if forge.tip(repo, branch)?.is_none() {
-            return Ok(false);
+    /// What the branch held before someone moved it to `theirs`. A killed run may have pushed and not said so.
+    fn built_on(&self, theirs: &Oid) -> Result<Option<&'b Oid>> {
+        let (repo, proposal) = (&self.shop.repo, &self.item.proposal);
+        let pushed = proposal.pushed.as_ref().map(|pushed| &pushed.commit);
+        for ours in proposal.ours.iter().rev().take_while(|ours| Some(*ours) != pushed) {
+            let is_older = |pushed| repo.is_ancestor(ours, pushed);
+            if repo.resolve(ours.as_str())?.is_some()
+                && repo.is_ancestor(ours, theirs)?
+                && !pushed.map_or(Ok(false), is_older)?
+            {
+                return Ok(Some(ours));
+            }
         }
-        Ok(self.work_from_another_clone(&forge.fetch(repo, branch)?)?.is_none())
+        Ok(pushed)
     }
 
-    /// Carries on from the item's branch on the forge, if a run in another clone left one.
-    pub(in crate::steps) fn resume_from_forge(&mut self, branch: &str) -> Result<()> {
-        let repo = &self.shop.repo;
-        let fetched = self.shop.project.landing_forge().map(|_| repo.resolve(&tracking_ref(branch)));
-        let Some(tip) = fetched.transpose()?.flatten() else { return Ok(()) };
-        let Some(head) = self.work_from_another_clone(&tip)? else { return Ok(()) };
-        let pushed = Candidate { commit: tip, base: head.fork.clone() };
+    /// Whose the forge's branch of this name is.
+    pub(in crate::steps) fn forge_branch(&self, name: &str) -> Result<ForgeBranch> {
+        let (shop, Some(forge)) = (self.shop, self.shop.project.landing_forge()) else {
+            return Ok(ForgeBranch::Absent);
+        };
+        if forge.tip(&shop.repo, name)?.is_none() {
+            return Ok(ForgeBranch::Absent);
+        }
+        let tip = forge.fetch(&shop.repo, name)?;
+        Ok(match shop.repo.merge_base(&tip, &shop.base_tip()?)? {
+            Some(fork) if shop.repo.shipped(&tip)?.contains_key(&self.item.key) => {
+                ForgeBranch::Ours(shop.head(&fork, tip)?)
+            }
+            _ => ForgeBranch::Foreign,
+        })
+    }
+
+    /// Carries on from what another clone pushed.
+    pub(in crate::steps) fn resume_from(&mut self, head: Head) {
+        let pushed = Candidate { commit: head.commit.clone(), base: head.fork.clone() };
         self.record(Event::Drafted { head });
-        self.note(ForgeEvent::Adopted { head: pushed })
-    }
-
-    fn work_from_another_clone(&self, tip: &Oid) -> Result<Option<Head>> {
-        let shop = self.shop;
-        let fork = shop.repo.merge_base(tip, &shop.base_tip()?)?;
-        let is_this_items = shop.repo.shipped(tip)?.contains_key(&self.item.key);
-        fork.filter(|_| is_this_items).map(|fork| shop.head(&fork, tip.clone())).transpose()
+        self.record(Event::Forge(ForgeEvent::Adopted { head: pushed }));
     }
 }

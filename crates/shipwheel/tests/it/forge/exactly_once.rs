@@ -10,15 +10,6 @@ on_both_forges!(
     a_lost_request_and_reply_at_every_write_repeat_nothing
 );
 
-/// Runs until it is killed before this write, and again until it is killed after it.
-fn kill_around(world: &World, args: &[&str], write: &str) {
-    for side in ["before", "after"] {
-        let point = format!("{side} forge {write}");
-        let ran = Running::start(world.shipwheel(args).env("SHIPWHEEL_FAILPOINT", &point)).finish();
-        assert_eq!(ran.says(&format!("failpoint: {point}")).code, None);
-    }
-}
-
 fn a_kill_before_and_after_every_write_repeats_nothing(forge: &dyn Forge) {
     let world = project(forge, "");
     issue(forge, "Do it.");

@@ -1,5 +1,6 @@
 //! Issues to merged pull requests: one suite, on a stand-in for GitHub and on a real Gitea.
 
+mod commands;
 mod exactly_once;
 mod limits;
 mod people;
@@ -33,6 +34,15 @@ fn configure(world: &World, forge: &dyn Forge, land: &str) {
 
 fn require_ci(forge: &dyn Forge) {
     forge.protect(&Protection { checks: vec![CI], ..Protection::default() });
+}
+
+/// Runs until it is killed before this write, and again until it is killed after it.
+fn kill_around(world: &World, args: &[&str], write: &str) {
+    for side in ["before", "after"] {
+        let point = format!("{side} forge {write}");
+        let ran = Running::start(world.shipwheel(args).env("SHIPWHEEL_FAILPOINT", &point)).finish();
+        assert_eq!(ran.says(&format!("failpoint: {point}")).code, None);
+    }
 }
 
 fn issue(forge: &dyn Forge, body: &str) -> u64 {

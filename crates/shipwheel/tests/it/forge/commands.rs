@@ -1,0 +1,93 @@
+//! `issues` and `land` where the tracker is a forge.
+
+use shipwheel_testkit::on_both_forges;
+
+use super::*;
+
+on_both_forges!(
+    issues_are_created_once_with_real_numbers_whatever_kills_it,
+    land_takes_the_users_branch_through_a_pull_request_and_keeps_what_they_pushed,
+    land_hands_a_ci_failure_back_and_tidies_up_after_a_kill,
+);
+
+const SPLIT: &str = r##"
+part() { printf '{"key": "%s", "title": "Add the %s", "description": "Fixes #1.", "criteria": ["It works"], "depends_on": [%s]}' "$1" "$1" "$2"; }
+issues() { verdict "{\"issues\": [$(part field '"#1"'), $(part filter '"field"'), $(part menu '"field", "filter"')]}"; }"##;
+
+fn issues_are_created_once_with_real_numbers_whatever_kills_it(forge: &dyn Forge) {
+    let world = project(forge, SPLIT);
+    world.write("tasks/prd-colours.md", "# Colours\n\nCards come in colours.\n");
+    issue(forge, "Was here before.");
+    forge.site().push("other", "other.txt", "Something else");
+    forge.open_pull("other", "It takes a number too.");
+    world.run(&["issues", "colours"]).exits(3).says("Add the menu");
+    assert_eq!(forge.issues(), [1]);
+
+    let create = ["issues", "colours", "--yes", "--json"];
+    kill_around(&world, &create, "CreateIssue");
+    let point = ("SHIPWHEEL_FAILPOINT", "after forge LinkIssues");
+    assert_eq!(Running::start(world.shipwheel(&create).envs([point])).finish().code, None);
+    let written = world.run(&create).exits(0).json();
+    assert_eq!((&written["issues"][0]["id"], &written["issues"][0]["depends_on"]), (&json!("5"), &json!(["3", "4"])));
+    assert_eq!(world.run(&create).exits(0).json()["status"], "unchanged");
+    assert_eq!((forge.issues(), world.calls().len()), (vec![1, 3, 4, 5], 1));
+
+    let plan = world.run(&["loop", "--dry-run", "--json"]).exits(0);
+    assert_eq!(
+        ["3", "4", "5"].map(|id| plan.item(id)["depends_on"].clone()),
+        [json!(["1"]), json!(["3"]), json!(["3", "4"])]
+    );
+    forge.close(1);
+    configure(&world, forge, "mode = 'branch'");
+    world.run(&["loop", "3"]).exits(3);
+    assert!(world.prompt("dev", "3", 1).contains("Cards come in colours."));
+}
+
+/// Issue 1, and a commit for it on the branch `work`.
+fn own_work(forge: &dyn Forge) -> World {
+    let world = project(forge, "");
+    issue(forge, "## Acceptance Criteria\n- [ ] It answers");
+    world.git(&["switch", "--quiet", "--create", "work"]);
+    let message = "Answer it\n\nCo-authored-by: A Friend <friend@example.com>";
+    world.write("a.txt", "the answer\n").commit().git(&["commit", "--quiet", "--amend", "--message", message]);
+    world
+}
+
+fn land_takes_the_users_branch_through_a_pull_request_and_keeps_what_they_pushed(forge: &dyn Forge) {
+    let world = own_work(forge);
+    forge.site().git(&world.repo, &["push", "--quiet", "origin", "work"]);
+    let pushed = world.git(&["rev-parse", "work"]);
+    let tip = world.write("a.txt", "a better answer\n").commit().git(&["rev-parse", "work"]);
+    forge.site().push("main", "theirs.txt", "By a colleague");
+    world.run(&["land", "--yes"]).exits(1).says("not been reviewed");
+    world.run(&["review", "--issue", "1"]).exits(0);
+    assert_eq!(world.input("review", "branch:work", 1)["criteria"][0]["text"], "It answers");
+    world.run(&["land"]).exits(2).says("--yes");
+    assert_eq!(forge.pulls(), []);
+
+    world.run(&["land", "--yes"]).exits(0).says("Issue 1 has shipped");
+    let pull = &forge.pulls()[0];
+    assert!(pull.merged && forge.site().landed()[0].contains("\nCo-authored-by: A Friend"));
+    assert_eq!((forge.comments(1).len(), forge.is_open(1), forge.site().branches()), (1, false, vec!["main".into()]));
+    world.git(&["merge-base", "--is-ancestor", &pushed, &pull.head]);
+    assert_eq!(
+        (world.git(&["rev-parse", "work"]), world.git(&["show", "main:a.txt"])),
+        (tip, "a better answer".into())
+    );
+}
+
+fn land_hands_a_ci_failure_back_and_tidies_up_after_a_kill(forge: &dyn Forge) {
+    let world = own_work(forge);
+    require_ci(forge);
+    let mut verdicts = ["failure"].into_iter();
+    let _ci = forge.script_ci(CI, Box::new(move |_| verdicts.next().unwrap_or("success")));
+    world.run(&["review"]).exits(0);
+    let land = ["land", "--yes", "--issue", "1"];
+    world.run(&land).exits(1).says("build says failure");
+    world.write("a.txt", "a better answer\n").commit().run(&["review"]).exits(0);
+    kill_around(&world, &land, "Merge");
+    world.run(&land).exits(0).says("Landed on main");
+    assert_eq!((forge.pulls().len(), merged(forge).len(), forge.site().branches()), (1, 1, vec!["main".into()]));
+    assert_eq!((forge.comments(1).len(), forge.is_open(1)), (1, false));
+    assert!(world.calls().iter().all(|call| !call.starts_with("dev")));
+}
