@@ -57,7 +57,8 @@ const RETRO_MORAL: &str = "An issue that cost something gets a retro. A lesson i
 const THINGS_TO_TRY: &str = "  git log                   one commit for each issue, with its note
   shipwheel show 2 review   the findings and rulings of each round
   shipwheel log 4           everything that happened to one issue
-  shipwheel memory list     what it learned from issue 2";
+  shipwheel memory list     what it learned from issue 2
+  shipwheel ui              all of it, in a browser";
 
 /// Ship a sample backlog in a temporary folder; needs only git and sh
 #[derive(clap::Args)]

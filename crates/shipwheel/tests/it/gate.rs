@@ -206,7 +206,6 @@ fn invariant_7_rounds_time_and_money_are_bounded_and_the_work_stays_on_its_branc
         (never_satisfied, "", 1, "after 5 rounds", 5),
         (never_satisfied, "limits.item_usd = 0.025", 3, "budget", 2),
         (never_satisfied, "limits.run_usd = 0.025", 3, "limits.run_usd", 2),
-        ("review() { await never; }", "limits.agent_timeout = '2s'", 1, "timeout", 1),
     ];
     for (roles, config, code, reason, dev_turns) in cases {
         let world = World::new(roles);
@@ -215,4 +214,11 @@ fn invariant_7_rounds_time_and_money_are_bounded_and_the_work_stays_on_its_branc
         let kept = world.git(&["show", &format!("{}:item-1.txt", item["branch"].as_str().unwrap())]);
         assert_eq!((kept.lines().count(), world.landed().len()), (dev_turns, 0), "{config}");
     }
+
+    // The short limit comes in only once dev has finished, so that a busy machine cannot trip it.
+    let world = World::new("review() { failure auth_failure; }");
+    world.issue(1, "Do it.").run(&["loop"]).exits(3);
+    world.agent("review() { await never; }").configure("limits.agent_timeout = '1s'");
+    world.run(&["loop"]).exits(1).says("review failed with timeout");
+    assert_eq!(world.git(&["show", "feat/issue-1-issue-1:item-1.txt"]), "work on item 1, turn 1");
 }
