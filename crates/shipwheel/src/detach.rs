@@ -3,6 +3,7 @@
 //! The child's stderr is its log, and its stdout is a pipe to the parent. It prints [`STARTED`] there once nothing but
 //! the check of the base can refuse it. If it ends first, the parent passes on its output and its exit code.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -15,7 +16,7 @@ use crate::session::{Exit, Session};
 use crate::terminal::{self, plain};
 
 /// Tells the child what it is. A variable would be inherited by agents and checks, which may run Shipwheel too.
-pub const FLAG: &str = "detached-child";
+const FLAG: &str = "--detached-child";
 const STARTED: &str = "shipwheel: started";
 const LOG: &str = "detached.log";
 
@@ -27,7 +28,7 @@ pub fn start(session: &Session, project: &Project) -> Result<Exit> {
     let log = tempfile::Builder::new().prefix(LOG).append(true).tempfile_in(&folder).at(&folder)?;
     let (reader, writer) = std::io::pipe().at(&project.exe)?;
     let mut child = Command::new(&project.exe)
-        .arg(format!("--{FLAG}"))
+        .arg(FLAG)
         .args(std::env::args_os().skip(1))
         .stdin(Stdio::null())
         .stdout(writer)
@@ -66,6 +67,15 @@ fn announce(session: &Session, pid: u32, log: &Path) {
             plain(&log)
         )
     });
+}
+
+/// Whether this process is the child. The flag is no part of the command line that users see.
+pub fn take_flag(args: &mut Vec<OsString>) -> bool {
+    let is_child = args.get(1).is_some_and(|first| first == FLAG);
+    if is_child {
+        args.remove(1);
+    }
+    is_child
 }
 
 /// Takes the child out of reach of the terminal's hang-up and of signals to the caller's process group.

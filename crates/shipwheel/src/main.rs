@@ -3,6 +3,7 @@
 mod commands;
 mod detach;
 mod doctor;
+mod help;
 mod notify;
 mod session;
 mod skills;
@@ -11,7 +12,7 @@ mod web;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::session::{Exit, Session};
@@ -23,8 +24,6 @@ pub struct Cli {
     /// Print one JSON document on stdout at the end; progress goes to stderr
     #[arg(long, global = true)]
     json: bool,
-    #[arg(long = detach::FLAG, hide = true)]
-    is_detached: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -33,16 +32,18 @@ fn main() -> ExitCode {
     if let Some(code) = shipwheel_agents::helper_main() {
         return code;
     }
-    let cli = match Cli::try_parse() {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    let is_detached = detach::take_flag(&mut args);
+    let cli = match help::command().try_get_matches_from(&args).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(usage) => {
-            if usage.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
+            if usage.use_stderr() && args.iter().any(|arg| arg == "--json") {
                 terminal::out(&serde_json::json!({"error": usage.to_string(), "hint": "see --help"}).to_string());
             }
             usage.exit()
         }
     };
-    let session = Session::new(cli.json, cli.is_detached);
+    let session = Session::new(cli.json, is_detached);
     let exit: Exit = cli.command.run(&session).unwrap_or_else(|error| session.fail(&error));
     ExitCode::from(exit as u8)
 }

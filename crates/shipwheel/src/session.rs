@@ -86,10 +86,11 @@ impl Session {
         self.interrupt.get_or_init(|| {
             let interrupt = Cancel::default();
             // Without a handler the signal kills us, which the journal and the supervisor are built to survive.
+            let outlives_terminal = self.is_detached || is_under_nohup();
             if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) {
                 let interrupt = interrupt.clone();
                 std::thread::spawn(move || {
-                    let mut signals = signals.forever();
+                    let mut signals = signals.forever().filter(|signal| *signal != SIGHUP || !outlives_terminal);
                     signals.next();
                     interrupt.cancel();
                     signals.next();
@@ -116,4 +117,9 @@ impl Session {
 
 pub fn own_binary() -> Result<PathBuf> {
     std::env::current_exe().at(Path::new("shipwheel"))
+}
+
+/// Safe Rust cannot read what is done with a signal, but a child inherits that it is ignored.
+fn is_under_nohup() -> bool {
+    std::process::Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).status().is_ok_and(|status| status.success())
 }

@@ -8,7 +8,7 @@ use shipwheel_engine::forge::{Forge, Patience};
 use shipwheel_engine::project::Project;
 
 use crate::session::Session;
-use crate::terminal::items::Items;
+use crate::terminal::items::{Items, Listing};
 use crate::terminal::{plain, say};
 
 pub fn patience(session: &Session) -> Patience<'_> {
@@ -23,7 +23,7 @@ pub fn plan(session: &Session, project: &Project, backlog: &Backlog, watches: bo
     if !watches && !rows.iter().any(|row| is_live(row.status)) {
         return Ok(());
     }
-    say(&format!("Plan, in dependency order:\n{}", Items::new(&rows).table()));
+    say(&Items::new(&rows).plan(Listing::Unshipped));
     let merges = match project.config.land.mode {
         LandMode::Merge => format!(", and merge them into {}", forge.base),
         _ => String::new(),

@@ -12,7 +12,6 @@ use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
-use shipwheel_core::status;
 use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::{At, Result};
@@ -24,8 +23,8 @@ use shipwheel_engine::{config, files};
 
 use crate::session::{Exit, Session, own_binary};
 use crate::terminal::items::Items;
-use crate::terminal::progress::Progress;
-use crate::terminal::{plain, say};
+use crate::terminal::live::Live;
+use crate::terminal::{plain, progress, say};
 
 /// Each file of a folder of `demo/`, with its text.
 macro_rules! embedded {
@@ -96,8 +95,11 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     }
     say("");
 
-    let observer: &dyn Observer = if agent == SCRIPTED { &Story::default() } else { &Progress::default() };
-    let ending = run::run(&project, &Backlog::local(&project)?, &Options::default(), observer, session.interrupt())?;
+    let backlog = Backlog::local(&project)?;
+    let ship =
+        |observer: &dyn Observer| run::run(&project, &backlog, &Options::default(), observer, session.interrupt());
+    let ending =
+        if agent == SCRIPTED { ship(&Story::default()) } else { Live::during(&project, false, |live| ship(live)) }?;
     // A demo that could not start leaves nothing behind. One that ran is there to be looked at.
     let _: PathBuf = folder.keep();
 
@@ -124,7 +126,7 @@ struct Story {
 
 impl Observer for Story {
     fn planned(&self, state: &State, plan: &Plan) {
-        say(&format!("Plan, in dependency order:\n{}", Items::new(&status::rows(state, plan)).table()));
+        say(&progress::plan(state, plan));
     }
 
     fn recorded(&self, news: &[News], _: &State, _: &Plan) {

@@ -24,9 +24,15 @@ enum Action {
         id: String,
     },
     /// Turn an amendment down; the same words are not put to you again
-    Reject { id: String },
+    Reject {
+        /// Such as A1
+        id: String,
+    },
     /// Take an accepted amendment out again, or reopen a rejected one
-    Undo { id: String },
+    Undo {
+        /// Such as A1
+        id: String,
+    },
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {

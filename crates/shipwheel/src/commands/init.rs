@@ -43,7 +43,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let issues = checkout.join(ISSUES);
     let had_issues = issues.is_dir();
     std::fs::create_dir_all(&issues).at(&issues)?;
-    report.note(PROJECT_FILE, create(&checkout.join(PROJECT_FILE), &settings(&project.config))?);
+    report.note(PROJECT_FILE, create(&checkout.join(PROJECT_FILE), &settings(&project))?);
     report.note(ISSUES, !had_issues);
     if args.context {
         match CONTEXT.into_iter().find(|name| checkout.join(name).symlink_metadata().is_ok()) {
@@ -61,7 +61,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
 
 fn draft_context(session: &Session, project: &Project) -> Result<()> {
     say("An agent is reading the project.");
-    let progress = Progress { shows_activity: true };
+    let progress = Progress;
     let draft = context::draft(&Consultant::new(project, &progress, session.interrupt())?)?;
     if create(&project.repo.checkout.join(CONTEXT[0]), &draft)? {
         return Ok(());
@@ -82,7 +82,10 @@ fn create(path: &Path, text: &str) -> Result<bool> {
 }
 
 /// Only detected checks are set, so that the user's own config keeps its say about the rest.
-fn settings(Config { jobs, checks, limits, .. }: &Config) -> String {
+fn settings(project: &Project) -> String {
+    let Config { jobs, checks, limits, .. } = &project.config;
+    let names_this_clone =
+        checks.commands().iter().any(|line| line.contains(&*project.repo.checkout.to_string_lossy()));
     let named = [
         ("setup", &checks.setup),
         ("build", &checks.build),
@@ -90,7 +93,9 @@ fn settings(Config { jobs, checks, limits, .. }: &Config) -> String {
         ("lint_fix", &checks.lint_fix),
         ("test", &checks.test),
     ];
-    let checks = if checks.detected {
+    let checks = if checks.detected && names_this_clone {
+        "# They are left to detection, which finds each clone's own virtual environment.\n".into()
+    } else if checks.detected {
         // A JSON string is a TOML string too.
         let lines = named.iter().filter_map(|(key, command)| Some(format!("{key} = {}\n", json!(command.as_ref()?))));
         format!("# These were detected from the project's files.\n{}", lines.collect::<String>())

@@ -15,6 +15,7 @@ use crate::terminal::plain;
 pub enum Command {
     /// Answer the question that an item waits on
     Answer {
+        /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
         /// `yes` or `no`; for an interview, any text
@@ -23,13 +24,16 @@ pub enum Command {
     },
     /// Interrupt an item's dev turn, and continue it with a correction
     Steer {
+        /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
+        /// What dev should know, or do differently
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Let an item past a finding or a criterion; a failed item is reopened
     Waive {
+        /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
         /// Such as F2 or C1
@@ -40,11 +44,13 @@ pub enum Command {
     },
     /// Give a failed or skipped item fresh counters, on the same branch
     Retry {
+        /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
     },
     /// Leave an item out; its work stays on its branch
     Skip {
+        /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
     },

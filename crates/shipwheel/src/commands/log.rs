@@ -13,6 +13,7 @@ use crate::session::{Exit, Session};
 /// Show everything that happened to an item, oldest first
 #[derive(clap::Args)]
 pub struct Args {
+    /// The item, as `status` lists it
     #[arg(value_parser = super::item_id)]
     id: ItemId,
 }

@@ -25,7 +25,10 @@ enum Action {
     /// List the lessons, each with its record; this is the default
     List,
     /// Print one lesson
-    Show { name: String },
+    Show {
+        /// The lesson, as `memory list` names it
+        name: String,
+    },
     /// Add a lesson of your own; if memory is full, the least useful one gives way
     Add {
         /// What to do or avoid, in a sentence or two
@@ -44,9 +47,15 @@ enum Action {
         paths: Vec<String>,
     },
     /// Remove a lesson; the journal keeps its text
-    Forget { name: String },
+    Forget {
+        /// The lesson, as `memory list` names it
+        name: String,
+    },
     /// Bring back a lesson that was evicted or removed, or the text that it had before its last change
-    Restore { name: String },
+    Restore {
+        /// The lesson, as `memory list` names it
+        name: String,
+    },
     /// Take in claude-ship's feedback_*.md files
     Import {
         /// A file, or a folder of them [default: Claude Code's memory of this project]

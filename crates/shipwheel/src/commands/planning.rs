@@ -42,7 +42,7 @@ pub enum Command {
         /// A provider file's name, or `codex` [default: `roles.third_party`, else your only provider]
         #[arg(long, value_parser = NonEmptyStringValueParser::new())]
         provider: Option<String>,
-        /// [default: the provider's TPR_MODEL]
+        /// The model to ask there [default: the provider's TPR_MODEL]
         #[arg(long, value_parser = NonEmptyStringValueParser::new())]
         model: Option<String>,
     },
@@ -82,7 +82,7 @@ fn prose(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
-    let (project, progress) = (session.project()?, terminal::progress::Progress { shows_activity: true });
+    let (project, progress) = (session.project()?, terminal::progress::Progress);
     let consultant = Consultant::new(&project, &progress, session.interrupt())?;
     match command {
         Command::Clarify { feature, idea } => {

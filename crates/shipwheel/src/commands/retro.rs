@@ -27,7 +27,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
             Error::refused("nothing has been reviewed yet", "run `shipwheel review` or `shipwheel loop` first")
         })?,
     };
-    let progress = Progress { shows_activity: true };
+    let progress = Progress;
     let retro = retro::request(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
     let text = templates.render(Document::Retro, &project.journal_to_read()?.records_of(&item.key)?)?;
     let mut document = json!(retro);

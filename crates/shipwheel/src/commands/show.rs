@@ -15,6 +15,7 @@ use crate::terminal::{plain, say};
 /// Show an item with its documents, or one of them
 #[derive(clap::Args)]
 pub struct Args {
+    /// The item, as `status` lists it
     #[arg(value_parser = super::item_id)]
     id: ItemId,
     /// requirements, design, third_party_review, prd, spec, implementation, review, test_report or progress

@@ -7,7 +7,6 @@ use crate::web::Site;
 
 /// Watch the project, and answer its questions, in a browser
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  shipwheel ui\n  shipwheel ui --port 7070")]
 pub struct Args {
     /// The port on 127.0.0.1 to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 0)]

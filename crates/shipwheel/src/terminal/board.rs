@@ -90,6 +90,12 @@ impl Board {
     }
 
     fn update(&mut self, record: &Record, item: &Item) {
+        // A retro is not among an item's running steps. The next record of the item is about its end.
+        let retro = matches!(record.event, Event::Started { step: Step::Retro }).then_some(&Step::Retro);
+        let step = item.running.first().or(retro);
+        if step.is_none() && is_at_rest(item) {
+            return self.lines.retain(|line| line.key != item.key);
+        }
         let is_start = matches!(record.event, Event::Started { .. });
         if is_start && self.lines.iter().all(|line| line.key != item.key) {
             let (id, title) = (brief(item.task.id.as_str()), brief(&item.task.title));
@@ -97,14 +103,14 @@ impl Board {
         }
         let Some(line) = self.lines.iter_mut().find(|line| line.key == item.key) else { return };
         (line.round, line.cost_usd) = (item.round, item.usage.cost_usd);
-        let stage = item.running.first().map(|step| step.name().to_owned());
+        let stage = step.map(|step| step.name().to_owned());
         if stage != line.stage {
-            let step = item.running.first().cloned();
+            let step = step.cloned();
             let doing =
                 step.and_then(|step| narrate(&Record { event: Event::Started { step }, ..record.clone() }, None));
             (line.stage, line.doing) = (stage, doing.unwrap_or_default());
         }
-        if is_start && item.running.iter().any(|step| Step::role(step).is_some()) {
+        if is_start && item.running.iter().any(|step| step.role().is_some()) {
             self.note = None;
         }
     }
@@ -122,13 +128,13 @@ impl Board {
             match reach {
                 Reach::Done => self.done += 1,
                 Reach::Stopped(_) | Reach::Blocked(_) => self.stopped += 1,
-                Reach::Live if item.question.is_some() || item.parked.is_some() => self.waiting += 1,
+                Reach::Live if is_at_rest(item) => self.waiting += 1,
                 Reach::Live if item.last_step.is_some() => drop(moving.insert(&item.key)),
                 Reach::Live => {}
             }
         }
         self.total = self.tasks.len();
-        self.lines.retain(|line| moving.contains(&line.key));
+        self.lines.retain(|line| line.stage.is_some() || moving.contains(&line.key));
     }
 
     /// At most `rows` lines of at most `columns` cells, styled for stderr.
@@ -199,6 +205,11 @@ impl Line {
             }
         }
     }
+}
+
+/// It has ended or waits for a person. Its retro may still run.
+fn is_at_rest(item: &Item) -> bool {
+    item.outcome.is_some() || item.question.is_some() || item.parked.is_some()
 }
 
 fn style() -> Style {

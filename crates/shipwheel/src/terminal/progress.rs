@@ -18,26 +18,18 @@ use super::findings::{Stream, open_findings};
 use super::items::{Items, Listing};
 use super::{plain, say};
 
-/// Plain lines, for work that is too short or too simple for a board.
-#[derive(Default)]
-pub struct Progress {
-    /// Print each of the agents' tool calls too, which suits a run of one item.
-    pub shows_activity: bool,
-}
+/// Plain lines, with each of the agent's tool calls, for one role that is asked outside a run.
+pub struct Progress;
 
 impl Observer for Progress {
-    fn planned(&self, state: &State, plan: &Plan) {
-        Some(self::plan(state, plan)).filter(|text| !text.is_empty()).inspect(|text| say(text));
-    }
+    fn planned(&self, _: &State, _: &Plan) {}
 
     fn recorded(&self, news: &[News], _: &State, _: &Plan) {
         news.iter().filter_map(|news| event(news, None)).for_each(|text| say(&text));
     }
 
     fn activity(&self, _: &ItemKey, what: &str) {
-        if self.shows_activity {
-            say(&format!("    {}", one_line(what)));
-        }
+        say(&format!("    {}", one_line(what)));
     }
 
     fn remark(&self, text: &str) {

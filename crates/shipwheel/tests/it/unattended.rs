@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::{Pid, Signal, getsid, kill_process};
 use serde_json::Value;
 
-use crate::world::{World, wait_until};
+use crate::world::{Running, World, wait_until};
 
 const SLOW_DEV: &str = "dev() { await go; work; finished; }";
 
@@ -63,6 +63,30 @@ fn a_detached_run_has_its_own_session_and_can_be_followed_to_its_end() {
     assert_eq!(followed.json()["engine_running"], false);
     wait_until(|| run.log().contains("1 shipped"));
     assert!(run.log().contains("[1] review passed"), "{}", run.log());
+}
+
+#[test]
+fn a_hang_up_ends_a_run_unless_it_is_detached_or_under_nohup() {
+    let hang_up = |world: &World, pid| {
+        wait_until(|| !world.calls().is_empty());
+        kill_process(pid, Signal::HUP).unwrap();
+    };
+    let world = World::new(SLOW_DEV);
+    let run = world.start(&["goal", "Do it"]);
+    hang_up(&world, Pid::from_child(&run.child));
+    run.finish().exits(130);
+
+    let world = World::new(SLOW_DEV);
+    let run = Running::start(world.command("nohup").args([env!("CARGO_BIN_EXE_shipwheel"), "goal", "Do it"]));
+    hang_up(&world, Pid::from_child(&run.child));
+    world.release("go");
+    run.finish().exits(0);
+
+    let world = World::new(SLOW_DEV);
+    let run = Detached::start(&world, &["goal", "Do it"]);
+    hang_up(&world, run.pid);
+    world.release("go");
+    world.run(&["status", "--follow"]).says("1 shipped");
 }
 
 #[test]
