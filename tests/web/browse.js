@@ -65,6 +65,7 @@ const scenarios = {
     await page.keyboard.type(" with a header");
     await page.getByRole("button", { name: "Answer" }).click();
     await page.getByText("Your answer is recorded.").waitFor();
+    await page.getByText("Your answer is recorded.").waitFor({ state: "detached" });
 
     await item.locator("#remarks").getByText("you declined").waitFor();
     const opened = await item.locator("details[open]").evaluateAll((all) => all.map((each) => each.id));

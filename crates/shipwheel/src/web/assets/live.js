@@ -2,6 +2,7 @@
 // focus, a selection, typed text, scroll positions and opened sections all stay as they are.
 
 const PERIOD_MS = 1500;
+const NOTICE_MS = 8000;
 
 /** The server's name for the version that is on the screen. */
 let version = "";
@@ -76,6 +77,13 @@ async function refresh() {
   }
   return response.ok || response.status === 304;
 }
+
+// Left standing, the notice of an answer would seem to be about the next question.
+setTimeout(() => {
+  const address = new URL(location.href);
+  address.searchParams.delete("answered");
+  history.replaceState(null, "", address);
+}, NOTICE_MS);
 
 for (;;) {
   // A tab in the background still shows, in its title, how many items wait.

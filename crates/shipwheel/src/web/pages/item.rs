@@ -65,7 +65,7 @@ fn heading(view: &View, position: usize, item: &Item) -> Markup {
     let prerequisites = view.watch.prerequisites(position).iter().map(|at| &view.watch.rows[*at]);
     html! {
         section #heading {
-            h1 { span.id { (row.id) } " " (row.title) }
+            h1 { (parts::name(row)) }
             p.facts {
                 (parts::pill(Tone::of(row.status), parts::standing(row)))
                 @if row.round > 0 { span { (counted(row.round as usize, "round")) } }

@@ -77,7 +77,9 @@ fn progress(view: &View, name: &str) -> Markup {
 }
 
 fn questions(view: &View) -> Markup {
-    let asked: Vec<_> = view.watch.rows.iter().filter_map(|row| Some((row, row.question.as_ref()?))).collect();
+    let mut asked: Vec<_> = view.watch.rows.iter().filter_map(|row| Some((row, row.question.as_ref()?))).collect();
+    // Text boxes go first, so that new holds cannot push one off the page while it is being filled in.
+    asked.sort_by_key(|(_, question)| !question.choices.is_empty());
     html! {
         section #questions aria-label="Waiting for you" {
             @for (row, asked) in asked.iter().take(QUESTIONS_SHOWN) { (question::card(view, row, asked)) }

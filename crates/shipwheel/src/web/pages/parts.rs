@@ -66,7 +66,12 @@ pub fn standing(row: &Row) -> String {
 }
 
 pub fn item_link(view: &View, row: &Row) -> Markup {
-    html! { a.item href=(view.address.to_item(&row.key, "")) { span.id { (row.id) } " " (row.title) } }
+    html! { a.item href=(view.address.to_item(&row.key, "")) { (name(row)) } }
+}
+
+/// The id and the title, unless that only repeats it, as a feature's does.
+pub fn name(row: &Row) -> Markup {
+    html! { @if row.id.as_str() != row.title { span.id { (row.id) } " " } (row.title) }
 }
 
 /// The value of `aria-current`.
