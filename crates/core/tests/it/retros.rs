@@ -77,7 +77,7 @@ fn only_an_item_that_cost_something_gets_one() {
     assert_eq!(retros("review", vec![]), 0);
     assert_eq!(retros("review", vec![finds([nit("A typo")])]), 0);
     assert_eq!(retros("checks", vec![lint()]), 0);
-    assert_eq!(retros("stage", vec![Reply::Conflict]), 0);
+    assert_eq!(retros("land", vec![Reply::Conflict]), 0);
     assert_eq!(retros("checks", vec![lint(), lint()]), 1);
     assert_eq!(retros("checks", vec![Reply::Fail(FailureClass::TestFailure)]), 1);
     assert_eq!(retros("dev", vec![crate::replies::stumbles(FailureClass::Unknown)]), 1);
@@ -86,6 +86,6 @@ fn only_an_item_that_cost_something_gets_one() {
 #[test]
 fn a_skipped_item_gets_none() {
     let mut sim = costly([task("1", &[])], 4, true);
-    sim.run_into("1", "stage").pull("1", Lever::Skip).unwrap().run();
+    sim.run_into("1", "land").pull("1", Lever::Skip).unwrap().run();
     assert!(sim.times("1", "retro").is_empty());
 }
