@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use serde_json::json;
 use shipwheel_core::evolve::admission::Draft;
 use shipwheel_core::evolve::retro::Fate;
-use shipwheel_core::text::one_line;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::evolve::import::default_source;
 use shipwheel_engine::evolve::lessons::{Listed, Listing};
@@ -105,7 +104,7 @@ fn table(listing: &Listing) -> String {
             [] => "everywhere".into(),
             paths => paths.join(", "),
         };
-        text += &format!("\n{}  ({paths})\n  {}\n  {}\n", listed.lesson.name, one_line(&listed.rule), record(listed));
+        text += &format!("\n{}  ({paths})\n  {}\n  {}\n", listed.lesson.name, listed.rule, record(listed));
     }
     if !listing.restorable.is_empty() {
         text += &format!("\n`shipwheel memory restore NAME` can bring back: {}\n", listing.restorable.join(", "));

@@ -18,7 +18,7 @@ pub struct Args {
     /// The item, as `status` lists it
     #[arg(value_parser = super::item_id)]
     id: ItemId,
-    /// requirements, design, third_party_review, prd, spec, implementation, review, test_report or progress
+    /// requirements, design, third_party_review, prd, spec, implementation, review, test_report, progress or retro
     document: Option<String>,
 }
 

@@ -106,6 +106,8 @@ fn an_existing_folder_is_continued_whether_or_not_it_is_committed() {
             "{reviews}"
         );
         assert!(implementation.starts_with(changes) && implementation.contains("## Loop 3 Changes"));
+        // The retro follows the landing, so it cannot be part of it.
+        std::fs::remove_file(world.repo.join(path("retro"))).unwrap();
         assert_clean(&world);
     }
 }

@@ -1,5 +1,8 @@
 //! When a retro runs, what it admits, and what it can never do to a run.
 
+use serde_json::json;
+use shipwheel_testkit::model::Step;
+
 use super::{costly, memory_files};
 use crate::features::{REQUIREMENTS, path};
 use crate::world::{World, wait_until};
@@ -132,4 +135,35 @@ fn a_features_folder_gets_its_retro_unless_a_person_has_edited_that() {
     );
     world.write(&path("retro"), "My own.\n").run(&["retro", "export"]).exits(0);
     assert_eq!(world.read(&path("retro")), "My own.\n");
+}
+
+#[test]
+fn a_kill_at_any_point_of_a_retro_pays_once_and_learns_once() {
+    for point in 1.. {
+        // The first run has no money left for the retro, so the second does nothing else.
+        let world = costly("");
+        world.configure("[limits]\nrun_usd = 0.035").run(&["loop"]).exits(0);
+        let mut run = world.shipwheel(&["loop"]);
+        if run.env("SHIPWHEEL_FAILPOINT", point.to_string()).output().unwrap().status.success() {
+            return assert!(point > 10);
+        }
+        world.run(&["loop"]).exits(0);
+        assert_eq!((world.calls_to("retro"), memory_files(&world)), (1, vec!["lesson-1.md".into()]), "at {point}");
+        assert_eq!(world.run(&["stats", "--json"]).exits(0).json()["roles"]["retro"]["turns"], 1, "at {point}");
+    }
+}
+
+#[test]
+fn both_real_agents_can_answer_as_the_retro() {
+    for agent in ["claude", "codex"] {
+        let mut world = costly("");
+        let _model = world.real_agents(|_| {
+            let lesson = json!({"name": "real", "rule": "Count.", "why": "w", "how": "h", "paths": ["item-1.txt"],
+                "evidence": ["F1"], "searchable": false});
+            let amendment = json!({"role": "dev", "text": "Count twice.", "evidence": ["F1"]});
+            vec![Step::verdict(json!({"report": "r", "lessons": [lesson], "amendments": [amendment]}))]
+        });
+        world.configure(&format!("[roles]\nretro = '{agent}'"));
+        world.run(&["loop"]).exits(0).says("lesson admitted as real; amendment A1");
+    }
 }
