@@ -10,6 +10,8 @@ use crate::Cli;
 
 /// A line belongs to the command that it starts with.
 const EXAMPLES: &str = include_str!("examples.txt");
+const LAST_OPTION: usize = 100;
+const COLUMNS: usize = 80;
 const COMMENT: &str = "  # ";
 
 const GROUPS: [(&str, &[&str]); 7] = [
@@ -31,7 +33,9 @@ const FIRST_STEPS: [&str; 4] = [
 
 /// The command line, with all of its help.
 pub fn command() -> Command {
-    let command = Cli::command().mut_subcommands(|command| with_examples(command, "shipwheel"));
+    let command = Cli::command()
+        .mut_arg("json", |json| json.display_order(LAST_OPTION))
+        .mut_subcommands(|command| with_examples(command, "shipwheel"));
     let template = format!(
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{}\n{{options}}{{after-help}}",
         overview(&command),
@@ -63,18 +67,25 @@ fn aligned(examples: &[&str]) -> Vec<String> {
     examples.iter().map(align).collect()
 }
 
-/// Each command with the first clause of its description.
 fn overview(command: &Command) -> String {
     let literal = *Styles::default().get_literal();
     let width = command.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
     let line = |name: &&str| {
         let about = command.find_subcommand(name)?.get_about()?.to_string();
-        Some(format!("  {literal}{name:width$}{literal:#}  {}\n", about.split(';').next()?))
+        Some(format!("  {literal}{name:width$}{literal:#}  {}\n", gist(&about, COLUMNS - width - 4)))
     };
     let group = |(title, names): &(&str, &[&str])| {
         format!("{}\n{}\n", heading(title), names.iter().filter_map(line).collect::<String>())
     };
     GROUPS.iter().map(group).collect()
+}
+
+/// As many clauses from the start of a description as fit, and at least one.
+fn gist(about: &str, columns: usize) -> &str {
+    let statement = about.split(';').next().unwrap_or(about);
+    let mut ends = statement.match_indices(", ").map(|(comma, _)| comma).chain([statement.len()]);
+    let first = ends.next().unwrap_or_default();
+    &statement[..ends.take_while(|end| *end <= columns).last().unwrap_or(first)]
 }
 
 fn heading(title: &str) -> String {

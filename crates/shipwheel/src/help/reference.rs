@@ -2,6 +2,7 @@
 
 use clap::{Arg, Command};
 use serde_json::Value;
+use shipwheel_core::role::Role;
 
 use super::{GROUPS, aligned, command, examples};
 
@@ -73,6 +74,9 @@ fn tables(schema: &Value, name: &str) -> String {
         "" => "\n### At the top of the file\n".to_owned(),
         _ => format!("\n### `[{name}]`\n\n{}\n", cell(schema["description"].as_str().unwrap())),
     };
+    if name == "roles" {
+        text += &format!("\nThe roles are `{}`.\n", Role::ALL.map(Role::name).join("`, `"));
+    }
     let entry = Some(&schema["additionalProperties"]).filter(|entry| entry["properties"].is_object());
     let keys = entry.unwrap_or(schema)["properties"].as_object().into_iter().flatten();
     let (inner, plain): (Vec<_>, Vec<_>) = keys.partition(|(_, key)| key["type"] == "object");
