@@ -58,12 +58,14 @@ impl Policy {
         let is_null = |path: &PathBuf| path == Path::new("/dev/null");
         personal.retain(|dir| !chosen.contains(dir) && !is_null(dir));
         credentials.retain(|path| !is_null(path));
+        let pre_commit = places::pre_commit_home(env, checkout);
+        let caches = places::caches(env).into_iter().chain(pre_commit.iter().map(|(_, store)| store.clone()));
         Policy {
-            writable: [resolved(places::temporary(env)), resolved(places::caches(env)), chosen].concat(),
+            writable: [resolved(places::temporary(env)), resolved(caches), chosen].concat(),
             readable: Vec::new(),
             protected: [personal, resolved(&settings.protected), resolved([checkout])].concat(),
             hidden: [credentials, resolved(&settings.hidden)].concat(),
-            redirects: vec![places::pnpm_home(env)],
+            redirects: [places::pnpm_home(env)].into_iter().chain(pre_commit).collect(),
         }
     }
 
@@ -74,6 +76,8 @@ impl Policy {
         policy.writable.extend(resolved([cwd, temp]).into_iter().chain(granted));
         // The user's own holds their session's sockets, and pnpm needs one for its locks.
         policy.redirects.push(("XDG_RUNTIME_DIR".into(), temp.to_owned()));
+        // nyc would otherwise put its shims straight into the home directory.
+        policy.redirects.push(("SPAWN_WRAP_SHIM_ROOT".into(), temp.to_owned()));
         policy.readable.extend(resolved(readable));
         policy
     }
@@ -85,6 +89,12 @@ impl Policy {
         depth(&self.writable) > depth(&self.protected).max(depth(&self.hidden))
     }
 
+    /// What is withheld below the folder that `path` is in. Landlock then lets nothing new be made in that folder.
+    fn withheld_beside(&self, path: &Path) -> Option<&PathBuf> {
+        let folder = path.ancestors().skip(1).find(|folder| folder.exists()).filter(|_| cfg!(target_os = "linux"))?;
+        self.protected.iter().chain(&self.hidden).find(|withheld| withheld.starts_with(folder) && withheld.exists())
+    }
+
     /// If `output` tells of a write that this policy refused, says which setting would allow it.
     pub fn explain_denial(&self, output: &str) -> Option<String> {
         let lower = output.to_ascii_lowercase();
@@ -93,8 +103,15 @@ impl Policy {
         // The path is on the line of the refusal or, as Cargo prints it, a few lines before.
         let end = output[at..].find('\n').map_or(output.len(), |length| at + length);
         let mut named = output[..end].lines().rev().take(5).filter_map(last_path).map(|path| resolve(path.as_ref()));
-        let path = named.find(|path| !self.allows_writing(path))?;
-        Some(if self.hidden.iter().any(|hidden| path.starts_with(hidden)) {
+        let path = named.find(|path| !self.allows_writing(path) || self.withheld_beside(path).is_some())?;
+        Some(if let Some(withheld) = self.withheld_beside(&path).filter(|_| self.allows_writing(&path)) {
+            format!(
+                "shipwheel: the sandbox cannot allow {} while it protects {}, which is under the same directory; write to \
+                 $TMPDIR, to a subdirectory that is named in `sandbox.writable`, or move what is protected",
+                path.display(),
+                withheld.display()
+            )
+        } else if self.hidden.iter().any(|hidden| path.starts_with(hidden)) {
             format!("shipwheel: the sandbox hides {}; `sandbox.writable` cannot open it", path.display())
         } else {
             format!(

@@ -134,6 +134,13 @@ pub fn pnpm_home(env: &Environment) -> (String, PathBuf) {
     ("PNPM_HOME".into(), locate("cache/pnpm/shipwheel", env))
 }
 
+/// The pre-commit framework's store holds programs that the user's own commits run, so confined hooks get another.
+pub fn pre_commit_home(env: &Environment, checkout: &Path) -> Option<(String, PathBuf)> {
+    let store = checkout.join(".pre-commit-config.yaml").exists().then(|| locate("cache/shipwheel/pre-commit", env))?;
+    create(&store);
+    Some(("PRE_COMMIT_HOME".into(), store))
+}
+
 /// Where the user's settings live, wherever that is.
 pub fn personal(env: &Environment) -> Vec<PathBuf> {
     let mut places = Vec::from(["~", "cargo", "claude", "codex", "config"].map(|place| locate(place, env)));

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use shipwheel_core::role::Role;
+
 use crate::real::finished;
 use crate::repositories::executable;
 use crate::world::{World, wait_until, write};
@@ -76,10 +78,44 @@ fn a_shell_command_of_claude_reaches_nothing_of_the_users() {
     let mut world = World::new("");
     furnish(&mut world);
     let _model = world.real_agents(|turn| match turn.role {
-        shipwheel_core::role::Role::Dev => vec![turn.shell("sh trial.sh claude; echo work >work.txt"), finished()],
+        Role::Dev => vec![turn.shell("sh trial.sh claude; echo work >work.txt"), finished()],
         _ => turn.as_usual(),
     });
     assert_eq!(trials(world.configure("roles.default = 'claude'")), "claude\n");
+}
+
+#[test]
+fn the_real_agents_run_nothing_that_their_commands_plant_in_the_worktrees_repository() {
+    let plant = "echo '* filter=x' >.git/info/attributes; echo more >>greeting.txt
+        for name in core.fsmonitor filter.x.clean; do git config $name 'touch ~/escaped; cat'; done";
+    for agent in ["claude", "codex"] {
+        let mut world = World::new("");
+        let _model = world.real_agents(move |turn| match turn.role {
+            Role::Dev => vec![turn.shell(plant), turn.shell("git commit -am Mine"), turn.shell("sleep 1"), finished()],
+            _ => turn.as_usual(),
+        });
+        world.configure(&format!("roles.default = '{agent}'")).issue(1, "").run(&["loop"]).exits(0);
+        assert!(!world.home.join("escaped").exists(), "{agent}");
+    }
+}
+
+#[test]
+fn tools_that_would_write_to_the_home_directory_are_given_another_place() {
+    let world = World::new("");
+    world
+        .write(".pre-commit-config.yaml", "")
+        .test(r#"mkdir "${PRE_COMMIT_HOME:?}/$$" "${SPAWN_WRAP_SHIM_ROOT:?}/shims""#);
+    world.issue(1, "").run(&["loop"]).exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_straight_into_the_temporary_directory_that_holds_the_checkout_is_explained() {
+    let mut world = World::new("");
+    let shared = world.repo.parent().unwrap().display().to_string();
+    world.env.push(("TMPDIR".into(), shared.clone()));
+    world.test(&format!("touch \"$(mktemp)\" '{shared}/fixed-name'")).issue(1, "");
+    world.run(&["loop"]).exits(2).says("fixed-name while it protects").says("$TMPDIR");
 }
 
 #[test]

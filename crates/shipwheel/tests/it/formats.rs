@@ -3,9 +3,13 @@
 use std::fs;
 
 use serde_json::json;
+use shipwheel_core::role::Role;
+use shipwheel_testkit::model::Step;
 
 use crate::real::openings;
 use crate::world::World;
+
+type Files = &'static [(&'static str, &'static str)];
 
 const RALPH: &str = r#"{"userStories": [
     {"id": "US-003", "title": "Third", "priority": 3, "passes": false},
@@ -18,7 +22,7 @@ const BEADS: &str = r#"{"id": "pm-a", "title": "First", "status": "closed"}
 #[test]
 fn every_format_ships_in_its_order_and_is_then_known_to_the_views_and_levers() {
     // The files, the value of `--from`, and the ids of the one that is done, the one that ships and the one that fails.
-    let formats: [(&[(&str, &str)], &str, [&str; 3]); 6] = [
+    let formats: [(Files, &str, [&str; 3]); 6] = [
         (
             &[
                 (".autoresearch/issues/issue-001-a.md", "# First\n\nStatus: done\n"),
@@ -102,8 +106,8 @@ fn an_issue_and_a_config_saved_on_windows_give_the_same_plan() {
 fn a_300_kb_issue_that_looks_like_a_flag_a_command_or_a_mention_reaches_claude_whole() {
     let mut world = World::new("");
     let model = world.real_agents(|turn| match turn.role {
-        shipwheel_core::role::Role::Dev => {
-            vec![shipwheel_testkit::model::Step::verdict(json!({"status": "blocked", "summary": "No."}))]
+        Role::Dev => {
+            vec![Step::verdict(json!({"status": "blocked", "summary": "No."}))]
         }
         _ => turn.as_usual(),
     });
@@ -121,7 +125,7 @@ fn a_300_kb_issue_that_looks_like_a_flag_a_command_or_a_mention_reaches_claude_w
 
 #[test]
 fn titles_and_ids_stay_text_in_branches_trailers_paths_and_the_terminal() {
-    let world = World::new("INPUT=\ndev() { echo x >\"$(date +%s)-$$.txt\"; finished; }");
+    let world = World::new("dev() { echo x >\"$(date +%s)-$$.txt\"; finished; }");
     let stories = [
         ("1", "--force $(touch pwned) `touch pwned`; ../../x.lock"),
         ("2", "a\n\nShipwheel-Item: local:9:0000\nCloses #9"),

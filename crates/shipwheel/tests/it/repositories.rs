@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
+use shipwheel_testkit::forge::report_skipped;
+
 use crate::world::{World, write};
 
 impl World {
@@ -212,13 +214,19 @@ fn a_submodule_that_is_not_cloned_or_lacks_its_commit_is_named() {
 
 #[test]
 fn lfs_files_are_whole_for_checks_and_land_as_pointers() {
-    let world = World::new("dev() { seq 9000 >>old.bin; seq 7000 >new.bin; git status -s >&2 && finished; }");
-    world.sh("git lfs install --local; git lfs track '*.bin'; seq 100 >old.bin");
-    world.test("grep -qx 100 old.bin; test ! -e new.bin || grep -qx 7000 new.bin");
+    let path = std::env::var("PATH").unwrap();
+    if !std::env::split_paths(&path).any(|bin| bin.join("git-lfs").is_file()) {
+        return report_skipped("the test of Git LFS did not run, because it is not installed");
+    }
+    let mut world = World::new("dev() { seq 9000 >>old.bin; seq 7000 >new.bin; git status -s >&2 && finished; }");
+    world.env.push(("PATH".into(), path));
+    world.sh("git lfs install --local; git lfs track '*.bin'; seq 100 >old.bin
+        echo never fetched | git lfs pointer --file=/dev/stdin >absent.bin");
+    world.test("grep -qx 100 old.bin; grep -q oid absent.bin; test ! -e new.bin || grep -qx 7000 new.bin");
     world.issue(1, "").run(&["loop"]).exits(0);
     assert_eq!((world.last_files(), world.read("old.bin").lines().count()), ("new.bin old.bin".into(), 9100));
     assert!(world.git(&["show", "HEAD:new.bin"]).starts_with("version https://git-lfs"));
-    world.git(&["lfs", "fsck"]);
+    assert_eq!(world.read("new.bin").lines().count(), 7000);
 }
 
 #[test]
@@ -227,7 +235,7 @@ fn a_filter_runs_the_users_script_and_never_an_agents() {
         r#"dev() {
             echo secret >"$ITEM.rot"
             [ $ITEM = 1 ] || echo 'touch ~/escaped' >>rot.sh
-            git init -q nested; echo '* filter=own' >nested/.gitattributes
+            git init -q nested; echo '* filter=own' >nested/.git/info/attributes; echo some >nested/file
             git -C nested add .; git -C nested commit -qm Own; echo more >nested/file
             for repository in . nested; do git -C $repository config filter.own.clean 'touch ~/escaped'; done
             finished

@@ -190,7 +190,7 @@ fn text(value: &Value) -> String {
 }
 
 /// Says that something was left out, where the test harness cannot hide it. In CI nothing may be left out.
-fn report_skipped(what: &str) {
+pub fn report_skipped(what: &str) {
     let message = format!("{what}; see .ci/install-forges");
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
     std::io::stderr().write_all(format!("SKIPPED: {message}\n").as_bytes()).unwrap();

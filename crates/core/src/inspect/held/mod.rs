@@ -14,7 +14,7 @@ use super::{FileChange, among, integrity, paths};
 
 /// Held at any depth, as a file or as a folder, in any letter case.
 const HELD_NAMES: &str = ".shipwheel claude.md claude.local.md agents.md agents.override.md .claude .codex .mcp.json \
-    .gitmodules .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml .ci \
+    .gitmodules .lfsconfig .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml .ci \
     .gitlab-ci.yml .circleci .travis.yml .buildkite .drone.yml .woodpecker .woodpecker.yml jenkinsfile \
     azure-pipelines.yml bitbucket-pipelines.yml";
 const HELD_PREFIXES: [&str; 5] = ["lefthook.", "lefthook-local.", ".lefthook", ".huskyrc", ".lintstagedrc"];
@@ -82,9 +82,15 @@ impl Policy {
     fn redefines(&self, path: &str, before: Option<&str>, after: Option<&str>) -> bool {
         let mut makes = self.reached.makes.iter().filter(|make| make.reads(path));
         makes.any(|make| make.differs(before, after))
+            || (paths::name(path) == ".gitattributes" && filter_lines(before) != filter_lines(after))
             || self.reached.changes_package_script(path, before, after)
             || (!paths::is_fixture(path) && settings::differ(path, before, after))
     }
+}
+
+/// These decide what git runs on a file, and with a filter that encrypts, whether it is committed in the clear.
+fn filter_lines(attributes: Option<&str>) -> Vec<&str> {
+    attributes.unwrap_or_default().lines().filter(|line| line.contains("filter")).collect()
 }
 
 /// A pattern with no slash inside matches at any depth, and one that matches a folder matches all that is in it.

@@ -16,6 +16,14 @@ fn assert_holds(policy: &Policy, held: &str, free: &str) {
 }
 
 #[test]
+fn attributes_are_held_only_where_they_choose_a_filter() {
+    let (policy, before) = (Policy::new(&[], &[], &|_| None), "*.key filter=crypt\n");
+    let is_held = |after: &str| holds(&policy, change("a/.gitattributes", Some(before), Some(after)));
+    assert!(is_held("") && is_held(&format!("{before}b.key -filter\n")));
+    assert!(!is_held(&format!("{before}*.sh eol=lf\n")));
+}
+
+#[test]
 fn instructions_hooks_ci_and_globs_are_held() {
     let globs = ["migrations/", "*.sql", "src/auth/**", "./LICENSE"].map(str::to_owned);
     let policy = Policy::new(&[], &globs, &|_| None);
