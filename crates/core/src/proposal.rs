@@ -8,6 +8,7 @@ use crate::ids::Oid;
 use crate::item::Item;
 use crate::pipeline::Next;
 use crate::rules::Rules;
+use crate::task::TaskKind;
 
 /// The name under which a forge's outages are kept, beside those of the model providers.
 pub const FORGE: &str = "the forge";
@@ -166,7 +167,50 @@ pub(crate) fn next(item: &Item) -> Next {
     Next::Run(vec![step])
 }
 
+/// A person has steered it, so there is no point in waiting on this head. Their own work has no dev to steer.
+pub(crate) fn is_due_for_dev(item: &Item) -> bool {
+    item.task.kind != TaskKind::Branch && item.dev.corrections_taken < item.dev.corrections.len()
+}
+
 /// Whether this step has to wait while the forge is unavailable. An item begins from the base as it is fetched then.
 pub(crate) fn needs_forge(item: &Item, step: &Step, rules: &Rules) -> bool {
     rules.has_forge && (item.head.is_none() || matches!(step, Step::Stage | Step::Forge(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::Record;
+    use crate::failure::FailureClass;
+    use crate::ids::ItemKey;
+    use crate::state::State;
+
+    fn apply(state: &mut State, at: i64, item: &str, event: Event) {
+        state.apply(&Record { seq: 0, at, item: Some(ItemKey::stored(item)), event });
+    }
+
+    #[test]
+    fn only_other_peoples_merges_can_tire_an_item_out() {
+        let mut state = State::default();
+        ["a", "b"].iter().for_each(|key| apply(&mut state, 0, key, Event::Planned { task: Default::default() }));
+        let overtake = |state: &mut State, times| {
+            (0..times).for_each(|_| apply(state, 0, "a", Event::Forge(ForgeEvent::Overtaken)));
+            next(state.item(&ItemKey::stored("a")).unwrap()) == Next::Run(vec![Step::Stage])
+        };
+        assert!(overtake(&mut state, MOST_LOSSES - 1));
+        apply(&mut state, 0, "b", Event::Forge(ForgeEvent::Merged { commit: Oid::new("b") }));
+        assert!(overtake(&mut state, MOST_LOSSES - 1));
+        assert!(!overtake(&mut state, 1));
+    }
+
+    #[test]
+    fn a_failure_after_hours_of_quiet_polling_is_a_new_outage() {
+        let (mut state, class, hour) = (State::default(), FailureClass::NetworkError, 3_600_000);
+        let began = [0, 40_000, 7 * hour].map(|at| {
+            apply(&mut state, at, "a", Event::Forge(ForgeEvent::Unavailable { failure: Failure::new(class, "down") }));
+            apply(&mut state, at, "a", Event::BackedOff { provider: FORGE.into(), class, until: at + 30_000 });
+            state.run.outages[FORGE].since
+        });
+        assert_eq!(began, [0, 0, 7 * hour]);
+    }
 }

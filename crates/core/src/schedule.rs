@@ -104,7 +104,7 @@ fn is_unwanted(item: &Item, step: &Step) -> bool {
     match step {
         Step::Land | Step::Forge(ForgeStep::Settle) => false,
         _ if item.outcome.is_some() => true,
-        Step::Forge(_) => item.candidate.is_none() || item.dev.corrections_taken < item.dev.corrections.len(),
+        Step::Forge(_) => item.candidate.is_none() || proposal::is_due_for_dev(item),
         Step::Dev { corrections, .. } => *corrections < item.dev.corrections.len(),
         _ => false,
     }

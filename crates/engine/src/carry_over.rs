@@ -12,13 +12,15 @@ use shipwheel_core::state::State;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{decode, slug};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::forge::tracking_ref;
 use crate::project::Project;
 use crate::{files, loop_state};
 
 /// A copy of the file that was read. It shows that the file has been, and keeps it when our view replaces it.
 const COPY: &str = "goal-workflow-loop-state.json";
+/// Only a branch that goal-workflow made is taken over, since it is moved and in the end deleted.
+const BRANCHES: &str = "feat/";
 
 #[derive(Deserialize)]
 struct Checkpoint {
@@ -89,6 +91,19 @@ impl<'a> CarryOver<'a> {
         Ok(entries)
     }
 
+    /// goal-workflow works in the checkout, so one that stopped half way leaves an issue's branch checked out.
+    pub fn require_other_base(&self, base: &str) -> Result<()> {
+        let is_on_it = |progress: &Progress| progress.status != "shipped" && progress.branch.as_deref() == Some(base);
+        if base.starts_with(BRANCHES) && self.issues.iter().any(|(_, progress)| is_on_it(progress)) {
+            let problem = format!("the branch checked out, {base}, holds unfinished work from {}", loop_state::FILE);
+            return Err(Error::refused(
+                problem,
+                "commit what is there, and switch to the branch that work should land on",
+            ));
+        }
+        Ok(())
+    }
+
     /// To be called once the entries are in the journal.
     pub fn mark_as_read(&self, project: &Project) -> Result<()> {
         files::replace(&copy(project), &self.bytes)
@@ -98,7 +113,7 @@ impl<'a> CarryOver<'a> {
 /// Starts an item where its branch left the base. Dev's first turn then takes in the branch's commits as a draft.
 fn resume(project: &Project, branch: &str, base: &Oid) -> Result<Vec<Event>> {
     let repo = &project.repo;
-    let Some(tip) = repo.tip(branch)?.filter(|_| branch.starts_with("feat/")) else { return Ok(Vec::new()) };
+    let Some(tip) = repo.tip(branch)?.filter(|_| branch.starts_with(BRANCHES)) else { return Ok(Vec::new()) };
     let Some(fork) = repo.merge_base(&tip, base)?.filter(|fork| *fork != tip) else { return Ok(Vec::new()) };
     let head = Head { tree: repo.tree_of(&fork)?, commit: fork.clone(), fork: fork.clone(), ..Head::default() };
     let mut events =

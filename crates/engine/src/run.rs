@@ -80,8 +80,10 @@ pub fn run(
     let lock = EngineLock::take(&project.journal_dir())?;
     let mut journal = project.journal()?;
     project.prepare_forge(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    let checkpoint = CarryOver::find(project, &backlog.tasks);
+    checkpoint.iter().try_for_each(|checkpoint| checkpoint.require_other_base(&project.base()?.0))?;
     let plan = take_in(project, backlog, &mut journal)?;
-    CarryOver::find(project, &backlog.tasks).map_or(Ok(()), |checkpoint| checkpoint.mark_as_read(project))?;
+    checkpoint.map_or(Ok(()), |checkpoint| checkpoint.mark_as_read(project))?;
     let watch = options.watch.as_ref().map(|_| Watch::new(backlog));
     journal.news();
     observer.planned(journal.state(), &plan);

@@ -48,13 +48,15 @@ impl Source {
                 Some(journal) => journal,
                 None => journal.insert(project.journal_to_read()?),
             };
+            let labelled =
+                if self.labels.is_empty() { String::new() } else { format!(" labelled {}", self.labels.join(" and ")) };
             let name = forge.client.remote().full_name();
             let (backlog, warnings) = forge::read_backlog(project, forge, journal, &self.ids, &self.labels)?;
             return Ok(Reading {
                 backlog,
                 warnings,
                 if_empty: format!(
-                    "{name} has no open issues to take. Those of people without write access are taken only by id."
+                    "{name} has no open issues{labelled} by people with write access. Anyone else's is taken by its id."
                 ),
             });
         }

@@ -6,7 +6,7 @@ use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_core::task::{Standing, Task};
-use shipwheel_trackers::forge::{IssueState, Selection};
+use shipwheel_trackers::forge::{IssueState, PullState, Selection};
 use shipwheel_trackers::local::attach_background;
 
 use super::Forge;
@@ -52,7 +52,7 @@ pub fn read_backlog(
                 if open.as_ref().is_some_and(|open| open.contains(number)) {
                     continue;
                 }
-                Task { standing: standing(forge.client.issue_state(*number)?, item), ..Task::clone(&item.task) }
+                Task { standing: standing(forge, *number, item)?, ..Task::clone(&item.task) }
             }
         };
         // A forge never reuses a number, so a new title does not make a new item.
@@ -74,12 +74,15 @@ fn has_shipped(item: &Item) -> bool {
     matches!(item.outcome, Some(Outcome::Shipped { .. }))
 }
 
-fn standing(state: IssueState, item: &Item) -> Standing {
-    match state {
+/// Of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.
+fn standing(forge: &Forge, issue: u64, item: &Item) -> Result<Standing> {
+    let pull = item.proposal.pull.as_ref().map(|pull| forge.client.pull_request(pull.number)).transpose()?;
+    let was_dropped = item.head.is_some() && !pull.is_some_and(|pull| matches!(pull.state, PullState::Merged(_)));
+    Ok(match forge.client.issue_state(issue)? {
         IssueState::Open => Standing::Open,
-        IssueState::Done if item.head.is_some() => Standing::Withdrawn("someone closed its issue".into()),
+        IssueState::Done if was_dropped => Standing::Withdrawn("someone closed its issue".into()),
         IssueState::Done => Standing::Done,
         IssueState::NotPlanned => Standing::Withdrawn("closed as not planned".into()),
         IssueState::Missing => Standing::Withdrawn("deleted, or moved to another repository".into()),
-    }
+    })
 }

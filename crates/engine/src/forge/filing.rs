@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use shipwheel_core::ids::ItemId;
+use shipwheel_core::task::Task;
 use shipwheel_trackers::forge;
 use shipwheel_trackers::local::NewIssue;
 
@@ -13,6 +14,12 @@ use crate::error::Result;
 const NO_DEPENDENCIES: &str = "## Dependencies\n\nNone\n";
 
 impl Forge {
+    /// Adds the links that an attempt which was cut short did not get to. The issue's text has them already.
+    pub(crate) fn finish_filing(&self, task: &Task) -> Result<()> {
+        let prerequisites: Vec<_> = task.depends_on.iter().filter_map(|id| id.as_str().parse().ok()).collect();
+        Ok(self.issue_of(task).map_or(Ok(()), |issue| self.client.ensure_links(issue, &prerequisites))?)
+    }
+
     /// Creates the issues, prerequisites first, and renumbers them as the forge did. Returns their addresses.
     pub(crate) fn file(&self, issues: &mut [NewIssue]) -> Result<Vec<String>> {
         let id = |number: u64| ItemId::new(&number.to_string());

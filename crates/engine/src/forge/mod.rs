@@ -25,6 +25,8 @@ use crate::project::Project;
 /// How soon a wait notices that it has been cancelled.
 const WAKE: Duration = Duration::from_millis(25);
 
+const OUTAGE_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
+
 pub struct Forge {
     pub client: Client,
     /// The branch that pull requests are merged into.
@@ -33,6 +35,8 @@ pub struct Forge {
     fetching: Mutex<()>,
     /// Held while the forge's base, or the user's copy of it, is being moved.
     pub(crate) landing: Mutex<()>,
+    /// Whether any check has been seen, once a first wait for one is over.
+    pub(crate) has_ci: Mutex<Option<bool>>,
 }
 
 /// What a wait for the forge needs from whoever is waiting.
@@ -92,7 +96,8 @@ impl Project {
         };
         let client = self.patiently(patience, || Ok(Client::connect(&settings)?))?;
         let base = self.config.base.clone().unwrap_or_else(|| client.default_branch().into());
-        let forge = Forge { client, base, fetching: Mutex::default(), landing: Mutex::default() };
+        let forge =
+            Forge { client, base, fetching: Mutex::default(), landing: Mutex::default(), has_ci: Mutex::default() };
         Ok(Some(self.connection.get_or_init(|| forge)))
     }
 
@@ -107,15 +112,21 @@ impl Project {
     /// Connects, fetches the base, and makes sure that git may push: its login need not be the API's.
     pub(crate) fn prepare_forge(&self, patience: Patience) -> Result<()> {
         let Some(forge) = self.connect(patience)? else { return Ok(()) };
-        let tip = forge.fetch_base(&self.repo)?;
-        self.landing_forge().map_or(Ok(()), |forge| forge.rehearse_push(&self.repo, &tip))
+        self.patiently(patience, || {
+            let tip = forge.fetch_base(&self.repo)?;
+            self.landing_forge().map_or(Ok(()), |forge| forge.rehearse_push(&self.repo, &tip))
+        })
     }
 
-    /// Waits out rate limits, for as long as `limits.max_wait` allows, where there is no run yet to do the waiting.
+    /// For where there is no run yet to do the waiting. Rate limits are waited out for as long as `limits.max_wait`
+    /// allows. An outage gets only a few tries, since someone has just typed the command.
     pub fn patiently<T>(&self, patience: Patience, mut call: impl FnMut() -> Result<T>) -> Result<T> {
-        let started = Instant::now();
+        let (started, mut pauses) = (Instant::now(), OUTAGE_PAUSES.into_iter());
         loop {
             match call() {
+                Err(outage @ Error::Forge(ForgeError::Network { .. })) => {
+                    sleep(pauses.next().ok_or(outage)?, patience.cancel)?
+                }
                 Err(Error::Forge(ForgeError::RateLimited(wait)))
                     if started.elapsed() + wait <= self.config.limits.max_wait =>
                 {

@@ -63,6 +63,10 @@ impl<'a> Split<'a> {
     pub fn write(&self) -> Result<Vec<(NewIssue, String)>> {
         let filing = self.filing()?;
         let mut issues = self.missing(&filing);
+        if let Some(forge) = self.desk.project.forge().filter(|_| !self.parts.is_empty()) {
+            let mut begun = filing.issues.iter().filter(|task| task.body.contains(&self.reference()));
+            begun.try_for_each(|task| forge.finish_filing(task))?;
+        }
         let places = filing.write(&mut issues)?;
         if self.desk.item()?.planning.proposal.is_some() {
             self.desk.record([Event::Written { role: Role::Issues, basis: self.basis.clone() }])?;

@@ -75,7 +75,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let (mut name, mut attempt) = (wanted.clone(), 1);
         loop {
             match self.forge_branch(&name)? {
-                ForgeBranch::Ours(head) => return Ok((name, Some(head))),
+                ForgeBranch::Ours(head) => return Ok((name, Some(*head))),
                 ForgeBranch::Absent if repo.tip(&name)?.is_none() => return Ok((name, None)),
                 _ => attempt += 1,
             }

@@ -54,6 +54,9 @@ fn a_loop_that_goal_workflow_left_half_finished_carries_on() {
         "4": {"status": "in_progress", "phase": "review", "branch": "feat/issue-4-half"},
     });
     world.write(STATE, &format!("\u{feff}{}", json!({"version": 1, "repo": "acme/widgets", "issues": issues})));
+    world.git(&["switch", "--quiet", "feat/issue-4-half"]);
+    world.run(&["loop"]).exits(2).says("unfinished work");
+    world.git(&["switch", "--quiet", "main"]);
     assert_eq!(world.run(&["loop", "--dry-run", "--json"]).exits(0).item("1")["status"], "shipped");
     assert_eq!(world.run(&["loop", "--json"]).exits(0).item("2")["status"], "skipped");
     assert_eq!((world.landed(), world.read("half.txt")), (vec!["3".to_owned(), "4".to_owned()], "begun\n".into()));

@@ -125,6 +125,15 @@ pub trait World: Send + Sync {
         comments.as_array().unwrap().iter().map(|comment| text(&comment["body"])).collect()
     }
 
+    /// The prerequisites that the forge's own links give an issue, in order.
+    fn links(&self, issue: u64) -> Vec<u64> {
+        let list = if self.site().kind == "github" { "dependencies/blocked_by" } else { "dependencies" };
+        let linked = self.site().read(&format!("/issues/{issue}/{list}"));
+        let mut numbers: Vec<_> = linked.as_array().unwrap().iter().map(number).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
     fn is_open(&self, issue: u64) -> bool {
         self.site().read(&format!("/issues/{issue}"))["state"] == "open"
     }

@@ -187,7 +187,10 @@ impl<'a> Reading<'a> {
                     let bare = Record { body: String::new(), labels: Vec::new(), ..record(&issue) };
                     let tasks = issue::tasks(&task.source, Some(&self.repository), vec![bare]);
                     closed.extend(tasks.into_iter().map(|task| (task.id.clone(), task)));
-                    continue;
+                    match record(&issue).standing {
+                        Standing::Withdrawn(how) => &format!("was {how}"),
+                        _ => continue,
+                    }
                 }
                 Some(issue) if issue.pull_request.is_some() => "is a pull request that is still open",
                 Some(issue) if !self.is_trusted(&issue.post)? => {

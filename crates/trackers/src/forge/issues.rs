@@ -76,19 +76,28 @@ impl Client {
             let prerequisites: Vec<_> =
                 earlier.chain(new.depends_on.iter().filter_map(|key| created.get(key.as_str()))).collect();
             let issue = self.ensure_issue(new, &prerequisites, &existing)?;
-            let mut linked = HashSet::new();
-            if !prerequisites.is_empty() {
-                linked.extend(self.forge.prerequisites(&self.api, issue.number)?.iter().map(|linked| linked.id));
-            }
-            for prerequisite in prerequisites {
-                if linked.insert(prerequisite.id) {
-                    self.forge.add_prerequisite(&self.api, &issue, prerequisite)?;
-                }
-            }
+            self.link(&issue, &prerequisites)?;
             results.push(CreatedIssue { number: issue.number, url: issue.html_url.clone() });
             created.insert(&new.key, issue);
         }
         Ok(results)
+    }
+
+    /// Adds those of the forge's own links from `issue` to its prerequisites that are missing.
+    pub fn ensure_links(&self, issue: u64, prerequisites: &[u64]) -> Result<()> {
+        let _writer = lock(&self.writer);
+        let prerequisites = prerequisites.iter().map(|number| self.issue(*number)).collect::<Result<Vec<_>>>()?;
+        self.issue(issue)?
+            .map_or(Ok(()), |issue| self.link(&issue, &prerequisites.iter().flatten().collect::<Vec<_>>()))
+    }
+
+    fn link(&self, issue: &Issue, prerequisites: &[&Issue]) -> Result<()> {
+        let mut linked = HashSet::new();
+        if !prerequisites.is_empty() {
+            linked.extend(self.forge.prerequisites(&self.api, issue.number)?.iter().map(|linked| linked.id));
+        }
+        let mut missing = prerequisites.iter().filter(|prerequisite| linked.insert(prerequisite.id));
+        missing.try_for_each(|prerequisite| self.forge.add_prerequisite(&self.api, issue, prerequisite))
     }
 
     fn ensure_issue(&self, new: &NewIssue, prerequisites: &[&Issue], existing: &[Issue]) -> Result<Issue> {

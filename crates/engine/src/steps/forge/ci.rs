@@ -1,5 +1,6 @@
 //! Waiting for CI on the very commit that is to be merged.
 
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use shipwheel_core::event::{Candidate, CheckResult};
@@ -18,16 +19,23 @@ const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 const LOG_BYTES: usize = 7000;
 /// A broken build fails every job of a matrix in the same way.
 const CHECKS_SHOWN: usize = 3;
+const WORKFLOWS: [&str; 2] = [".github/workflows", ".gitea/workflows"];
+/// What the grace period is divided by in a project that seems to have no CI.
+const SHORT_GRACE: u32 = 6;
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn await_ci(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
         let (config, proposal, commit) = (&self.shop.project.config, &self.item.proposal, staged.commit.clone());
         let (started, mut looked) = (Instant::now(), Instant::now());
+        let find = |folder: &&str| self.shop.repo.resolve(&format!("{commit}:{folder}")).transpose();
+        let has_workflows = WORKFLOWS.iter().find_map(find).transpose()?.is_some();
         loop {
-            let awaited = match forge.client.ci(&forge.base, &commit)? {
+            let ci = forge.client.ci(&forge.base, &commit)?;
+            let is_grace_over = self.is_grace_over(forge, &ci, started.elapsed(), has_workflows);
+            let awaited = match ci {
                 Ci::Green => return self.note(ForgeEvent::CiPassed { commit, reported: true }),
                 Ci::Failed(checks) => return self.fail_ci(staged, &checks),
-                Ci::NoneYet if !proposal.has_ci && started.elapsed() >= config.land.ci_grace => {
+                Ci::NoneYet if !proposal.has_ci && is_grace_over => {
                     return self.note(ForgeEvent::CiPassed { commit, reported: false });
                 }
                 Ci::NoneYet => "a first check".into(),
@@ -49,6 +57,19 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             }
             sleep(backoff(started.elapsed()), &self.job.cancel)?;
         }
+    }
+
+    /// A project without CI would pay the whole grace period for every merge. So once one has passed in silence, with no
+    /// check seen anywhere and no workflow in the tree, the later ones are short.
+    fn is_grace_over(&self, forge: &Forge, ci: &Ci, waited: Duration, has_workflows: bool) -> bool {
+        let mut has_ci = forge.has_ci.lock().unwrap_or_else(PoisonError::into_inner);
+        let grace = self.shop.project.config.land.ci_grace;
+        if *ci != Ci::NoneYet {
+            *has_ci = Some(true);
+        } else if waited >= grace {
+            has_ci.get_or_insert(false);
+        }
+        waited >= if *has_ci == Some(false) && !has_workflows { grace / SHORT_GRACE } else { grace }
     }
 
     /// Dev gets the tree that CI saw, which is on a newer base than the item's work may be.

@@ -16,7 +16,7 @@ use crate::steps::Work;
 pub(in crate::steps) enum ForgeBranch {
     Absent,
     /// It holds this item's work, from a run that this journal knows nothing of.
-    Ours(Head),
+    Ours(Box<Head>),
     Foreign,
 }
 
@@ -142,7 +142,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let tip = forge.fetch(&shop.repo, name)?;
         Ok(match shop.repo.merge_base(&tip, &shop.base_tip()?)? {
             Some(fork) if shop.repo.shipped(&tip)?.contains_key(&self.item.key) => {
-                ForgeBranch::Ours(shop.head(&fork, tip)?)
+                ForgeBranch::Ours(shop.head(&fork, tip)?.into())
             }
             _ => ForgeBranch::Foreign,
         })

@@ -6,6 +6,7 @@ use super::*;
 
 on_both_forges!(
     issues_are_created_once_with_real_numbers_whatever_kills_it,
+    issues_are_created_once_whatever_is_lost,
     land_takes_the_users_branch_through_a_pull_request_and_keeps_what_they_pushed,
     land_hands_a_ci_failure_back_and_tidies_up_after_a_kill,
 );
@@ -25,12 +26,13 @@ fn issues_are_created_once_with_real_numbers_whatever_kills_it(forge: &dyn Forge
 
     let create = ["issues", "colours", "--yes", "--json"];
     kill_around(&world, &create, "CreateIssue");
-    let point = ("SHIPWHEEL_FAILPOINT", "after forge LinkIssues");
-    assert_eq!(Running::start(world.shipwheel(&create).envs([point])).finish().code, None);
+    kill_around(&world, &create, "LinkIssues");
     let written = world.run(&create).exits(0).json();
-    assert_eq!((&written["issues"][0]["id"], &written["issues"][0]["depends_on"]), (&json!("5"), &json!(["3", "4"])));
+    assert_eq!((&written["issues"][1]["id"], &written["issues"][1]["depends_on"]), (&json!("5"), &json!(["3", "4"])));
     assert_eq!(world.run(&create).exits(0).json()["status"], "unchanged");
     assert_eq!((forge.issues(), world.calls().len()), (vec![1, 3, 4, 5], 1));
+
+    assert_eq!([3, 4, 5].map(|issue| forge.links(issue)), [vec![1], vec![3], vec![3, 4]]);
 
     let plan = world.run(&["loop", "--dry-run", "--json"]).exits(0);
     assert_eq!(
@@ -41,6 +43,16 @@ fn issues_are_created_once_with_real_numbers_whatever_kills_it(forge: &dyn Forge
     configure(&world, forge, "mode = 'branch'");
     world.run(&["loop", "3"]).exits(3);
     assert!(world.prompt("dev", "3", 1).contains("Cards come in colours."));
+}
+
+fn issues_are_created_once_whatever_is_lost(forge: &dyn Forge) {
+    let world = project(forge, SPLIT);
+    world.write("tasks/prd-colours.md", "# Colours\n");
+    issue(forge, "Was here before.");
+    forge.site().proxy.lose_each_write_twice();
+    assert!((0..5).any(|_| world.run(&["issues", "colours", "--yes"]).code == Some(0)));
+    assert_eq!((forge.issues(), forge.site().proxy.writes_lost_twice().len()), (vec![1, 2, 3, 4], 4));
+    assert_eq!([2, 3, 4].map(|issue| forge.links(issue)), [vec![1], vec![2], vec![2, 3]]);
 }
 
 /// Issue 1, and a commit for it on the branch `work`.

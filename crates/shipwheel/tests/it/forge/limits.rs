@@ -65,3 +65,17 @@ fn a_required_check_that_never_starts_ends_in_waiting() {
     assert!(reason(&world.run(LOOP).exits(3).item("1")).ends_with("still waits for build"));
     assert_eq!(merged(&forge), [""; 0]);
 }
+
+#[test]
+fn steering_ends_the_wait_for_ci_and_stop_leaves_the_pull_request_for_the_next_run() {
+    let forge = GitHub::start();
+    let (world, running, first) = waiting_for_ci(&forge, "");
+    world.run(&["steer", "1", "Use tabs"]).exits(0);
+    let steered = await_pull(&forge, 1, &first.head);
+    world.run(&["stop"]).exits(0);
+    running.finish().exits(130);
+    forge.post_status(&steered.head, CI, "success");
+    world.run(LOOP).exits(0);
+    assert!(world.prompt("dev", "1", 2).contains("Use tabs"));
+    assert_shipped_once(&forge, &world);
+}

@@ -14,6 +14,7 @@ on_both_forges!(
     a_goal_lands_by_pull_request_without_the_users_unpushed_commits,
     strangers_give_no_orders_and_a_models_text_closes_nothing,
     watching_takes_a_new_issue_and_finishes_it_once_approved,
+    labels_narrow_the_run_and_a_rejected_or_foreign_prerequisite_blocks,
 );
 
 fn the_eight_issue_graph_ships_under_protection_with_ci_failing_once(forge: &dyn Forge) {
@@ -173,4 +174,18 @@ fn watching_takes_a_new_issue_and_finishes_it_once_approved(forge: &dyn Forge) {
     world.run(&["stop"]).exits(0);
     assert_eq!(running.finish().exits(130).item("1")["status"], "shipped");
     assert_shipped_once(forge, &world);
+}
+
+fn labels_narrow_the_run_and_a_rejected_or_foreign_prerequisite_blocks(forge: &dyn Forge) {
+    let (world, elsewhere) = (project(forge, ""), forge.foreign_issue(true));
+    forge.close_as_not_planned(issue(forge, "Rejected."));
+    issue(forge, "Not labelled.");
+    for body in ["Depends on #1".to_owned(), format!("Blocked by {elsewhere}")] {
+        forge.add_label(issue(forge, &body), "tonight");
+    }
+    let ran = world.run(&["loop", "--json", "--label", "tonight"]).exits(1);
+    assert_eq!(ran.json()["items"].as_array().unwrap().len(), 2);
+    assert!(reason(&ran.item("3")).ends_with("closed as not planned"), "{}", ran.stdout);
+    assert!(reason(&ran.item("4")).contains(&elsewhere), "{}", ran.stdout);
+    assert_eq!(world.calls(), [""; 0]);
 }

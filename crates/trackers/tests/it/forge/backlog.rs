@@ -95,13 +95,14 @@ fn prerequisites_say_why_they_block(world: &dyn World) {
     assert_eq!(task(done).standing, Standing::Done);
     assert_eq!(task(dropped).standing, Standing::Withdrawn("closed as not planned".into()));
     assert_eq!(task(linked).depends_on, ["1", "2", "3"].map(ItemId::new));
-    assert_eq!([&task(linked).standing, &task(free).standing], [&Standing::Open; 2]);
+    assert!(is_blocked(task(linked), "#2, which was closed as not planned"));
+    assert_eq!(task(free).standing, Standing::Open);
     for (number, reason) in blocked {
         assert!(is_blocked(task(number), reason), "{:?}", task(number));
     }
-    let alone = select(&client, &[&linked.to_string()], &[]);
-    assert_eq!(ids(&alone), ["1", "2", "6"]);
-    assert!(is_blocked(&alone[2], "#3, which is open and was not selected"));
+    assert_eq!(ids(&select(&client, &[&linked.to_string()], &[])), ["1", "2", "6"]);
+    let alone = select(&client, &[&issue(&format!("Depends on: #{open}")).to_string()], &[]);
+    assert!(is_blocked(&alone[0], "#3, which is open and was not selected"));
 }
 
 #[test]
