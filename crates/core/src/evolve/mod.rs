@@ -156,6 +156,10 @@ impl Evolution {
         let texts = self.texts.entry(edit.path.clone()).or_default();
         texts.extend(edit.before.iter().chain(&edit.after).cloned());
         texts.dedup();
+        if edit.after.is_none() {
+            // If it comes back, that is a person's doing, and it should not be the first to go again.
+            self.origins.retain(|name, _| edit.path != format!("{}/{name}.md", lesson::MEMORY_FOLDER));
+        }
         self.unwritten.push(edit.clone());
     }
 

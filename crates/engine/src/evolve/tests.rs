@@ -133,6 +133,10 @@ fn two_hundred_items_keep_the_cap_the_best_lesson_and_the_size_of_briefs() {
     assert_eq!(stats.overall.predictions.with_lesson, Share { count: 50, of: 199 });
     assert_eq!(listing.lesson("ticks").unwrap().record.hits, Share { count: 50, of: 199 });
     assert_eq!((stats.over_time.len(), listing.restorable.len()), (10, 193));
+
+    store.restore("queue-100").unwrap();
+    reflect(&store, &reviewed(&store, 300, json!([]), None), &[lesson("last", "Last.", json!({}))]);
+    assert!(names(&project).contains(&"queue-100".into()), "what a person restored outlasts newer lessons");
 }
 
 #[test]

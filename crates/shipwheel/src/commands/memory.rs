@@ -12,6 +12,8 @@ use shipwheel_engine::project::Project;
 use crate::session::{Exit, Session};
 use crate::terminal::{plain, say};
 
+const RESTORABLE_SHOWN: usize = 20;
+
 /// See and change the lessons in .shipwheel/memory
 #[derive(clap::Args)]
 pub struct Args {
@@ -107,7 +109,9 @@ fn table(listing: &Listing) -> String {
         text += &format!("\n{}  ({paths})\n  {}\n  {}\n", listed.lesson.name, listed.rule, record(listed));
     }
     if !listing.restorable.is_empty() {
-        text += &format!("\n`shipwheel memory restore NAME` can bring back: {}\n", listing.restorable.join(", "));
+        let (shown, rest) = listing.restorable.split_at(listing.restorable.len().min(RESTORABLE_SHOWN));
+        let more = if rest.is_empty() { String::new() } else { format!(", and {} more that --json lists", rest.len()) };
+        text += &format!("\n`shipwheel memory restore NAME` can bring back: {}{more}\n", shown.join(", "));
     }
     text
 }

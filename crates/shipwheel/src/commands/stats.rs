@@ -1,4 +1,6 @@
 use console::{Alignment, measure_text_width, pad_str};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use shipwheel_core::evolve::stats::{Figures, Stats};
 use shipwheel_core::text::one_line;
 use shipwheel_engine::error::Result;
@@ -64,9 +66,9 @@ fn roles(stats: &Stats) -> String {
 }
 
 fn trends(stats: &Stats) -> String {
-    let periods = stats.over_time.iter().map(|period| match period.figures.items {
-        1 => row(period.first.to_string(), &period.figures),
-        _ => row(format!("{} to {}", period.first, period.last), &period.figures),
+    let periods = stats.over_time.iter().map(|period| {
+        let since = Timestamp::from_millisecond(period.since).unwrap_or_default().to_zoned_datetime(TimeZone::system());
+        row(format!("{}, from {}", since.strftime("%F"), period.first), &period.figures)
     });
     let has_changed = |role| stats.prompt_versions.iter().filter(|used| used.role == role).count() > 1;
     let versions = stats.prompt_versions.iter().filter(|used| has_changed(used.role));

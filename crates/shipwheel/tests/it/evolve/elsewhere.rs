@@ -58,3 +58,11 @@ fn a_failed_features_retro_lands_with_it_once() {
     assert_eq!(world.calls_to("retro"), 1);
     crate::features::assert_clean(&world);
 }
+
+#[test]
+fn review_and_retro_need_no_config() {
+    let mut world = World::bare();
+    let _model = world.real_agents(|turn| turn.as_usual());
+    world.write("new.txt", "hello\n").run(&["review"]).exits(0);
+    world.run(&["retro"]).exits(0).says("Nothing to learn.");
+}
