@@ -44,7 +44,9 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     project.config.tracker.kind = args.tracker.unwrap_or(project.config.tracker.kind);
     let from = args.from.map(|path| path.canonicalize().at(&path)).transpose()?;
     let source = Source { from, ids: args.ids, labels: args.labels };
-    let Reading { backlog, warnings, if_empty } = source.read_first(&project, confirm::patience(session))?;
+    let Reading { backlog, warnings, if_empty } = source
+        .read_first(&project, confirm::patience(session))
+        .inspect_err(|error| args.run.notify_of(&project, error))?;
     warnings.iter().for_each(|warning| say(&format!("warning: {}", plain(warning))));
     if backlog.is_empty() && source.ids.is_empty() {
         say(&plain(&if_empty));

@@ -52,6 +52,14 @@ enum LaneChoice {
 }
 
 impl RunArgs {
+    /// Tells the user's notify command that the run cannot start or go on.
+    pub fn notify_of(&self, project: &Project, error: &Error) {
+        // A timer that fires while the last run is still going is no news.
+        if !self.dry_run && !matches!(error, Error::Interrupted) && !project.is_engine_running() {
+            notify::run_failed(project, error).unwrap_or_else(|warning| terminal::say(&warning));
+        }
+    }
+
     pub fn options(&self) -> Options {
         let lane = self.lane.and_then(|lane| match lane {
             LaneChoice::Auto => None,
@@ -73,7 +81,7 @@ pub fn ship(
     if session.is_detached {
         detach::leave_terminal()?;
     }
-    project.connect(confirm::patience(session))?;
+    project.connect(confirm::patience(session)).inspect_err(|error| args.notify_of(project, error))?;
     if args.dry_run {
         let rows = backlog.preview(project)?.rows();
         session.print(&Items::new(&rows), || Items::new(&rows).plan(Listing::Unshipped));
@@ -87,12 +95,8 @@ pub fn ship(
     }
     let had_work = AtomicBool::new(false);
     loop {
-        let ending = attend(session, project, backlog, options, &had_work).inspect_err(|error| {
-            // A timer that fires while the last run is still going is no news.
-            if !matches!(error, Error::Interrupted) && !project.is_engine_running() {
-                notify::run_failed(project, error).unwrap_or_else(|warning| terminal::say(&warning));
-            }
-        })?;
+        let ending = attend(session, project, backlog, options, &had_work)
+            .inspect_err(|error| args.notify_of(project, error))?;
         let asks = options.asks && !ending.interrupted && session.is_interactive();
         if !asks || !take_answer(project, &ending.survey.rows())? {
             return Ok(conclude(session, project, &ending, had_work.into_inner()));

@@ -37,7 +37,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
                 .into()
         }
         (true, _) => items.report(Listing::All),
-        (false, true) => items.report(Listing::Brief),
+        (false, true) => format!("\n{}", items.summary()),
         (false, false) => items.report(Listing::Unshipped),
     });
     Ok(if args.follow && session.interrupt().is_cancelled() { Exit::Interrupted } else { Exit::Done })

@@ -115,6 +115,18 @@ fn a_run_and_its_follower_show_the_same_board_and_leave_only_the_events() {
 }
 
 #[test]
+fn a_follower_sees_what_a_real_agent_is_doing() {
+    let mut world = World::new("");
+    let _model = world.real_agents(|turn| vec![turn.shell("sleep 1000")]);
+    let running = world.configure("[roles]\ndev = 'claude'").start(&["goal", "Do it"]);
+    wait_until(|| world.run(&["status", "--json"]).json()["engine_running"] == true);
+    let board = Window::open(&world, &["status", "--follow"], &[], (100, 24)).board_with("sleep 1000");
+    assert!(board[1].starts_with("goal-1 dev      r1"), "{board:#?}");
+    world.run(&["stop"]).exits(0);
+    running.finish().exits(130).says("sleep 1000");
+}
+
+#[test]
 fn a_small_window_without_colour_holds_wide_titles_and_more_items_than_rows() {
     let world = World::new(SLOW_DEV);
     for id in 1..=6 {

@@ -67,6 +67,8 @@ fn a_detached_run_has_its_own_session_and_can_be_followed_to_its_end() {
 
 #[test]
 fn a_hang_up_ends_a_run_unless_it_is_detached_or_under_nohup() {
+    // If the tests themselves run under nohup, a handler here keeps their children from inheriting that.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
     let hang_up = |world: &World, pid| {
         wait_until(|| !world.calls().is_empty());
         kill_process(pid, Signal::HUP).unwrap();

@@ -5,6 +5,7 @@ mod exactly_once;
 mod limits;
 mod people;
 mod shipping;
+mod unattended;
 
 use serde_json::{Value, json};
 use shipwheel_testkit::forge::{Person, Protection, Pull, World as Forge};
