@@ -1,0 +1,119 @@
+//! The backlogs that are shipped.
+
+use std::collections::HashMap;
+
+pub const JOBS: usize = 4;
+const RANDOM_ISSUES: usize = 30;
+const RANDOM_SECONDS: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
+/// With five rounds at most, every item still ships.
+const MOST_BLOCKS: u32 = 4;
+
+#[derive(Clone)]
+pub struct Issue {
+    pub id: usize,
+    pub depends_on: Vec<usize>,
+    /// What one pass of dev and review takes.
+    pub seconds: f64,
+    /// How many of its reviews block, and whether with a critical finding.
+    pub blocks: u32,
+    pub is_critical: bool,
+}
+
+#[derive(Clone)]
+pub struct Graph {
+    pub name: String,
+    /// Prerequisites first.
+    pub issues: Vec<Issue>,
+}
+
+fn issue(id: usize, depends_on: impl IntoIterator<Item = usize>, seconds: f64) -> Issue {
+    Issue { id, depends_on: depends_on.into_iter().collect(), seconds, blocks: 0, is_critical: false }
+}
+
+impl Graph {
+    pub fn entangled() -> Self {
+        let needs = [23..23, 23..24, 23..25, 23..26, 23..26, 25..26, 25..26, 23..30];
+        let issues = (23..).zip(needs).map(|(id, needs)| issue(id, needs, 2.0));
+        Self { name: "8 entangled issues of 2 s".into(), issues: issues.collect() }
+    }
+
+    /// In chain i, issue i is the slow one.
+    pub fn uneven_chains() -> Self {
+        let link = |n: usize| issue(n + 1, (n % 4 > 0).then_some(n), if n % 4 == n / 4 { 4.0 } else { 0.5 });
+        Self { name: "4 uneven chains of 4".into(), issues: (0..16).map(link).collect() }
+    }
+
+    pub fn independent(count: usize, seconds: f64) -> Self {
+        let issues = (1..=count).map(|id| issue(id, [], seconds));
+        Self { name: format!("{count} independent issues of {seconds} s"), issues: issues.collect() }
+    }
+
+    /// Each issue needs up to two earlier ones.
+    pub fn random(count: usize, seed: u64) -> Self {
+        let mut dice = Dice(seed);
+        let issues = (1..=count).map(|id| {
+            let mut needs: Vec<_> = (0..dice.below(3).min(id - 1)).map(|_| 1 + dice.below(id - 1)).collect();
+            needs.dedup();
+            issue(id, needs, RANDOM_SECONDS[dice.below(RANDOM_SECONDS.len())])
+        });
+        Self { name: format!("{count} random issues, seed {seed}"), issues: issues.collect() }
+    }
+
+    pub fn three_random(seed: u64) -> impl Iterator<Item = Self> {
+        (seed..).take(3).map(|seed| Self::random(RANDOM_ISSUES, seed))
+    }
+
+    pub fn instant(mut self) -> Self {
+        self.issues.iter_mut().for_each(|issue| issue.seconds = 0.0);
+        self
+    }
+
+    /// Each review blocks with a chance of 40%. One blocked issue in four has critical findings.
+    pub fn with_blocking_reviews(mut self, seed: u64) -> Self {
+        let mut dice = Dice(!seed);
+        for issue in &mut self.issues {
+            issue.blocks = (0..MOST_BLOCKS).take_while(|_| dice.below(100) < 40).count() as u32;
+            issue.is_critical = dice.below(4) == 0;
+        }
+        self
+    }
+
+    /// No schedule beats the work divided by the jobs, or a chain of dev turns with one review after it.
+    pub fn lower_bound(&self) -> f64 {
+        let (mut developed, mut bound) = (HashMap::new(), self.agent_seconds() / JOBS as f64);
+        for issue in &self.issues {
+            let start = issue.depends_on.iter().map(|id| developed[id]).fold(0.0, f64::max);
+            developed.insert(issue.id, start + issue.seconds / 2.0);
+            bound = bound.max(start + issue.seconds);
+        }
+        bound
+    }
+
+    pub fn agent_seconds(&self) -> f64 {
+        self.issues.iter().map(|issue| issue.seconds).sum()
+    }
+}
+
+/// SplitMix64, so that a seed names the same graph for ever.
+pub struct Dice(pub u64);
+
+impl Dice {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ (mixed >> 31)) % bound as u64) as usize
+    }
+
+    /// This many bytes of words that no other call repeats.
+    pub fn prose(&mut self, bytes: usize) -> String {
+        let words: Vec<_> =
+            "the record order value field batch limit cursor is kept read sent when each of a".split(' ').collect();
+        let mut text = String::new();
+        while text.len() < bytes {
+            text.extend([words[self.below(words.len())], " "]);
+        }
+        text.truncate(bytes);
+        text
+    }
+}

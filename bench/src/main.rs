@@ -1,0 +1,87 @@
+//! Measures the release binary beside its targets and its fastest peer. docs/benchmarks.md has the method.
+
+mod cargo_project;
+mod commands;
+mod graph;
+mod model_input;
+mod overhead;
+mod report;
+mod schedules;
+mod site;
+mod tools;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::report::Table;
+
+#[derive(Parser)]
+#[command(bin_name = "bench/run")]
+pub struct Bench {
+    /// Which benchmarks to run [default: all]
+    names: Vec<Name>,
+    /// Report the median of this many runs of each backlog
+    #[arg(long, default_value = "1")]
+    runs: NonZeroUsize,
+    /// The seed of the first random graph
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Leave the repositories, and the model's requests, in the temporary directory
+    #[arg(long)]
+    keep: bool,
+    #[arg(long, hide = true)]
+    shipwheel: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Name {
+    /// Dependency graphs, against ralph-tui
+    Graphs,
+    /// The full lane with 40% of reviews blocking, against --no-stack
+    Stacking,
+    /// The engine's own time and memory, with instant agents
+    Overhead,
+    /// Every command that runs no agent, on small and large projects
+    Commands,
+    /// Builds in a Cargo project with dependencies
+    Cargo,
+    /// What one feature sends to the model, through the real `claude`
+    ModelInput,
+}
+
+impl Name {
+    fn measure(self, bench: &Bench) -> Result<Table> {
+        match self {
+            Name::Graphs => schedules::against_peer(bench),
+            Name::Stacking => schedules::against_no_stack(bench),
+            Name::Overhead => overhead::measure(bench),
+            Name::Commands => commands::measure(bench),
+            Name::Cargo => cargo_project::measure(bench),
+            Name::ModelInput => model_input::measure(bench),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let bench = Bench::parse();
+    let names = if bench.names.is_empty() { Name::value_variants() } else { &bench.names };
+    let mut all_met = true;
+    for name in names {
+        let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+        match name.measure(&bench) {
+            Ok(table) => {
+                println!("{table}\nLoad average at its start: {}\n", load.split(' ').next().unwrap_or_default());
+                all_met &= table.meets_targets();
+            }
+            Err(error) => {
+                println!("A benchmark could not be run: {error:#}\n");
+                all_met = false;
+            }
+        }
+    }
+    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
