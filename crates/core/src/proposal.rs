@@ -53,6 +53,10 @@ pub enum ForgeEvent {
     Merged {
         commit: Oid,
     },
+    /// The forge will not close the issue, as Gitea will not while a prerequisite that it links to is open.
+    IssueLeftOpen {
+        reason: String,
+    },
     /// An outage or a refused login, which is no fault of the item.
     Unavailable {
         failure: Failure,
@@ -87,6 +91,8 @@ pub struct Proposal {
     /// Times that it was overtaken since this engine last merged anything.
     pub losses: u32,
     pub merged: Option<Oid>,
+    /// Why its issue is still open.
+    pub left_open: Option<String>,
 }
 
 impl Proposal {
@@ -141,6 +147,7 @@ impl Item {
                 proposal.merged = Some(commit.clone());
                 (self.outcome, self.question, self.parked) = Default::default();
             }
+            ForgeEvent::IssueLeftOpen { reason } => proposal.left_open = Some(reason.clone()),
             ForgeEvent::Unavailable { .. } => {}
         }
     }

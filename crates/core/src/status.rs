@@ -133,5 +133,6 @@ fn notices(item: &Item) -> Vec<String> {
         item.flaky.iter().map(|command| format!("flaky check: `{command}` failed, then passed on the same tree"));
     let unresolved = item.task.unresolved.iter().map(|line| format!("unresolved dependency line: {line}"));
     let undocumented = item.documents_left_out.iter().map(|why| format!("lands without its documents: {why}"));
-    excused.chain(undocumented).chain(flaky).chain(unresolved).collect()
+    let left_open = item.proposal.left_open.iter().map(|why| format!("its issue is still open: {why}"));
+    excused.chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
 }

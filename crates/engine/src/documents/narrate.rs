@@ -105,6 +105,7 @@ fn on_forge(event: &ForgeEvent) -> Option<String> {
         ForgeEvent::Overtaken => "the base has moved, so the pull request is brought up to date".into(),
         ForgeEvent::Adopted { head } => format!("took in {}, which was pushed from elsewhere", head.commit.short()),
         ForgeEvent::Merged { commit } => format!("merged as {}", commit.short()),
+        ForgeEvent::IssueLeftOpen { reason } => format!("its issue stays open: {reason}"),
         ForgeEvent::Unavailable { failure } => format!("the forge is unavailable: {}", failure.message),
         ForgeEvent::CiFailed { .. } | ForgeEvent::Changed => return None,
     })

@@ -8,7 +8,7 @@ use shipwheel_core::event::{Candidate, Event, Outcome};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::text::tail;
-use shipwheel_trackers::forge::{Ci, Merge, MergeOutcome, PullRequest, PullState};
+use shipwheel_trackers::forge::{Ci, ForgeError, Merge, MergeOutcome, PullRequest, PullState};
 
 use crate::error::Result;
 use crate::forge::{Forge, backoff, sleep, tracking_ref};
@@ -89,7 +89,13 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         }
         if let Some(issue) = forge.issue_shipped_by(item) {
             forge.client.comment_once(issue, item.key.as_str(), &self.farewell(merged, pull.as_ref()))?;
-            forge.client.close_issue(issue)?;
+            match forge.client.close_issue(issue) {
+                // The work has shipped, so this must not hold up its dependants.
+                Err(ForgeError::Rejected { message, .. }) => {
+                    self.note(ForgeEvent::IssueLeftOpen { reason: message })?
+                }
+                other => other?,
+            }
         }
         if let Some(pull) = pull.as_ref().filter(|pull| item.proposal.knows(&pull.head)) {
             forge.client.delete_branch(&item.branch(), &pull.head)?;

@@ -1,6 +1,6 @@
 //! What people do to a pull request, its branch or its issue while Shipwheel is at work.
 
-use shipwheel_testkit::forge::GitHub;
+use shipwheel_testkit::forge::{GitHub, Gitea};
 use shipwheel_testkit::on_both_forges;
 
 use super::*;
@@ -121,4 +121,14 @@ fn a_merge_queue_is_joined_and_a_later_run_finishes() {
     forge.run_merge_queue();
     world.run(LOOP).exits(0);
     assert_shipped_once(&forge, &world);
+}
+
+#[test]
+fn an_issue_that_gitea_will_not_close_ships_with_a_notice() {
+    let Some(forge) = Gitea::start() else { return };
+    let (_world, running, pull) = waiting_for_ci(&forge, "");
+    forge.link(1, issue(&forge, "An afterthought."));
+    forge.post_status(&pull.head, CI, "success");
+    assert_eq!(running.finish().exits(0).says("its issue is still open").item("1")["status"], "shipped");
+    assert_eq!((forge.is_open(1), forge.site().branches()), (true, vec!["main".into()]));
 }
