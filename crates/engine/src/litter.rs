@@ -12,6 +12,10 @@ use crate::worktree::{Change, Edit, Worktree};
 
 /// This many digits in a name are a process id or a time, and differ from run to run.
 const SERIAL_DIGITS: usize = 4;
+/// This many hexadecimal digits and hyphens are a hash or a UUID.
+const HASH_DIGITS: usize = 16;
+/// From this length on, a name that starts with `tmp` is one that `mktemp` made up.
+const TEMPORARY_NAME: usize = 9;
 const TEXT_BYTES: usize = 1 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -131,9 +135,38 @@ fn content(worktree: &Worktree, path: &Path) -> Result<Vec<u8>> {
     plain_file(worktree, path).map_or(Ok(Vec::new()), |file| std::fs::read(&file).at(&file))
 }
 
-/// The path with its serial numbers left out.
+/// The path without the parts that differ from run to run.
 fn shape(path: &Path) -> String {
-    let runs = path.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let runs = runs.map(|run| if run.len() >= SERIAL_DIGITS && run[0].is_ascii_digit() { b"#" } else { run });
-    String::from_utf8_lossy(&runs.flatten().copied().collect::<Vec<_>>()).into()
+    let names = path.iter().map(|name| match name.as_encoded_bytes() {
+        name if name.starts_with(b"tmp") && name.len() >= TEMPORARY_NAME => b"tmp#".into(),
+        name => {
+            let unhashed = without_runs(name, HASH_DIGITS, |byte| byte.is_ascii_hexdigit() || *byte == b'-');
+            without_runs(&unhashed, SERIAL_DIGITS, u8::is_ascii_digit)
+        }
+    });
+    String::from_utf8_lossy(&names.collect::<Vec<_>>().join(&b'/')).into()
+}
+
+fn without_runs(name: &[u8], length: usize, belongs: fn(&u8) -> bool) -> Vec<u8> {
+    let runs = name.chunk_by(|a, b| belongs(a) == belongs(b));
+    runs.flat_map(|run| if run.len() >= length && run.iter().all(belongs) { b"#" } else { run }).copied().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_differ_from_run_to_run_have_one_shape_and_others_do_not() {
+        let are_alike = |(one, other): (&str, &str)| shape(one.as_ref()) == shape(other.as_ref());
+        let made_up = [
+            (".nyc_output/5df1193310419e733528349260aa6e42.json", ".nyc_output/4eb548cfaeb9d6b2e7f214c06c416bf7.json"),
+            ("run-123e4567-e89b-12d3-a456-426614174000/log", "run-00000000-aaaa-bbbb-cccc-ffffffffffff/log"),
+            ("tmp.Xk3jfh2aQz/out", "tmp.p0LmmaWe1c/out"),
+            ("core.4711", "core.31337"),
+        ];
+        let chosen =
+            [("out1.txt", "out2.txt"), ("docs/api.md", "docs/faq.md"), ("tmpl.rs", "tmpfs.rs"), ("a/1234", "b/1234")];
+        assert!(made_up.into_iter().all(are_alike) && !chosen.into_iter().any(are_alike));
+    }
 }

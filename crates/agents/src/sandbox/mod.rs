@@ -97,12 +97,12 @@ impl Policy {
 
     /// If `output` tells of a write that this policy refused, says which setting would allow it.
     pub fn explain_denial(&self, output: &str) -> Option<String> {
-        let lower = output.to_ascii_lowercase();
         let refusals = ["permission denied", "operation not permitted", "eacces", "read-only file system"];
-        let at = refusals.iter().filter_map(|words| lower.rfind(words)).max()?;
-        // The path is on the line of the refusal or, as Cargo prints it, a few lines before.
-        let end = output[at..].find('\n').map_or(output.len(), |length| at + length);
-        let mut named = output[..end].lines().rev().take(5).filter_map(last_path).map(|path| resolve(path.as_ref()));
+        let lines: Vec<_> = output.lines().rev().collect();
+        let refuses = |at: &usize| refusals.iter().any(|words| lines[*at].to_ascii_lowercase().contains(words));
+        // The path is on the line of a refusal or, as Cargo prints it, a few lines before.
+        let near = (0..5).flat_map(|back| (0..lines.len()).filter(refuses).map(move |at| at + back));
+        let mut named = near.filter_map(|at| last_path(lines.get(at)?)).map(|path| resolve(path.as_ref()));
         let path = named.find(|path| !self.allows_writing(path) || self.withheld_beside(path).is_some())?;
         Some(if let Some(withheld) = self.withheld_beside(&path).filter(|_| self.allows_writing(&path)) {
             format!(
@@ -168,7 +168,7 @@ mod tests {
             "/bin/sh: 1: cannot create /srv/a b: Permission denied",
             "touch: cannot touch '/srv/a b': Permission denied\nmore",
             "PermissionError: [Errno 13] Permission denied: '/srv/a b'",
-            "Error: EACCES: permission denied, mkdir '/srv/a b'",
+            "Error: EACCES: permission denied, mkdir '/srv/a b'\n    at sync (/usr/lib/fs.js:9)\n  code: 'EACCES',",
             "error: failed to create directory `/srv/a b`\n\nCaused by:\n  Permission denied (os error 13)",
         ] {
             let hint = policy.explain_denial(output).unwrap();
