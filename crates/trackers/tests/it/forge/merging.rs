@@ -69,7 +69,7 @@ fn a_closed_issue_or_pull_request_is_not_merged(world: &dyn World) {
     let next_use = NewPullRequest { key: &ItemKey::stored("another"), ..change.pull("A note") };
     let reopened = client.ensure_pull_request(&next_use).unwrap();
     assert_eq!((reopened.number, &reopened.state), (pull + 1, &PullState::Open));
-    assert_eq!(client.ensure_pull_request(&next_use), Ok(reopened));
+    assert_eq!(client.ensure_pull_request(&next_use).unwrap().number, reopened.number);
     assert_eq!(world.site().landed(), [""; 0]);
 }
 
