@@ -5,7 +5,7 @@ use std::thread::Scope;
 
 use serde_json::{Value, json};
 use shipwheel_agents::{Cancel, End, Job};
-use shipwheel_core::event::{Event, Outcome};
+use shipwheel_core::event::{Event, Outcome, Step};
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
@@ -59,8 +59,9 @@ impl<'a> Courier<'a> {
             return;
         }
         for News { record, item } in news {
-            let name = match record.event {
+            let name = match &record.event {
                 Event::Asked { .. } | Event::Parked { .. } => "item_waiting",
+                Event::Aborted { step, .. } if *step != Step::Retro => "item_waiting",
                 Event::Ended { outcome: Outcome::Failed { .. } } => "item_failed",
                 _ => continue,
             };

@@ -72,6 +72,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
             format!("retro gave no answer ({}): {}", words(failure.class), excerpt(&failure.message))
         }
         Event::Aborted { step: Step::Retro, reason } => reason.clone(),
+        Event::Aborted { reason, .. } => format!("waiting for you: {reason}"),
         _ => return None,
     };
     Some(one_line(&line))

@@ -71,7 +71,7 @@ impl Board {
         self.cost_usd = state.run.usage.cost_usd;
         let is_turn = |event: &Event| {
             matches!(event, Planned { .. } | Ended { .. } | Retried | Waived { .. } | Parked { .. })
-                || matches!(event, Asked { .. } | Answered { .. } | QuestionDropped)
+                || matches!(event, Asked { .. } | Answered { .. } | QuestionDropped | Aborted { .. })
         };
         if news.iter().any(|news| is_turn(&news.record.event)) {
             self.count(state, plan);

@@ -163,6 +163,14 @@ fn each_event_is_notified_once_and_only_named_secrets_go_along() {
 }
 
 #[test]
+fn a_step_that_the_engine_cannot_finish_is_told_and_notified() {
+    let world = World::new("");
+    record_events(world.issue(1, "Do it.").write(".git/shipwheel/transcripts", "not a folder"), "", "");
+    world.run(&["loop"]).exits(3).says("[1] waiting for you: its dev step could not finish");
+    assert_eq!(events(&world)[0]["event"], "item_waiting");
+}
+
+#[test]
 fn a_paused_run_is_notified() {
     let world = World::new("dev() { failure auth_failure; }");
     record_events(world.issue(1, "Do it."), "", "");
