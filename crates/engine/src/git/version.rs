@@ -7,11 +7,12 @@ use crate::error::{Error, Result};
 const OLDEST: (u32, u32) = (2, 38);
 
 impl Git {
-    pub(super) fn require_version(&self) -> Result<()> {
+    /// What git calls its version, unless that is too old.
+    pub fn require_version(&self) -> Result<String> {
         let version = self.call_as_configured(["version"]).text()?;
         let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
         if numbers.next().zip(numbers.next()).is_some_and(|found| found >= OLDEST) {
-            return Ok(());
+            return Ok(version);
         }
         let problem = format!("{} is {version}, which is too old", self.program.display());
         Err(Error::refused(

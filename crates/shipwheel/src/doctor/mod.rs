@@ -23,9 +23,6 @@ use shipwheel_trackers::local;
 use self::context::Inventory;
 use crate::session::Session;
 
-/// The first with `git merge-tree --write-tree`.
-const OLDEST_GIT: (u32, u32) = (2, 38);
-
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
@@ -87,18 +84,9 @@ pub fn examine(session: &Session) -> Vec<Checkup> {
 }
 
 fn git(env: &Environment) -> Checkup {
-    let said = match Git::new(Path::new("/"), env).and_then(|git| git.call(["version"]).text()) {
-        Ok(said) => one_line(&said),
-        Err(error) => return Checkup::refused("git", &error),
-    };
-    let mut numbers = said.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
-    match numbers.next().zip(numbers.next()) {
-        Some(version) if version < OLDEST_GIT => Checkup::fail(
-            "git",
-            format!("{said} is too old"),
-            format!("install git {}.{} or later", OLDEST_GIT.0, OLDEST_GIT.1),
-        ),
-        _ => Checkup::ok("git", said),
+    match Git::new(Path::new("/"), env).and_then(|git| git.require_version()) {
+        Ok(version) => Checkup::ok("git", one_line(&version)),
+        Err(error) => Checkup::refused("git", &error),
     }
 }
 

@@ -117,7 +117,7 @@ fn the_doctor_goes_on_with_a_broken_config_and_outside_a_repository() {
 fn an_old_git_fails_the_doctor() {
     let mut world = World::new("");
     install(&mut world, "git", "echo git version 2.9.5");
-    world.run(&["doctor"]).exits(1).says("git version 2.9.5 is too old").says("install git 2.38");
+    world.run(&["doctor"]).exits(1).says("git version 2.9.5, which is too old").says("install git 2.38");
 }
 
 #[test]
