@@ -40,6 +40,8 @@ impl Footing {
 }
 
 const IDLE_TURNS: u32 = 2;
+/// Landings that may lose the race with someone else's commits before the item waits for a quieter moment.
+const LANDING_TRIES: u32 = 5;
 /// As much of a failure's output as a reason carries.
 const REASON_BYTES: usize = 600;
 
@@ -70,7 +72,9 @@ fn stages(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     if item.task.kind == TaskKind::Branch {
         return own::stages(item, rules, footing);
     }
-    let Some(head) = item.head.as_ref().filter(|_| !item.wants_fresh_base) else { return rebase(footing) };
+    // A turn that was cut short has its edits on the old head, so it ends before the work is moved.
+    let stays = !item.wants_fresh_base || item.has_interrupted_edits();
+    let Some(head) = item.head.as_ref().filter(|_| stays) else { return rebase(footing) };
     if item.polish.approved.is_some() && head.measure.files.is_empty() {
         return record(Event::PolishDropped);
     }
@@ -247,6 +251,11 @@ pub(crate) fn land(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     match item.candidate {
         _ if !footing.is_landed() => Next::Wait,
         _ if rules.has_forge => proposal::next(item),
+        None if item.overtaken >= LANDING_TRIES => record(Event::Parked {
+            reason: format!(
+                "the base moved {LANDING_TRIES} times while this was being checked on it; run again when it is still"
+            ),
+        }),
         None => run(Step::Stage),
         Some(_) => run(Step::Land),
     }

@@ -6,8 +6,8 @@ use std::io::Write;
 use shipwheel_core::text::{decode, fingerprint};
 
 use crate::error::{At, Error, Result};
-use crate::files;
 use crate::project::Project;
+use crate::{failpoint, files};
 
 /// A line for each version of each document that we wrote.
 const REGISTER: &str = "authored";
@@ -26,7 +26,7 @@ pub fn write(project: &Project, path: &str, text: &str) -> Result<()> {
         .open(&register)
         .and_then(|mut file| file.write_all(line.as_bytes()))
         .at(&register)?;
-    files::replace(&project.repo.checkout.join(path), text)
+    failpoint::around("document", || files::replace(&project.repo.checkout.join(path), text))
 }
 
 pub fn is_ours(project: &Project, path: &str, text: &str) -> Result<bool> {

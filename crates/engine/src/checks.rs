@@ -10,10 +10,10 @@ use shipwheel_core::text::fingerprint;
 
 use crate::config::Checks;
 use crate::error::{At, Error, Result};
-use crate::failpoint;
 use crate::litter::{self, Trace, Traces};
 use crate::workshop::Workshop;
 use crate::worktree::Worktree;
+use crate::{disk, failpoint};
 
 /// When one of these changes, at any depth, `setup` runs again.
 const DEPENDENCY_FILES: [&str; 18] = [
@@ -187,6 +187,7 @@ impl Workshop<'_> {
             End::Failed(Some(code)) => format!("exited with {code}"),
             End::Failed(None) => "was killed by a signal".into(),
         };
+        disk::require_room(job.cwd, &ran.output)?;
         // The verdict comes last, as it is the end of a long message that is kept.
         let failure = Failure::new(class, format!("{}\n`{name}` {ending}", ran.output.trim_end()).trim_start());
         Ok(Some(Fault { failure, command: name.into(), timed_out: matches!(ran.end, End::TimedOut) }))

@@ -9,7 +9,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use shipwheel_agents::brief::{Brief, Prompts};
-use shipwheel_agents::{Agent, Cancel, Host, Outcome};
+use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply};
 use shipwheel_core::event::{Event, Record};
 use shipwheel_core::failure::{Failure, FailureClass, Usage};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
@@ -18,15 +18,17 @@ use shipwheel_core::role::Role;
 use shipwheel_core::rules::Rules;
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
+use shipwheel_core::text::fingerprint;
 use shipwheel_core::{recovery, verdict};
 
 use crate::cast::Cast;
 use crate::documents::narrate;
 use crate::error::{Error, Result};
-use crate::journal::now;
+use crate::journal::{Journal, now};
 use crate::lock;
 use crate::pool::{Lease, Pool};
 use crate::project::Project;
+use crate::receipt::{Receipt, Wallet};
 use crate::run::Observer;
 use crate::turn::Call;
 
@@ -38,6 +40,7 @@ pub struct Consultant<'a> {
     pub observer: &'a dyn Observer,
     host: Host,
     cancel: &'a Cancel,
+    wallet: Wallet,
 }
 
 pub struct Request<'a> {
@@ -48,17 +51,20 @@ pub struct Request<'a> {
     pub agent: Option<&'a Agent>,
     /// What the role gets a copy of. By default, the commit that is checked out.
     pub commit: Option<&'a Oid>,
+    /// The same when a command that was killed is run again, and asks the same. By default, all of the brief.
+    pub gist: String,
 }
 
 impl<'a> Request<'a> {
     pub fn new(brief: Brief, item: Option<&'a ItemKey>) -> Self {
-        Self { brief, item, agent: None, commit: None }
+        Self { gist: format!("{}\0{}", brief.system, brief.prompt), brief, item, agent: None, commit: None }
     }
 }
 
 impl<'a> Consultant<'a> {
     pub fn new(project: &'a Project, observer: &'a dyn Observer, cancel: &'a Cancel) -> Result<Self> {
-        Ok(Self { prompts: Prompts::load(&project.repo.checkout)?, host: project.host()?, project, observer, cancel })
+        let (prompts, host) = (Prompts::load(&project.repo.checkout)?, project.host()?);
+        Ok(Self { prompts, host, project, observer, cancel, wallet: Wallet::default() })
     }
 
     /// The role's verdict, as `accept` takes it. What `accept` objects to goes back to the role, as a bad verdict.
@@ -91,8 +97,7 @@ impl<'a> Consultant<'a> {
                 on_activity: &|what| self.observer.activity(&item.key, what),
             };
             let lease = pool.lease(&commit, None)?;
-            let reply = call.ask(&brief, &verdict::schema::<V>(), &lease.path, false)?;
-            journal.append([(request.item.cloned(), call.spent(&brief, &reply))])?;
+            let reply = self.take_turn::<V>(request, &call, &brief, &lease, &mut journal)?;
             spent += reply.usage;
             let mut rejected = String::new();
             let failure = match reply.outcome {
@@ -116,6 +121,31 @@ impl<'a> Consultant<'a> {
             self.recover(&mut setbacks, &call, failure)?;
         }
         Err(Error::Paused(format!("{role} has used its budget of ${budget:.2} (limits.item_usd and limits.run_usd)")))
+    }
+
+    /// The reply, with its cost in the journal. It is the one that a killed command got, if there was one.
+    fn take_turn<V: JsonSchema>(
+        &self,
+        request: &Request,
+        call: &Call,
+        brief: &Brief,
+        lease: &Lease,
+        journal: &mut Journal,
+    ) -> Result<Reply> {
+        let question = fingerprint(format!("{} {} {} {}", call.role, call.agent.name, call.item.key, request.gist));
+        let place = self.wallet.place_for(&self.project.journal_dir().join("receipts"), &question);
+        let spent = |reply: &Reply| [(request.item.cloned(), call.spent(brief, reply))];
+        if let Some(kept) = Receipt::read(&place)? {
+            if !kept.is_counted(call.role, journal)? {
+                journal.append(spent(&kept.reply))?;
+            }
+            if kept.answers(&question) {
+                return Ok(kept.reply);
+            }
+        }
+        let reply =
+            call.ask_afresh(brief, &verdict::schema::<V>(), &lease.path, (&place, &question), Usage::default())?;
+        journal.append(spent(&reply)).map(|()| reply)
     }
 
     /// Returns when it is time to ask again.

@@ -34,6 +34,12 @@ pub enum Error {
     File { path: PathBuf, cause: std::io::Error },
     #[error("cannot use the journal {}: {cause}", path.display())]
     Journal { path: PathBuf, cause: String },
+    #[error("the disk that holds {} is full", path.display())]
+    DiskFull { path: PathBuf },
+    #[error("cannot start a thread: {0}")]
+    NoThread(std::io::Error),
+    #[error("a bug in Shipwheel: {0}")]
+    Bug(String),
     /// A role that was asked outside a run has used up its retries.
     #[error("{role} failed with {failure}")]
     GaveUp { role: Role, failure: Failure },
@@ -64,6 +70,9 @@ impl Error {
                 "nothing was overwritten. If the disk is full, free some space and run again. If the journal is damaged, move \
                  its folder away: what shipped is known from the commits, and unlanded work stays on its branches"
             }
+            Self::DiskFull { .. } => "free some space, then run the same command again; the work so far is kept",
+            Self::NoThread(_) => "free some memory or raise the limit on processes, then run the same command again",
+            Self::Bug(_) => "please report it; the work so far is kept, and the same command carries on",
             Self::GaveUp { .. } => "nothing was lost; run the same command to try again",
             Self::Paused(_) => "see to that, then run the same command again",
             Self::Interrupted => "run the same command again to carry on",

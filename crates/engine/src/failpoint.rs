@@ -1,5 +1,6 @@
 //! Crash points for tests, compiled out of release builds. With `SHIPWHEEL_FAILPOINT=N` the process is killed at the
-//! Nth one that it passes, and with a name, such as `after forge Merge`, at the first of that name.
+//! Nth one that it passes, and with a name, such as `after forge Merge`, at the first of that name. With `panic ` before
+//! the name, each thread that comes to it panics instead.
 
 /// Does `effect` between two crash points.
 pub fn around<T>(name: &str, effect: impl FnOnce() -> T) -> T {
@@ -23,6 +24,7 @@ pub fn pass(side: &str, name: &str) {
     static FATAL: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("SHIPWHEEL_FAILPOINT").ok());
     static PASSED: AtomicU64 = AtomicU64::new(0);
     let Some(fatal) = FATAL.as_deref() else { return };
+    assert!(fatal != format!("panic {side} {name}"), "failpoint: {side} {name}");
     if fatal.parse() == Ok(PASSED.fetch_add(1, Ordering::SeqCst) + 1) || fatal.split_once(' ') == Some((side, name)) {
         eprintln!("failpoint: {side} {name}");
         kill_process(getpid(), Signal::KILL).expect("a process may kill itself");

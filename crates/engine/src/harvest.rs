@@ -6,7 +6,7 @@ use shipwheel_agents::Cancel;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::{self, SECRET_MARK};
 
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::workshop::Workshop;
 use crate::worktree::{Change, Edit, Worktree};
 
@@ -17,7 +17,11 @@ impl Workshop<'_> {
     /// The tree of a dev turn.
     pub fn harvest(&self, worktree: &Worktree, cancel: &Cancel) -> Result<Oid> {
         let edits = worktree.edits()?;
-        self.survey_base_for(&edits, cancel)?;
+        match self.survey_base_for(&edits, cancel) {
+            // Keeping some litter is better than losing the work of a turn that was told to stop.
+            Ok(()) | Err(Error::Interrupted) => {}
+            Err(error) => return Err(error),
+        }
         self.stage(worktree, &self.without_litter(worktree, edits)?)
     }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use shipwheel_agents::Redactor;
@@ -14,11 +15,13 @@ use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 
 use crate::error::{At, Error, Result};
-use crate::failpoint;
+use crate::{failpoint, files, lock};
 
 const FILE: &str = "journal.db";
+const UNFINISHED_FILE: &str = "journal.new";
 /// The format version is the length of this list. Add to it; never edit it.
 const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/01-events.sql"))];
+const HEADER_BYTES: u64 = 100;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn now() -> Millis {
@@ -54,36 +57,41 @@ pub struct Writer<'a> {
 impl Journal {
     /// Opens the journal in `folder`, creating or migrating it as need be.
     pub fn open(folder: &Path, redactor: Redactor) -> Result<Self> {
-        std::fs::create_dir_all(folder).at(folder)?;
         let path = folder.join(FILE);
-        Ok(Self { redactor, ..Self::start(Connection::open(&path), path)? })
+        if !path.exists() {
+            create(folder)?;
+        }
+        Ok(Self { redactor, ..Self::load(path)? })
     }
 
     /// For views: where there is no journal yet, this is an empty one that leaves nothing on disk.
     pub fn open_to_read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        let existing = || Connection::open_with_flags(&path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE);
-        Self::start(if path.exists() { existing() } else { Connection::open_in_memory() }, path)
+        if path.exists() {
+            return Self::load(path);
+        }
+        let db = empty(Path::new(":memory:")).map_err(|cause| unusable(&path, cause))?;
+        Ok(Self::unread(db, path))
     }
 
-    fn start(db: rusqlite::Result<Connection>, path: PathBuf) -> Result<Self> {
-        let replay = Replay { path, state: State::default(), news: None };
-        let mut db = db.map_err(|cause| replay.error(cause))?;
-        db.busy_timeout(BUSY_TIMEOUT).map_err(|cause| replay.error(cause))?;
-        db.set_transaction_behavior(TransactionBehavior::Immediate);
-        let version: u32 =
-            db.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(|cause| replay.error(cause))?;
-        if version as usize > MIGRATIONS.len() {
-            let problem = format!("the journal {} has format {version}, from a newer Shipwheel", replay.path.display());
+    fn unread(db: Connection, path: PathBuf) -> Self {
+        Self { db, redactor: Redactor::default(), replay: Replay { path, state: State::default(), news: None } }
+    }
+
+    /// A journal that is refused is left as it is: even its write-ahead log is folded in only after all has been read.
+    fn load(path: PathBuf) -> Result<Self> {
+        let (db, version) = connect(&path).map_err(|cause| unusable(&path, cause))?;
+        if version > MIGRATIONS.len() {
+            let problem = format!("the journal {} has format {version}, from a newer Shipwheel", path.display());
             return Err(Error::refused(problem, "upgrade Shipwheel; the journal was left as it is"));
         }
-        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-            .map_err(|cause| replay.error(cause))?;
-        if (version as usize) < MIGRATIONS.len() {
-            Migrations::from_slice(MIGRATIONS).to_latest(&mut db).map_err(|cause| replay.error(cause))?;
+        let mut journal = Self::unread(db, path);
+        if version < MIGRATIONS.len() {
+            migrate(&mut journal.db).map_err(|cause| journal.replay.error(cause))?;
         }
-        let mut journal = Self { db, redactor: Redactor::default(), replay };
         journal.catch_up()?;
+        let checkpoints = journal.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
+        checkpoints.map_err(|cause| journal.replay.error(cause))?;
         Ok(journal)
     }
 
@@ -105,17 +113,20 @@ impl Journal {
         self.replay.news.replace(Vec::new()).unwrap_or_default()
     }
 
-    /// Runs `write` on the latest state, with every other writer shut out. If it fails, nothing is stored, and this
-    /// journal must be dropped: its state may be ahead of the disk.
+    /// Runs `write` on the latest state, with every other writer shut out. If it fails, nothing is stored.
     pub fn write<T>(&mut self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let transaction = self.db.transaction().map_err(|cause| self.replay.error(cause))?;
         self.replay.catch_up(&transaction)?;
         let before = self.replay.state.seq;
-        let value = write(&mut Writer { db: &transaction, redactor: &self.redactor, replay: &mut self.replay })?;
-        if self.replay.state.seq > before {
-            failpoint::around("journal", || transaction.commit()).map_err(|cause| self.replay.error(cause))?;
+        let written = write(&mut Writer { db: &transaction, redactor: &self.redactor, replay: &mut self.replay });
+        if self.replay.state.seq == before {
+            return written;
         }
-        Ok(value)
+        let stored = written.and_then(|value| {
+            failpoint::around("journal", || transaction.commit()).map_err(|cause| self.replay.error(cause))?;
+            Ok(value)
+        });
+        stored.or_else(|error| self.replay.rewind(&self.db, before).and(Err(error)))
     }
 
     pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
@@ -152,6 +163,53 @@ impl Writer<'_> {
     }
 }
 
+/// The journal gets its name only when it is whole, so an empty one is always damage and never a crash's doing.
+fn create(folder: &Path) -> Result<()> {
+    let (path, unfinished) = (folder.join(FILE), folder.join(UNFINISHED_FILE));
+    let _lock = lock::wait_for_named(folder, "journal", BUSY_TIMEOUT)?
+        .ok_or_else(|| unusable(&path, "another process is still creating it"))?;
+    if path.exists() {
+        return Ok(());
+    }
+    // SQLite would take what an earlier journal left beside it for part of this one.
+    for (name, suffixes) in [(FILE, &["-wal", "-shm"][..]), (UNFINISHED_FILE, &["", "-journal", "-wal", "-shm"])] {
+        suffixes.iter().try_for_each(|suffix| files::remove(&folder.join(format!("{name}{suffix}"))))?;
+    }
+    let made = empty(&unfinished).and_then(|db| Ok(db.execute_batch("PRAGMA journal_mode = WAL")?));
+    made.map_err(|cause| unusable(&path, cause))?;
+    failpoint::around("creation", || std::fs::rename(&unfinished, &path)).at(&path)
+}
+
+fn empty(path: &Path) -> Stored<Connection> {
+    let mut db = Connection::open(path)?;
+    migrate(&mut db).map(|()| db)
+}
+
+fn migrate(db: &mut Connection) -> Stored<()> {
+    Ok(Migrations::from_slice(MIGRATIONS).to_latest(db)?)
+}
+
+/// The journal at `path`, and its format.
+fn connect(path: &Path) -> Stored<(Connection, usize)> {
+    // SQLite would start such a file afresh, and delete the latest records, which are beside it.
+    if path.metadata()?.len() < HEADER_BYTES {
+        return Err("it is damaged: the file is empty or cut short".into());
+    }
+    let mut db = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    db.set_transaction_behavior(TransactionBehavior::Immediate);
+    db.execute_batch("PRAGMA synchronous = FULL")?;
+    match db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
+        0 => Err("it is not a Shipwheel journal".into()),
+        version => Ok((db, version as usize)),
+    }
+}
+
+fn unusable(path: &Path, cause: impl ToString) -> Error {
+    Error::Journal { path: path.into(), cause: cause.to_string() }
+}
+
 /// What people write enters here. What agents and checks say has been redacted as they said it.
 fn without_secrets(mut event: Event, redactor: &Redactor) -> Event {
     match &mut event {
@@ -177,9 +235,26 @@ pub fn redacted_task(task: &Arc<Task>, redactor: &Redactor) -> Arc<Task> {
 
 impl Replay {
     fn catch_up(&mut self, db: &Connection) -> Result<bool> {
-        let before = self.state.seq;
-        select(db, "seq > ?", before, |record| self.take(record)).map_err(|cause| self.error(cause))?;
-        Ok(self.state.seq > before)
+        let (before, mut missing) = (self.state.seq, None);
+        let take_in_order = |record: Record| match self.state.seq + 1 {
+            next if next == record.seq => self.take(record),
+            next => missing = Some(next),
+        };
+        select(db, "seq > ?", before, take_in_order).map_err(|cause| self.error(cause))?;
+        match missing {
+            Some(seq) => Err(self.error(format!("it is damaged: record {seq} is missing"))),
+            None => Ok(self.state.seq > before),
+        }
+    }
+
+    /// Forgets what a failed write had appended after `seq`.
+    fn rewind(&mut self, db: &Connection, seq: i64) -> Result<()> {
+        let mut news = self.news.take();
+        news.iter_mut().for_each(|news| news.retain(|news| news.record.seq <= seq));
+        self.state = State::default();
+        let replayed = self.catch_up(db);
+        self.news = news;
+        replayed.map(drop)
     }
 
     fn take(&mut self, record: Record) {
@@ -190,7 +265,7 @@ impl Replay {
     }
 
     fn error(&self, cause: impl ToString) -> Error {
-        Error::Journal { path: self.path.clone(), cause: cause.to_string() }
+        unusable(&self.path, cause)
     }
 }
 

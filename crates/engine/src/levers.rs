@@ -44,11 +44,13 @@ pub fn pull_on(project: &Project, seen: &Arc<Item>, lever: Lever) -> Result<Arc<
 /// Asks the running engine to end, and gives it time to. Says whether there was one.
 pub fn stop(project: &Project) -> Result<bool> {
     let is_running = project.is_engine_running();
-    if is_running {
-        project.journal()?.append([(None, Event::StopRequested)])?;
-    }
-    let asked = Instant::now();
-    while project.is_engine_running() {
+    let (mut journal, asked) = (is_running.then(|| project.journal()).transpose()?, Instant::now());
+    while let Some(journal) = journal.as_mut().filter(|_| project.is_engine_running()) {
+        // An engine that has only just taken its lock starts its run after our request, and so has to be asked again.
+        journal.catch_up()?;
+        if !journal.state().run.stop_requested {
+            journal.append([(None, Event::StopRequested)])?;
+        }
         if asked.elapsed() > STOP_WAIT {
             return Err(Error::refused(
                 "the engine was asked to stop, and is still running",

@@ -11,7 +11,7 @@ use crate::error::{At, Result};
 use crate::git::Repo;
 use crate::journal::now;
 use crate::project::Project;
-use crate::{documents, files};
+use crate::{documents, failpoint, files};
 
 pub const FILE: &str = ".loop-state.json";
 
@@ -26,7 +26,8 @@ pub fn write(project: &Project, state: &State, plan: &Plan) -> Result<()> {
         Some(_) => return Ok(()),
     }
     let name = repo.checkout.file_name().unwrap_or_default().to_string_lossy();
-    files::replace(&path, format!("{:#}\n", documents::loop_state(&status::rows(state, plan), state, &name, now())))
+    let view = format!("{:#}\n", documents::loop_state(&status::rows(state, plan), state, &name, now()));
+    failpoint::around("view", || files::replace(&path, view))
 }
 
 fn is_tracked(repo: &Repo) -> Result<bool> {

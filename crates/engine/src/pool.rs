@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::state::State;
 
@@ -34,7 +35,7 @@ pub struct Pool {
 enum Slot {
     Free,
     Busy,
-    /// It holds the edits of this turn, which a crash cut short.
+    /// It holds the edits of this turn, which a crash or an error cut short.
     Kept(String),
 }
 
@@ -45,6 +46,8 @@ pub struct Lease<'a> {
     worktree: Worktree,
     /// It is as an earlier attempt at the same turn left it.
     pub resumed: bool,
+    /// The turn that it is kept for, unless it is released.
+    turn: Option<String>,
 }
 
 /// A worktree that is on disk.
@@ -82,8 +85,11 @@ pub fn existing(repo: &Repo) -> Result<Vec<Existing>> {
 
 /// Tells whether a turn may yet be resumed.
 pub fn unfinished_in(state: &State) -> impl Fn(&str) -> bool + use<> {
-    let interrupted = state.items().filter(|item| !item.interrupted.is_empty() || !item.running.is_empty());
-    let starts: Vec<_> = interrupted.map(|item| format!("{} ", item.key)).collect();
+    let mut starts = Vec::new();
+    for item in state.items().filter(|item| !item.outcome.as_ref().is_some_and(Outcome::frees_dependants)) {
+        let roles = item.interrupted.iter().chain(&item.running).filter_map(|step| step.role());
+        starts.extend(roles.map(|role| format!("{} {role}-", item.key)));
+    }
     move |turn| starts.iter().any(|start| turn.starts_with(start))
 }
 
@@ -122,7 +128,9 @@ impl Pool {
         let name = format!("{}-{number}", self.name);
         let (path, admin) = (self.root.join(&name), self.admin_root.join(&name));
         let (resumed, noted_turn) = (was_kept && path.exists(), admin.join(TURN));
-        let lease = Lease { pool: self, number, resumed, worktree: Worktree::new(self.source.clone(), path, admin) };
+        let turn = turn.filter(|_| resumed).map(Into::into);
+        let lease =
+            Lease { pool: self, number, resumed, turn, worktree: Worktree::new(self.source.clone(), path, admin) };
         if resumed {
             lease.renew_private_repository(commit)?;
         } else {
@@ -151,8 +159,15 @@ impl Pool {
 
 impl Lease<'_> {
     /// From here on, a crash leaves this worktree as it is for the next attempt at `turn`.
-    pub fn begin(&self, turn: &str) -> Result<()> {
-        self.note(TURN, turn)
+    pub fn begin(&mut self, turn: &str) -> Result<()> {
+        self.note(TURN, turn)?;
+        self.turn = Some(turn.into());
+        Ok(())
+    }
+
+    /// The journal has what came of the turn.
+    pub fn release(mut self) {
+        self.turn = None;
     }
 }
 
@@ -166,7 +181,7 @@ impl Deref for Lease<'_> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        self.pool.slots()[self.number] = Slot::Free;
+        self.pool.slots()[self.number] = self.turn.take().map_or(Slot::Free, Slot::Kept);
         self.pool.freed.notify_one();
     }
 }

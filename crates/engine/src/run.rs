@@ -23,14 +23,13 @@ use crate::error::{Error, Result};
 use crate::forge::Patience;
 use crate::journal::{Journal, News, now};
 use crate::lock::EngineLock;
-use crate::loop_state;
 use crate::planning::{folder, follow_up};
-use crate::pool::Lease;
 use crate::project::Project;
 use crate::source::Source;
 use crate::steps::{self, Assignment, Done};
 use crate::watch::Watch;
 use crate::workshop::Workshop;
+use crate::{disk, loop_state, salvage, threads};
 
 /// How soon a command from another process, or a signal, is noticed.
 const POLL: Duration = Duration::from_millis(50);
@@ -82,11 +81,16 @@ pub fn run(
     project.prepare_forge(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     let checkpoint = CarryOver::find(project, &backlog.tasks);
     checkpoint.iter().try_for_each(|checkpoint| checkpoint.require_other_base(&project.base()?.0))?;
+    let was_killed = !journal.state().run.ended;
     let plan = take_in(project, backlog, &mut journal)?;
     checkpoint.map_or(Ok(()), |checkpoint| checkpoint.mark_as_read(project))?;
     let watch = options.watch.as_ref().map(|_| Watch::new(backlog));
     journal.news();
     observer.planned(journal.state(), &plan);
+
+    if was_killed && let Err(error) = folder::mirror_afresh(project, &journal, &plan) {
+        observer.remark(&format!("the feature's documents are out of date: {error}"));
+    }
 
     let mut engine = Engine { project, journal, plan, watch, observer, interrupt, view_written: None };
     let outcome = if engine.has_work() || engine.watch.is_some() {
@@ -94,7 +98,8 @@ pub fn run(
     } else {
         engine.only_learn(&lock, options)
     };
-    // After a failed write the journal's state may be ahead of its file, so nothing more is written.
+    let outcome = outcome.map_err(|error| disk::root_cause(project, error));
+    // A journal that has failed once is not written to again.
     if !matches!(outcome, Err(Error::Journal { .. })) {
         match follow_up::write_drafts(project, &mut engine.journal) {
             Err(error @ Error::Journal { .. }) => return Err(error),
@@ -154,8 +159,6 @@ struct Crew<'a> {
     started: u64,
     report: Sender<(u64, Done<'a>)>,
     reports: Receiver<(u64, Done<'a>)>,
-    /// Worktrees of steps that could not finish. Holding them keeps their edits for the next run.
-    kept: Vec<Lease<'a>>,
 }
 
 impl Engine<'_> {
@@ -164,16 +167,16 @@ impl Engine<'_> {
         self.plan.nodes.iter().zip(survey).any(|(node, (_, reach))| node.selected && reach == Reach::Live)
     }
 
-    /// Does what an earlier run left of its retros. They need no green base, and nothing that befalls them is an error.
+    /// Does what an earlier run left of its retros and stranded turns. They need no green base, and nothing that befalls them is an error.
     fn only_learn(&mut self, lock: &EngineLock, options: &Options) -> Result<()> {
         let (state, item_usd) = (self.journal.state(), self.project.config.limits.item_usd);
         let is_owed = self.plan.survey(state).iter().any(|(item, _)| state.owes_retro(item, item_usd));
-        if !is_owed && state.evolution.unwritten.is_empty() {
+        if !is_owed && state.evolution.unwritten.is_empty() && salvage::stranded(state, &self.plan).is_empty() {
             return Ok(());
         }
         match self.work(lock, &Options { red_base: true, ..options.clone() }) {
             Err(error) if !matches!(error, Error::Journal { .. } | Error::Interrupted) => {
-                self.observer.remark(&format!("a retro is left for the next run: {error}"));
+                self.observer.remark(&format!("what the last run left undone is left for the next: {error}"));
                 Ok(())
             }
             outcome => outcome,
@@ -188,6 +191,7 @@ impl Engine<'_> {
         let shop = Workshop::open(self.project, lock, self.journal.state(), options.red_base)?;
         folder::preflight(self.project)?;
         shop.store.open_for_run(self.journal.state()).iter().for_each(|warning| self.observer.remark(warning));
+        salvage::keep_stranded_edits(&shop, &mut self.journal, &self.plan)?;
         self.observer.started();
         // No agent can repair a base that is red for want of a `.env`.
         if !options.red_base || shop.supplies.withholds_an_environment() {
@@ -198,13 +202,13 @@ impl Engine<'_> {
         }
         let rules = rules(&shop, options);
         let (report, reports) = mpsc::channel();
-        let mut crew = Crew { running: HashMap::new(), started: 0, report, reports, kept: Vec::new() };
+        let mut crew = Crew { running: HashMap::new(), started: 0, report, reports };
         thread::scope(|scope| {
             if let (Some(watch), Some(source)) = (&self.watch, &options.watch) {
-                watch.start(scope, self.project, source);
+                watch.start(scope, self.project, source)?;
                 self.observer.remark("watching for new issues; end it with Ctrl-C or `shipwheel stop`");
             }
-            let outcome = self.drive(scope, &shop, &rules, &mut crew);
+            let outcome = threads::contain(|| self.drive(scope, &shop, &rules, &mut crew));
             self.watch.iter().for_each(Watch::stop);
             crew.running.values().for_each(|(.., cancel)| cancel.cancel());
             outcome
@@ -217,7 +221,7 @@ impl Engine<'_> {
         let checked = thread::scope(|scope| {
             let (report, reports) = mpsc::channel();
             let (tip, cancel) = (&tip, &cancel);
-            scope.spawn(move || report.send(shop.check_base(tip, cancel)));
+            threads::spawn(scope, move || drop(report.send(threads::contain(|| shop.check_base(tip, cancel)))))?;
             loop {
                 match reports.recv_timeout(POLL) {
                     Ok(checked) => break checked,
@@ -258,7 +262,7 @@ impl Engine<'_> {
         let mut finished: Vec<Done> = Vec::new();
         loop {
             let decision = self.tick(finished.iter_mut().flat_map(|done| done.entries.drain(..)).collect(), rules)?;
-            crew.kept.extend(finished.drain(..).filter(|done| done.aborted).filter_map(|done| done.lease));
+            finished.drain(..).for_each(Done::release);
             for (key, step, cancel) in crew.running.values() {
                 if self.is_stopping() || decision.cancel.iter().any(|(item, unwanted)| (item, unwanted) == (key, step))
                 {
@@ -270,11 +274,11 @@ impl Engine<'_> {
                 crew.started += 1;
                 crew.running.insert(crew.started, (key, job.step.clone(), job.cancel.clone()));
                 let (number, report, observer) = (crew.started, crew.report.clone(), self.observer);
-                scope.spawn(move || {
+                threads::spawn(scope, move || {
                     let done = steps::perform(shop, &job, &|what| observer.activity(&job.item.key, what));
                     // The engine stops listening only after an error, when the step is left to the next run.
                     drop(report.send((number, done)));
-                });
+                })?;
             }
             self.publish(false);
             let expects_more =

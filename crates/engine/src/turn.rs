@@ -6,6 +6,7 @@ use serde_json::Value;
 use shipwheel_agents::brief::Brief;
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
 use shipwheel_core::event::Event;
+use shipwheel_core::failure::Usage;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
@@ -13,7 +14,8 @@ use shipwheel_core::text::{fingerprint, slug};
 
 use crate::error::{At, Result};
 use crate::project::Project;
-use crate::{failpoint, files};
+use crate::receipt::Receipt;
+use crate::{disk, failpoint};
 
 /// One agent about to take its next turn on an item.
 pub struct Call<'a> {
@@ -57,17 +59,32 @@ impl Call<'_> {
     /// The reply is kept in a receipt until the journal has it. With `may_reuse`, an earlier attempt's receipt is
     /// taken instead of asking again.
     pub fn ask(&self, brief: &Brief, schema: &Value, cwd: &Path, may_reuse: bool) -> Result<Reply> {
-        let transcript = self.transcript();
-        let receipt = transcript.with_extension("receipt");
+        let place = self.transcript().with_extension("receipt");
         let question = fingerprint(format!("{} {:?} {:?}", self.id(), self.item.task, self.item.dev.corrections));
-        let kept = files::read(&receipt)?
-            .filter(|_| may_reuse)
-            .and_then(|kept| serde_json::from_slice::<(String, Reply)>(&kept).ok());
-        if let Some((_, reply)) = kept.filter(|(asked, _)| *asked == question) {
-            return Ok(reply);
+        // The turn's number goes up when its cost is journaled, so a receipt with this number has not been counted.
+        let unpaid = match Receipt::read(&place)? {
+            Some(kept) if may_reuse && kept.answers(&question) => return Ok(kept.reply),
+            kept => kept.map(|kept| kept.reply.usage).unwrap_or_default(),
+        };
+        self.ask_afresh(brief, schema, cwd, (&place, &question), unpaid)
+    }
+
+    /// Leaves a receipt for `question` at `place`. Its cost includes `unpaid`, that of attempts which came to nothing.
+    pub(crate) fn ask_afresh(
+        &self,
+        brief: &Brief,
+        schema: &Value,
+        cwd: &Path,
+        (place, question): (&Path, &str),
+        unpaid: Usage,
+    ) -> Result<Reply> {
+        if self.cancel.is_cancelled() {
+            return Ok(Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0 });
         }
-        let folder = transcripts_dir(self.project, &self.item.key);
+        let (folder, transcript) = (transcripts_dir(self.project, &self.item.key), self.transcript());
         std::fs::create_dir_all(&folder).at(&folder)?;
+        let require_room = || [cwd, &folder].into_iter().try_for_each(|folder| disk::require_room(folder, ""));
+        require_room()?;
         let (limits, redactor) = (&self.project.config.limits, self.host.redactor());
         let mut lists = brief.lists.clone();
         lists.values_mut().for_each(|list| redactor.redact_json(list));
@@ -94,10 +111,11 @@ impl Call<'_> {
                 // Were less than the budget charged, the same turn would be started again without end.
                 reply.usage.cost_usd = reply.usage.cost_usd.max(self.budget_usd + 1e-6);
             }
-            if matches!(reply.outcome, Outcome::Answer(_)) {
-                std::fs::write(&receipt, serde_json::json!([question, reply]).to_string()).at(&receipt)?;
-            }
-            Ok(reply)
+            reply.usage += unpaid;
+            // On a full disk, edits may have been cut short and a failure is not the agent's.
+            let room = require_room();
+            let receipt = Receipt::new(room.is_ok().then_some(question), reply);
+            room.and(receipt.write(place)).map(|()| receipt.reply)
         })
     }
 

@@ -20,6 +20,7 @@ use crate::journal::Journal;
 use crate::project::Project;
 use crate::run::Observer;
 use crate::source::Source;
+use crate::threads;
 
 const FILES_PAUSE: Duration = Duration::from_millis(300);
 /// A forge is read promptly after a change, and ever less often while nothing happens.
@@ -42,10 +43,10 @@ impl Watch {
         Self { backlog: backlog.clone(), report, sightings, cancel: Cancel::default() }
     }
 
-    pub fn start<'s>(&self, scope: &'s Scope<'s, '_>, project: &'s Project, source: &'s Source) {
+    pub fn start<'s>(&self, scope: &'s Scope<'s, '_>, project: &'s Project, source: &'s Source) -> Result<()> {
         let watcher = Watcher::new(project, source, &self.backlog);
         let (report, cancel) = (self.report.clone(), self.cancel.clone());
-        scope.spawn(move || watcher.watch(&report, &cancel));
+        threads::spawn(scope, move || watcher.watch(&report, &cancel))
     }
 
     pub fn stop(&self) {

@@ -14,6 +14,7 @@ use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Error;
 use shipwheel_engine::journal::News;
 use shipwheel_engine::project::Project;
+use shipwheel_engine::threads;
 
 use crate::session::Exit;
 use crate::terminal::items::Items;
@@ -38,19 +39,19 @@ impl<'a> Courier<'a> {
         scope: &'s Scope<'s, '_>,
         project: &'a Project,
         warn: impl Fn(&str) + Send + 's,
-    ) -> (Self, Delivery<'a>)
+    ) -> Result<(Self, Delivery<'a>), Error>
     where
         'a: 's,
     {
         let ((queue, events), (busy, done)) = (mpsc::channel(), mpsc::channel());
         let give_up = Cancel::default();
         let cancel = give_up.clone();
-        scope.spawn(move || {
+        threads::spawn(scope, move || {
             let wanted = events.into_iter().take_while(|_| !cancel.is_cancelled());
             wanted.filter_map(|event| deliver(project, event, &cancel).err()).for_each(|why| warn(&why));
             drop(busy);
-        });
-        (Self { project, queue }, Delivery { project, done, give_up })
+        })?;
+        Ok((Self { project, queue }, Delivery { project, done, give_up }))
     }
 
     /// Sends an event for each of `news` that leaves an item to a person.

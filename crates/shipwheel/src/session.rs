@@ -87,15 +87,19 @@ impl Session {
             let interrupt = Cancel::default();
             // Without a handler the signal kills us, which the journal and the supervisor are built to survive.
             let outlives_terminal = self.is_detached || is_under_nohup();
-            if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) {
-                let interrupt = interrupt.clone();
-                std::thread::spawn(move || {
-                    let mut signals = signals.forever().filter(|signal| *signal != SIGHUP || !outlives_terminal);
-                    signals.next();
-                    interrupt.cancel();
-                    signals.next();
-                    std::process::exit(Exit::Interrupted as i32);
-                });
+            let (listening, listens) = std::sync::mpsc::channel::<()>();
+            let cancel = interrupt.clone();
+            let listen = move || {
+                let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
+                drop(listening);
+                let mut signals = signals.forever().filter(|signal| *signal != SIGHUP || !outlives_terminal);
+                signals.next();
+                cancel.cancel();
+                signals.next();
+                std::process::exit(Exit::Interrupted as i32);
+            };
+            if std::thread::Builder::new().spawn(listen).is_ok() {
+                listens.iter().for_each(drop);
             }
             interrupt
         })

@@ -71,6 +71,7 @@ impl Item {
             Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis.clone()),
             Event::Staged { candidate } => {
                 self.proposal.stage(candidate.as_ref());
+                self.overtaken += u32::from(candidate.is_none());
                 (self.candidate, self.documents_left_out) = (candidate.clone(), None);
             }
             Event::Forge(event) => self.apply_forge(event),
@@ -234,7 +235,7 @@ impl Item {
     fn reopen(&mut self) {
         (self.outcome, self.question, self.parked, self.diagnosis) = Default::default();
         self.counters = Counters { rounds_before: self.judged_round, ..Counters::default() };
-        self.dev.gave_up = None;
+        (self.dev.gave_up, self.overtaken) = (None, 0);
         self.proposal.look_again();
     }
 
@@ -248,7 +249,7 @@ impl Item {
 
     /// A new run looks again at whatever the last one left.
     pub(crate) fn start_run(&mut self) {
-        self.parked = None;
+        (self.parked, self.overtaken) = (None, 0);
         self.proposal.look_again();
         self.interrupted.append(&mut self.running);
     }

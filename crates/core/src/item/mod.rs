@@ -49,6 +49,8 @@ pub struct Item {
     /// `lint_fix` has had its turn on this work.
     pub tidied: bool,
     pub candidate: Option<Candidate>,
+    /// How often in this run the base has moved between staging and landing.
+    pub overtaken: u32,
     pub proposal: Proposal,
     /// Why the commit that was staged last lacks the item's documents.
     pub documents_left_out: Option<String>,

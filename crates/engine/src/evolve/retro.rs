@@ -33,7 +33,10 @@ pub fn request(consultant: &Consultant, item: &Item) -> Result<Retro> {
     }
     let store = Store::new(consultant.project);
     let sitting = Sitting::prepare(&store, &consultant.prompts, item)?;
-    let request = Request { commit: Some(&sitting.commit), ..Request::new(sitting.brief.clone(), Some(&item.key)) };
+    // The brief says what the item has cost, which this very turn changes.
+    let gist = format!("{} {} {:?}", sitting.commit, item.round, item.outcome);
+    let request =
+        Request { commit: Some(&sitting.commit), gist, ..Request::new(sitting.brief.clone(), Some(&item.key)) };
     sitting.conclude(consultant.ask(&request, Ok)?, None)
 }
 

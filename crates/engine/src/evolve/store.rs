@@ -94,12 +94,12 @@ impl<'a> Store<'a> {
 
     pub(crate) fn with_journal<T>(&self, work: impl FnOnce(&mut Journal) -> Result<T>) -> Result<T> {
         let mut slot = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
-        // After a failure its state may be ahead of the disk, so it is put back only on success.
-        let mut journal = slot.take().map_or_else(|| self.project.journal(), Ok)?;
+        let journal = match &mut *slot {
+            Some(journal) => journal,
+            unopened => unopened.insert(self.project.journal()?),
+        };
         journal.catch_up()?;
-        let value = work(&mut journal)?;
-        *slot = Some(journal);
-        Ok(value)
+        work(journal)
     }
 
     /// Makes the change that `decide` asks for. No other is made between what it reads and what it writes.

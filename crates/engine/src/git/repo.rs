@@ -77,6 +77,11 @@ impl Repo {
         Ok(self.objects.contents(&self.git, name)?.map(|object| object.content))
     }
 
+    /// In bytes; 0 for what does not exist.
+    pub fn size_of(&self, name: &str) -> Result<u64> {
+        Ok(self.objects.info(&self.git, name)?.map_or(0, |object| object.size as u64))
+    }
+
     pub fn current_branch(&self) -> Result<Option<String>> {
         let name = self.git.call(["symbolic-ref", "-q", "HEAD"]).answer()?;
         Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(Into::into)))

@@ -1,6 +1,7 @@
 //! Takes a person's item through the steps that only judge it. That needs neither the queue nor the engine's
 //! worktrees, so it can go on beside a running engine, whose pauses and stops are not its own.
 
+use std::mem::take;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::journal::{Journal, News, now};
 use crate::run::{self, Observer, Options};
 use crate::steps::{self, Assignment};
+use crate::threads;
 use crate::workshop::Workshop;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -79,12 +81,12 @@ impl Drive<'_> {
             for job in jobs {
                 let (report, observer) = (report.clone(), self.observer);
                 // Nobody listens after an error, when the step is left to the next command.
-                scope.spawn(move || {
+                threads::spawn(scope, move || {
                     drop(report.send(steps::perform(shop, job, &|what| observer.activity(&job.item.key, what))));
-                });
+                })?;
             }
             drop(report);
-            reports.iter().try_for_each(|done| self.record(done.entries))
+            reports.iter().try_for_each(|mut done| self.record(take(&mut done.entries)).map(|()| done.release()))
         })
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use shipwheel_agents::Redactor;
 use shipwheel_core::event::{Outcome, Record};
 use shipwheel_core::item::Item;
+use shipwheel_core::plan::Plan;
 use shipwheel_core::task::TaskKind;
 use shipwheel_core::text::decode;
 
@@ -28,6 +29,17 @@ pub fn mirror_features(project: &Project, journal: &Journal, news: &[News]) -> R
     let keys: BTreeSet<_> = news.iter().filter_map(|news| news.record.item.as_ref()).collect();
     for item in keys.into_iter().filter_map(|key| journal.state().item(key)).filter(|item| is_mirrored(item)) {
         Folder::of(project, item)?.map_or(Ok(()), |folder| folder.mirror(&journal.records_of(&item.key)?))?;
+    }
+    Ok(())
+}
+
+/// Writes the documents that a killed run had journaled the matter of, and may not have written.
+pub fn mirror_afresh(project: &Project, journal: &Journal, plan: &Plan) -> Result<()> {
+    let selected = plan.nodes.iter().filter(|node| node.selected).filter_map(|node| journal.state().item(&node.key));
+    for item in selected.filter(|item| item.last_step.is_some()) {
+        let Some(folder) = Folder::of(project, item)? else { continue };
+        let records = journal.records_of(&item.key)?;
+        if is_mirrored(item) { folder.mirror(&records)? } else { folder.mirror_retro(&records)? }
     }
     Ok(())
 }

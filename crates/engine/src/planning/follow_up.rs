@@ -7,6 +7,7 @@ use shipwheel_trackers::local::NewIssue;
 
 use super::filing::Filing;
 use crate::error::Result;
+use crate::failpoint;
 use crate::journal::Journal;
 use crate::project::Project;
 
@@ -24,7 +25,10 @@ pub fn write_drafts(project: &Project, journal: &mut Journal) -> Result<()> {
             |found: &&Finding| filing.issues.iter().all(|issue| !issue.body.contains(&origin(&item, found)));
         let missing = deferred(&item).filter(is_missing).zip(filing.next_id..);
         let mut drafts: Vec<_> = missing.map(|(found, id)| draft(&item, found, id)).collect();
-        journal.append([(Some(item.key.clone()), Event::FollowedUp { issues: filing.write(&mut drafts)? })])?;
+        journal.append([(
+            Some(item.key.clone()),
+            Event::FollowedUp { issues: failpoint::around("drafts", || filing.write(&mut drafts))? },
+        )])?;
     }
     Ok(())
 }

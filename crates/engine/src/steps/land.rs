@@ -1,7 +1,5 @@
 //! The landing queue's two steps: make and check the commit that will land, then move the base to it.
 
-use std::path::Path;
-
 use shipwheel_core::defuse::defuse_message;
 use shipwheel_core::event::{Candidate, CheckResult, Event, Outcome};
 use shipwheel_core::ids::Oid;
@@ -14,9 +12,9 @@ use super::enclose::Enclosed;
 use super::verify::REASON_BYTES;
 use crate::commit::Committed;
 use crate::config::LandMode;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Merged;
-use crate::{documents, failpoint, files};
+use crate::{documents, failpoint};
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn stage(&mut self) -> Result<()> {
@@ -104,77 +102,13 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         match failpoint::around("land", || self.fast_forward(base, commit)) {
             Ok(None) => self.end(Outcome::Shipped { commit: commit.clone() }),
             Ok(Some(obstacle)) => self.park(obstacle),
+            Err(error @ (Error::Interrupted | Error::DiskFull { .. })) => Err(error),
             Err(_) if shop.base_tip()? != *base => {
                 self.record(Event::Staged { candidate: None });
                 Ok(())
             }
             Err(error) => self.park(format!("{} could not be fast-forwarded: {error}", shop.base)),
         }
-    }
-
-    /// Moves the base only from `from`, and with it the files of the checkout that is on it. Says what is in the way.
-    pub(super) fn fast_forward(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
-        let (repo, base) = (&self.shop.repo, &self.shop.base);
-        let Some(checkout) = repo.checkout_of(base)? else {
-            return repo
-                .git
-                .call(["update-ref", &format!("refs/heads/{base}"), to.as_str(), from.as_str()])
-                .run()
-                .map(|()| None);
-        };
-        let git = repo.git.within(&checkout, Vec::new());
-        let merge = [
-            "merge",
-            "--quiet",
-            "--ff-only",
-            "--no-autostash",
-            "--no-overwrite-ignore",
-            "--no-verify-signatures",
-            "--no-squash",
-            to.as_str(),
-        ];
-        let Err(refused) = git.call(merge).run() else { return Ok(None) };
-
-        let landing = repo.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()?;
-        let edited = git.call(["diff", "--name-only", "-z", "--no-renames", "HEAD", "--"]).fields()?;
-        let staged = git.call(["diff", "--name-only", "-z", "--no-renames", "--cached", "--"]).fields()?;
-        let (mut in_the_way, mut replaceable) = (Vec::new(), Vec::new());
-        for path in landing {
-            let file = checkout.join(&path);
-            if self.is_superseded_document(&file, &path, to)? {
-                // Git itself lets a staged file through when it is the one that lands.
-                replaceable.extend((!staged.contains(&path)).then_some(file));
-            } else if edited.contains(&path) || staged.contains(&path) {
-                in_the_way.push(path);
-            } else if file.symlink_metadata().is_ok() && repo.resolve(&format!("{from}:{path}"))?.is_none() {
-                match self.is_replaceable(&file, &path, to)? {
-                    true => replaceable.push(file),
-                    false => in_the_way.push(path),
-                }
-            }
-        }
-        if !in_the_way.is_empty() {
-            let paths = in_the_way.join(", ");
-            return Ok(Some(format!(
-                "your uncommitted changes to {paths} are in the way; commit or move them, then run again"
-            )));
-        }
-        if replaceable.is_empty() {
-            return Err(refused);
-        }
-        let saved = replaceable.into_iter().map(|file| Ok((files::read(&file)?.unwrap_or_default(), file)));
-        let saved: Vec<_> = saved.collect::<Result<_>>()?;
-        saved.iter().try_for_each(|(_, file)| files::remove(file))?;
-        let merged = git.call(merge).run();
-        if merged.is_err() {
-            saved.iter().try_for_each(|(bytes, file)| files::replace(file, bytes))?;
-        }
-        merged.map(|()| None)
-    }
-
-    /// Whether an untracked file can give way to the landing commit's with nothing lost.
-    fn is_replaceable(&self, file: &Path, path: &str, commit: &Oid) -> Result<bool> {
-        Ok(file.is_file() && files::read(file)? == self.shop.repo.read(&format!("{commit}:{path}"))?)
     }
 
     pub(super) fn park(&mut self, reason: String) -> Result<()> {

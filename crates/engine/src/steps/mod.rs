@@ -4,6 +4,7 @@
 mod branch;
 mod dev;
 mod enclose;
+mod fast_forward;
 mod forge;
 mod judge;
 mod land;
@@ -30,6 +31,7 @@ use crate::error::{Error, Result};
 use crate::pool::Lease;
 use crate::turn::Call;
 use crate::workshop::Workshop;
+use crate::{disk, threads};
 
 /// All that a step is given.
 pub struct Assignment {
@@ -43,10 +45,15 @@ pub struct Assignment {
 
 pub struct Done<'a> {
     pub entries: Vec<Entry>,
-    /// An agent's worktree, which must stay as it is until the entries are in the journal.
-    pub lease: Option<Lease<'a>>,
-    /// The step could not finish, so its worktree is kept for the next run.
-    pub aborted: bool,
+    /// The worktree of an agent's turn that came to its end.
+    lease: Option<Lease<'a>>,
+}
+
+impl Done<'_> {
+    /// Frees the worktree, once the entries are in the journal. Until then it stays as it is, for the same turn.
+    pub fn release(self) {
+        self.lease.into_iter().for_each(Lease::release);
+    }
 }
 
 /// A step under way.
@@ -61,42 +68,47 @@ struct Work<'a, 'b> {
 
 pub fn perform<'a>(shop: &'a Workshop<'a>, job: &Assignment, on_activity: &(dyn Fn(&str) + Sync)) -> Done<'a> {
     let mut work = Work { shop, job, item: &job.item, on_activity, entries: Vec::new(), lease: None };
-    let result = match &job.step {
-        Step::Rebase { onto } => work.rebase(onto),
-        Step::Dev { duty, corrections } => work.develop(*duty, *corrections),
-        Step::Checks => work.check(),
-        Step::LintFix => work.lint_fix(),
-        Step::Predict => work.predict(),
-        Step::Review { reviewer } => work.review(reviewer),
-        Step::Qa => work.qa(),
-        Step::Diagnose => work.diagnose(),
-        Step::Stage => work.stage(),
-        Step::Land => work.land(),
-        Step::Forge(step) => work.on_forge(*step),
-        Step::Retro => work.retro(),
-    };
-    let result = match result {
-        Err(Error::Forge(error)) => work.blame_forge(error),
-        other => other,
-    };
     let step = job.step.clone();
-    let aborted = match result {
-        Ok(()) | Err(Error::Interrupted) => None,
-        Err(error) => Some(shop.host.redactor().redact(&format!("its {} step could not finish: {error}", step.name()))),
-    };
-    let ending = match aborted.clone() {
-        None => Event::Finished { step },
-        Some(reason) => {
-            // The next attempt reads the turn's receipt, and records it then.
-            work.entries.clear();
-            Event::Aborted { step, reason }
-        }
-    };
-    work.record(ending);
-    Done { entries: work.entries, lease: work.lease, aborted: aborted.is_some() }
+    match threads::contain(|| work.carry_out()) {
+        Ok(()) | Err(Error::Interrupted) => work.record(Event::Finished { step }),
+        Err(error) => work.abort(step, error),
+    }
+    Done { entries: work.entries, lease: work.lease }
 }
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
+    fn carry_out(&mut self) -> Result<()> {
+        let result = match &self.job.step {
+            Step::Rebase { onto } => self.rebase(onto),
+            Step::Dev { duty, corrections } => self.develop(*duty, *corrections),
+            Step::Checks => self.check(),
+            Step::LintFix => self.lint_fix(),
+            Step::Predict => self.predict(),
+            Step::Review { reviewer } => self.review(reviewer),
+            Step::Qa => self.qa(),
+            Step::Diagnose => self.diagnose(),
+            Step::Stage => self.stage(),
+            Step::Land => self.land(),
+            Step::Forge(step) => self.on_forge(*step),
+            Step::Retro => self.retro(),
+        };
+        match result {
+            Err(Error::Forge(error)) => self.blame_forge(error),
+            other => other,
+        }
+    }
+
+    /// Leaves the step as a crash would: the next attempt finds its worktree, reads its receipt, and records it then.
+    fn abort(&mut self, step: Step, error: Error) {
+        (self.entries, self.lease) = (Vec::new(), None);
+        let error = disk::root_cause(self.shop.project, error);
+        if matches!(error, Error::DiskFull { .. }) {
+            self.entries.push((None, Event::RunPaused { reason: error.to_string() }));
+        }
+        let reason = self.shop.host.redactor().redact(&format!("its {} step could not finish: {error}", step.name()));
+        self.record(Event::Aborted { step, reason });
+    }
+
     fn record(&mut self, event: Event) {
         self.entries.push((Some(self.item.key.clone()), event));
     }
@@ -125,7 +137,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
     /// Takes a worktree at the item's head for this turn, and does `turn` in it.
     fn in_worktree(&mut self, call: &Call, turn: impl FnOnce(&mut Self, &Lease) -> Result<()>) -> Result<()> {
         let (commit, id) = (&self.head()?.commit, call.id());
-        let lease = self.shop.agent_pool.lease(commit, Some(&id))?;
+        let mut lease = self.shop.agent_pool.lease(commit, Some(&id))?;
         if !lease.resumed {
             if call.role.access() == Access::Write {
                 // If `setup` fails, the checks will say so, and this may be the turn that repairs it.

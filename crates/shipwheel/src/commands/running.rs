@@ -114,7 +114,7 @@ fn attend(
 ) -> Result<Ending> {
     Live::during(project, options.asks, |live| {
         std::thread::scope(|scope| {
-            let (courier, delivery) = Courier::start(scope, project, |warning| live.say(warning));
+            let (courier, delivery) = Courier::start(scope, project, |warning| live.say(warning))?;
             let audience = Audience { session, live, courier, had_work };
             let ending = run::run(project, backlog, options, &audience, session.interrupt());
             drop(audience);

@@ -18,6 +18,7 @@ use shipwheel_engine::files;
 use shipwheel_engine::journal::{News, now};
 use shipwheel_engine::project::Project;
 use shipwheel_engine::run::Observer;
+use shipwheel_engine::threads;
 
 use super::board::Board;
 use super::screen::Screen;
@@ -43,16 +44,16 @@ struct View {
 
 impl<'a> Live<'a> {
     /// Keeps the view moving while `run` lasts, and takes the board down afterwards.
-    pub fn during<T>(project: &'a Project, prints_activity: bool, run: impl FnOnce(&Self) -> T) -> T {
+    pub fn during<T>(project: &'a Project, prints_activity: bool, run: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let view = View { screen: Screen::new(&project.env), board: None, is_shared: true };
         let live = &Self { project, prints_activity, view: Mutex::new(view) };
         std::thread::scope(|scope| {
             let (_running, ended) = mpsc::channel::<()>();
-            scope.spawn(move || {
+            threads::spawn(scope, move || {
                 while ended.recv_timeout(FRAME) == Err(RecvTimeoutError::Timeout) {
                     live.refresh();
                 }
-            });
+            })?;
             run(live)
         })
     }
