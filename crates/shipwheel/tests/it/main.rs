@@ -2,8 +2,10 @@
 
 mod backlog;
 mod clean;
+mod concurrency;
 mod confinement;
 mod conversation;
+mod crash;
 mod demo;
 mod evolve;
 mod features;

@@ -1,0 +1,90 @@
+//! Journals that are damaged, or come from another version.
+
+use std::fs;
+use std::path::Path;
+
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use crate::world::World;
+
+fn execute(journal: &Path, sql: &str) {
+    let db = Connection::open(journal).unwrap();
+    // As after a kill, the latest records are in the write-ahead log.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    db.execute_batch(sql).unwrap();
+}
+
+fn cut(journal: &Path, length: impl Fn(usize) -> usize) {
+    let bytes = fs::read(journal).unwrap();
+    fs::write(journal, &bytes[..length(bytes.len())]).unwrap();
+}
+
+/// Every command refuses the journal and leaves it alone. Once it is moved away, only what has not landed lands.
+fn is_refused(damage: impl Fn(&Path), because: &str) {
+    let world = World::new("");
+    world.issue(1, "Do it.").run(&["loop"]).exits(0);
+    let journal = world.issue(2, "Do it.").journal_file();
+    damage(&journal);
+    let bytes = || [journal.clone(), journal.with_extension("db-wal")].map(|file| fs::read(file).unwrap_or_default());
+    let before = bytes();
+    for command in [&["loop"][..], &["goal", "Fix it"], &["status"], &["skip", "2"], &["clean"]] {
+        world.run(command).exits(2).says("journal.db").says(because);
+        assert!(bytes() == before, "{command:?} changed the journal");
+    }
+    fs::rename(journal.parent().unwrap(), world.root.path().join("damaged")).unwrap();
+    world.run(&["loop"]).exits(0);
+    assert_eq!(world.landed(), ["1", "2"]);
+    assert_eq!(world.calls_to("dev"), 2);
+}
+
+#[test]
+fn a_journal_of_garbage_is_refused() {
+    is_refused(|journal| fs::write(journal, "garbage\n".repeat(2000)).unwrap(), "not a database");
+}
+
+#[test]
+fn a_truncated_journal_is_refused() {
+    is_refused(|journal| cut(journal, |length| length / 2), "malformed");
+    is_refused(|journal| cut(journal, |length| length - 100), "malformed");
+    is_refused(|journal| cut(journal, |_| 1), "cut short");
+}
+
+#[test]
+fn an_emptied_journal_is_refused_and_its_log_is_kept() {
+    let empty = |journal: &Path| {
+        execute(journal, "UPDATE events SET at = 0");
+        cut(journal, |_| 0);
+    };
+    is_refused(empty, "empty");
+}
+
+#[test]
+fn a_damaged_or_missing_record_is_refused() {
+    is_refused(|journal| execute(journal, "UPDATE events SET event = '{\"star' WHERE seq = 4"), "record 4 is damaged");
+    is_refused(|journal| execute(journal, "DELETE FROM events WHERE seq = 4"), "record 4 is missing");
+}
+
+#[test]
+fn a_journal_from_a_newer_version_or_another_program_is_refused() {
+    is_refused(|journal| execute(journal, "PRAGMA user_version = 99"), "from a newer Shipwheel");
+    is_refused(|journal| execute(journal, "PRAGMA user_version = 0"), "not a Shipwheel journal");
+}
+
+#[test]
+fn a_journal_that_was_deleted_after_a_kill_starts_afresh_and_lands_nothing_twice() {
+    let world = World::new("");
+    world.issue(1, "Do it.").issue(2, "Depends on: #1").kill_at("after land", &["loop", "--no-stack"]);
+    fs::remove_file(world.journal_file()).unwrap();
+    world.run(&["loop"]).exits(0);
+    assert_eq!(world.landed(), ["1", "2"]);
+}
+
+#[test]
+fn commands_that_create_the_journal_at_once_share_one() {
+    let world = World::new("");
+    let ids = ["1", "2", "3", "4"];
+    (1..=4).for_each(|id| _ = world.issue(id, "Do it."));
+    ids.map(|id| world.start(&["skip", id])).into_iter().for_each(|running| drop(running.finish().exits(0)));
+    assert_eq!(ids.map(|id| world.status(id)["status"].clone()), ["skipped"; 4]);
+}
