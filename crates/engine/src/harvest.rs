@@ -5,6 +5,7 @@ use std::path::Path;
 use shipwheel_agents::Cancel;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::{self, SECRET_MARK};
+use shipwheel_core::item::Item;
 
 use crate::error::{At, Error, Result};
 use crate::workshop::Workshop;
@@ -14,15 +15,20 @@ use crate::worktree::{Change, Edit, Worktree};
 const SEARCHED_BYTES: u64 = 64 << 20;
 
 impl Workshop<'_> {
-    /// The tree of a dev turn.
-    pub fn harvest(&self, worktree: &Worktree, cancel: &Cancel) -> Result<Oid> {
+    /// The tree of a dev turn on `item`.
+    pub fn harvest(&self, worktree: &Worktree, item: &Item, cancel: &Cancel) -> Result<Oid> {
         let edits = worktree.edits()?;
         match self.survey_base_for(&edits, cancel) {
             // Keeping some litter is better than losing the work of a turn that was told to stop.
             Ok(()) | Err(Error::Interrupted) => {}
             Err(error) => return Err(error),
         }
-        self.stage(worktree, &self.without_litter(worktree, edits)?)
+        let litter = self.litter();
+        let (mut work, rest): (Vec<_>, _) =
+            edits.into_iter().partition(|edit| litter.has_seen(&edit.path) && is_asked_for(edit, item));
+        drop(litter);
+        work.extend(self.without_litter(worktree, rest)?);
+        self.stage(worktree, &work)
     }
 
     /// The tree of a QA turn on `commit`, and what it changed that QA may not.
@@ -103,4 +109,18 @@ impl Workshop<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the task, a correction or a finding names this new file, as "commit Cargo.lock" does. That the checks make
+/// one too is then no reason to leave it out.
+fn is_asked_for(edit: &Edit, item: &Item) -> bool {
+    let (task, path) = (&item.task, edit.path.to_string_lossy());
+    let findings = item.ledger.open().flat_map(|finding| [&finding.report.title, &finding.report.problem]);
+    let texts = [&task.title, &task.body].into_iter().chain(&task.design).chain(&task.criteria);
+    let mut words = texts.chain(&item.dev.corrections).chain(findings).flat_map(|text| text.split(ends_a_path));
+    edit.change == Change::Added && words.any(|word| word.trim_start_matches("./").trim_end_matches('.') == path)
+}
+
+fn ends_a_path(c: char) -> bool {
+    !c.is_alphanumeric() && !"./_-+@".contains(c)
 }

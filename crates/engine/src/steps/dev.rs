@@ -20,7 +20,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             let brief = shop.prompts.dev(item, duty, &shop.check_commands(), &work.job.prerequisites, lease.resumed);
             let verdict = work.ask(&call, &brief, &lease.path, lease.resumed)?;
             let verdict = if verdict.is_some() && work.edited_a_submodule(&call, lease)? { None } else { verdict };
-            let head = work.advance(&shop.harvest(lease, &work.job.cancel)?, "dev")?;
+            let head = work.advance(&shop.harvest(lease, item, &work.job.cancel)?, "dev")?;
             match verdict {
                 Some(verdict) => work.record(Event::Developed { verdict, head, corrections }),
                 None if item.head.as_ref() != Some(&head) => work.record(Event::Drafted { head }),

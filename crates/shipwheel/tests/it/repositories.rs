@@ -325,6 +325,13 @@ fn what_the_checks_leave_or_rewrite_is_no_agents_work() {
 }
 
 #[test]
+fn a_generated_file_lands_when_the_task_asks_for_it() {
+    let world = World::new("dev() { work; sh check.sh; finished; }");
+    world.test("echo pinned >deps.lock; date >lock").issue(1, "Commit `deps.lock`.").run(&["loop"]).exits(0);
+    assert_eq!(world.last_files(), "deps.lock item-1.txt");
+}
+
+#[test]
 fn a_file_that_the_checks_only_tidy_keeps_devs_edit() {
     let world = World::new("dev() { echo mine >>code.md; sh check.sh; finished; }");
     world.write("code.md", "old\n").test("tr a-z A-Z <code.md >new; mv new code.md");
