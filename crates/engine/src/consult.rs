@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use shipwheel_agents::brief::{Brief, Prompts};
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply};
-use shipwheel_core::event::{Event, Record};
+use shipwheel_core::event::{Event, Millis, Record};
 use shipwheel_core::failure::{Failure, FailureClass, Usage};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
@@ -75,6 +75,15 @@ impl<'a> Consultant<'a> {
         request: &Request,
         accept: impl Fn(V) -> Result<T, String>,
     ) -> Result<T> {
+        self.ask_dated(request, accept).map(|(accepted, _)| accepted)
+    }
+
+    /// With the time at which the role answered, which is before this call if a killed command had asked already.
+    pub fn ask_dated<V: DeserializeOwned + JsonSchema, T>(
+        &self,
+        request: &Request,
+        accept: impl Fn(V) -> Result<T, String>,
+    ) -> Result<(T, Millis)> {
         let (project, role) = (self.project, request.brief.role);
         let agent = request.agent.cloned().map_or_else(|| self.player(role), Ok)?;
         let commit = request.commit.cloned().map_or_else(|| self.checked_out(), Ok)?;
@@ -97,7 +106,7 @@ impl<'a> Consultant<'a> {
                 on_activity: &|what| self.observer.activity(&item.key, what),
             };
             let lease = pool.lease(&commit, None)?;
-            let reply = self.take_turn::<V>(request, &call, &brief, &lease, &mut journal)?;
+            let Receipt { reply, at, .. } = self.take_turn::<V>(request, &call, &brief, &lease, &mut journal)?;
             spent += reply.usage;
             let mut rejected = String::new();
             let failure = match reply.outcome {
@@ -108,7 +117,7 @@ impl<'a> Consultant<'a> {
                     rejected = answer.to_string();
                     let verdict = overreach(&lease)?.map_or_else(|| verdict::parse(answer), Err);
                     match verdict.and_then(|verdict| accept(verdict).map_err(bad_verdict)) {
-                        Ok(accepted) => return Ok(accepted),
+                        Ok(accepted) => return Ok((accepted, at)),
                         Err(failure) => failure,
                     }
                 }
@@ -131,7 +140,7 @@ impl<'a> Consultant<'a> {
         brief: &Brief,
         lease: &Lease,
         journal: &mut Journal,
-    ) -> Result<Reply> {
+    ) -> Result<Receipt> {
         let question = fingerprint(format!("{} {} {} {}", call.role, call.agent.name, call.item.key, request.gist));
         let place = self.wallet.place_for(&self.project.journal_dir().join("receipts"), &question);
         let spent = |reply: &Reply| [(request.item.cloned(), call.spent(brief, reply))];
@@ -140,12 +149,12 @@ impl<'a> Consultant<'a> {
                 journal.append(spent(&kept.reply))?;
             }
             if kept.answers(&question) {
-                return Ok(kept.reply);
+                return Ok(kept);
             }
         }
-        let reply =
-            call.ask_afresh(brief, &verdict::schema::<V>(), &lease.path, (&place, &question), Usage::default())?;
-        journal.append(spent(&reply)).map(|()| reply)
+        let schema = verdict::schema::<V>();
+        let receipt = call.ask_afresh(brief, &schema, &lease.path, (&place, &question), Usage::default())?;
+        journal.append(spent(&receipt.reply)).map(|()| receipt)
     }
 
     /// Returns when it is time to ask again.

@@ -1,6 +1,9 @@
-//! Crash points for tests, compiled out of release builds. With `SHIPWHEEL_FAILPOINT=N` the process is killed at the
-//! Nth one that it passes, and with a name, such as `after forge Merge`, at the first of that name. With `panic ` before
-//! the name, each thread that comes to it panics instead.
+//! Crash points for tests, compiled out of release builds. `SHIPWHEEL_FAILPOINT` takes:
+//!
+//! - `after journal`, or `after journal 7`: the process is killed the first, or the seventh, time that it comes there.
+//! - `7`: it is killed at the seventh point of any name.
+//! - `panic after journal`: each thread that comes there panics.
+//! - `list`: each point is named as it is passed.
 
 /// Does `effect` between two crash points.
 pub fn around<T>(name: &str, effect: impl FnOnce() -> T) -> T {
@@ -21,12 +24,19 @@ pub fn pass(side: &str, name: &str) {
 
     use rustix::process::{Signal, getpid, kill_process};
 
-    static FATAL: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("SHIPWHEEL_FAILPOINT").ok());
+    static ORDER: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("SHIPWHEEL_FAILPOINT").ok());
     static PASSED: AtomicU64 = AtomicU64::new(0);
-    let Some(fatal) = FATAL.as_deref() else { return };
-    assert!(fatal != format!("panic {side} {name}"), "failpoint: {side} {name}");
-    if fatal.parse() == Ok(PASSED.fetch_add(1, Ordering::SeqCst) + 1) || fatal.split_once(' ') == Some((side, name)) {
-        eprintln!("failpoint: {side} {name}");
+    let Some(order) = ORDER.as_deref().filter(|order| !order.is_empty()) else { return };
+    let point = format!("{side} {name}");
+    assert!(order.strip_prefix("panic ") != Some(&point), "failpoint: {point}");
+    let is_due = |time: &str| {
+        time.is_empty() || time.trim().parse().is_ok_and(|time: u64| time == PASSED.fetch_add(1, Ordering::SeqCst) + 1)
+    };
+    let is_fatal = is_due(order.strip_prefix(&point).unwrap_or(order));
+    if is_fatal || order == "list" {
+        eprintln!("failpoint: {point}");
+    }
+    if is_fatal {
         kill_process(getpid(), Signal::KILL).expect("a process may kill itself");
     }
 }

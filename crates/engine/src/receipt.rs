@@ -16,7 +16,7 @@ use crate::{failpoint, files};
 pub struct Receipt {
     /// Stands for what was asked. `None` when the reply must not be used, and only its cost counts.
     question: Option<String>,
-    at: Millis,
+    pub at: Millis,
     pub reply: Reply,
 }
 

@@ -66,7 +66,7 @@ impl Call<'_> {
             Some(kept) if may_reuse && kept.answers(&question) => return Ok(kept.reply),
             kept => kept.map(|kept| kept.reply.usage).unwrap_or_default(),
         };
-        self.ask_afresh(brief, schema, cwd, (&place, &question), unpaid)
+        self.ask_afresh(brief, schema, cwd, (&place, &question), unpaid).map(|receipt| receipt.reply)
     }
 
     /// Leaves a receipt for `question` at `place`. Its cost includes `unpaid`, that of attempts which came to nothing.
@@ -77,9 +77,9 @@ impl Call<'_> {
         cwd: &Path,
         (place, question): (&Path, &str),
         unpaid: Usage,
-    ) -> Result<Reply> {
+    ) -> Result<Receipt> {
         if self.cancel.is_cancelled() {
-            return Ok(Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0 });
+            return Ok(Receipt::new(None, Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0 }));
         }
         let (folder, transcript) = (transcripts_dir(self.project, &self.item.key), self.transcript());
         std::fs::create_dir_all(&folder).at(&folder)?;
@@ -115,7 +115,7 @@ impl Call<'_> {
             // On a full disk, edits may have been cut short and a failure is not the agent's.
             let room = require_room();
             let receipt = Receipt::new(room.is_ok().then_some(question), reply);
-            room.and(receipt.write(place)).map(|()| receipt.reply)
+            room.and(receipt.write(place)).map(|()| receipt)
         })
     }
 

@@ -79,8 +79,9 @@ impl Job<'_> {
         let lessons = memory.recall(&[], &format!("{asked}\n{feedback}"));
         let mut brief = consultant.prompts.design(*role, &commission);
         brief.lessons(&lessons);
-        let document =
-            consultant.ask(&Request::new(brief, desk.account()?), |verdict| self.accept(verdict, &lessons))?;
+        // The brief holds the document as it is, which a killed command may have replaced already.
+        let request = Request { gist: format!("{basis} {feedback}"), ..Request::new(brief, desk.account()?) };
+        let document = consultant.ask(&request, |verdict| self.accept(verdict, &lessons))?;
         if is_a_persons {
             consultant.observer.remark(&format!("your version of {path} is kept in {}", desk.set_aside(revised)?));
         }

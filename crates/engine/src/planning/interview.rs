@@ -106,8 +106,9 @@ impl<'a> Interviewer<'a> {
             return self.begin(None);
         }
         let (name, revised) = (item.task.id.as_str(), current.as_deref().unwrap_or_default());
-        let brief = self.consultant.prompts.interview(self.role, name, interview, revised, must_conclude);
-        let request = Request::new(brief, self.desk.account()?);
+        let brief = |revised| self.consultant.prompts.interview(self.role, name, interview, revised, must_conclude);
+        // A killed command may have replaced the document already.
+        let request = Request { gist: brief("").prompt, ..Request::new(brief(revised), self.desk.account()?) };
         match self.consultant.ask(&request, |verdict: InterviewVerdict| verdict.accept(must_conclude))? {
             Reply::Question(question) => self.ask_person(question),
             Reply::Document(document) => {

@@ -42,7 +42,8 @@ pub fn review(
         consultant.observer.remark(&format!("{} is reviewing the design", agent.name));
         let brief = consultant.prompts.third_party(requirements.as_deref().unwrap_or_default(), &design);
         let request = Request { agent: Some(agent), ..Request::new(brief, desk.account()?) };
-        let opinion = match consultant.ask(&request, |verdict| Ok(opinion(agent, verdict))) {
+        let asked_at = now();
+        let (opinion, given_at) = match consultant.ask_dated(&request, |verdict| Ok(opinion(agent, verdict))) {
             Err(error @ (Error::GaveUp { .. } | Error::Paused(_))) => {
                 failure = Some(error);
                 continue;
@@ -50,7 +51,11 @@ pub fn review(
             other => other?,
         };
         let older = feature.read(THIRD_PARTY_REVIEW)?.map(|older| format!("\n---\n\n{older}")).unwrap_or_default();
-        authored::write(project, &path, &(third_party_review(&opinion, &design, now()) + &older))?;
+        let section = third_party_review(&opinion, &design, given_at);
+        // An opinion that a killed command got may be in the document already.
+        if given_at >= asked_at || !older.contains(&section) {
+            authored::write(project, &path, &(section + &older))?;
+        }
         opinions.push(opinion);
     }
     failure.map_or(Ok((path, opinions)), Err)

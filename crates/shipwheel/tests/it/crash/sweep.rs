@@ -1,8 +1,7 @@
 //! Kills a command at each of its crash points in turn, each time in a new project, and runs it again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
@@ -13,32 +12,41 @@ use crate::world::World;
 
 const WORKERS: usize = 3;
 
-/// Gives `rerun` each killed world with the name of its crash point. Every one of `effects` must have had both.
+/// Every crash point that `args` passes when nothing disturbs it, such as `after journal 7`.
+fn crash_points(world: &World, args: &[&str]) -> Vec<String> {
+    let (listing, mut times) = (world.run_until("list", args).exits(0).stderr, BTreeMap::new());
+    let names = listing.lines().filter_map(|line| Some(line.split_once("failpoint: ")?.1));
+    names.map(|name| format!("{name} {}", times.entry(name).and_modify(|time| *time += 1).or_insert(1))).collect()
+}
+
+fn effect(point: &str) -> &str {
+    point.split(' ').nth(1).unwrap()
+}
+
+/// Gives `rerun` each killed world, with the effect that it was killed at. The command must have exactly `effects`.
 fn sweep(world: impl Fn() -> World + Sync, args: &[&str], effects: &[&str], rerun: impl Fn(&World, &str) + Sync) {
-    let (next, passed) = (AtomicUsize::new(1), Mutex::new(BTreeSet::new()));
+    let points = crash_points(&world(), args);
+    println!("{} crash points", points.len());
+    assert_eq!(points.iter().map(|point| effect(point)).collect::<BTreeSet<_>>(), effects.iter().copied().collect());
+    let left = Mutex::new(points.iter());
     let work = || {
-        loop {
-            let (world, number) = (world(), next.fetch_add(1, Ordering::Relaxed));
-            let killed = world.run_until(&number.to_string(), args);
-            let Some((_, point)) = killed.stderr.lines().find_map(|line| line.split_once("failpoint: ")) else {
-                return drop(killed.exits(0));
-            };
+        for point in std::iter::from_fn(|| left.lock().unwrap().next()) {
+            let world = world();
+            let killed = world.run_until(point, args);
+            // How often these are written depends on which steps end together.
+            assert!(killed.code.is_none() || ["journal", "view", "document"].contains(&effect(point)), "{killed:?}");
             world.wait_for_no_process();
-            let outcome = std::thread::scope(|scope| scope.spawn(|| rerun(&world, point)).join());
-            assert!(outcome.is_ok(), "after a kill at crash point {number}, {point}:\n{}", killed.stderr);
-            passed.lock().unwrap().insert(point.to_owned());
+            let outcome = std::thread::scope(|scope| scope.spawn(|| rerun(&world, effect(point))).join());
+            assert!(outcome.is_ok(), "after a kill {point}:\n{}", killed.stderr);
         }
     };
     std::thread::scope(|scope| (0..WORKERS).for_each(|_| drop(scope.spawn(work))));
-    println!("{} crash points", next.into_inner() - 1 - WORKERS);
-    let expected = effects.iter().flat_map(|effect| [format!("before {effect}"), format!("after {effect}")]);
-    assert_eq!(passed.into_inner().unwrap(), expected.collect());
 }
 
 /// For a command with one job, which takes `turns` agent turns when nothing disturbs it.
-fn rerun_pays_for_no_turn_twice(world: &World, point: &str, args: &[&str], turns: usize) {
+fn rerun_pays_for_no_turn_twice(world: &World, killed_at: &str, args: &[&str], turns: usize) {
     let (begun, ended) = (world.calls().len(), world.receipts());
-    assert!(begun - ended <= usize::from(!point.ends_with(" agent")), "{begun} turns began and {ended} ended");
+    assert!(begun - ended <= usize::from(killed_at != "agent"), "{begun} turns began and {ended} ended");
     world.run(args).exits(0);
     assert_eq!(world.calls().len() - begun, turns - ended, "{:?}", world.calls());
     assert_eq!(world.turns_charged(), turns);
@@ -57,8 +65,8 @@ fn invariant_5_killed_at_any_crash_point_a_rerun_loses_nothing_and_repeats_nothi
         world
     };
     let effects = ["creation", "journal", "worktree", "agent", "check", "branch", "land", "memory", "view"];
-    sweep(world, &args, &effects, |world, point| {
-        rerun_pays_for_no_turn_twice(world, point, &args, 9);
+    sweep(world, &args, &effects, |world, killed_at| {
+        rerun_pays_for_no_turn_twice(world, killed_at, &args, 9);
         assert_eq!(world.landed(), ["1", "2"]);
         assert_eq!(world.git(&["ls-files", "tests/item*"]), "tests/item_1_test.sh");
         assert!(world.read(".shipwheel/memory/count.md").contains("Count from 0."));
@@ -75,8 +83,8 @@ fn a_feature_killed_at_any_crash_point_lands_once_with_all_its_documents() {
     };
     let effects =
         ["creation", "journal", "worktree", "agent", "check", "branch", "land", "document", "removal", "view"];
-    sweep(world, &args, &effects, |world, point| {
-        rerun_pays_for_no_turn_twice(world, point, &args, 4);
+    sweep(world, &args, &effects, |world, killed_at| {
+        rerun_pays_for_no_turn_twice(world, killed_at, &args, 4);
         assert_eq!(world.landed(), ["export"]);
         assert_eq!(world.git(&["ls-files", "docs"]).lines().count(), 6);
         assert_eq!([world.read(&path("requirements")), world.read(&path("design"))], [REQUIREMENTS, "By hand.\r\n"]);
@@ -97,4 +105,20 @@ fn a_planning_role_killed_at_any_crash_point_is_paid_once() {
         assert_eq!((world.calls_to("architect"), world.turns_charged()), (2, 2));
         assert_eq!(world.read(&path("design")).trim(), DESIGN.trim());
     });
+}
+
+#[test]
+fn an_interview_or_a_second_opinion_that_was_killed_after_its_document_is_not_repeated() {
+    let world = World::planning("");
+    let finding = json!({"severity": "minor", "category": "design", "title": "No streaming", "problem": "Memory."});
+    world.reply("clarify", json!({"document": REQUIREMENTS})).reply("third_party", json!({"findings": [finding]}));
+    world.configure("[roles]\nthird_party = 'scripted'");
+    let clarify = ["clarify", "export", "Export cards"];
+    world.kill_at("after document", &clarify).run(&clarify).exits(0);
+    let review = ["third-party-review", "export"];
+    world.write(&path("design"), DESIGN).kill_at("after document", &review);
+    let written = world.read(&path("third_party_review"));
+    world.run(&review).exits(0);
+    assert_eq!(world.read(&path("third_party_review")), written);
+    assert_eq!((world.calls_to("clarify"), world.calls_to("third_party")), (1, 1));
 }
