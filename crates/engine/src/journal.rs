@@ -21,7 +21,7 @@ const FILE: &str = "journal.db";
 const UNFINISHED_FILE: &str = "journal.new";
 /// The format version is the length of this list. Add to it; never edit it.
 const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/01-events.sql"))];
-const HEADER_BYTES: u64 = 100;
+const PAGE_BYTES: u64 = 4096;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn now() -> Millis {
@@ -191,8 +191,10 @@ fn migrate(db: &mut Connection) -> Stored<()> {
 
 /// The journal at `path`, and its format.
 fn connect(path: &Path) -> Stored<(Connection, usize)> {
-    // SQLite would start such a file afresh, and delete the latest records, which are beside it.
-    if path.metadata()?.len() < HEADER_BYTES {
+    // SQLite would start an empty file afresh, and fill a page that is cut short with zeros. A log can complete one.
+    let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
+    let length = path.metadata()?.len();
+    if length < PAGE_BYTES || length % PAGE_BYTES != 0 && !has_log {
         return Err("it is damaged: the file is empty or cut short".into());
     }
     let mut db = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;

@@ -45,8 +45,8 @@ fn a_journal_of_garbage_is_refused() {
 
 #[test]
 fn a_truncated_journal_is_refused() {
-    is_refused(|journal| cut(journal, |length| length / 2), "malformed");
-    is_refused(|journal| cut(journal, |length| length - 100), "malformed");
+    is_refused(|journal| cut(journal, |length| length - 4096), "malformed");
+    is_refused(|journal| cut(journal, |length| length - 100), "cut short");
     is_refused(|journal| cut(journal, |_| 1), "cut short");
 }
 
