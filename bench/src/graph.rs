@@ -39,7 +39,7 @@ impl Graph {
 
     /// In chain i, issue i is the slow one.
     pub fn uneven_chains() -> Self {
-        let link = |n: usize| issue(n + 1, (n % 4 > 0).then_some(n), if n % 4 == n / 4 { 4.0 } else { 0.5 });
+        let link = |n: usize| issue(n + 1, (!n.is_multiple_of(4)).then_some(n), if n % 4 == n / 4 { 4.0 } else { 0.5 });
         Self { name: "4 uneven chains of 4".into(), issues: (0..16).map(link).collect() }
     }
 

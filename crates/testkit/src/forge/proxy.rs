@@ -63,11 +63,6 @@ impl Proxy {
         attempts.into_iter().filter(|(_, sent)| *sent >= 2).map(|(write, _)| write).collect()
     }
 
-    /// Whether the fault is still waiting for its write.
-    pub fn is_armed(&self) -> bool {
-        self.state.lock().unwrap().fault.is_some()
-    }
-
     /// The requests since the last call, as `METHOD /path?query`.
     pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.state.lock().unwrap().requests)
