@@ -158,7 +158,7 @@ fn a_denied_write_names_the_path_and_the_setting_and_the_setting_allows_it() {
 }
 
 #[test]
-fn known_secrets_are_in_nothing_that_is_stored_or_sent() {
+fn invariant_8_known_secrets_are_in_nothing_that_is_stored_or_sent() {
     let all = format!("{TOKEN} {IN_DOTENV} {IN_PROVIDER}");
     let mut world = World::new(&format!(
         r#"dev() {{

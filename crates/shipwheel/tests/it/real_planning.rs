@@ -76,7 +76,7 @@ fn a_prd_goes_from_an_idea_to_landed_commits() {
 }
 
 #[test]
-fn the_third_party_sees_its_own_token_and_no_other_credential() {
+fn invariant_8_the_third_party_sees_its_own_token_and_no_other_credential() {
     let (mut world, own) = on_claude(planner);
     let vendor = ScriptedModel::playing([Step::verdict(json!({"findings": []}))]);
     let settings = |place: &str| {
