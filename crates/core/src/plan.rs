@@ -7,7 +7,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use crate::event::Outcome;
-use crate::ids::ItemKey;
+use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
 use crate::state::State;
 use crate::task::Standing;
@@ -42,7 +42,19 @@ pub enum Reach {
     Live,
     /// It failed or was skipped, as this word says.
     Stopped(&'static str),
-    Blocked(String),
+    Blocked(Blocker),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Blocker {
+    /// Something in the item's own text, which a person has to correct.
+    #[error("{0}")]
+    Own(String),
+    /// A prerequisite, and what became of it.
+    #[error("its prerequisite {0} {1}")]
+    Prerequisite(ItemId, &'static str),
+    #[error("its prerequisite {0} was not selected")]
+    Unselected(ItemId),
 }
 
 impl Plan {
@@ -88,16 +100,17 @@ impl Plan {
             let reach = own_reach(item).unwrap_or_else(|| {
                 let mut prerequisites = node.prerequisites.iter().filter_map(|position| {
                     let (prerequisite, reach) = surveyed.get(*position)?;
-                    let what = match reach {
-                        Reach::Done => return None,
-                        Reach::Live if self.nodes[*position].selected => return None,
-                        Reach::Live => "was not selected",
-                        Reach::Stopped(what) => what,
-                        Reach::Blocked(_) => "is blocked",
-                    };
-                    Some(format!("its prerequisite {} {what}", prerequisite.task.id))
+                    let id = || prerequisite.task.id.clone();
+                    match reach {
+                        Reach::Done => None,
+                        Reach::Live if self.nodes[*position].selected => None,
+                        Reach::Live => Some(Blocker::Unselected(id())),
+                        Reach::Stopped(what) => Some(Blocker::Prerequisite(id(), what)),
+                        Reach::Blocked(_) => Some(Blocker::Prerequisite(id(), "is blocked")),
+                    }
                 });
-                node.obstacle.clone().or_else(|| prerequisites.next()).map_or(Reach::Live, Reach::Blocked)
+                let blocker = node.obstacle.clone().map(Blocker::Own).or_else(|| prerequisites.next());
+                blocker.map_or(Reach::Live, Reach::Blocked)
             });
             surveyed.push((item, reach));
         }
@@ -112,7 +125,7 @@ fn own_reach(item: &Item) -> Option<Reach> {
         (Some(Outcome::Skipped { .. }), _) => Reach::Stopped("was skipped"),
         _ if item.task.skip_reason().is_some() => Reach::Stopped("was skipped"),
         (Some(Outcome::Failed { .. }), _) => Reach::Stopped("failed"),
-        (None, Standing::Blocked(reason)) => Reach::Blocked(reason.clone()),
+        (None, Standing::Blocked(reason)) => Reach::Blocked(Blocker::Own(reason.clone())),
         (None, _) => return None,
     })
 }

@@ -6,7 +6,7 @@ use crate::event::{Outcome, Question, Step};
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
 use crate::own;
-use crate::plan::{Plan, Reach};
+use crate::plan::{Blocker, Plan, Reach};
 use crate::proposal::ForgeStep;
 use crate::state::{Run, State};
 use crate::task::{Lane, Standing, TaskKind};
@@ -44,6 +44,9 @@ pub struct Row {
     pub branch: String,
     pub cost_usd: f64,
     pub reason: Option<String>,
+    /// What `reason` tells of, for an item that is blocked.
+    #[serde(skip)]
+    pub blocker: Option<Blocker>,
     pub question: Option<Question>,
     /// The address of its pull request.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,13 +56,20 @@ pub struct Row {
     pub notices: Vec<String>,
 }
 
+impl Row {
+    /// Nothing is wrong with the item itself.
+    pub fn is_blocked_by_another(&self) -> bool {
+        matches!(self.blocker, Some(Blocker::Prerequisite(..) | Blocker::Unselected(_)))
+    }
+}
+
 /// The selected items, prerequisites first.
 pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
     let mut rows: Vec<Row> = Vec::with_capacity(plan.nodes.len());
     for (node, (item, reach)) in plan.nodes.iter().zip(plan.survey(state)) {
         let mut prerequisites = node.prerequisites.iter().filter_map(|position| rows.get(*position));
         let stalled = prerequisites.find(|row| matches!(row.status, Status::Waiting | Status::Pending));
-        rows.push(row(item, standing(item, reach, stalled, &state.run)));
+        rows.push(row(item, reach, stalled, &state.run));
     }
     let is_split = |key| state.item(key).is_some_and(|item| item.planning.is_split());
     rows.into_iter()
@@ -69,7 +79,12 @@ pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
         .collect()
 }
 
-fn row(item: &Item, (status, reason): (Status, Option<String>)) -> Row {
+fn row(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> Row {
+    let (status, reason) = standing(item, &reach, stalled, run);
+    let blocker = match (status, reach) {
+        (Status::Blocked, Reach::Blocked(blocker)) => Some(blocker),
+        _ => None,
+    };
     Row {
         key: item.key.clone(),
         id: item.task.id.clone(),
@@ -83,6 +98,7 @@ fn row(item: &Item, (status, reason): (Status, Option<String>)) -> Row {
         // Sums of cents in binary fractions end in noise.
         cost_usd: (item.usage.cost_usd * 1e6).round() / 1e6,
         reason,
+        blocker,
         question: item.question.clone().filter(|_| status == Status::Waiting),
         pull_request: item.proposal.pull.as_ref().map(|pull| pull.url.clone()),
         notices: notices(item),
@@ -90,7 +106,7 @@ fn row(item: &Item, (status, reason): (Status, Option<String>)) -> Row {
 }
 
 /// `stalled` is a prerequisite that nothing is working on.
-fn standing(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> (Status, Option<String>) {
+fn standing(item: &Item, reach: &Reach, stalled: Option<&Row>, run: &Run) -> (Status, Option<String>) {
     match (&item.outcome, reach) {
         (Some(Outcome::Shipped { .. }), _) => (Status::Shipped, None),
         (Some(Outcome::AlreadyDone { reason }), _) => (Status::Skipped, Some(format!("already done: {reason}"))),
@@ -98,7 +114,7 @@ fn standing(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> (Sta
         (Some(Outcome::Skipped { reason }), _) => (Status::Skipped, Some(reason.clone())),
         _ if item.task.skip_reason().is_some() => (Status::Skipped, item.task.skip_reason()),
         (Some(Outcome::Failed { reason, .. }), _) => (Status::Failed, Some(reason.clone())),
-        (None, Reach::Blocked(reason)) => (Status::Blocked, Some(reason)),
+        (None, Reach::Blocked(blocker)) => (Status::Blocked, Some(blocker.to_string())),
         _ if item.question.is_some() => (Status::Waiting, item.question.as_ref().map(|asked| asked.text.clone())),
         _ if item.parked.is_some() => (Status::Waiting, item.parked.clone()),
         _ if item.own.submission.is_some() && item.running.is_empty() => (Status::Waiting, Some(own::waits_for(item))),

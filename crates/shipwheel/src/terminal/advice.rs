@@ -3,6 +3,7 @@
 use shipwheel_core::event::{Outcome, QuestionKind};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::item::Item;
+use shipwheel_core::plan::Blocker;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::task::{Standing, TaskKind};
 use shipwheel_core::text::one_line;
@@ -20,10 +21,12 @@ pub fn next_step(row: &Row, item: &Item) -> Option<String> {
             None => return None,
         },
         (Status::Failed, Some(Outcome::Failed { class, .. })) => after_failure(*class, &id, item),
-        (Status::Blocked, _) if is_blocked_by_another(row) => match &row.reason {
-            Some(reason) if reason.ends_with("not selected") => "run it together with its prerequisite".into(),
-            _ => "nothing; ready again once the prerequisite ships".into(),
-        },
+        (Status::Blocked, _) if matches!(row.blocker, Some(Blocker::Unselected(_))) => {
+            "run it together with its prerequisite".into()
+        }
+        (Status::Blocked, _) if row.is_blocked_by_another() => {
+            "nothing; ready again once the prerequisite ships".into()
+        }
         (Status::Blocked, _) if matches!(item.task.standing, Standing::Blocked(_)) => format!("correct {origin}"),
         (Status::Blocked, _) => format!("correct the dependencies in {origin}"),
         (Status::Skipped, _) if matches!(item.task.standing, Standing::Withdrawn(_)) => {
@@ -40,10 +43,6 @@ pub fn next_step(row: &Row, item: &Item) -> Option<String> {
         (Status::Skipped, _) => format!("nothing, unless you want it after all: `shipwheel retry {id}`"),
         _ => return None,
     })
-}
-
-pub fn is_blocked_by_another(row: &Row) -> bool {
-    row.status == Status::Blocked && row.reason.as_ref().is_some_and(|reason| reason.starts_with("its prerequisite"))
 }
 
 /// The command whose run takes this item up.

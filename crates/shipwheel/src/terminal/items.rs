@@ -8,7 +8,7 @@ use shipwheel_core::state::{RunError, State};
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
 
-use super::advice::{command_to_resume, is_blocked_by_another, next_step};
+use super::advice::{command_to_resume, next_step};
 use super::plain;
 
 /// How many routine items of one status a list names before it counts them.
@@ -103,7 +103,7 @@ impl<'a> Items<'a> {
         let is_routine = |row: &Row| {
             row.notices.is_empty()
                 && (matches!(row.status, Status::Shipped | Status::Skipped | Status::Pending)
-                    || is_blocked_by_another(row))
+                    || row.is_blocked_by_another())
         };
         let shipped = self.items.iter().filter(|row| row.status == Status::Shipped && is_routine(row)).count();
         let limit = |status| match (listing, status) {

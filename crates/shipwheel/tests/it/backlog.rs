@@ -68,6 +68,15 @@ fn ids_and_labels_select_issues_and_an_unselected_prerequisite_blocks() {
 }
 
 #[test]
+fn an_ambiguous_prerequisite_is_for_a_person_to_correct() {
+    let world = World::new("");
+    world
+        .write(".shipwheel/issues/issue-001-cards.md", "# Cards")
+        .write(".shipwheel/issues/issue-001-login.md", "# Login");
+    world.issue(2, "Depends on: #1").run(&["status"]).says("is ambiguous").says("2: correct .shipwheel/issues/");
+}
+
+#[test]
 fn already_done_counts_only_when_review_confirms_it_and_then_frees_its_dependants() {
     let dev = r#"dev() { if [ $ITEM$CALL = 11 ]; then verdict '{"status": "already_done", "summary": "It greets."}'; else work; finished; fi; }"#;
     let doubting = r#"review() { [ $ITEM$CALL = 11 ] && MET=false; judged; }"#;

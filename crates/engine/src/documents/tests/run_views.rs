@@ -41,6 +41,7 @@ fn loop_state_has_only_the_statuses_of_its_format() {
         branch: "feat/retry".into(),
         cost_usd: 0.0,
         reason: Some(reason.into()),
+        blocker: None,
         question: None,
         notices: Vec::new(),
     };
