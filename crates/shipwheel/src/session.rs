@@ -63,16 +63,12 @@ impl Session {
     }
 
     pub fn project(&self) -> Result<Project> {
-        self.project_at(&std::env::current_dir().at(Path::new("."))?)
-    }
-
-    pub fn project_at(&self, dir: &Path) -> Result<Project> {
-        Project::open(dir, self.env.clone(), own_binary()?)
+        Project::open(&here()?, self.env.clone(), own_binary()?)
     }
 
     /// For what must work while the config is broken.
     pub fn project_without_settings(&self) -> Result<Project> {
-        let repo = Repo::discover(&std::env::current_dir().at(Path::new("."))?, &self.env)?;
+        let repo = Repo::discover(&here()?, &self.env)?;
         Ok(Project::new(repo, Config::default(), self.env.clone(), own_binary()?))
     }
 
@@ -117,6 +113,10 @@ impl Session {
         }
         Exit::for_error(error)
     }
+}
+
+pub fn here() -> Result<PathBuf> {
+    std::env::current_dir().at(Path::new("."))
 }
 
 pub fn own_binary() -> Result<PathBuf> {

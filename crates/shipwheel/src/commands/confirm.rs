@@ -9,7 +9,7 @@ use shipwheel_engine::project::Project;
 
 use crate::session::Session;
 use crate::terminal::items::{Items, Listing};
-use crate::terminal::{plain, say};
+use crate::terminal::{plain, prompt, say};
 
 pub fn patience(session: &Session) -> Patience<'_> {
     Patience { cancel: session.interrupt(), remark: &|text| say(&plain(text)) }
@@ -41,13 +41,11 @@ pub fn change(session: &Session, forge: &Forge, what: &str) -> Result<()> {
         return Err(Error::refused(problem, "to go ahead, run the same command with --yes"));
     }
     say(&plain(&format!("In {place}, this will {what}.")));
-    let answer = rustyline::DefaultEditor::new().and_then(|mut editor| editor.readline("Go ahead? [y/N] "));
-    match answer.map(|answer| answer.trim().to_lowercase()).as_deref() {
-        Ok("y" | "yes") => Ok(()),
-        Err(rustyline::error::ReadlineError::Interrupted) => Err(Error::Interrupted),
-        _ => Err(Error::refused(
+    if !prompt::confirm("Go ahead?")? {
+        return Err(Error::refused(
             "that was not confirmed, so nothing was changed",
             "run it again and answer `y` to go ahead",
-        )),
+        ));
     }
+    Ok(())
 }

@@ -1,10 +1,8 @@
-use std::path::Path;
-
 use serde_json::json;
-use shipwheel_engine::error::{At, Result};
+use shipwheel_engine::error::Result;
 use shipwheel_engine::git::Repo;
 
-use crate::session::{Exit, Session};
+use crate::session::{Exit, Session, here};
 use crate::skills::{self, Action, Skill};
 use crate::terminal::{plain, say};
 
@@ -20,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let here = std::env::current_dir().at(Path::new("."))?;
+    let here = here()?;
     let of_project = || Repo::discover(&here, &session.env).map(|repo| repo.checkout.join(".claude"));
     let claude_dir = if args.project { of_project()? } else { session.env.claude_dir() };
     let skills = if args.remove {

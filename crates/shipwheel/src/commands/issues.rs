@@ -2,12 +2,12 @@ use serde_json::{Value, json};
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::text::one_line;
 use shipwheel_engine::consult::Consultant;
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::error::Result;
 use shipwheel_engine::planning::split::Split;
 use shipwheel_trackers::local::NewIssue;
 
 use crate::session::{Exit, Session};
-use crate::terminal::{plain, say};
+use crate::terminal::{plain, prompt, say};
 
 /// Split a PRD or its spec into issues, show their graph, and write them once you confirm
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub fn run(session: &Session, consultant: &Consultant, Args { name, feedback, ye
             return Ok(Exit::Waiting);
         }
         say(&graph(&proposed));
-        if !is_confirmed()? {
+        if !prompt::confirm("Write these issues?")? {
             say(&format!("Nothing was written. To split it differently: shipwheel issues {name} \"FEEDBACK\""));
             return Ok(Exit::Waiting);
         }
@@ -54,13 +54,6 @@ pub fn run(session: &Session, consultant: &Consultant, Args { name, feedback, ye
         plain(&format!("{what}Next: shipwheel loop"))
     });
     Ok(Exit::Done)
-}
-
-fn is_confirmed() -> Result<bool> {
-    match rustyline::DefaultEditor::new().and_then(|mut editor| editor.readline("Write these issues? [y/N] ")) {
-        Err(rustyline::error::ReadlineError::Interrupted) => Err(Error::Interrupted),
-        answer => Ok(answer.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))),
-    }
 }
 
 fn describe(issue: &NewIssue, path: Option<&String>) -> Value {

@@ -1,20 +1,18 @@
 //! The commands that lead from an idea to a design or a spec.
 
 use clap::builder::NonEmptyStringValueParser;
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
 use serde_json::json;
 use shipwheel_core::event::Question;
 use shipwheel_core::planning::feature::{BadName, Name};
 use shipwheel_core::text::one_line;
 use shipwheel_engine::consult::Consultant;
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::error::Result;
 use shipwheel_engine::planning::interview::{Interviewer, Progress};
 use shipwheel_engine::planning::{Fate, design, third_party};
 
 use super::issues;
 use crate::session::{Exit, Session};
-use crate::terminal::{self, plain, say};
+use crate::terminal::{self, plain, prompt, say};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -134,8 +132,8 @@ fn interview(
     commands: [&str; 2],
 ) -> Result<Exit> {
     let [this, next] = commands;
-    let mut editor = session.is_interactive().then(DefaultEditor::new).and_then(Result::ok);
-    if editor.is_some() {
+    let is_interactive = session.is_interactive();
+    if is_interactive {
         say("Say \"enough\" to have it written with what is known. Ctrl-D leaves, and your answers are kept.");
     }
     let mut progress = interviewer.begin(idea)?;
@@ -144,7 +142,8 @@ fn interview(
             Progress::Over(fate) => return Ok(report(session, name, &interviewer.path, fate, next)),
             Progress::Waiting(question) => question,
         };
-        match editor.as_mut().map(|editor| read_answer(editor, &question)).transpose()?.flatten() {
+        let answer = if is_interactive { read_answer(&question)? } else { None };
+        match answer {
             Some(answer) => progress = interviewer.answer(&answer)?,
             None => break question,
         }
@@ -157,14 +156,12 @@ fn interview(
 }
 
 /// `None` when the person leaves it for later.
-fn read_answer(editor: &mut DefaultEditor, question: &Question) -> Result<Option<String>> {
+fn read_answer(question: &Question) -> Result<Option<String>> {
     say(&format!("\n{}", plain(&question.text)));
     loop {
-        match editor.readline("> ") {
-            Ok(line) if line.trim().is_empty() => {}
-            Ok(line) => return Ok(Some(line)),
-            Err(ReadlineError::Interrupted) => return Err(Error::Interrupted),
-            Err(_) => return Ok(None),
+        match prompt::line("> ")? {
+            Some(line) if line.trim().is_empty() => {}
+            answer => return Ok(answer),
         }
     }
 }

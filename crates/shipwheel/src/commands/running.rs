@@ -23,7 +23,7 @@ use crate::notify::{self, Courier};
 use crate::session::{Exit, Session};
 use crate::terminal::items::{Items, Listing};
 use crate::terminal::live::Live;
-use crate::terminal::{self, plain};
+use crate::terminal::{self, plain, prompt};
 
 #[derive(clap::Args, Default)]
 pub struct RunArgs {
@@ -187,8 +187,8 @@ fn take_answer(project: &Project, rows: &[Row]) -> Result<bool> {
         return Ok(false);
     };
     terminal::say(&plain(&question.text));
-    let Ok(mut editor) = rustyline::DefaultEditor::new() else { return Ok(false) };
-    while let Ok(answer) = editor.readline(&format!("{} (empty to decide later): ", question.choices.join("/")))
+    let invitation = format!("{} (empty to decide later): ", question.choices.join("/"));
+    while let Ok(Some(answer)) = prompt::line(&invitation)
         && !answer.trim().is_empty()
     {
         match levers::pull(project, &row.id, Lever::Answer(answer)) {

@@ -1,7 +1,5 @@
 //! Whether the agents are installed and logged in.
 
-use std::path::Path;
-
 use shipwheel_agents::{Agent, Backend, Environment, Host, HostSettings, Login};
 use shipwheel_core::role::Role;
 use shipwheel_engine::cast::{self, Cast};
@@ -9,6 +7,7 @@ use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
 
 use super::{Checkup, Health};
+use crate::session::own_binary;
 
 const NAME: &str = "agent";
 
@@ -52,7 +51,7 @@ pub fn of_machine(env: &Environment) -> Vec<Checkup> {
 fn examine_all(env: &Environment, players: &[(Agent, bool)]) -> Vec<Checkup> {
     let examined = || -> Result<Vec<Checkup>> {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
-        let (exe, scratch) = (std::env::current_exe().at(Path::new("shipwheel"))?, folder.path().to_owned());
+        let (exe, scratch) = (own_binary()?, folder.path().to_owned());
         let host = Host::new(HostSettings { exe, env: env.clone(), checkout: scratch.clone(), scratch, sandbox: None });
         let host = host.map_err(|cause| Error::refused(cause, "point TMPDIR at a folder that you can write to"))?;
         Ok(players.iter().map(|(agent, is_needed)| soften(examine(&host, agent), *is_needed)).collect())

@@ -6,6 +6,7 @@ pub mod findings;
 pub mod items;
 pub mod live;
 pub mod progress;
+pub mod prompt;
 mod screen;
 
 use std::io::Write;
