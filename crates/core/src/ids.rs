@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::fingerprint;
+use crate::text::short_fingerprint;
 
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident $(, $extra:ident)*) => {
@@ -78,7 +78,7 @@ impl ItemKey {
     /// The title is part of the key so that the next plan's issue 1 is not mistaken for this one's.
     pub fn new(source: &str, id: &ItemId, title: &str) -> Self {
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
-        let key = format!("{source}:{id}:{}", &fingerprint(&title)[..8]);
+        let key = format!("{source}:{id}:{}", short_fingerprint(&title));
         Self(key.replace(|c: char| c.is_whitespace() || c.is_control(), "_"))
     }
 

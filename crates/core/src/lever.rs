@@ -32,7 +32,7 @@ pub enum Refusal {
 }
 
 pub fn pull(item: &Item, lever: Lever) -> Result<Event, Refusal> {
-    if matches!(item.outcome, Some(Outcome::Shipped { .. })) {
+    if item.has_shipped() {
         return Err(Refusal::Shipped);
     }
     match lever {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::event::Step;
+use crate::item::Item;
 use crate::role::Role;
+use crate::state::Run;
 use crate::task::Lane;
 
 #[derive(Clone, Debug, Default)]
@@ -41,6 +43,11 @@ pub struct Player {
 impl Rules {
     pub fn players(&self, role: Role) -> &[Player] {
         self.cast.get(&role).map_or(&[], Vec::as_slice)
+    }
+
+    /// What the next turn on `item` may spend: the less of what the item and the run have left.
+    pub fn turn_budget(&self, item: &Item, run: &Run) -> f64 {
+        item.budget_left(self.item_usd).min(self.run_usd - run.usage.charged_usd())
     }
 
     pub fn player(&self, step: &Step) -> Option<&Player> {

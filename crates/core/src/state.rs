@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::event::{Event, Millis, Outcome, Record};
+use crate::event::{Entry, Event, Millis, Outcome, Record};
 use crate::evolve::Evolution;
 use crate::failure::{Failure, FailureClass, Usage};
 use crate::ids::{ItemId, ItemKey};
@@ -74,6 +74,13 @@ impl State {
     /// The newest item that goes by this id.
     pub fn find(&self, id: &ItemId) -> Option<&Arc<Item>> {
         self.items.iter().rfind(|item| item.task.id == *id)
+    }
+
+    /// Applies entries that are not in the journal, to see where they would lead.
+    pub fn suppose(&mut self, entries: impl IntoIterator<Item = Entry>) {
+        for (item, event) in entries {
+            self.apply(&Record { seq: self.seq, at: 0, item, event });
+        }
     }
 
     pub fn apply(&mut self, record: &Record) {

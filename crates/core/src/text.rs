@@ -20,6 +20,11 @@ pub fn fingerprint(content: impl AsRef<[u8]>) -> String {
     Sha256::digest(content)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Eight hex digits, for a name that people see.
+pub fn short_fingerprint(content: impl AsRef<[u8]>) -> String {
+    head(&fingerprint(content), 8).to_owned()
+}
+
 /// Lower-case words joined by hyphens: safe in a branch name or a file name, in any script.
 pub fn slug(text: &str) -> String {
     let lower = text.to_lowercase();
@@ -31,6 +36,11 @@ pub fn slug(text: &str) -> String {
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || is_control(c)).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
+}
+
+/// The first line that says anything, as [`one_line`] gives it.
+pub fn first_line(text: &str) -> Option<String> {
+    text.lines().map(one_line).find(|line| !line.is_empty())
 }
 
 /// A control character, or one that makes the text after it read in another order.
@@ -46,6 +56,22 @@ pub fn head(text: &str, bytes: usize) -> &str {
 /// At most the last `bytes` bytes, cut between characters.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The [`head`] of `text`, with an ellipsis if that is not all of it.
+pub fn shortened(text: &str, bytes: usize) -> String {
+    if text.len() > bytes { format!("{}…", head(text, bytes)) } else { text.to_owned() }
+}
+
+/// A Markdown code fence that nothing in `text` can close.
+pub fn fence_for(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(longest_run.max(2) + 1)
+}
+
+/// One word for `sh`, in single quotes.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 #[cfg(test)]
@@ -65,5 +91,8 @@ mod tests {
         assert_eq!(slug("--Fix ../the $(sender) 发送器.lock"), "fix-the-sender-发送器-lock");
         assert_eq!(one_line("a\n\nShipwheel-Item: x\u{1b}[2J"), "a Shipwheel-Item: x [2J");
         assert_eq!((head("依赖", 4), tail("依赖", 4)), ("依", "赖"));
+        assert_eq!([shortened("依赖", 4), shortened("依赖", 6)], ["依…", "依赖"]);
+        assert_eq!([fence_for("`a`"), fence_for("````")], ["```", "`````"]);
+        assert_eq!(shell_quoted("it's $HOME"), r"'it'\''s $HOME'");
     }
 }

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use shipwheel_core::event::{Entry, Event, Outcome, Record};
+use shipwheel_core::event::{Entry, Event, Outcome};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
@@ -64,8 +64,7 @@ impl Backlog {
 
     /// What the journal does not know yet: new and edited tasks, and those that the history of `tip` shows as shipped.
     pub fn news(&self, project: &Project, state: &State, tip: Option<&Oid>) -> Result<Vec<Entry>> {
-        let has_shipped =
-            |key| state.item(key).is_some_and(|item| matches!(item.outcome, Some(Outcome::Shipped { .. })));
+        let has_shipped = |key| state.item(key).is_some_and(|item| item.has_shipped());
         let redactor = LazyCell::new(|| project.redactor());
         let differs = |known: &Arc<Task>, task| known != task && *known != redacted_task(task, &redactor);
         let changed =
@@ -136,9 +135,7 @@ impl Backlog {
     fn foresee(&self, project: &Project, mut state: State) -> Result<State> {
         // A view is still useful with no base to land on.
         let tip = project.base().ok().map(|(_, tip)| tip);
-        for (item, event) in self.news(project, &state, tip.as_ref())? {
-            state.apply(&Record { seq: state.seq, at: 0, item, event });
-        }
+        state.suppose(self.news(project, &state, tip.as_ref())?);
         Ok(state)
     }
 

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
@@ -70,7 +69,7 @@ pub fn clean(project: &Project, dry_run: bool) -> Result<Cleaned> {
 
 /// The items that have shipped, and the branches of the others. A later item may have taken an earlier one's name.
 fn part_by_fate(state: &State) -> (Vec<&Item>, HashSet<&String>) {
-    let has_shipped = |item: &&Item| matches!(item.outcome, Some(Outcome::Shipped { .. }));
-    let (shipped, others): (Vec<_>, Vec<_>) = state.items().map(AsRef::as_ref).partition(has_shipped);
+    let (shipped, others): (Vec<_>, Vec<_>) =
+        state.items().map(AsRef::as_ref).partition(|item: &&Item| item.has_shipped());
     (shipped, others.into_iter().filter_map(|item| item.branch.as_ref()).collect())
 }

@@ -1,12 +1,17 @@
-//! File writes that a crash cannot leave half done.
+//! Reading and writing files, with errors that name them.
 
+use std::fs::{DirEntry, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::error::{At, Result};
+use shipwheel_core::text::decode;
 
-/// Replaces the file at `path` in one step, making its folder if need be.
+use crate::error::{At, Error, Result};
+
+const SAVED_BYTES: u64 = 1 << 20;
+
+/// Replaces the file at `path` in one step, which a crash cannot leave half done. Makes its folder if need be.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder).at(folder)?;
@@ -14,6 +19,19 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let mut file = tempfile::Builder::new().prefix(".shipwheel-").permissions(mode).tempfile_in(folder).at(folder)?;
     file.write_all(content.as_ref()).at(path)?;
     file.persist(path).map(drop).map_err(|failed| failed.error).at(path)
+}
+
+/// Adds to the end of a file, making it and its folder if need be.
+pub(crate) fn append(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).at(folder)?;
+    File::options().append(true).create(true).open(path).and_then(|mut file| file.write_all(text.as_bytes())).at(path)
+}
+
+/// Copies a file with the time of its last change, which is how git and build tools tell what is new.
+pub(crate) fn copy_with_age(from: &Path, to: &Path) -> Result<()> {
+    let changed = from.metadata().and_then(|file| file.modified()).at(from)?;
+    std::fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(changed)).at(to)
 }
 
 /// Turns the result of touching a file that is not there into `None`.
@@ -26,6 +44,26 @@ pub fn if_present<T>(result: std::io::Result<T>, path: &Path) -> Result<Option<T
 
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     if_present(std::fs::read(path), path)
+}
+
+/// The text of a file that a program wrote. A missing one is empty.
+pub(crate) fn read_lossy(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read(path)?.unwrap_or_default()).into_owned())
+}
+
+/// The text of a document that a person saved. `problem` words the reason why it cannot be taken as one.
+pub(crate) fn read_saved(path: &Path, problem: impl Fn(&str) -> String) -> Result<String> {
+    let unreadable = |why: &str| Error::refused(problem(why), "correct that file, then run this again");
+    let found = path.metadata().at(path)?;
+    if !found.is_file() || found.len() > SAVED_BYTES {
+        return Err(unreadable("it is not a file of at most 1 MB"));
+    }
+    decode(&std::fs::read(path).at(path)?).map_err(|cause| unreadable(&cause.to_string()))
+}
+
+/// What is in a folder, in no order. A missing one is empty.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
+    Ok(if_present(folder.read_dir().and_then(Iterator::collect), folder)?.unwrap_or_default())
 }
 
 pub fn remove(path: &Path) -> Result<()> {

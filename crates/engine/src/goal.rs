@@ -4,7 +4,7 @@ use shipwheel_core::criteria;
 use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Task, TaskKind};
-use shipwheel_core::text::{head, one_line};
+use shipwheel_core::text::{first_line, head};
 
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -14,7 +14,7 @@ const TITLE_BYTES: usize = 100;
 
 /// The task for this goal. The same words carry on the same item, unless it shipped and the base has moved on since.
 pub fn task(project: &Project, text: &str, until: &[String]) -> Result<Task> {
-    let Some(first_line) = text.lines().map(one_line).find(|line| !line.is_empty()) else {
+    let Some(first_line) = first_line(text) else {
         return Err(Error::refused(
             "the goal is empty",
             "say what you want, as in: shipwheel goal \"Add a --version flag\"",

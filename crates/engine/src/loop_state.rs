@@ -1,13 +1,11 @@
 //! Keeps `.loop-state.json`, a view of the run for goal-workflow's tools, up to date and out of git.
 
-use std::io::Write;
-
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status;
 
 use crate::carry_over::was_read;
-use crate::error::{At, Result};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::journal::now;
 use crate::project::Project;
@@ -35,13 +33,10 @@ fn is_tracked(repo: &Repo) -> Result<bool> {
 }
 
 fn keep_out_of_git(repo: &Repo) -> Result<()> {
-    let (folder, pattern) = (repo.common_dir.join("info"), format!("/{FILE}"));
-    let path = folder.join("exclude");
-    if String::from_utf8_lossy(&files::read(&path)?.unwrap_or_default()).lines().any(|line| line == pattern) {
+    let (exclude, pattern) = (repo.common_dir.join("info/exclude"), format!("/{FILE}"));
+    if files::read_lossy(&exclude)?.lines().any(|line| line == pattern) {
         return Ok(());
     }
-    std::fs::create_dir_all(&folder).at(&folder)?;
-    let mut exclude = std::fs::File::options().append(true).create(true).open(&path).at(&path)?;
     // The second pattern is for the temporary file of a write that a crash cut short.
-    exclude.write_all(format!("\n{pattern}\n.shipwheel-??????\n").as_bytes()).at(&path)
+    files::append(&exclude, &format!("\n{pattern}\n.shipwheel-??????\n"))
 }

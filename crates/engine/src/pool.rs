@@ -6,7 +6,6 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::state::State;
 
@@ -86,7 +85,7 @@ pub fn existing(repo: &Repo) -> Result<Vec<Existing>> {
 /// Tells whether a turn may yet be resumed.
 pub fn unfinished_in(state: &State) -> impl Fn(&str) -> bool + use<> {
     let mut starts = Vec::new();
-    for item in state.items().filter(|item| !item.outcome.as_ref().is_some_and(Outcome::frees_dependants)) {
+    for item in state.items().filter(|item| !item.is_done()) {
         let roles = item.interrupted.iter().chain(&item.running).filter_map(|step| step.role());
         starts.extend(roles.map(|role| format!("{} {role}-", item.key)));
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use shipwheel_agents::{Environment, Host, HostSettings, Redactor, SandboxSettings};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::{fingerprint, slug};
+use shipwheel_core::text::{short_fingerprint, slug};
 
 use crate::config::{self, Config};
 use crate::error::{At, Error, Result};
@@ -48,7 +48,7 @@ impl Project {
         self.env.state_dir().join(format!(
             "{}-{}",
             slug(&name),
-            &fingerprint(common.as_os_str().as_encoded_bytes())[..8]
+            short_fingerprint(common.as_os_str().as_encoded_bytes())
         ))
     }
 

@@ -7,7 +7,7 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use shipwheel_agents::Cancel;
-use shipwheel_core::event::{Entry, Event, Millis, Outcome, Step};
+use shipwheel_core::event::{Entry, Event, Millis, Step};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::plan::{Plan, Reach};
 use shipwheel_core::rules::Rules;
@@ -124,9 +124,7 @@ pub fn run(
 fn take_in(project: &Project, backlog: &Backlog, journal: &mut Journal) -> Result<Plan> {
     let (base, tip) = project.base()?;
     let state = journal.state();
-    if let Some(item) = state.items().find(|item| {
-        item.branch.as_ref() == Some(&base) && !item.outcome.as_ref().is_some_and(Outcome::frees_dependants)
-    }) {
+    if let Some(item) = state.items().find(|item| item.branch.as_ref() == Some(&base) && !item.is_done()) {
         let problem = format!("the branch checked out, {base}, holds the unlanded work of item {}", item.task.id);
         return Err(Error::refused(problem, "switch back to the branch that work should land on"));
     }
@@ -333,7 +331,7 @@ impl Engine<'_> {
         let (item, node) = (state.item(key)?.clone(), self.plan.nodes.iter().find(|node| node.key == *key)?);
         let prerequisites =
             node.prerequisites.iter().filter_map(|position| state.item(&self.plan.nodes[*position].key));
-        let budget_usd = item.budget_left(rules.item_usd).min(rules.run_usd - state.run.usage.charged_usd());
+        let budget_usd = rules.turn_budget(&item, &state.run);
         Some(Assignment {
             item,
             step,

@@ -1,7 +1,7 @@
 //! Makes up for what a killed run left undone and no step of the next would come back to.
 
 use shipwheel_agents::Cancel;
-use shipwheel_core::event::{Outcome, Step};
+use shipwheel_core::event::Step;
 use shipwheel_core::plan::{Plan, Reach};
 use shipwheel_core::state::State;
 
@@ -16,7 +16,7 @@ pub fn stranded(state: &State, plan: &Plan) -> Vec<Assignment> {
     let (survey, cancel) = (plan.survey(state), Cancel::default());
     // Such a turn asks no agent. It takes the receipt if there is one, and commits what is in the worktree.
     cancel.cancel();
-    let unlanded = state.items().filter(|item| !item.outcome.as_ref().is_some_and(Outcome::frees_dependants));
+    let unlanded = state.items().filter(|item| !item.is_done());
     let turns = unlanded.filter_map(|item| {
         let step = item.interrupted.iter().find(|step| matches!(step, Step::Dev { .. }))?.clone();
         let mut planned = plan.nodes.iter().zip(&survey);

@@ -1,6 +1,6 @@
 //! Ignored files of the user's checkout that the checks need: `.env` files and dependency folders.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
 use shipwheel_agents::{Cancel, Redactor};
@@ -171,7 +171,7 @@ impl Copier<'_> {
             }
         } else if source.is_file() && !to.symlink_metadata().is_ok_and(|copy| mark(&copy) == mark(source)) {
             self.clear(to)?;
-            fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(source.modified()?)).at(to)?;
+            files::copy_with_age(from, to)?;
         }
         Ok(())
     }

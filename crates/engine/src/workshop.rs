@@ -159,7 +159,7 @@ impl<'a> Workshop<'a> {
 pub fn ignored(project: &Project) -> Result<String> {
     let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
     let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
-    let mut patterns = String::from_utf8_lossy(&files::read(&global)?.unwrap_or_default()).into_owned() + "\n";
+    let mut patterns = files::read_lossy(&global)? + "\n";
     patterns.extend(project.config.worktree.copy.iter().map(|path| ignore_pattern(path)));
     if project.repo.checkout.join("Cargo.toml").exists() {
         patterns.push_str("/target/\n");

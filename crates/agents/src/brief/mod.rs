@@ -8,6 +8,7 @@ mod prompts;
 
 use serde_json::{Map, Value};
 use shipwheel_core::role::Role;
+use shipwheel_core::text::fence_for;
 
 pub use item::Diff;
 pub use planning::Commission;
@@ -44,13 +45,11 @@ impl Brief {
     }
 }
 
-/// The fence is longer than any inside the material, which therefore cannot end it.
 fn push_fenced(text: &mut String, heading: &str, material: &str) {
     if material.trim().is_empty() {
         return;
     }
-    let longest = material.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence_for(material);
     text.push_str(&format!("\n## {heading}\n\n{fence}\n{}\n{fence}\n", material.trim_end_matches('\n')));
 }
 

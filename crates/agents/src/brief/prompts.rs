@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use shipwheel_core::role::Role;
-use shipwheel_core::text::{decode, fingerprint};
+use shipwheel_core::text::{decode, short_fingerprint};
 
 use super::Brief;
 
@@ -125,7 +125,7 @@ pub fn amendments_folder(role: Role) -> String {
 }
 
 pub fn prompt_version(role_text: &str) -> String {
-    fingerprint(role_text)[..8].into()
+    short_fingerprint(role_text)
 }
 
 /// The text of each Markdown file in `folder`, by its path.

@@ -102,7 +102,7 @@ impl Item {
 
     fn replan(&mut self, task: &Arc<Task>) {
         let asks = |task: &Task| (task.body.clone(), task.criteria.clone(), task.design.clone());
-        if asks(task) != asks(&self.task) && self.outcome.as_ref().is_none_or(|end| !end.frees_dependants()) {
+        if asks(task) != asks(&self.task) && !self.is_done() {
             // An approval was given against the old text, and criteria go by position.
             self.review.due |= self.review.closed > 0;
             self.discard_approvals();
@@ -241,7 +241,7 @@ impl Item {
 
     fn end(&mut self, outcome: Outcome) {
         // A commit on the base is a fact that no later event undoes.
-        if !matches!(self.outcome, Some(Outcome::Shipped { .. })) {
+        if !self.has_shipped() {
             self.outcome = Some(outcome);
         }
         (self.question, self.parked, self.candidate) = Default::default();

@@ -199,6 +199,15 @@ impl Item {
         self.branch.clone().unwrap_or_else(|| self.task.branch())
     }
 
+    pub fn has_shipped(&self) -> bool {
+        matches!(self.outcome, Some(Outcome::Shipped { .. }))
+    }
+
+    /// The base has what it asks for: it shipped, or there turned out to be nothing to do.
+    pub fn is_done(&self) -> bool {
+        self.outcome.as_ref().is_some_and(Outcome::frees_dependants)
+    }
+
     /// The criteria with their ids, less those that a person waived.
     pub fn criteria(&self) -> impl Iterator<Item = (String, &str)> {
         let numbered = self.task.criteria.iter().zip(1..).map(|(text, n)| (format!("C{n}"), text.as_str()));

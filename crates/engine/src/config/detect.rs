@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use shipwheel_core::text;
+use shipwheel_core::text::{decode, shell_quoted};
 
 use super::Checks;
 
@@ -62,16 +62,18 @@ fn all_of(commands: impl IntoIterator<Item = Option<String>>) -> Option<String> 
     commands.into_iter().flatten().reduce(|all, next| format!("{all} && {next}"))
 }
 
+/// `word` as an argument that no program takes for an option.
 fn quoted(word: &str) -> String {
-    if !word.starts_with('-') && word.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
-        return word.to_owned();
+    if word.starts_with('-') {
+        return shell_quoted(&format!("./{word}"));
     }
-    format!("'{}{}'", if word.starts_with('-') { "./" } else { "" }, word.replace('\'', r"'\''"))
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
+    if is_plain { word.to_owned() } else { shell_quoted(word) }
 }
 
 /// A file that cannot be read says nothing about the project, like one that is absent.
 fn read(path: &Path) -> String {
-    std::fs::read(path).ok().and_then(|bytes| text::decode(&bytes).ok()).unwrap_or_default()
+    std::fs::read(path).ok().and_then(|bytes| decode(&bytes).ok()).unwrap_or_default()
 }
 
 fn entries(folder: &Path) -> Vec<String> {

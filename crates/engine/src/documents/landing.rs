@@ -3,7 +3,7 @@
 use shipwheel_core::defuse::{TRAILER, without_closing_keywords, without_trailer};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
-use shipwheel_core::text::{head, one_line};
+use shipwheel_core::text::{head, one_line, shortened};
 
 use super::markdown::{code, inline, printable, prose, tidy};
 use super::{counted, words};
@@ -130,10 +130,6 @@ fn criteria(item: &Item) -> Vec<String> {
 
 fn finding_line(finding: &Finding) -> String {
     format!("{} {} ({}): {}", finding.id, finding.status, finding.report.severity, finding.report.title)
-}
-
-fn shortened(text: &str, bytes: usize) -> String {
-    format!("{}{}", head(text, bytes), if text.len() > bytes { "…" } else { "" })
 }
 
 /// As much of a section as fits. Every line closes what it opens, so it can be cut after any of them.

@@ -1,7 +1,7 @@
 //! Puts other people's text into Markdown so that it stays text, both for a parser and for a script that reads lines.
 //! Code spans, fenced code and bullets survive; headings, rules, links, images and HTML do not.
 
-use shipwheel_core::text::one_line;
+use shipwheel_core::text::{fence_for, one_line};
 
 /// Text for a place within a line.
 pub fn inline(text: &str) -> String {
@@ -61,7 +61,7 @@ pub fn code(text: &str) -> String {
 /// A code block. It sits in a block quote so that none of its lines starts like a heading or a rule.
 pub fn fence(text: &str) -> String {
     let text = printable(text);
-    let ticks = "`".repeat(longest_backtick_run(&text).max(2) + 1);
+    let ticks = fence_for(&text);
     let block = format!("{ticks}text\n{}\n{ticks}", text.trim_matches('\n'));
     block.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }

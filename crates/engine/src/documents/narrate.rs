@@ -6,7 +6,7 @@ use shipwheel_core::event::{CheckResult, Duty, Event, Head, Millis, Outcome, Rec
 use shipwheel_core::evolve::event::Evolved;
 use shipwheel_core::item::Item;
 use shipwheel_core::proposal::{ForgeEvent, ForgeStep};
-use shipwheel_core::text::{head, one_line};
+use shipwheel_core::text::{first_line, one_line, shortened};
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
 use super::history::Gate;
@@ -153,10 +153,8 @@ fn ended(outcome: &Outcome) -> String {
     }
 }
 
-/// The start of the first line that says anything.
 fn excerpt(text: &str) -> String {
-    let line = text.lines().map(one_line).find(|line| !line.is_empty()).unwrap_or_default();
-    format!("{}{}", head(&line, EXCERPT_BYTES), if line.len() > EXCERPT_BYTES { "…" } else { "" })
+    shortened(&first_line(text).unwrap_or_default(), EXCERPT_BYTES)
 }
 
 /// A time of day, with its date unless that is the date of `now`.

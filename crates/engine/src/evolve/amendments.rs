@@ -6,7 +6,7 @@ use shipwheel_agents::brief::{Prompts, amendments_folder, prompt_version};
 use shipwheel_core::evolve::amendment::{Amendment, Standing, Versions};
 use shipwheel_core::evolve::event::{Edit, Evolved};
 use shipwheel_core::state::State;
-use shipwheel_core::text::fingerprint;
+use shipwheel_core::text::short_fingerprint;
 use similar::TextDiff;
 
 use super::store::{Change, Store};
@@ -44,7 +44,7 @@ fn show(amendment: Amendment, prompts: &Prompts) -> Shown {
 
 /// Another clone numbers its amendments from A1 too, and these files may be committed.
 fn file(amendment: &Amendment) -> String {
-    format!("{}/{}-{}.md", amendments_folder(amendment.role), amendment.id, &fingerprint(&amendment.text)[..8])
+    format!("{}/{}-{}.md", amendments_folder(amendment.role), amendment.id, short_fingerprint(&amendment.text))
 }
 
 /// The role's text without the amendment, and with it.

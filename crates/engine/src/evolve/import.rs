@@ -9,14 +9,15 @@ use shipwheel_core::evolve::lesson::{LESSON_BYTES, Lesson, MAX_LESSONS, safe_nam
 use shipwheel_core::evolve::memory::Memory;
 use shipwheel_core::evolve::retro::Fate;
 use shipwheel_core::outline::label;
-use shipwheel_core::text::{decode, head};
+use shipwheel_core::text::head;
+use shipwheel_trackers::local::markdown_stem;
 
-use super::store::{Store, is_markdown, parse};
-use crate::error::{At, Error, Result};
+use super::store::{Store, parse};
+use crate::error::Result;
+use crate::files;
 use crate::project::Project;
 
 const PREFIX: &str = "feedback_";
-const SOURCE_BYTES: u64 = 1 << 20;
 /// Leaves room in a name for the number of a part.
 const STEM_BYTES: usize = 44;
 
@@ -31,9 +32,7 @@ pub struct Imported {
 
 /// Where Claude Code keeps its memory of this checkout.
 pub fn default_source(project: &Project) -> PathBuf {
-    let env = &project.env;
-    let projects =
-        env.get("CLAUDE_CONFIG_DIR").map_or_else(|| env.home().join(".claude"), PathBuf::from).join("projects");
+    let projects = project.env.claude_dir().join("projects");
     let checkout = project.repo.checkout.to_string_lossy();
     // Versions of Claude Code differ in what they make of punctuation.
     let [slashes, all] = [checkout.replace('/', "-"), checkout.replace(|c: char| !c.is_ascii_alphanumeric(), "-")]
@@ -63,12 +62,7 @@ impl Store<'_> {
     }
 
     fn lessons_in(&self, file: &Path) -> Result<Vec<Lesson>> {
-        let unreadable = |why: &str| Error::refused(why, "correct that file, then run this again");
-        let found = file.metadata().at(file)?;
-        if !found.is_file() || found.len() > SOURCE_BYTES {
-            return Err(unreadable("it is not a file of at most 1 MB"));
-        }
-        let text = decode(&std::fs::read(file).at(file)?).map_err(|cause| unreadable(&cause.to_string()))?;
+        let text = files::read_saved(file, str::to_owned)?;
         let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         let name = safe_name(stem.trim_start_matches(PREFIX)).unwrap_or_else(|| "feedback".into());
         let whole = parse(&format!("{name}.md"), &self.clean(&text))?;
@@ -104,8 +98,8 @@ fn sources(source: &Path) -> Result<Vec<PathBuf>> {
     if !source.is_dir() {
         return Ok(vec![source.into()]);
     }
-    let entries = std::fs::read_dir(source).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).at(source)?;
-    let is_feedback = |name: &str| name.to_lowercase().starts_with(PREFIX) && is_markdown(name);
+    let entries = files::entries(source)?;
+    let is_feedback = |name: &str| name.to_lowercase().starts_with(PREFIX) && markdown_stem(name).is_some();
     let entries = entries.into_iter().filter(|entry| is_feedback(&entry.file_name().to_string_lossy()));
     let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
     files.sort();

@@ -14,6 +14,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::mask_secrets;
 use shipwheel_core::state::State;
 use shipwheel_trackers::front_matter;
+use shipwheel_trackers::local::markdown_stem;
 
 use crate::error::{Error, Result};
 use crate::journal::Journal;
@@ -58,15 +59,14 @@ impl<'a> Store<'a> {
     /// The folder as it is now. Whatever cannot be read is among its problems, and stops no work.
     pub fn memory(&self) -> Memory {
         let folder = self.project.repo.checkout.join(MEMORY_FOLDER);
-        let listed = std::fs::read_dir(&folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let entries = match files::if_present(listed, &folder) {
-            Ok(entries) => entries.unwrap_or_default(),
+        let entries = match files::entries(&folder) {
+            Ok(entries) => entries,
             Err(error) => return Memory::new(Vec::new(), vec![problem(MEMORY_FOLDER.into(), &error)]),
         };
         let (mut lessons, mut malformed) = (Vec::new(), Vec::new());
         for entry in entries {
             let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with('.') || !is_markdown(&name) {
+            if name.starts_with('.') || markdown_stem(&name).is_none() {
                 continue;
             }
             let file = format!("{MEMORY_FOLDER}/{name}");
@@ -145,10 +145,6 @@ impl<'a> Store<'a> {
         }
         Ok((!edits.is_empty()).then(|| (None, Evolved::Edited.into())))
     }
-}
-
-pub(super) fn is_markdown(file_name: &str) -> bool {
-    file_name.rsplit_once('.').is_some_and(|(_, kind)| ["md", "markdown"].contains(&kind.to_lowercase().as_str()))
 }
 
 pub(super) fn parse(file_name: &str, text: &str) -> Result<Lesson> {

@@ -41,9 +41,9 @@ pub fn read_backlog(
                 needed.extend(&item.task.depends_on);
                 Task::clone(&item.task)
             }
-            Some(task) if has_shipped(item) => Task { standing: task.standing, ..Task::clone(&item.task) },
+            Some(task) if item.has_shipped() => Task { standing: task.standing, ..Task::clone(&item.task) },
             Some(task) => task,
-            None if has_shipped(item) || matches!(item.outcome, Some(Outcome::Skipped { .. })) => continue,
+            None if item.has_shipped() || matches!(item.outcome, Some(Outcome::Skipped { .. })) => continue,
             None if !is_open(&item.task) => continue,
             None => {
                 if open.is_none() {
@@ -68,10 +68,6 @@ pub fn read_backlog(
 
 fn is_open(task: &Task) -> bool {
     matches!(task.standing, Standing::Open | Standing::Blocked(_))
-}
-
-fn has_shipped(item: &Item) -> bool {
-    matches!(item.outcome, Some(Outcome::Shipped { .. }))
 }
 
 /// Of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.

@@ -1,7 +1,6 @@
 //! Reads a person's work out of their checkout. It writes objects, and no index, file or ref.
 
 use std::ffi::OsString;
-use std::fs::File;
 
 use shipwheel_core::ids::Oid;
 
@@ -109,9 +108,8 @@ pub fn snapshot(project: &Project) -> Result<Oid> {
     let (index, excludes) = (scratch.path().join("index"), scratch.path().join("exclude"));
     let theirs = repo.checkout.join(repo.git.call(["rev-parse", "--git-path", "index"]).text()?);
     // Git rereads a file that is as new as the index, so the copy must not look newer.
-    if let Some(written) = files::if_present(theirs.metadata().and_then(|file| file.modified()), &theirs)? {
-        std::fs::copy(&theirs, &index).at(&theirs)?;
-        File::options().write(true).open(&index).and_then(|copy| copy.set_modified(written)).at(&index)?;
+    if theirs.try_exists().at(&theirs)? {
+        files::copy_with_age(&theirs, &index)?;
     }
 
     let mut setting = OsString::from("core.excludesFile=");

@@ -51,7 +51,7 @@ pub fn drive(
             continue;
         };
         if !decision.start.is_empty() {
-            let budget_usd = item.budget_left(rules.item_usd).min(rules.run_usd - state.run.usage.charged_usd());
+            let budget_usd = rules.turn_budget(item, &state.run);
             let assign = |(_, step): (ItemKey, Step)| Assignment {
                 item: item.clone(),
                 step,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::task::{Standing, Task, TaskKind};
@@ -35,10 +34,8 @@ pub fn issue(project: &Project, id: &ItemId) -> Result<Arc<Item>> {
 pub fn implied_issue(project: &Project, earlier: Option<&ItemId>, branch: &str) -> Option<Arc<Item>> {
     // Nobody asked for the backlog, so one that cannot be read is no reason to refuse.
     let survey = Survey::of(project).ok()?;
-    let is_open = |item: &Item| {
-        let is_done = item.outcome.as_ref().is_some_and(Outcome::frees_dependants);
-        item.task.kind == TaskKind::Issue && item.task.standing == Standing::Open && !is_done
-    };
+    let is_open =
+        |item: &Item| item.task.kind == TaskKind::Issue && item.task.standing == Standing::Open && !item.is_done();
     let mut items = survey.plan.nodes.iter().filter_map(|node| survey.state.item(&node.key));
     let named = || items.find(|item| is_open(item) && is_named_for(branch, &item.task));
     earlier.and_then(|id| survey.item(id).ok()).or_else(named).cloned()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use shipwheel_agents::Redactor;
-use shipwheel_core::event::{Outcome, Record};
+use shipwheel_core::event::Record;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::task::TaskKind;
@@ -46,7 +46,7 @@ pub fn mirror_afresh(project: &Project, journal: &Journal, plan: &Plan) -> Resul
 
 /// Once an item is staged its documents are frozen, and it is the landing that brings them.
 fn is_mirrored(item: &Item) -> bool {
-    let has_landed = matches!(item.outcome, Some(Outcome::Shipped { .. })) && item.documents_left_out.is_none();
+    let has_landed = item.has_shipped() && item.documents_left_out.is_none();
     item.task.kind == TaskKind::Feature && item.last_step.is_some() && item.candidate.is_none() && !has_landed
 }
 

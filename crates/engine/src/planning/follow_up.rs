@@ -1,6 +1,6 @@
 //! What review let wait becomes a draft issue, which the loop leaves alone until a person takes it up.
 
-use shipwheel_core::event::{Event, Outcome};
+use shipwheel_core::event::Event;
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::{Finding, FindingStatus};
 use shipwheel_trackers::local::NewIssue;
@@ -13,11 +13,7 @@ use crate::project::Project;
 
 /// Writes the drafts of every shipped item that still lacks them, so a run that was killed is made up for by the next.
 pub fn write_drafts(project: &Project, journal: &mut Journal) -> Result<()> {
-    let is_due = |item: &Item| {
-        matches!(item.outcome, Some(Outcome::Shipped { .. }))
-            && !item.planning.followed_up
-            && deferred(item).next().is_some()
-    };
+    let is_due = |item: &Item| item.has_shipped() && !item.planning.followed_up && deferred(item).next().is_some();
     let due: Vec<_> = journal.state().items().filter(|item| is_due(item)).cloned().collect();
     for item in due {
         let filing = Filing::open(project, journal.state())?;

@@ -8,7 +8,7 @@ use shipwheel_core::planning::feature::Name;
 use shipwheel_core::planning::split::{self, IssuesVerdict, Part, ProposedSplit, Word, same_title};
 use shipwheel_core::role::Role;
 use shipwheel_core::task::Task;
-use shipwheel_core::text::{fingerprint, one_line};
+use shipwheel_core::text::{one_line, short_fingerprint};
 use shipwheel_trackers::local::NewIssue;
 
 use super::Desk;
@@ -38,7 +38,7 @@ impl<'a> Split<'a> {
         if documents.iter().all(|(_, text)| text.is_empty()) {
             return Err(prd.missing());
         }
-        let basis = fingerprint(format!("{}\0{}", documents[0].1, documents[1].1))[..8].to_owned();
+        let basis = short_fingerprint(format!("{}\0{}", documents[0].1, documents[1].1));
         let mut split = Self { desk: Desk::take(project, prd.idea())?, documents, basis, parts: Vec::new() };
         let item = split.desk.item()?;
         let shown = item.planning.proposal.as_ref().filter(|proposal| proposal.basis == split.basis);

@@ -141,12 +141,10 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 
 /// What the user is in the middle of on the branch `reference`, in any of their working trees.
 fn unconcluded(common_dir: &Path, reference: &str) -> Result<Option<&'static str>> {
-    let linked = common_dir.join("worktrees");
-    let linked = files::if_present(linked.read_dir(), &linked)?.into_iter().flatten().flatten();
+    let linked = files::entries(&common_dir.join("worktrees"))?.into_iter();
     for admin in linked.map(|entry| entry.path()).filter(|admin| admin.is_dir()).chain([common_dir.into()]) {
         let names_it = |file: &str| -> Result<bool> {
-            let text = files::read(&admin.join(file))?.unwrap_or_default();
-            Ok(String::from_utf8_lossy(&text).split_whitespace().any(|word| word == reference))
+            Ok(files::read_lossy(&admin.join(file))?.split_whitespace().any(|word| word == reference))
         };
         for file in REBASED_BRANCHES {
             if names_it(file)? {

@@ -1,5 +1,7 @@
 //! One stage alone, on the user's own changes.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use shipwheel_core::event::Outcome;
 use shipwheel_core::ids::{ItemId, ItemKey};
@@ -7,7 +9,7 @@ use shipwheel_core::item::Item;
 use shipwheel_core::own::Errand;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
-use shipwheel_core::text::{one_line, tail};
+use shipwheel_core::text::{one_line, shell_quoted, tail};
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::forge::Forge;
@@ -200,7 +202,7 @@ fn note(item: &Item) -> String {
 
 /// `git apply` passes over files outside the current folder without a word, so the line names the checkout's root.
 fn apply_command(project: &Project, report: &Report) -> Option<String> {
-    let quoted = |path: &std::path::Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+    let quoted = |path: &Path| shell_quoted(&path.to_string_lossy());
     let (patch, root) = (quoted(report.patch.as_ref()?), &project.repo.checkout);
     Some(match std::env::current_dir().is_ok_and(|here| here == *root) {
         true => format!("git apply {patch}"),

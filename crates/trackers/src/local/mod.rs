@@ -17,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use background::attach_background;
-pub use file::FileError;
+pub use file::{FileError, markdown_stem};
 pub use new_issue::NewIssue;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};

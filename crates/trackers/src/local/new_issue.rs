@@ -2,7 +2,7 @@
 
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::Task;
-use shipwheel_core::text::{one_line, slug};
+use shipwheel_core::text::{fence_for, one_line, slug};
 
 use crate::issue::{self, Record};
 
@@ -86,10 +86,4 @@ impl NewIssue {
         let record = Record { id: ItemId::new(&self.id.to_string()), body: body.into(), ..Record::default() };
         issue::tasks("", None, vec![record]).into_iter().map(|task| Task { body: String::new(), ..task }).collect()
     }
-}
-
-/// More backticks than `text` has in a row.
-fn fence_for(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(longest_run.max(2) + 1)
 }

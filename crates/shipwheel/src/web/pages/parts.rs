@@ -5,7 +5,7 @@ use std::fmt::Display;
 use maud::{Markup, html};
 use shipwheel_core::event::Millis;
 use shipwheel_core::status::{Row, Status};
-use shipwheel_core::text::head;
+use shipwheel_core::text::{head, is_control};
 use shipwheel_engine::documents::words;
 use shipwheel_engine::error::Error;
 
@@ -111,9 +111,7 @@ pub fn code(text: &str) -> Markup {
 
 /// Code as it is, within a limit. What could reorder or hide the text around it is spelled out.
 pub fn cut(text: &str, bytes: usize) -> Markup {
-    let is_unseen = |c: char| {
-        matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') || c.is_control() && !matches!(c, '\n' | '\t')
-    };
+    let is_unseen = |c: char| is_control(c) && !matches!(c, '\n' | '\t');
     let shown = head(text, bytes);
     html! {
         @for run in shown.split_inclusive(is_unseen) {
