@@ -108,7 +108,7 @@ impl Job<'_> {
 fn earlier_designs(project: &Project, own: &str) -> Result<String> {
     let root = docs_root(project)?;
     let folder = project.repo.checkout.join(&root);
-    let entries = files::if_present(folder.read_dir(), &folder)?.into_iter().flatten().flatten();
+    let entries = files::entries(&folder)?.into_iter();
     let mut paths: Vec<_> = entries.map(|entry| format!("{root}/{}/{DESIGN}", entry.file_name().display())).collect();
     paths.sort();
     let lines = paths.iter().filter(|path| *path != own).filter_map(|path| {
