@@ -59,6 +59,11 @@ impl Failure {
     pub fn new(class: FailureClass, message: impl Into<String>) -> Self {
         Self { class, message: message.into(), retry_after_ms: None }
     }
+
+    /// An answer that does not count. The agent is told why, and asked again.
+    pub fn bad_verdict(why: impl Into<String>) -> Self {
+        Self::new(FailureClass::BadVerdict, why)
+    }
 }
 
 /// The token cap that stands in for a dollar where a back end reports no cost.

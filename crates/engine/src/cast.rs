@@ -38,6 +38,12 @@ impl Cast {
         self.0.get(&role).map_or(&[], Vec::as_slice)
     }
 
+    /// The agent that plays `role`; of several, the one with this name, or else the first.
+    pub fn player(&self, role: Role, name: Option<&str>) -> Result<&Agent> {
+        let found = self.agents(role).iter().find(|agent| name.is_none_or(|name| agent.name == name));
+        found.ok_or_else(|| Error::refused(format!("no agent plays {role}"), "name one under [roles]"))
+    }
+
     pub fn players(&self) -> BTreeMap<Role, Vec<Player>> {
         let player = |agent: &Agent| Player { name: agent.name.clone(), provider: agent.provider_key() };
         self.0.iter().map(|(role, agents)| (*role, agents.iter().map(player).collect())).collect()

@@ -30,7 +30,7 @@ use crate::pool::{Lease, Pool};
 use crate::project::Project;
 use crate::receipt::{Receipt, Wallet};
 use crate::run::Observer;
-use crate::turn::Call;
+use crate::turn::{Call, readers_verdict};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -85,7 +85,10 @@ impl<'a> Consultant<'a> {
         accept: impl Fn(V) -> Result<T, String>,
     ) -> Result<(T, Millis)> {
         let (project, role) = (self.project, request.brief.role);
-        let agent = request.agent.cloned().map_or_else(|| self.player(role), Ok)?;
+        let agent = match request.agent {
+            Some(agent) => agent.clone(),
+            None => Cast::new(project, &[role])?.player(role, None)?.clone(),
+        };
         let commit = request.commit.cloned().map_or_else(|| self.checked_out(), Ok)?;
         let (pool, _lock) = self.own_pool()?;
         let (mut journal, mut setbacks) = (project.journal()?, Setbacks::default());
@@ -115,8 +118,8 @@ impl<'a> Consultant<'a> {
                 Outcome::Failed(failure) => failure,
                 Outcome::Answer(answer) => {
                     rejected = answer.to_string();
-                    let verdict = overreach(&lease)?.map_or_else(|| verdict::parse(answer), Err);
-                    match verdict.and_then(|verdict| accept(verdict).map_err(bad_verdict)) {
+                    let verdict = readers_verdict(answer, &lease)?;
+                    match verdict.and_then(|verdict| accept(verdict).map_err(Failure::bad_verdict)) {
                         Ok(accepted) => return Ok((accepted, at)),
                         Err(failure) => failure,
                     }
@@ -181,11 +184,6 @@ impl<'a> Consultant<'a> {
         if self.cancel.is_cancelled() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    fn player(&self, role: Role) -> Result<Agent> {
-        let player = Cast::new(self.project, &[role])?.agents(role).first().cloned();
-        player.ok_or_else(|| Error::refused(format!("no agent plays {role}"), "name one under [roles]"))
-    }
-
     /// A project can be planned before its first commit.
     fn checked_out(&self) -> Result<Oid> {
         let repo = &self.project.repo;
@@ -229,14 +227,4 @@ impl Setbacks {
 fn stand_in(role: Role) -> Arc<Item> {
     let task = Task { source: "project".into(), id: ItemId::new(role.name()), ..Task::default() };
     Arc::new(Item::new(task.key(), task.into()))
-}
-
-pub(crate) fn overreach(lease: &Lease) -> Result<Option<Failure>> {
-    let paths: Vec<_> = lease.edits()?.iter().map(|edit| edit.path.display().to_string()).collect();
-    let why = || format!("this role may only read, and it changed {}; that was thrown away", paths.join(", "));
-    Ok((!paths.is_empty()).then(|| bad_verdict(why())))
-}
-
-fn bad_verdict(why: String) -> Failure {
-    Failure::new(FailureClass::BadVerdict, why)
 }

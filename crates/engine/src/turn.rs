@@ -2,19 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use shipwheel_agents::brief::Brief;
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
 use shipwheel_core::event::Event;
-use shipwheel_core::failure::Usage;
+use shipwheel_core::failure::{Failure, Usage};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{fingerprint, slug};
+use shipwheel_core::verdict;
 
 use crate::error::{At, Result};
 use crate::project::Project;
 use crate::receipt::Receipt;
+use crate::worktree::Worktree;
 use crate::{disk, failpoint};
 
 /// One agent about to take its next turn on an item.
@@ -40,8 +43,18 @@ pub fn transcripts_dir(project: &Project, key: &ItemKey) -> PathBuf {
 }
 
 /// The file name of the transcript of an agent's `number`th turn in a role, counted from 1.
-pub fn transcript_name(role: Role, agent: &str, number: u32) -> String {
+fn transcript_name(role: Role, agent: &str, number: u32) -> String {
     format!("{role}-{number}-{}.jsonl", slug(agent))
+}
+
+/// The verdict of a role that may only read. It does not count if the role changed its worktree.
+pub(crate) fn readers_verdict<V: DeserializeOwned>(answer: Value, worktree: &Worktree) -> Result<Result<V, Failure>> {
+    let paths: Vec<_> = worktree.edits()?.iter().map(|edit| edit.path.display().to_string()).collect();
+    if paths.is_empty() {
+        return Ok(verdict::parse(answer));
+    }
+    let why = format!("this role may only read, and it changed {}; that was thrown away", paths.join(", "));
+    Ok(Err(Failure::bad_verdict(why)))
 }
 
 impl Call<'_> {

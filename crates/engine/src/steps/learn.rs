@@ -9,9 +9,9 @@ use shipwheel_core::role::Role;
 use shipwheel_core::verdict::{self, Prediction};
 
 use super::Work;
-use crate::consult::overreach;
 use crate::error::Result;
 use crate::evolve::retro::Sitting;
+use crate::turn::readers_verdict;
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn retro(&mut self) -> Result<()> {
@@ -21,7 +21,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let reply = call.ask(&sitting.brief, &verdict::schema::<RetroVerdict>(), &lease.path, true)?;
         let spent = call.spent(&sitting.brief, &reply);
         let failure = match reply.outcome {
-            Outcome::Answer(answer) => match overreach(&lease)?.map_or_else(|| verdict::parse(answer), Err) {
+            Outcome::Answer(answer) => match readers_verdict(answer, &lease)? {
                 Ok(verdict) => return sitting.conclude(verdict, Some(spent)).map(drop),
                 Err(failure) => Some(failure),
             },

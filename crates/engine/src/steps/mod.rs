@@ -17,7 +17,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use shipwheel_agents::brief::Brief;
-use shipwheel_agents::{Agent, Cancel, Outcome};
+use shipwheel_agents::{Cancel, Outcome};
 use shipwheel_core::event::{Entry, Event, Head, Step};
 use shipwheel_core::failure::Failure;
 use shipwheel_core::item::Item;
@@ -117,14 +117,12 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         self.item.head.as_ref().ok_or_else(|| Error::refused("the item has no work yet", "run `shipwheel loop`"))
     }
 
-    /// The next turn of the agent that plays `role`; of several, the one with this name.
+    /// The next turn of the agent that plays `role`.
     fn call(&self, role: Role, name: Option<&str>) -> Result<Call<'b>> {
-        let is_wanted = |agent: &&Agent| name.is_none_or(|name| agent.name == name);
-        let agent = self.shop.cast.agents(role).iter().find(is_wanted);
         Ok(Call {
             project: self.shop.project,
             host: &self.shop.host,
-            agent: agent.ok_or_else(|| Error::refused(format!("no agent plays {role}"), "name one under [roles]"))?,
+            agent: self.shop.cast.player(role, name)?,
             role,
             item: self.item,
             readable: Vec::new(),
