@@ -70,7 +70,7 @@ impl Scratch {
 
 impl Step {
     /// A directory that confined code can neither read nor write.
-    pub fn private_dir(&self) -> io::Result<&Path> {
+    fn private_dir(&self) -> io::Result<&Path> {
         create_private(&self.private).map(|()| self.private.as_path())
     }
 

@@ -6,7 +6,7 @@ use crate::inspect::Measure;
 use crate::verdict::{Action, Category, Disposition, Report, Ruling, RulingKind, Severity, names};
 
 /// The only grounds on which an Important finding may wait.
-pub const DEFERRAL_REASONS: [&str; 4] = ["out_of_scope", "needs_user", "major_refactor", "conflicts_with_design"];
+const DEFERRAL_REASONS: [&str; 4] = ["out_of_scope", "needs_user", "major_refactor", "conflicts_with_design"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,7 +1,7 @@
 //! Carries out what the core decides: the journal, git and worktrees, checks, the landing queue and documents.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-pub mod authored;
+mod authored;
 pub mod backlog;
 mod carry_over;
 pub mod cast;

@@ -16,7 +16,7 @@ use crate::text::{head, one_line};
 use crate::verdict::{Category, Prediction, Severity, names};
 
 /// The latest items, which say what is true of the project now.
-pub const RECENT_ITEMS: usize = 50;
+const RECENT_ITEMS: usize = 50;
 const BLIND_SPOTS_IN_BRIEF: usize = 3;
 const EXAMPLE_BYTES: usize = 100;
 

@@ -11,7 +11,7 @@ use super::tokens::Token;
 use super::{Context, Declared};
 
 /// The most issues that one range may span.
-pub const RANGE_WIDTH: u64 = 1_000;
+const RANGE_WIDTH: u64 = 1_000;
 /// The most references that one issue may make, ranges included.
 pub const REFERENCES: usize = 10_000;
 /// How much of a line, and how many lines or candidates, a person is shown.
