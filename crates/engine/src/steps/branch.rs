@@ -10,7 +10,7 @@ use super::forge::ForgeBranch;
 use crate::error::Result;
 use crate::git::{Merged, Repo};
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     /// Starts the item, or moves its work, on the base plus the patches of its unlanded prerequisites.
     pub(super) fn rebase(&mut self, onto: &[Layer]) -> Result<()> {
         if self.item.head.is_none() && !self.refresh_from_forge()? || self.adopt_commits_by_hand()? {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::turn::Call;
 use crate::worktree::Worktree;
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn develop(&mut self, duty: Duty, corrections: usize) -> Result<()> {
         if self.item.interrupted.is_empty() && self.adopt_commits_by_hand()? {
             return Ok(());

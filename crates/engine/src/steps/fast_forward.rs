@@ -35,7 +35,7 @@ const POLL: Duration = Duration::from_millis(20);
 /// A file's last block and its entry in the index, beyond its content.
 const FILE_OVERHEAD: u64 = 8 << 10;
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     /// Moves the base only from `from`, and with it the files of the checkout that is on it. Says what is in the way.
     pub(super) fn fast_forward(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
         let (repo, base) = (&self.shop.repo, &self.shop.base);

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::git::Merged;
 use crate::{documents, failpoint};
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn stage(&mut self) -> Result<()> {
         if !self.refresh_from_forge()? || self.adopt_commits_by_hand()? {
             return Ok(());

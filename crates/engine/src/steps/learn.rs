@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::evolve::retro::Sitting;
 use crate::turn::readers_verdict;
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn retro(&mut self) -> Result<()> {
         let (shop, call) = (self.shop, self.call(Role::Retro, None)?);
         let sitting = Sitting::prepare(&shop.store, &shop.prompts, self.item)?;

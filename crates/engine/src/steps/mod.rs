@@ -57,7 +57,7 @@ impl Done<'_> {
 }
 
 /// A step under way.
-struct Work<'a, 'b> {
+struct Work<'a: 'b, 'b> {
     shop: &'a Workshop<'a>,
     job: &'b Assignment,
     item: &'b Item,
@@ -76,7 +76,7 @@ pub fn perform<'a>(shop: &'a Workshop<'a>, job: &Assignment, on_activity: &(dyn 
     Done { entries: work.entries, lease: work.lease }
 }
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl<'b> Work<'_, 'b> {
     fn carry_out(&mut self) -> Result<()> {
         let result = match &self.job.step {
             Step::Rebase { onto } => self.rebase(onto),

@@ -12,7 +12,7 @@ use crate::error::Result;
 /// As much of a check's output as a reason carries.
 pub(super) const REASON_BYTES: usize = 600;
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn check(&mut self) -> Result<()> {
         let head = self.head()?;
         let checked = self.check_commit(&head.commit)?;

@@ -15,7 +15,7 @@ use super::Work;
 use crate::error::{Error, Result};
 use crate::forge::Forge;
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn on_forge(&mut self, step: ForgeStep) -> Result<()> {
         let Some(forge) = self.shop.project.forge() else {
             return Err(Error::refused("its pull request is on a forge, and this run has none", "add `--tracker`"));

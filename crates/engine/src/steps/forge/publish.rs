@@ -20,7 +20,7 @@ pub(in crate::steps) enum ForgeBranch {
     Foreign,
 }
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl<'b> Work<'_, 'b> {
     /// The commit to propose for a staged one. A push reruns CI and can dismiss approvals, so what is on the forge
     /// stays there while it has the same tree on the same base.
     pub(in crate::steps) fn commit_to_propose(&self, staged: Candidate) -> Result<Candidate> {
