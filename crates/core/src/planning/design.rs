@@ -4,38 +4,29 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::feature::file_map;
+use super::options;
 use super::section::{self, Section, cells};
-use crate::outline::{self, Block, Kind};
+use crate::outline::{self, Kind};
 use crate::verdict::or_default;
 
-const OPTIONS: &[&str] = &["option", "alternative", "approaches", "方案", "选项"];
-const DECISIONS: &[&str] = &["decision", "决策", "决定"];
-const RISKS: &[&str] = &["risk", "风险"];
-const TESTS: &[&str] = &["test", "acceptance", "测试", "验收"];
-const AUDIT: &[&str] =
-    &["legacy", "audit", "old behavio", "existing behavio", "current behavio", "旧行为", "现有行为", "审计"];
-const OWNER_COLUMN: [&str; 5] = ["owner", "who", "负责", "责任", "归属"];
-const OWNERS: [&str; 7] = ["dev", "qa", "manual", "开发", "测试", "手动", "人工"];
-/// How a part of the options section starts when it is about an option, and not one itself.
-const REMARKS: [&str; 17] = [
-    "pro",
-    "pros",
-    "con",
-    "cons",
-    "why",
-    "reason",
-    "reasons",
-    "recommendation",
-    "decision",
-    "chosen",
-    "conclusion",
-    "comparison",
-    "优点",
-    "缺点",
-    "理由",
-    "结论",
-    "对比",
+const DECISIONS: &[&str] = &["decision", "决策", "决定", "決策"];
+const RISKS: &[&str] = &["risk", "mitigation", "风险", "風險"];
+const TESTS: &[&str] = &["test", "acceptance", "verification", "validation", "测试", "验收", "验证", "測試"];
+const AUDIT: &[&str] = &[
+    "legacy",
+    "audit",
+    "old behavio",
+    "existing behavio",
+    "current behavio",
+    "旧行为",
+    "现有行为",
+    "原有行为",
+    "审计",
 ];
+const OWNER_COLUMN: &[&str] = &["owner", "who", "responsible", "负责", "責", "责任", "归属", "执行者", "执行人"];
+const OWNERS: &[&str] = &["dev", "qa", "manual", "开发", "開發", "测试", "測試", "手动", "手工", "人工"];
+/// What says, just before the word, that a refactor is not asked for.
+const DENIALS: [&str; 8] = ["no", "not", "don't", "never", "without", "avoid", "later", "future"];
 
 // The architect and the writer of a spec answer alike.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -60,13 +51,13 @@ pub fn gaps(design: &str, requirements: &str) -> Vec<&'static str> {
         |words, test: fn(&Section) -> bool| sections.iter().any(|section| section.is_about(words) && test(section));
     let needs = [
         (
-            has(OPTIONS, weighs_two_options),
+            options::are_weighed(&sections),
             "at least two options under Viable Options Considered, each with its reasons",
         ),
         (has(DECISIONS, says_something), "a Decision Log"),
         (has(RISKS, says_something), "the risks, under Risk & Mitigation"),
         (!file_map(design).is_empty(), "a File & Responsibility Map"),
-        (has(TESTS, owns_every_test), "a table under Test Strategy with an Owner (dev, QA or manual) for each row"),
+        (owns_every_test(&sections), "a table under Test Strategy with an Owner (dev, QA or manual) for each row"),
         (!is_refactor(requirements) || has(AUDIT, audits), "a Legacy Behavior Audit, as this is a refactor"),
     ];
     needs.into_iter().filter(|(is_met, _)| !is_met).map(|(_, gap)| gap).collect()
@@ -83,67 +74,41 @@ fn audits(section: &Section) -> bool {
         && !["n a ", "none ", "not applicable ", "无 ", "不适用"].iter().any(|no| opening.starts_with(no))
 }
 
-/// Options are set out as headings, as rows, as paragraphs that name them, or as a list. The first of these that the
-/// section uses for two things tells them apart.
-fn weighs_two_options(section: &Section) -> bool {
-    let is_remark = |block: &Block| {
-        REMARKS.contains(&outline::label(block.text.split([':', '：']).next().unwrap_or_default()).as_str())
-    };
-    let is_named =
-        |text: &str| ["option ", "alternative ", "方案"].iter().any(|word| outline::label(text).starts_with(word));
-    let top = section
-        .blocks
-        .iter()
-        .filter_map(|block| if let Kind::Heading(level) = block.kind { Some(level) } else { None })
-        .min();
-    let shapes: [&dyn Fn(&Block) -> bool; 5] = [
-        &|block| top.is_some_and(|level| block.kind == Kind::Heading(level)),
-        &|block| block.kind == Kind::Row { header: false },
-        &|block| is_named(&block.text),
-        &|block| top.is_none() && block.depth == 1 && matches!(block.kind, Kind::Item(_)),
-        &|block| top.is_none() && block.depth == 0 && block.kind == Kind::Paragraph,
-    ];
-    let options = shapes.into_iter().map(|is_shape| {
-        let starts = |block: &Block| is_shape(block) && !is_remark(block);
-        let parts = section.blocks.chunk_by(move |_, next| !starts(next));
-        parts.filter(|part| starts(&part[0])).collect::<Vec<_>>()
-    });
-    let has_reasons = |text: &str| {
-        text.split_whitespace().nth(2).is_some() || text.chars().filter(|c| !c.is_ascii()).nth(5).is_some()
-    };
-    let is_argued = |option: &[Block]| {
-        option.len() > 1 || !matches!(option[0].kind, Kind::Heading(_)) && has_reasons(&option[0].text)
-    };
-    let sentences = section.blocks.iter().flat_map(|block| block.text.split(['\n', '.', ';', '。', '；']));
-    match options.into_iter().find(|options| options.len() >= 2) {
-        Some(options) => options.into_iter().filter(|option| is_argued(option)).count() >= 2,
-        None => sentences.filter(|sentence| is_named(sentence) && has_reasons(sentence)).count() >= 2,
-    }
-}
-
-fn owns_every_test(section: &Section) -> bool {
+/// There is a table of tests with owners, and no such table has a row without one.
+fn owns_every_test(sections: &[Section]) -> bool {
     let holds = |words: &[&str], cell: &str| words.iter().any(|word| cell.to_lowercase().contains(word));
-    let tables = section.blocks.chunk_by(|_, next| next.kind == Kind::Row { header: false });
+    let sections = sections.iter().filter(|section| section.is_about(TESTS));
+    let tables =
+        sections.flat_map(|section| section.blocks.chunk_by(|_, next| next.kind == Kind::Row { header: false }));
     let mut owned = tables.filter(|table| table.len() > 1).filter_map(|table| {
-        let column = cells(&table[0]).position(|cell| holds(&OWNER_COLUMN, cell))?;
-        Some(table[1..].iter().all(|row| cells(row).nth(column).is_some_and(|owner| holds(&OWNERS, owner))))
+        let column = |at: usize| table[1..].iter().map(move |row| cells(row).nth(at).unwrap_or_default());
+        let is_an_owner = |cell: &str| OWNERS.contains(&outline::label(cell).as_str());
+        let headed = cells(&table[0]).position(|cell| holds(OWNER_COLUMN, cell));
+        let at = headed.or_else(|| (0..cells(&table[0]).count()).find(|at| column(*at).all(is_an_owner)))?;
+        Some(column(at).all(|cell| holds(OWNERS, cell)))
     });
     owned.next().is_some_and(|first| first && owned.all(|is_owned| is_owned))
 }
 
 /// Whether the requirements ask for a refactor, outside their non-goals.
 pub fn is_refactor(requirements: &str) -> bool {
-    let mut is_excluded = false;
+    let mut excluded_below = None;
     outline::blocks(requirements).iter().any(|block| {
-        let text = block.text.to_lowercase();
-        if matches!(block.kind, Kind::Heading(_)) {
+        let text = block.text.to_lowercase().replace('’', "'");
+        if let Kind::Heading(level) = block.kind
+            && excluded_below.is_none_or(|open| level <= open || open == 1)
+        {
             let headings = ["non-goal", "non goal", "out of scope", "constraint", "question", "非目标", "不做", "约束"];
-            is_excluded = headings.iter().any(|heading| text.contains(heading));
+            excluded_below = headings.iter().any(|heading| text.contains(heading)).then_some(level);
         }
         let mut mentions = ["refactor", "restructur", "重构"].into_iter().flat_map(|word| text.match_indices(word));
-        let is_denied =
-            |before: &str| ["not a ", "not ", "no ", "without ", "不", "不是"].iter().any(|no| before.ends_with(no));
-        !is_excluded && mentions.any(|(at, word)| !is_denied(&text[..at]) && !text[at + word.len()..].starts_with("ed"))
+        let is_denied = |before: &str| {
+            let clause = before.rsplit(|c| ".,;:\n。，；：".contains(c)).next().unwrap_or_default();
+            clause.split_whitespace().rev().take(3).any(|word| DENIALS.contains(&word))
+                || clause.chars().rev().take(3).any(|c| "不无".contains(c))
+        };
+        excluded_below.is_none()
+            && mentions.any(|(at, word)| !is_denied(&text[..at]) && !text[at + word.len()..].starts_with("ed"))
     })
 }
 
@@ -171,10 +136,25 @@ mod tests {
             "**Option A**\n\n- Pros: memory\n\n**Option B**\n\n- Cons: memory",
             "Option A streams the rows. Option B buffers them.",
             "- 方案一：流式写入，省内存\n- 方案二：全部缓存，更简单",
+            "### Chosen: stream\nLittle memory.\n### Rejected: buffer\nIt holds every row.",
+            "| | Stream | Buffer |\n|---|---|---|\n| Pros | Little memory | Less code |\n| Cons | More code | Memory |",
+            "## Approach 1: stream\nLittle memory.\n## Approach 2: buffer\nLess code.",
+            "Option A streams the rows.\n\nAlternative: buffer them, which is less code.",
         ];
         for shape in shapes {
             assert_eq!(gaps(&design().replace(TWO_OPTIONS, shape), "Add it."), [""; 0], "{shape}");
         }
+    }
+
+    #[test]
+    fn other_wording_and_other_languages_will_do() {
+        let designs = [
+            "# CSV\n## Candidates\n- Stream, to save memory\n- Buffer, for less code\n## Key decisions\nStream.\n## Risks\nQuoting.\n\
+             ## Verification\n| What | By |\n|-|-|\n| Commas | QA |\n## Modules to change\n```\nsrc/\n└── csv.rs\n```\n",
+            "# 导出\n## 方案 A：流式\n省内存。\n## 方案 B：缓存\n更简单。\n## 决策\n流式。\n## 风险\n转义。\n\
+             ## 测试方案\n| 用例 | 执行者 |\n|-|-|\n| 逗号 | 手工 |\n## 文件清单\n- src/csv.rs：写入\n",
+        ];
+        designs.into_iter().for_each(|design| assert_eq!(gaps(design, "Add it."), [""; 0], "{design}"));
     }
 
     #[test]
@@ -186,12 +166,20 @@ mod tests {
                 "two options",
             ),
             (TWO_OPTIONS, "- Option A\n- Option B", "two options"),
+            (TWO_OPTIONS, "### Option A: stream\n- It uses little memory\n- It starts at once", "two options"),
+            (TWO_OPTIONS, "**Option 1: stream**\n\nIt uses little memory.\n\nOption 1 is what we take.", "two options"),
+            (TWO_OPTIONS, "### Stream\nIt uses little memory.\n### Trade-offs\nMore code.", "two options"),
             (TWO_OPTIONS, "Only streaming will do here.", "two options"),
             ("- D1: stream", "TBD", "Decision"),
             ("## Risk & Mitigation", "## Notes", "risks"),
             ("- `src/csv.rs`: writes", "", "File"),
             ("**Manual**", " ", "Owner"),
-            ("Owner", "Kind", "Owner"),
+            (TEST_TABLE, "| Case | Kind |\n|---|---|\n| A device | unit |", "Owner"),
+            (
+                TEST_TABLE,
+                &format!("### Unit tests\n{TEST_TABLE}\n### More\n| Case | Owner |\n|-|-|\n| Size | TBD |"),
+                "Owner",
+            ),
         ];
         for (from, to, gap) in damage {
             let gaps = gaps(&design().replace(from, to), "Add it.");
@@ -200,12 +188,25 @@ mod tests {
     }
 
     #[test]
+    fn an_option_about_files_is_no_file_map() {
+        let design =
+            design().replace("A: stream\n", "One file\n- In a.rs\n\n").replace("File & Responsibility Map", "Notes");
+        assert_eq!(gaps(&design, ""), ["a File & Responsibility Map"]);
+    }
+
+    #[test]
     fn only_a_refactor_needs_the_audit() {
-        for refactor in ["## Goal\nRefactor the exporter.", "# 重构导出"] {
+        for refactor in ["## Goal\nRefactor the exporter.", "在不改变行为的前提下重构导出"] {
             assert_eq!(gaps(&design(), refactor).len(), 1);
             assert_eq!(gaps(&design().replace("N/A", "- Rows keep their order"), refactor), [""; 0]);
         }
-        for other in ["## Non-Goals\n- Refactoring", "This is not a refactor.", "It was refactored in May."] {
+        for other in [
+            "## Non-Goals\n### Code\n- Refactoring",
+            "There is no need to refactor.",
+            "不需要重构",
+            "This is not a refactor.",
+            "It was refactored in May.",
+        ] {
             assert!(!is_refactor(other), "{other}");
         }
     }

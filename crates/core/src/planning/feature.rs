@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::options;
 use super::section::{self, Section};
 use crate::criteria;
 use crate::ids::ItemId;
-use crate::outline::{self, Block, Kind};
+use crate::outline::{self, Block, Kind, Style};
 use crate::task::{Task, TaskKind};
 use crate::text::{head, one_line, slug};
 
@@ -139,18 +140,29 @@ fn without_document_words(heading: &str) -> &str {
 /// The entries of a design's file map: the rows of a table, the items of a list, or the files of a drawn tree.
 pub fn file_map(design: &str) -> Vec<String> {
     let blocks = outline::blocks(design);
-    let is_map = |section: &Section| {
+    let sections: Vec<_> = section::all(design, &blocks).collect();
+    let says_file = |section: &Section| {
         let words = || section.title.split(|c: char| !c.is_alphabetic());
         section.is_about(&["文件", "檔案"]) || words().any(|word| matches!(word, "file" | "files"))
     };
-    // "File format" may come first, and a title such as "File upload" heads everything.
-    let fitness = |section: &Section| {
-        let is_named = section.is_about(&["map", "responsib", "change", "职责", "映射", "清单", "变更"]);
-        (section.level > 1, is_named, std::cmp::Reverse(section.level))
-    };
-    let is_title = |section: &Section| section.blocks.len() + 1 == blocks.len() && !fitness(section).1;
-    let maps = section::all(design, &blocks).filter(|section| is_map(section) && !is_title(section));
-    maps.max_by_key(fitness).map(|map| entries(&map)).unwrap_or_default()
+    let says_map =
+        |section: &Section| section.is_about(&["map", "responsib", "change", "职责", "映射", "清单", "变更"]);
+    let says_modules = |section: &Section| says_map(section) && section.is_about(&["module", "code", "模块", "代码"]);
+    // "File format" may come first, a title such as "File upload" heads everything, and "One file" may be an option.
+    let is_title = |section: &Section| section.blocks.len() + 1 == blocks.len();
+    let asides: Vec<_> = sections
+        .iter()
+        .filter(|section| {
+            !is_title(section) && (options::is_about_them(section) || section.is_about(&["risk", "风险"]))
+        })
+        .collect();
+    let is_an_aside = |section: &Section| asides.iter().any(|aside| aside.holds(section));
+    let maps = sections.iter().filter(|section| match says_file(section) {
+        true => says_map(section) || !is_title(section) && !is_an_aside(section),
+        false => says_modules(section) && !is_title(section) && !is_an_aside(section),
+    });
+    let fitness = |map: &&Section| (says_file(map), map.level > 1, says_map(map), std::cmp::Reverse(map.level));
+    maps.max_by_key(fitness).map(entries).unwrap_or_default()
 }
 
 fn entries(map: &Section) -> Vec<String> {
@@ -162,7 +174,11 @@ fn entries(map: &Section) -> Vec<String> {
     let named = |block: &Block| path(&block.text).unwrap_or_else(|| head(&one_line(&block.text), NAME_BYTES).into());
     let rows = map.blocks.iter().filter(|block| block.kind == Kind::Row { header: false });
     let items = || map.blocks.iter().filter(|block| matches!(block.kind, Kind::Item(_)));
-    let is_listed = |block: &Block| path(block.text.split_whitespace().next().unwrap_or_default()).is_some();
+    let is_listed = |block: &Block| {
+        // `Makefile` has neither a dot nor a slash.
+        let is_code = block.spans.iter().any(|(range, style)| range.start == 0 && *style == Style::Code);
+        path(block.text.split_whitespace().next().unwrap_or_default()).is_some() || is_code && block.depth == 1
+    };
     let shapes: [Vec<String>; 5] = [
         rows.map(named).collect(),
         map.blocks.iter().filter(|block| is_listed(block)).map(named).filter(|path| !path.ends_with('/')).collect(),
@@ -233,6 +249,7 @@ mod tests {
             assert_eq!(phases(11)[1..], ["src/f7.rs, src/f8.rs, src/f9.rs, src/f10.rs, src/f11.rs"]);
             assert_eq!(phases(21).len(), 3);
         }
+        assert_eq!(file_map("# CSV\n## Files\n- `a.rs`\n  - `run()`\n- `Makefile`\n"), ["a.rs", "Makefile"]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::unfenced;
 use crate::event::{Event, Question, QuestionKind};
-use crate::outline::{self, Style};
+use crate::outline::{self, Kind, Style};
 use crate::role::Role;
 
 /// After each this many questions, the person is asked whether to go on.
@@ -16,41 +16,17 @@ const REFUSALS: [&str; 9] = ["no", "n", "nope", "stop", "不", "否", "不用", 
 /// Words around a stop word that leave it one.
 const FILLERS: [&str; 14] =
     ["ok", "okay", "that's", "thats", "that", "is", "let's", "lets", "please", "now", "thanks", "好", "好了", "谢谢"];
-const ASIDES: [&str; 11] = [
-    "by the way",
-    "btw",
-    "one more thing",
-    "on another note",
-    "while we're at it",
-    "while we are at it",
-    "side question",
-    "顺便",
-    "顺带",
-    "順便",
-    "对了，",
-];
+const ASIDES: &str = "btw|incidentally|as an aside|side note|side question|one more thing|one other thing|another question|\
+    second question|two questions|on another note|on a separate note|while we're at it|while we are at it|顺便|顺带|順便|对了，";
+const INTERROGATIVES: [&str; 6] = ["what", "which", "who", "how", "when", "where"];
+const BULLET: &str = "- ";
+/// How a sentence starts that only offers more choices for the question before it.
+const ALTERNATIVES: [&str; 7] = ["or", "for example", "for instance", "还是", "或者", "例如", "比如"];
 /// How a second request starts, after the question.
 const ADDITIONS: [&str; 8] = ["also", "and", "additionally", "ps", "p s", "另外", "还有", "此外"];
-/// How a second question is joined to the first, under one question mark.
-const JOINTS: [&str; 17] = [
-    ", and what ",
-    ", and which ",
-    ", and who ",
-    ", and how ",
-    ", and when ",
-    ", and where ",
-    ", and should ",
-    ", and do ",
-    ", and does ",
-    ", and is ",
-    ", and are ",
-    ", and can ",
-    ", and also ",
-    "，另外",
-    "，还有",
-    "，以及",
-    "，此外",
-];
+/// What follows ", and" when a second question is joined to the first, under one question mark.
+const SECOND_OPENINGS: [&str; 9] = ["should", "do", "does", "is", "are", "can", "will", "would", "also"];
+const CHINESE_JOINTS: [&str; 4] = ["，另外", "，还有", "，以及", "，此外"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Interview {
@@ -173,32 +149,74 @@ fn clauses(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn is_bundle(question: &str) -> bool {
-    let text = own_words(question).to_lowercase().replace('？', "? ").replace('’', "'");
-    // A mark inside a word belongs to a URL, and one before a closing quote to a quotation.
-    let ends_a_question =
-        |at: &usize| text[at + 1..].chars().next().is_none_or(|c| c.is_whitespace() || ")）".contains(c));
-    let marks: Vec<_> = text.match_indices('?').map(|(at, _)| at).filter(ends_a_question).collect();
-    let (before, after) = text.split_at(marks.first().copied().unwrap_or(text.len()));
-    let asking = before.rsplit(['\n', '。']).next().and_then(|line| line.rsplit(". ").next()).unwrap_or_default();
-    let adds = |sentence: &str| {
-        let start = outline::label(sentence) + " ";
-        let opens_with =
-            |word: &&str| start.strip_prefix(word).is_some_and(|rest| !word.is_ascii() || rest.starts_with(' '));
-        ADDITIONS.iter().any(opens_with)
+    let text = own_words(question).replace('’', "'");
+    let sentences = sentences(&text);
+    let first = sentences.iter().position(|sentence| sentence.ends_with(['?', '？']));
+    let Some(at) = first.or(sentences.len().checked_sub(1)) else { return false };
+    let (asking, after) = (sentences[at].to_lowercase(), &sentences[at + 1..]);
+    let asks_again = |sentence: &&str| match sentence.ends_with(['?', '？']) {
+        true => !opens_with(sentence, &ALTERNATIVES),
+        // "Also the archived ones" is a choice.
+        false => opens_with(sentence, &ADDITIONS) && (!sentence.starts_with(BULLET) || sentence.contains([',', '，'])),
     };
-    marks.len() > 1
-        || ASIDES.iter().any(|aside| text.contains(aside))
-        || JOINTS.iter().any(|joint| asking.contains(joint))
-        || after.split(['\n', '。']).flat_map(|line| line.split(". ")).any(adds)
+    let is_unmarked_list = first.is_none() && sentences.iter().filter(|it| opens_with(it, &INTERROGATIVES)).count() > 1;
+    after.iter().any(asks_again) || is_unmarked_list || joins_two(&asking) || has_aside(&text.to_lowercase())
 }
 
-/// The text less its code, in which a question mark asks nothing.
+fn joins_two(asking: &str) -> bool {
+    // "Should it show the total and how many failed?" asks one thing.
+    let is_open = opens_with(asking, &INTERROGATIVES);
+    let mut joints =
+        asking.match_indices(" and ").map(|(at, and)| (asking[..at].ends_with(','), &asking[at + and.len()..]));
+    CHINESE_JOINTS.iter().any(|joint| asking.contains(joint))
+        || joints.any(|(has_comma, rest)| {
+            (has_comma || is_open) && opens_with(rest, &INTERROGATIVES)
+                || has_comma && opens_with(rest, &SECOND_OPENINGS)
+        })
+}
+
+fn has_aside(text: &str) -> bool {
+    // "Limited by the way that it reads" is none.
+    let is_set_off = |(at, words): (usize, &str)| {
+        !text[..at].trim_end_matches(' ').ends_with(char::is_alphanumeric)
+            || !text[at + words.len()..].trim_start_matches(' ').starts_with(char::is_alphanumeric)
+    };
+    ASIDES.split('|').any(|aside| text.contains(aside)) || text.match_indices("by the way").any(is_set_off)
+}
+
+fn opens_with(sentence: &str, openings: &[&str]) -> bool {
+    let start = outline::label(sentence) + " ";
+    openings.iter().any(|word| start.strip_prefix(word).is_some_and(|rest| !word.is_ascii() || rest.starts_with(' ')))
+}
+
+/// Each with the mark that ends it.
+fn sentences(text: &str) -> Vec<&str> {
+    let (mut sentences, mut start) = (Vec::new(), 0);
+    for (at, mark) in text.match_indices(['?', '？', '.', '。', '\n']) {
+        let end = at + mark.len();
+        let ends = text[end..].chars().next().is_none_or(|next| match mark {
+            "." => next.is_whitespace(),
+            // A mark before a small letter belongs to a URL, and one before a closing quote to a quotation.
+            "?" => next.is_whitespace() || ")）".contains(next) || next.is_alphabetic() && !next.is_ascii_lowercase(),
+            "？" => !"？\"”」』".contains(next),
+            _ => true,
+        });
+        if ends {
+            sentences.push(text[start..end].trim());
+            start = end;
+        }
+    }
+    sentences.retain(|sentence| sentence.contains(char::is_alphanumeric));
+    sentences
+}
+
+/// The text less its code, in which a question mark asks nothing. Each block ends with a line break.
 fn own_words(markdown: &str) -> String {
     let lines = outline::blocks(markdown).into_iter().map(|mut block| {
         for (code, _) in block.spans.iter().rev().filter(|(_, style)| *style == Style::Code) {
-            block.text.replace_range(code.clone(), "_");
+            block.text.replace_range(code.clone(), "x");
         }
-        block.text + "\n"
+        format!("{}{}\n", if matches!(block.kind, Kind::Item(_)) { BULLET } else { "" }, block.text)
     });
     lines.collect()
 }
@@ -216,6 +234,11 @@ mod tests {
             "The dialog says \"Are you sure?\" today. Should it stay?",
             "导出给谁用？例如财务或客服。",
             "Name the file format.",
+            "Should it be CSV? Or JSON?",
+            "Size is limited by the way that it reads. Is 10 MB enough?",
+            "Should it show the total and how many failed?",
+            "Which cards?\n- Open ones\n- Also archived ones",
+            "现在会提示「确定吗？」。保留它吗？还是去掉？",
         ];
         single.into_iter().for_each(|text| assert!(!is_bundle(text), "{text}"));
     }
@@ -226,6 +249,11 @@ mod tests {
             "Which format? Who reads it?",
             "1. **Which format?**\n2. How large?",
             "Which format, and who reads it?",
+            "Which format and who reads it?",
+            "Which format?Who reads it?",
+            "Tell me:\n1. Which format\n2. Who reads it",
+            "Which format? (Incidentally, the docs are old.)",
+            "Which format? by the way the docs are old",
             "Which format? By the way, tell me the deadline.",
             "Which format? Also, name the deadline.",
             "用什么格式？谁来用？",

@@ -3,6 +3,7 @@
 pub mod design;
 pub mod feature;
 pub mod interview;
+mod options;
 pub mod root;
 mod section;
 pub mod split;

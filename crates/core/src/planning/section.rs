@@ -1,5 +1,7 @@
 //! The part of a Markdown document that stands under one heading.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use crate::outline::{Block, Kind};
@@ -11,6 +13,8 @@ pub struct Section<'a> {
     /// Everything up to the next heading that is not deeper.
     pub blocks: &'a [Block],
     source: &'a str,
+    /// Where it stands in the Markdown, heading and all.
+    place: Range<usize>,
 }
 
 /// Every section, in the order of the headings. `blocks` is the outline of `markdown`.
@@ -25,6 +29,7 @@ pub fn all<'a>(markdown: &'a str, blocks: &'a [Block]) -> impl Iterator<Item = S
             level,
             blocks: &rest[..length.unwrap_or(rest.len())],
             source: markdown.get(heading.source.end..end).unwrap_or_default(),
+            place: heading.source.start..end,
         })
     })
 }
@@ -32,6 +37,11 @@ pub fn all<'a>(markdown: &'a str, blocks: &'a [Block]) -> impl Iterator<Item = S
 impl Section<'_> {
     pub fn is_about(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.title.contains(word))
+    }
+
+    /// Whether `other` is this section, or a part of it.
+    pub fn holds(&self, other: &Self) -> bool {
+        self.place.contains(&other.place.start)
     }
 
     /// The text of its code blocks, which an outline leaves out.
