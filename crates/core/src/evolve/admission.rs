@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::lesson::{LESSON_BYTES, Lesson, MAX_LESSONS, Scope, safe_name, tidy_path, words};
+use super::lesson::{LESSON_BYTES, Lesson, MAX_LESSONS, real_paths, safe_name, words};
 use super::retro::ProposedLesson;
 use super::setback::Setback;
 use crate::item::Item;
@@ -80,8 +80,7 @@ impl Grounds<'_> {
         if proposed.searchable {
             return Err(Refusal::Searchable);
         }
-        let mut paths: Vec<_> = proposed.paths.iter().map(|path| tidy_path(path)).collect();
-        paths.retain(|path| Scope::new(path).is_specific() && Scope::new(path).exists_among(self.files));
+        let paths: Vec<_> = proposed.paths.iter().flat_map(|written| real_paths(written, self.files)).collect();
         if paths.is_empty() {
             return Err(Refusal::NoPath);
         }

@@ -10,6 +10,8 @@ pub const MEMORY_FOLDER: &str = ".shipwheel/memory";
 pub const MAX_LESSONS: usize = 8;
 pub const LESSON_BYTES: usize = 2000;
 const NAME_BYTES: usize = 48;
+/// Words that a rule means the same without.
+const PADDING: [&str; 9] = ["the", "an", "always", "must", "should", "you", "please", "remember", "to"];
 /// What people call the list of a lesson's paths.
 pub const PATH_LABELS: [&str; 4] = ["paths", "path", "files", "applies to"];
 
@@ -46,7 +48,7 @@ impl Lesson {
 
     /// Whether `given`, as a model or a person wrote it, names this lesson.
     pub fn goes_by(&self, given: &str) -> bool {
-        let given = given.trim();
+        let given = given.trim().rsplit_once("memory/").map_or(given.trim(), |(_, file)| file);
         given == self.name || safe_name(given).is_some_and(|name| slug(&name) == slug(&self.name))
     }
 
@@ -67,10 +69,11 @@ impl Lesson {
         prose.or(lines.next()).unwrap_or_default().trim_start_matches(['#', ' '])
     }
 
-    /// Whether one of its paragraphs is `rule`, whatever the case and punctuation.
+    /// Whether one of its paragraphs is `rule`, whatever the case, the punctuation and the padding.
     pub fn states(&self, rule: &str) -> bool {
-        let rule = words(rule);
-        self.body.lines().chain(self.body.split("\n\n")).any(|part| words(part) == rule)
+        let gist = |text| words(text).into_iter().filter(|word| !PADDING.contains(&word.as_str())).collect::<Vec<_>>();
+        let rule = gist(rule);
+        !rule.is_empty() && self.body.lines().chain(self.body.split("\n\n")).any(|part| gist(part) == rule)
     }
 
     /// Whether it is about one of `files`, or about a path that `text` names.
@@ -94,7 +97,7 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(path: &'a str) -> Self {
-        let glob = path.contains('*').then(|| GlobBuilder::new(path).build().ok()).flatten();
+        let glob = path.contains(['*', '?', '{', '[']).then(|| GlobBuilder::new(path).build().ok()).flatten();
         Self { path, glob: glob.map(|glob| glob.compile_matcher()) }
     }
 
@@ -109,7 +112,8 @@ impl<'a> Scope<'a> {
 
     /// `.` and `**/*.rs` are true of any project.
     pub fn is_specific(&self) -> bool {
-        self.path.split('/').any(|part| !part.contains('*') && part.contains(char::is_alphanumeric))
+        let without_kind = self.path.rsplit_once("*.").map_or(self.path, |(start, _)| start);
+        without_kind.contains(char::is_alphanumeric)
     }
 
     /// `Makefile` in a sentence is that file, where `tests` is only a word.
@@ -118,11 +122,27 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// A path as people and models write it, with its quotes, leading `./`, trailing `/` and line number left off.
+/// A path as people and models write it, with its quotes, leading `./`, trailing `/` and place in the file left off.
 pub fn tidy_path(path: &str) -> String {
     let path = path.trim().trim_matches(['`', '"', '\'']).trim_start_matches("./").trim_end_matches('/');
-    let is_line = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || "-:".contains(c));
-    path.split_once(':').filter(|(_, rest)| is_line(rest)).map_or(path, |(file, _)| file).into()
+    let ends_a_file =
+        |at: &usize| path[..*at].contains('.') || path[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    let place = path
+        .match_indices([':', '#'])
+        .map(|(at, _)| at)
+        .find(|at| ends_a_file(at) && !path[*at..].contains(['/', ' ']));
+    place.map_or(path, |at| &path[..at]).into()
+}
+
+/// The paths among `files` that a model means by `written`, which may be a list or carry a remark.
+pub fn real_paths(written: &str, files: &[String]) -> Vec<String> {
+    let real = |text: &str| {
+        let path = tidy_path(text);
+        let scope = Scope::new(path.trim_start_matches('/'));
+        (scope.is_specific() && scope.exists_among(files)).then(|| scope.path.to_owned())
+    };
+    let parts = || written.split([',', '，', ';']).filter_map(|part| real(part.split(" (").next()?)).collect();
+    real(written).map_or_else(parts, |path| vec![path])
 }
 
 /// `given` as the stem of a file that stays in its folder; `None` if nothing is left of it.
@@ -175,4 +195,37 @@ fn split_paths(list: &str) -> Vec<String> {
         false => list.split([',', '，', ';']).collect(),
     };
     paths.into_iter().map(tidy_path).filter(|path| !path.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_found_however_a_model_writes_it() {
+        let files = ["src/a.rs", "src/b.rs", "app/[id].tsx", "money_in.py"].map(String::from);
+        let cases = [
+            ("./src/", "src"),
+            ("/src/a.rs#L10", "src/a.rs"),
+            ("`src/a.rs::drain`", "src/a.rs"),
+            ("src/a.rs:3-9 (the queue), src/b.rs", "src/a.rs|src/b.rs"),
+            ("src/{a,b}.rs", "src/{a,b}.rs"),
+            ("app/[id].tsx", "app/[id].tsx"),
+            ("money_*.py", "money_*.py"),
+        ];
+        cases.into_iter().for_each(|(written, real)| assert_eq!(real_paths(written, &files).join("|"), real));
+        for nowhere in ["", ".", "/", "**", "**/*.rs", "*.{rs,py}", "../src", "/etc/src", "src/c.rs", "sr"] {
+            assert_eq!(real_paths(nowhere, &files), [""; 0], "{nowhere}");
+        }
+    }
+
+    #[test]
+    fn padding_makes_no_new_rule_and_another_order_does() {
+        let lesson = Lesson::new("q.md", "", "Drain the queue before close.", &[]);
+        assert!(lesson.states("Remember to always drain queue before `close`!"));
+        assert!(
+            !lesson.states("Close the queue before drain.") && !lesson.states("Never drain the queue before close.")
+        );
+        assert!(lesson.goes_by(".shipwheel/memory/q.md"));
+    }
 }
