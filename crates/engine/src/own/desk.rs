@@ -108,11 +108,14 @@ impl<'a> Desk<'a> {
     }
 
     /// The patch: their commits, and `snapshot` on top of them.
-    fn read(&self, scope: &Scope, earlier: Option<&Item>, snapshot: Option<&Oid>) -> Result<(Position, Head)> {
-        let (repo, earlier) = (&self.shop.repo, earlier.and_then(|item| item.own.submission.as_ref()));
+    fn read(&self, scope: &Scope, item: Option<&Item>, snapshot: Option<&Oid>) -> Result<(Position, Head)> {
+        let (repo, earlier) = (&self.shop.repo, item.and_then(|item| item.own.submission.as_ref()));
         let chosen = earlier.filter(|earlier| earlier.is_base_chosen).map(|earlier| earlier.base.as_str());
         let mut at = Position::find(self.shop.project, scope.base.as_deref(), chosen)?;
         lineage::skip_landed_commits(repo, self.journal.state(), &mut at)?;
+        if let (Some(item), Some(snapshot)) = (item, snapshot) {
+            lineage::keep_blocked_commits(repo, item, snapshot, &mut at)?;
+        }
         let committed = repo.tree_of(&at.tip)?;
         let commit = match (snapshot.filter(|tree| **tree != committed), earlier) {
             (None, _) => at.tip.clone(),

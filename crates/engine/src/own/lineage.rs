@@ -41,6 +41,27 @@ pub fn skip_landed_commits(repo: &Repo, state: &State, at: &mut Position) -> Res
     Ok(())
 }
 
+/// On the base, a commit takes work out of sight. Work that the gate blocks stays in sight for as long as all that has
+/// happened since, committed or in `snapshot`, touches its files.
+pub fn keep_blocked_commits(repo: &Repo, item: &Item, snapshot: &Oid, at: &mut Position) -> Result<()> {
+    let Some(Submission { head, .. }) = item.own.submission.as_ref().filter(|_| item.is_blocked_by_gate()) else {
+        return Ok(());
+    };
+    if at.branch != at.base || at.is_partial || head.fork == at.tip || !contains(repo, &at.tip, &head.fork)? {
+        return Ok(());
+    }
+    let is_about_it = |paths: Vec<String>| paths.is_empty() || paths.iter().any(|it| head.measure.files.contains(it));
+    for commit in repo.git.call(["rev-list", &format!("{}..{}", head.fork, at.tip)]).text()?.lines() {
+        if !is_about_it(repo.git.call(["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).fields()?) {
+            return Ok(());
+        }
+    }
+    if is_about_it(checkout::changed_paths(repo, &at.tip, snapshot)?) {
+        (at.fork, at.is_partial) = (head.fork.clone(), true);
+    }
+    Ok(())
+}
+
 /// Whether the patch changes nothing, or nothing that the base does not have by now.
 pub fn is_empty(repo: &Repo, head: &Head, at: &Position) -> Result<bool> {
     let mut is_empty = head.measure.files.is_empty();

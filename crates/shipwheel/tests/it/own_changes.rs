@@ -76,6 +76,16 @@ fn a_second_review_rules_on_the_fix_alone_even_after_gc_and_an_unchanged_one_is_
 }
 
 #[test]
+fn committing_blocked_work_on_the_base_does_not_close_its_findings() {
+    let world = World::new(STRICT);
+    world.write("a.txt", "the wrong answer\n").run(&["review"]).exits(1);
+    world.commit().run(&["review"]).exits(1).says("F1");
+    world.write("a.txt", "the right answer\n").commit().run(&["review"]).exits(0).says("F1 fixed");
+    world.run(&["review"]).exits(0).says("Nothing to review");
+    assert_eq!(world.calls().len(), 2);
+}
+
+#[test]
 fn a_person_has_no_round_limit_and_may_waive() {
     let world = on_a_branch(STRICT);
     world.configure("[gate]\nmax_rounds = 1\nask_after = 1");
@@ -210,7 +220,7 @@ fn an_old_ledger_does_not_haunt_new_work() {
         |world: &World| world.run(&["review", "--json"]).exits(0).json()["findings"].as_array().unwrap().len();
     let world = World::new(STRICT);
     world.write("a.txt", "the wrong answer\n").run(&["review"]).exits(1);
-    world.write("a.txt", "fixed, and committed with no review\n").commit().write("a.txt", "new work\n");
+    world.write("a.txt", "fixed, and committed with no review\n").commit().write("b.txt", "new work\n");
     assert_eq!(findings(&world), 0);
 
     world.commit().git(&["switch", "--quiet", "--create", "work"]);
