@@ -1,12 +1,14 @@
-//! `issues` and `land` where the tracker is a forge.
+//! `issues`, `ship` and `land` where the tracker is a forge.
 
 use shipwheel_testkit::on_both_forges;
 
 use super::*;
+use crate::features::{REQUIREMENTS, assert_clean, path};
 
 on_both_forges!(
     issues_are_created_once_with_real_numbers_whatever_kills_it,
     issues_are_created_once_whatever_is_lost,
+    ship_takes_a_feature_and_its_untracked_documents_through_a_pull_request,
     land_takes_the_users_branch_through_a_pull_request_and_keeps_what_they_pushed,
     land_hands_a_ci_failure_back_and_tidies_up_after_a_kill,
 );
@@ -53,6 +55,20 @@ fn issues_are_created_once_whatever_is_lost(forge: &dyn Forge) {
     assert!((0..5).any(|_| world.run(&["issues", "colours", "--yes"]).code == Some(0)));
     assert_eq!((forge.issues(), forge.site().proxy.writes_lost_twice().len()), (vec![1, 2, 3, 4], 4));
     assert_eq!([2, 3, 4].map(|issue| forge.links(issue)), [vec![1], vec![2], vec![2, 3]]);
+}
+
+fn ship_takes_a_feature_and_its_untracked_documents_through_a_pull_request(forge: &dyn Forge) {
+    let world = project(forge, "");
+    world.write(&path("requirements"), REQUIREMENTS).write(&path("design"), "Write each row.\n");
+    world.run(&["ship", "export"]).exits(2).says("--yes");
+    for _ in 0..2 {
+        world.run(&["ship", "export", "--yes"]).exits(0).says("1 shipped");
+    }
+    let pulls = forge.pulls();
+    assert!(pulls.len() == 1 && pulls[0].merged && !pulls[0].body.contains("Closes"));
+    assert_eq!((merged(forge), forge.site().branches()), (vec!["export".into()], vec!["main".into()]));
+    assert_eq!(world.git(&["show", &format!("main:{}", path("design"))]), "Write each row.");
+    assert_clean(&world);
 }
 
 /// Issue 1, and a commit for it on the branch `work`.
