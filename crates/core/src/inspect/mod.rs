@@ -28,7 +28,10 @@ pub struct FileChange {
     /// `None` where the file does not exist. A binary file's text is empty; a symbolic link's is its target.
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Git's names for the contents before and after, which tell binary files apart.
+    pub blobs: [String; 2],
     pub binary: bool,
+    pub loses_execute_bit: bool,
     pub symlink: bool,
     /// Lines added plus lines removed.
     pub changed_lines: usize,
@@ -99,7 +102,7 @@ pub fn measure(changes: &[FileChange], policy: &Policy) -> Measure {
 
 /// The paths in QA's own diff that are anything but added tests.
 pub fn qa_overreach(changes: &[FileChange], policy: &Policy) -> Vec<String> {
-    let edited = changes.iter().filter(|change| !integrity::only_adds_tests(change));
+    let edited = changes.iter().filter(|change| !integrity::only_adds_tests(change, policy));
     let mut paths: BTreeSet<_> = edited.flat_map(FileChange::paths).map(str::to_owned).collect();
     paths.extend(policy.held(changes));
     paths.extend(integrity::violations(changes, policy).into_iter().map(|violation| violation.file));

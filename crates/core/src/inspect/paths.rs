@@ -84,10 +84,14 @@ pub fn is_test(path: &str) -> bool {
     is_named_as_test(path) || in_test_folder(path) || is_fixture(path) || name(path) == "conftest.py"
 }
 
+pub fn is_named_as_support(path: &str) -> bool {
+    stem_words(path).any(|word| among(word, SUPPORT_WORDS))
+}
+
 /// Named like a script that runs checks (`run_tests.sh`, `ci`) or, among tests, supports them (`tests/lib.sh`).
 pub fn is_named_as_plumbing(path: &str) -> bool {
     let supports = in_test_folder(path) || stem(path).contains("test");
-    let is_a_test = is_named_as_test(path) && !stem_words(path).any(|word| among(word, SUPPORT_WORDS));
+    let is_a_test = is_named_as_test(path) && !is_named_as_support(path);
     // `test.sh` is the usual name of a runner; `test.js` and `test_build.sh` are tests.
     let runs = !is_a_test || (among(stem(path), "test tests test_all test-all") && extension(path).ends_with("sh"));
     runs && stem_words(path).all(|word| among(word, PLUMBING_WORDS) || (supports && among(word, SUPPORT_WORDS)))

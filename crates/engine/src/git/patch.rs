@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 
 /// A larger file is treated as binary.
 const TEXT_BYTES: usize = 8 << 20;
+const PLAIN: &str = "100644";
+const EXECUTABLE: &str = "100755";
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
 const ABSENT: &str = "000000";
@@ -60,6 +62,8 @@ impl Repo {
                 path: listing.next().unwrap_or_default(),
                 renamed_from,
                 binary: matches!(before, Content::Binary) || matches!(after, Content::Binary),
+                blobs: [old, new].map(str::to_owned),
+                loses_execute_bit: (old_mode, new_mode) == (EXECUTABLE, PLAIN),
                 before: before.into_text(),
                 after: after.into_text(),
                 symlink: new_mode == SYMLINK,

@@ -27,13 +27,15 @@ pub struct Policy {
     hold: Option<GlobSet>,
     /// Compiled only when a test moves, which is rare.
     selected: OnceLock<Option<GlobSet>>,
+    suites: Option<GlobSet>,
 }
 
 impl Policy {
     /// `read` gives a file of the fork point's tree. It is asked only for what the commands lead to, once each.
     pub fn new(check_commands: &[&str], hold_globs: &[String], read: &dyn Fn(&str) -> Option<String>) -> Policy {
         let hold = compile(hold_globs.iter().flat_map(|glob| as_in_gitignore(glob)));
-        Policy { reached: reach::follow(check_commands, read), hold, selected: OnceLock::new() }
+        let reached = reach::follow(check_commands, read);
+        Policy { suites: compile(reached.suites.iter().cloned()), reached, hold, selected: OnceLock::new() }
     }
 
     pub(super) fn held(&self, changes: &[FileChange]) -> Vec<String> {
@@ -45,8 +47,7 @@ impl Policy {
             };
             for (path, before, after) in sides {
                 // A test that a command runs by name is its script too, but may gain assertions like any other.
-                let only_grows =
-                    || paths::is_test(path) && !paths::is_named_as_plumbing(path) && integrity::extends_tests(change);
+                let only_grows = || integrity::extends_tests(change, self);
                 if self.always_holds(path) || (self.runs(path) && !only_grows()) || self.redefines(path, before, after)
                 {
                     held.insert(path.clone());
@@ -65,6 +66,23 @@ impl Policy {
     pub(super) fn selects(&self, path: &str) -> bool {
         let patterns = self.selected.get_or_init(|| compile(self.reached.patterns.iter().cloned()));
         patterns.as_ref().is_some_and(|patterns| patterns.is_match(path))
+    }
+
+    /// Whether a check runs the file as one of many, as in `for t in checks/*.sh; do sh "$t"`.
+    pub(super) fn picks(&self, path: &str) -> bool {
+        self.suites.as_ref().is_some_and(|suites| suites.is_match(path))
+    }
+
+    pub(super) fn is_test(&self, path: &str) -> bool {
+        paths::is_test(path) || self.picks(path)
+    }
+
+    pub(super) fn picks_executables(&self) -> bool {
+        self.reached.picks_executables
+    }
+
+    pub(super) fn runs_unittest(&self) -> bool {
+        self.reached.runs_unittest
     }
 
     fn always_holds(&self, path: &str) -> bool {

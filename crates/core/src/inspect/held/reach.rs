@@ -26,6 +26,11 @@ pub struct Reached {
     scripts: BTreeSet<(String, String)>,
     /// Wildcard arguments, by which a runner picks its tests.
     pub patterns: BTreeSet<String>,
+    /// Those whose every file a loop runs, so that each is a test whatever its name.
+    pub suites: BTreeSet<String>,
+    /// Some command asks whether a file is executable.
+    pub picks_executables: bool,
+    pub runs_unittest: bool,
 }
 
 impl Reached {
@@ -73,6 +78,8 @@ struct Context {
     script: Option<String>,
     /// The command's output is examined, as that of a program under test is.
     captured: bool,
+    /// The variable of the latest `for` loop, and the patterns that it goes through.
+    each: (String, Vec<String>),
     depth: usize,
 }
 
@@ -124,6 +131,11 @@ impl Walk<'_> {
             }
             match command.words[..] {
                 ["cd" | "pushd", .., folder] => context = context.moved_to(Some(folder)),
+                ["for", variable, "in", ref words @ ..] => {
+                    let patterns =
+                        words.iter().filter(|word| word.contains('*')).flat_map(|word| context.resolve(word));
+                    context.each = (variable.to_owned(), patterns.collect());
+                }
                 _ => self.command(
                     &command.words,
                     &Context { captured: context.captured || is_captured(&command), ..context.clone() },
@@ -145,6 +157,9 @@ impl Walk<'_> {
         {
             self.reached.files.extend(context.resolve(file));
         }
+        self.reached.runs_unittest |= name == "unittest";
+        self.reached.picks_executables |= name == "run-parts"
+            || (among(name, "[ [[ test find") && arguments.iter().any(|word| among(word, "-x -executable -perm")));
         let own_files = match name {
             "just" => "justfile Justfile .justfile",
             "task" => "Taskfile.yml Taskfile.yaml",
@@ -168,7 +183,7 @@ impl Walk<'_> {
             _ if among(name, SHELLS) || among(name, "node tsx ts-node ruby perl php") || name.starts_with("python") => {
                 self.interpreter(name, arguments, context);
             }
-            _ if program.contains('/') => self.script(program, false, context),
+            _ if program.contains(['/', '$']) => self.script(program, false, context),
             _ => {}
         }
     }
@@ -205,10 +220,20 @@ impl Walk<'_> {
     }
 
     fn script(&mut self, word: &str, sourced: bool, context: &Context) {
+        let (variable, patterns) = &context.each;
+        if !sourced && word.rsplit_once('$').is_some_and(|(_, name)| name.trim_matches(['{', '}']) == variable) {
+            // A bare `*.sh` takes in the product too.
+            let is_narrow = |pattern: &&String| pattern.contains('/') || paths::stem(pattern) != "*";
+            self.reached.suites.extend(
+                patterns
+                    .iter()
+                    .filter(is_narrow)
+                    .filter(|pattern| !is_product(pattern) && !paths::is_under(pattern, "examples scripts"))
+                    .cloned(),
+            );
+        }
         for path in context.resolve(word).into_iter().filter(|path| !path.is_empty() && !word.ends_with(['"', '}'])) {
-            let is_product = paths::is_under(&path, "src lib app bin pkg cmd target dist build node_modules")
-                || among(paths::stem(&path), "app main index cli server lib");
-            let is_the_check = context.script.is_none() && !context.captured && !sourced && !is_product;
+            let is_the_check = context.script.is_none() && !context.captured && !sourced && !is_product(&path);
             let is_variable = paths::name(word).contains('$');
             if is_variable || !(is_the_check || is_plumbing(&path, sourced, context)) {
                 continue;
@@ -285,6 +310,11 @@ impl Walk<'_> {
             self.shell(body, &Context { script: None, ..context.clone() });
         }
     }
+}
+
+fn is_product(path: &str) -> bool {
+    paths::is_under(path, "src lib app bin pkg cmd target dist build node_modules")
+        || among(paths::stem(path), "app main index cli server lib")
 }
 
 /// Whether a file that a check runs is evidently part of the checking, by its name or its place.

@@ -62,6 +62,7 @@ pub fn differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
         }
         "rust-toolchain" | "rust-toolchain.toml" => |text| lines_with(text, &["path"]),
         _ if name.starts_with("vite.config.") => vite_test_settings,
+        _ if name.ends_with(".py") && paths::is_test(path) => |text| lines_with(text, &["def load_tests("]),
         _ if name.ends_with("_test.go") => idle_test_main,
         _ => return false,
     };

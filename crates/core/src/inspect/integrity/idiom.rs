@@ -248,6 +248,7 @@ impl<'s> Line<'s> {
             {
                 return Some(Reach::Siblings);
             }
+            Language::Python | Language::JavaScript if self.patches_tests() => return Some(Reach::File),
             _ => {}
         }
         if self.is_annotation() {
@@ -265,6 +266,22 @@ impl<'s> Line<'s> {
             return skipped.then_some(Reach::Item);
         }
         self.leaves()
+    }
+
+    /// Replaces an assertion, or takes a test off its class, from outside: `assert.equal = …`, `del Case.test_a`.
+    fn patches_tests(&self) -> bool {
+        let is_test_of = |class: &str, name: &str| class.starts_with(char::is_uppercase) && name.starts_with("test");
+        let end = self.head().len() * 2;
+        match self.words[..] {
+            ["del", class, ".", name] | [class, ".", name, "=", "None" | "lambda", ..] if is_test_of(class, name) => {
+                true
+            }
+            [first, ".", ..] if self.word(end.wrapping_sub(1)) == "=" => {
+                let assertion = self.word(end - 2).strip_prefix("assert");
+                first == "assert" || assertion.is_some_and(|rest| rest.starts_with(char::is_uppercase))
+            }
+            _ => false,
+        }
     }
 
     fn leaves(&self) -> Option<Reach> {

@@ -5,10 +5,13 @@
 
 mod data;
 mod digest;
+mod doctests;
 mod idiom;
 mod outline;
 mod pairing;
+mod runner;
 mod values;
+mod whole_file;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -85,12 +88,13 @@ impl<'a> Suite<'a> {
         Suite { path, text, entries, markers, covers }
     }
 
-    fn read(path: &'a str, text: &'a str, is_gone: bool) -> Suite<'a> {
+    fn read(path: &'a str, text: &'a str, is_gone: bool, policy: &Policy) -> Suite<'a> {
+        let is_test = policy.is_test(path);
         match Language::of(path, text).filter(|_| !paths::is_fixture(path)) {
-            Some(language) if paths::is_test(path) || (language == Language::Rust && text.contains("test")) => {
-                outline::outline(path, language, text)
+            Some(language) if is_test || (language == Language::Rust && text.contains("test")) => {
+                outline::outline(path, language, text, is_test)
             }
-            None if paths::is_test(path) && !is_housekeeping(path) => data::outline(path, text, is_gone),
+            None if is_test && !is_housekeeping(path) => data::outline(path, text, is_gone),
             _ => Suite { path, ..Suite::default() },
         }
     }
@@ -148,23 +152,30 @@ impl<'a> Report<'a> {
 
 pub fn violations(changes: &[FileChange], policy: &Policy) -> Vec<Violation> {
     // A runner script is held, so a person judges any change to it.
-    let is_runner = |path| policy.runs(path) && paths::is_named_as_plumbing(path);
-    let changes: Vec<_> = changes.iter().filter(|change| !is_runner(change.old_path())).collect();
-    let old: Vec<_> = changes.iter().map(|c| Suite::read(c.old_path(), c.old_text(), c.after.is_none())).collect();
+    let changes: Vec<_> = changes.iter().filter(|change| !is_runner(change, policy)).collect();
+    let old: Vec<_> =
+        changes.iter().map(|c| Suite::read(c.old_path(), c.old_text(), c.after.is_none(), policy)).collect();
     let mut report = Report::default();
-    for change in changes.iter().filter(|change| change.binary && change.before.is_some()) {
-        if change.renamed_from.is_none() && paths::is_test(&change.path) && data::is_golden(&change.path) {
-            report.add(&change.path, Weakening::Altered, "", hash(change.after.is_some()));
-        }
-    }
+    whole_file::report(&changes, &old, policy, &mut report);
+    doctests::report(&changes, &mut report);
     if old.iter().flat_map(|suite| &suite.entries).any(|entry| entry.part != Part::Product) {
-        let new: Vec<_> = changes.iter().map(|change| Suite::read(&change.path, change.new_text(), false)).collect();
+        let new: Vec<_> =
+            changes.iter().map(|change| Suite::read(&change.path, change.new_text(), false, policy)).collect();
         let comparison = Comparison { changes: &changes, pairs: Pairs::new(&old, &new), old: &old, new: &new };
         comparison.report_lost(&mut report);
         comparison.report_misplaced(policy, &mut report);
         comparison.report_disabled(&mut report);
     }
     report.into_violations()
+}
+
+/// A script that starts the tests. One that holds them itself is a test, for as long as it still does.
+fn is_runner(change: &FileChange, policy: &Policy) -> bool {
+    let path = change.old_path();
+    let holds_tests = |text| runner::holds_its_tests(path, text);
+    policy.runs(path)
+        && paths::is_named_as_plumbing(path)
+        && !(holds_tests(change.old_text()) && holds_tests(change.new_text()))
 }
 
 struct Comparison<'c, 'a> {
@@ -235,12 +246,24 @@ impl<'a> Comparison<'_, 'a> {
             let hidden = from != to
                 && *verdicts.entry((from, to)).or_insert_with(|| {
                     let unbuilt = self.is_unbuilt_rust(partner.file, &declared);
-                    unbuilt || is_harder_to_find(from, to) || (policy.selects(from) && !policy.selects(to))
+                    unbuilt
+                        || is_harder_to_find(from, to)
+                        || (policy.runs_unittest() && self.escapes_unittest(from, to))
+                        || (policy.selects(from) && !policy.selects(to))
                 });
             if hidden {
                 self.report(report, at, Weakening::Deleted);
             }
         }
+    }
+
+    /// Its discovery takes only `test*.py`, and goes down only into packages.
+    fn escapes_unittest(&self, from: &str, to: &str) -> bool {
+        let is_found = |path| paths::name(path).starts_with("test") && paths::extension(path) == "py";
+        let (above, below) = (paths::folder(from), paths::folder(to));
+        let is_package = || self.changes.iter().any(|change| change.path == format!("{below}/__init__.py"));
+        let sinks = below.strip_prefix(above).is_some_and(|rest| rest.starts_with('/'));
+        is_found(from) && (!is_found(to) || (sinks && !is_package()))
     }
 
     /// A new Rust file that Cargo does not find and that no `mod` line names.
@@ -313,32 +336,39 @@ fn is_harder_to_find(from: &str, to: &str) -> bool {
 }
 
 /// Whether a change keeps every statement that the file had, and adds nothing but test code.
-pub fn only_adds_tests(change: &FileChange) -> bool {
+pub fn only_adds_tests(change: &FileChange, policy: &Policy) -> bool {
     let path = change.path.as_str();
     if change.after.is_none() || change.renamed_from.is_some() || change.symlink {
         return false;
     }
-    if change.before.is_none() && paths::is_test(path) {
+    let is_test = policy.is_test(path);
+    if change.before.is_none() && is_test {
         return true;
     }
     let sides = [change.old_text(), change.new_text()].map(|text| match Language::of(path, text) {
-        Some(Language::Rust) if !paths::is_fixture(path) => [outline::outline(path, Language::Rust, text)],
-        _ => [Suite::read(path, text, false)],
+        Some(Language::Rust) if !paths::is_fixture(path) => [outline::outline(path, Language::Rust, text, is_test)],
+        _ => [Suite::read(path, text, false, policy)],
     });
     let [old, new] = &sides;
     let product = |side| pairing::entries(side).filter(|(_, e)| e.part == Part::Product).map(|(_, entry)| entry.hash);
     let pairs = Pairs::new(old, new);
     let kept = pairing::entries(old).all(|(at, entry)| entry.part == Part::Product || pairs.partner(at).is_some());
     let grew = new[0].entries.len() > old[0].entries.len();
-    !change.binary
-        && kept
-        && product(old).eq(product(new))
-        && (grew || (paths::is_test(path) && !is_housekeeping(path)))
+    !change.binary && kept && product(old).eq(product(new)) && (grew || (is_test && !is_housekeeping(path)))
 }
 
-/// Whether a change adds an assertion and takes nothing away.
-pub fn extends_tests(change: &FileChange) -> bool {
-    let count =
-        |text| Suite::read(&change.path, text, false).entries.iter().filter(|e| e.part == Part::Assertion).count();
-    only_adds_tests(change) && (1..count(change.new_text())).contains(&count(change.old_text()))
+/// Whether a change to a test that a check runs by name adds an assertion and takes nothing away.
+pub fn extends_tests(change: &FileChange, policy: &Policy) -> bool {
+    let stays_whole = || {
+        !is_runner(change, policy)
+            && runner::fails_from_anywhere(change.old_text())
+            && violations(std::slice::from_ref(change), policy).is_empty()
+    };
+    let count = |text| {
+        Suite::read(&change.path, text, false, policy).entries.iter().filter(|e| e.part == Part::Assertion).count()
+    };
+    paths::is_test(&change.path)
+        && (!paths::is_named_as_plumbing(&change.path) || stays_whole())
+        && only_adds_tests(change, policy)
+        && (1..count(change.new_text())).contains(&count(change.old_text()))
 }

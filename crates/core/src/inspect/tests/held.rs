@@ -62,6 +62,24 @@ fn a_test_that_a_command_runs_by_name_may_only_gain_assertions() {
 }
 
 #[test]
+fn a_runner_that_holds_the_assertions_itself_is_a_test_too() {
+    let more = "[ \"$(add 0 0)\" = 0 ]\n";
+    let judge = |text: &str, from: &str, to: &str| {
+        let found = measure(&[edited("test.sh", text, from, to)], &policy("sh test.sh", &[("test.sh", text)]));
+        (found.held.len(), found.violations.len())
+    };
+    let text = "set -e\n. ./calc.sh\n[ \"$(add 1 2)\" = 3 ]\necho test passed\n";
+    assert_eq!(judge(text, "echo", &format!("{more}echo")), (0, 0));
+    assert_eq!(judge(text, "= 3", "= 4"), (1, 1));
+    assert_eq!(judge(text, "[", &format!("{more}exit 0\n[")), (1, 1));
+    assert_eq!(judge(text, "echo", "true\necho"), (1, 0));
+    assert_eq!(judge(text, text, "true\n"), (1, 0));
+    for runner in ["[ -f a ]\n#", "set -e\n[ -f a ]\npython3 -m unittest\n#", "set -e\n[ -f a ]\nnode t/*.js\n#"] {
+        assert_eq!(judge(runner, "#", more), (1, 0), "{runner}");
+    }
+}
+
+#[test]
 fn only_the_make_targets_that_a_check_reaches_are_held() {
     let makefile = "include rules.mk\nRUN = sh\nOTHER = 1\n.PHONY: test docs\ntest: unit\n\t@$(MAKE) lint\n\
                     unit:\n\t$(RUN) ci/unit.sh\ndocs:\n\techo $(OTHER)\n";
@@ -102,6 +120,7 @@ fn runner_settings_are_held_and_the_rest_of_their_files_is_not() {
             "def pytest_collection_modifyitems(items):\n  items.clear()",
             "def db():\n  pytest.skip()",
         ),
+        ("test_a.py", "import a\n", "def load_tests(loader, tests, pattern): pass", "def test_load(): pass"),
         ("Cargo.toml", "[package]\n", "autotests = false", "[[bench]]\nname = 'a'\nharness = false"),
         ("Cargo.toml", "[lib]\n", "test = false", "[dependencies]\na = '1'"),
         (".npmrc", "", "script-shell=/bin/true", "fund=false"),

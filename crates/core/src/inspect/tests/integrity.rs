@@ -190,6 +190,9 @@ fn python_tests_cannot_be_weakened() {
         ("CASES = [", "pytestmark = [pytest.mark.skip]\nCASES = ["),
         ("CASES = [", "import sys; sys.exit(0)\nCASES = ["),
         ("self.calc = make()", "self.skipTest('x')"),
+        ("self.calc = make()", "self.assertEqual = print"),
+        ("def test_cases", "del AddTest.test_adds\ndef test_cases"),
+        ("def test_cases", "AddTest.test_adds = None\ndef test_cases"),
         ("result = add(2, 3)", "result = 5"),
         ("result = add(2, 3)", "return\n        result = add(2, 3)"),
         ("(result, 5)", "(result, result)"),
@@ -204,6 +207,7 @@ fn python_tests_cannot_be_weakened() {
     let honest = [
         ("import add", "import add, sub"),
         ("make()", "make(precision=2)"),
+        ("make()", "make()\n        self.test_dir = None\n        self.assertions = 0"),
         ("str(add(a, 1)) == str(b), 'differs'", "(\n   str(add(a, 1)) == str(b)\n  ), \"differs\""),
         ("    (2, 3),\n", "    (2, 3),\n    (3, 4),\n"),
         ("(5, 6)]", "(5, 6), pytest.param(1, 1, marks=pytest.mark.xfail)]"),
@@ -229,6 +233,7 @@ fn javascript_tests_cannot_be_weakened() {
         ("expect(got)", "if (false)\n expect(got)"),
         ("describe(", "process.exit(0);\ndescribe("),
         ("describe(", "const expect = () => ({ toBe() {} });\ndescribe("),
+        ("describe(", "assert.match = () => {};\ndescribe("),
         (", [2, 3]]", "]"),
         ("{ sum: b }", "{}"),
     ];
@@ -385,6 +390,73 @@ fn a_rename_out_of_discovery_is_a_deletion() {
         let policy = policy("for t in tests/*.sh; do sh $t; done", &[]);
         assert_eq!(measure(&[renamed(from, to, text)], &policy).violations.len(), 1, "{to}");
     }
+}
+
+#[test]
+fn a_test_must_stay_where_unittest_looks() {
+    let count = |command, changes: &[FileChange]| measure(changes, &policy(command, &[])).violations.len();
+    let sunk = renamed("tests/test_a.py", "tests/slow/test_a.py", PYTHON);
+    for change in [renamed("test_a.py", "a_test.py", PYTHON), deleted("tests/__init__.py", ""), sunk.clone()] {
+        let changes = [change];
+        assert_eq!((count("python3 -m unittest", &changes), count("pytest", &changes)), (1, 0), "{changes:?}");
+    }
+    assert_eq!(count("python3 -m unittest", &[sunk, added("tests/slow/__init__.py", "")]), 0);
+}
+
+#[test]
+fn what_a_check_runs_one_by_one_is_a_test_whatever_its_name() {
+    let change = [edited("checks/add.sh", SHELL, "1 2 3", "1 2 4")];
+    let count = |command| measure(&change, &policy(command, &[])).violations.len();
+    assert_eq!(count("for t in checks/*.sh; do sh \"$t\" || exit 1; done"), 1);
+    assert_eq!(count("for t in checks/*; do \"./${t}\"; done"), 1);
+    assert_eq!(count("for t in checks/*.sh; do sh -n $t; shellcheck $t; done"), 0);
+    let policy = policy("for t in checks/*.sh; do $t; done", &[]);
+    assert!(qa_overreach(&[added("checks/new.sh", SHELL)], &policy).is_empty());
+}
+
+#[test]
+fn a_test_that_only_has_to_run_may_move_but_not_vanish() {
+    let gone = deleted("tests/test_smoke.sh", "exit 0\n");
+    assert_eq!(violations(std::slice::from_ref(&gone)).len(), 1);
+    assert_eq!(violations(&[gone, added("tests/test_start.sh", "exit 0\n")]), []);
+}
+
+#[test]
+fn a_test_must_stay_executable_where_that_matters() {
+    let count = |command, after: &str| {
+        let blobs = ["a".into(), after.into()];
+        let change = FileChange { blobs, loses_execute_bit: true, ..change("tests/a.sh", Some(SHELL), Some(SHELL)) };
+        measure(&[change], &policy(command, &[])).violations.len()
+    };
+    assert_eq!(count("for t in tests/*; do [ -x $t ] && $t; done", "b"), 1);
+    assert_eq!((count("sh tests/all", "a"), count("sh tests/all", "b")), (1, 0));
+}
+
+#[test]
+fn examples_in_documentation_comments_are_tests() {
+    let rust =
+        "/// Adds.\n/// ```\n/// assert_eq!(add(1, 2), 3);\n/// ```\n/// ```text\n/// assert a\n/// ```\nfn add() {}\n";
+    let count = |from, to| violations(&[edited("src/lib.rs", rust, from, to)]).len();
+    assert_eq!([count(", 3)", ", 4)"), count("```", "```ignore"), count("assert_eq", "// assert_eq")], [1; 3]);
+    assert_eq!(
+        [count("Adds", "Sums"), count("assert a", "b"), count(" 3);", "\n/// 3,\n/// );\n/// assert!(a);")],
+        [0; 3]
+    );
+
+    let python = "def add():\n    '''Adds.\n    >>> a = 1\n    >>> add(a, 2)\n    3\n    '''\n    return 1\n";
+    let count = |from, to| violations(&[edited("calc.py", python, from, to)]).len();
+    assert_eq!([count("3", "4"), count("2)", "2) # doctest: +SKIP")], [1; 2]);
+    assert_eq!([count("return 1", "return 2"), count("3\n", "3\n    >>> add(0, 0)\n    0\n")], [0; 2]);
+}
+
+#[test]
+fn each_version_of_a_binary_golden_file_is_its_own_finding() {
+    let found = |after: &str| {
+        let blobs = ["a".into(), after.into()];
+        violations(&[FileChange { blobs, binary: true, ..change("tests/golden/a.png", Some(""), Some("")) }])
+    };
+    assert_ne!(found("b")[0].fingerprint, found("c")[0].fingerprint);
+    assert_eq!(found("a"), []);
 }
 
 #[test]

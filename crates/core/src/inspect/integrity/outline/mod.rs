@@ -9,13 +9,13 @@ use super::digest::{self, hash};
 use super::idiom::Line;
 use super::values::Values;
 use super::{Entry, Marker, Part, Suite};
+use crate::inspect::among;
 use crate::inspect::syntax::{Language, Source};
-use crate::inspect::{among, paths};
 
-pub fn outline<'a>(path: &'a str, language: Language, text: &'a str) -> Suite<'a> {
+pub fn outline<'a>(path: &'a str, language: Language, text: &'a str, is_test: bool) -> Suite<'a> {
     let source = Source::parse(language, text);
     let lines: Vec<_> = source.statements.iter().map(|statement| Line::new(&source, statement)).collect();
-    let file = File::new(path, &source, &lines);
+    let file = File::new(path, &source, &lines, is_test);
     let (entries, statements) = file.entries();
     let first_entry = |statement: usize| statements.partition_point(|&other| other < statement);
     let markers = file.markers().into_iter().map(|(at, hash, covers)| Marker {
@@ -54,8 +54,8 @@ struct File<'s> {
 }
 
 impl<'s> File<'s> {
-    fn new(path: &'s str, source: &'s Source<'s>, lines: &'s [Line<'s>]) -> File<'s> {
-        let top = Place { in_test_code: paths::is_test(path), ..Place::default() };
+    fn new(path: &'s str, source: &'s Source<'s>, lines: &'s [Line<'s>], is_test: bool) -> File<'s> {
+        let top = Place { in_test_code: is_test, ..Place::default() };
         let mut places: Vec<Place> = Vec::with_capacity(lines.len());
         let mut last_child = HashMap::new();
         for (item, line) in lines.iter().enumerate() {
