@@ -2,6 +2,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 pub mod criteria;
+mod critical_path;
 pub mod defuse;
 pub mod event;
 pub mod evolve;

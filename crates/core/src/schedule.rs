@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::critical_path::CriticalPath;
 use crate::event::{Entry, Millis, Step};
 use crate::evolve::schedule::{Slots, add_retros};
 use crate::failure::FailureClass;
@@ -29,16 +30,25 @@ pub struct Decision {
 struct Wish<'a> {
     item: &'a Item,
     step: Step,
-    /// It would begin an item on top of prerequisites that may yet be sent back.
-    speculative: bool,
+    urgency: Urgency,
     rank: usize,
+}
+
+/// Most urgent first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    /// Any wait would make the whole run longer.
+    Critical,
+    Ordinary,
+    /// It would begin an item on top of prerequisites that may yet be sent back.
+    Speculative,
 }
 
 pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decision {
     let mut decision = Decision::default();
     decision.record.extend(recovery::review_run(&state.run, rules).map(|event| (None, event)));
     let survey = plan.survey(state);
-    let mut room = Room::new(rules);
+    let (mut room, critical_path) = (Room::new(rules), CriticalPath::new(plan, &survey, rules));
     room.agents = room.agents.saturating_sub(state.retros_running());
     let mut wishes = Vec::new();
     for (position, (node, (item, reach))) in plan.nodes.iter().zip(&survey).enumerate() {
@@ -53,14 +63,23 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
         if item.head.is_some() && next != Next::Wait || !item.running.is_empty() {
             room.note_active(item, footing.is_landed());
         }
-        room.spoken_for += usize::from(next == Next::Run(vec![Step::Checks]));
+        let is_critical = critical_path.runs_through(item, node.rank);
+        if next == Next::Run(vec![Step::Checks]) {
+            room.spoken_for += 1;
+            room.reserved += usize::from(is_critical);
+        }
         match next {
             Next::Record(event) if item.running.is_empty() => decision.record.push((Some(item.key.clone()), *event)),
             Next::Run(steps) if item.running.iter().all(|step| steps.contains(step)) => {
                 let mut below = footing.layers.iter().flatten().filter_map(|layer| state.item(&layer.item));
                 let speculative = item.dev.summaries.is_empty() && below.any(|below| !below.is_approved());
+                let urgency = match (is_critical, speculative) {
+                    (true, _) => Urgency::Critical,
+                    (false, false) => Urgency::Ordinary,
+                    (false, true) => Urgency::Speculative,
+                };
                 let fresh = steps.into_iter().filter(|step| !item.running.contains(step));
-                wishes.extend(fresh.map(|step| Wish { item, step, speculative, rank: node.rank }));
+                wishes.extend(fresh.map(|step| Wish { item, step, urgency, rank: node.rank }));
             }
             _ => {}
         }
@@ -70,9 +89,9 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
     }
 
     // The sort is stable, and the plan's order has already settled priority and id.
-    wishes.sort_by_key(|wish| (wish.speculative, Reverse(wish.rank), wish.item.head.is_none()));
+    wishes.sort_by_key(|wish| (wish.urgency, Reverse(wish.rank), wish.item.head.is_none()));
     let mut wanted = false;
-    for Wish { item, step, speculative, .. } in wishes {
+    for Wish { item, step, urgency, .. } in wishes {
         let is_opening = item.head.is_none();
         if step.role().is_some() || is_opening {
             if state.run.pause.is_some() {
@@ -90,10 +109,10 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
         let outage = provider.and_then(|provider| state.run.outages.get(provider));
         if let Some(until) = outage.and_then(|outage| outage.until).filter(|until| *until > now) {
             decision.wake_at = Some(decision.wake_at.map_or(until, |sooner| sooner.min(until)));
-        } else if room.admit(item, &step, speculative) {
+        } else if room.admit(item, &step, urgency) {
             decision.start.push((item.key.clone(), step));
         } else {
-            wanted |= room.agents == 0 && !speculative && (step.role().is_some() || is_opening);
+            wanted |= room.agents == 0 && urgency != Urgency::Speculative && (step.role().is_some() || is_opening);
         }
     }
     add_retros(&mut decision, (state, plan, &survey), rules, Slots { free: room.agents, wanted }, now);
@@ -121,8 +140,11 @@ struct Room<'a> {
     agents: usize,
     /// Agent slots that items will want back when their checks end. They are not idle, so stacking leaves them.
     spoken_for: usize,
+    /// Those of them that the critical path will want, which no other step takes.
+    reserved: usize,
     checks: usize,
-    /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale.
+    /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale. The
+    /// last is for the critical path.
     openings: usize,
     has_forge: bool,
     pull_requests: usize,
@@ -134,10 +156,11 @@ struct Room<'a> {
 
 impl<'a> Room<'a> {
     fn new(rules: &Rules) -> Self {
-        let openings = rules.jobs.saturating_mul(2).saturating_sub(1);
+        let openings = rules.jobs.saturating_mul(2);
         Self {
             agents: rules.jobs,
             spoken_for: 0,
+            reserved: 0,
             checks: rules.check_jobs,
             openings,
             has_forge: rules.has_forge,
@@ -178,7 +201,7 @@ impl<'a> Room<'a> {
         }
     }
 
-    fn admit(&mut self, item: &Item, step: &Step, speculative: bool) -> bool {
+    fn admit(&mut self, item: &Item, step: &Step, urgency: Urgency) -> bool {
         let is_opening = item.head.is_none();
         let is_its_turn = self.queue_holder.is_none_or(|key| *key == item.key);
         let fits = match step {
@@ -188,8 +211,10 @@ impl<'a> Room<'a> {
             }
             Step::Stage | Step::Land => !self.queue_is_busy && is_its_turn,
             Step::Forge(step) => is_its_turn || *step != ForgeStep::Merge,
-            _ if is_opening => self.openings > 0 && self.agents > if speculative { self.spoken_for } else { 0 },
-            _ => self.agents > 0,
+            _ if is_opening && self.openings <= usize::from(urgency != Urgency::Critical) => false,
+            _ if urgency == Urgency::Critical => self.agents > 0,
+            _ if is_opening && urgency == Urgency::Speculative => self.agents > self.spoken_for,
+            _ => self.agents > self.reserved,
         };
         if fits {
             self.occupy(step);

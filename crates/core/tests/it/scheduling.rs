@@ -106,13 +106,13 @@ fn plans_of_ten_thousand_items_need_no_deep_stack() {
 }
 
 #[test]
-fn eight_entangled_issues_of_two_seconds_take_seven() {
+fn eight_entangled_issues_of_two_seconds_take_six() {
     let backlog = || {
         let graph = [(23, 23), (24, 24), (25, 25), (26, 26), (27, 26), (30, 30)];
         let tasks = graph.map(|(id, below)| numbered(id, 23..below));
         Sim::new(tasks.into_iter().chain([numbered(28, [25]), numbered(29, [25])]))
     };
-    assert_eq!((makespan(backlog(), true), makespan(backlog(), false)), (7000, 10_000));
+    assert_eq!((makespan(backlog(), true), makespan(backlog(), false)), (6000, 10_000));
 }
 
 #[test]
@@ -134,9 +134,18 @@ fn every_job_slot_is_used() {
     for jobs in [1, 2, 4] {
         let mut sim = Sim::new((0..8).map(|id| numbered(id, [])));
         sim.rules.jobs = jobs;
-        // Only the last item's review may run alone.
-        assert!(makespan(sim, true) <= 16_000 / jobs as i64 + 1000);
+        assert_eq!(makespan(sim, true), 16_000 / jobs as i64);
     }
+}
+
+#[test]
+fn one_job_finishes_an_item_before_it_begins_the_next() {
+    let mut sim = Sim::new([task("1", &[]), task("2", &["1"]), task("3", &["2"]), task("4", &[])]);
+    sim.rules.jobs = 1;
+    sim.duration = Box::new(|_, step| if step.role().is_some() { 1000 } else { 10 });
+    sim.run();
+    let turns = ["1", "2", "3", "4"].map(|id| [sim.times(id, "dev"), sim.times(id, "review")].concat());
+    assert!(turns.concat().is_sorted(), "{turns:?}");
 }
 
 #[test]
@@ -151,10 +160,14 @@ fn a_dependant_starts_on_a_checked_prerequisite_and_lands_after_it() {
 }
 
 #[test]
-fn stacking_takes_only_a_slot_that_would_sit_idle() {
-    let mut sim = Sim::new([task("1", &[]), task("2", &["1"]), task("3", &["2"]), task("4", &[])]);
-    sim.rules.jobs = 2;
-    assert_eq!(sim.run().times("2", "dev"), [2000]);
+fn stacking_takes_only_an_idle_slot_unless_the_chain_is_what_the_run_waits_for() {
+    let stacks_beside = |others: usize| {
+        let chain = [task("1", &[]), task("2", &["1"]), task("3", &["2"]), task("4", &["3"])];
+        let mut sim = Sim::new(chain.into_iter().chain((0..others).map(|other| numbered(5 + other, []))));
+        sim.rules.jobs = 2;
+        sim.run().times("2", "dev")[0] < sim.times("1", "land")[0]
+    };
+    assert_eq!((stacks_beside(1), stacks_beside(5)), (true, false));
 }
 
 #[test]

@@ -1,0 +1,35 @@
+//! Which turns cannot be put off without making the whole run longer.
+//!
+//! Nothing tells how long a turn will take, so every item counts as two equal ones, dev's and the reviewer's.
+
+use crate::item::Item;
+use crate::plan::{Plan, Reach};
+use crate::rules::Rules;
+
+pub(crate) struct CriticalPath {
+    /// What is left of the whole run.
+    turns: usize,
+    jobs: usize,
+    stacks: bool,
+}
+
+impl CriticalPath {
+    pub fn new(plan: &Plan, survey: &[(&Item, Reach)], rules: &Rules) -> Self {
+        let live = plan.nodes.iter().zip(survey).filter(|(node, (_, reach))| node.selected && *reach == Reach::Live);
+        Self { turns: live.map(|(_, (item, _))| turns_left(item)).sum(), jobs: rules.jobs, stacks: rules.stack }
+    }
+
+    /// Whether the chain of `rank` items that this one starts outlasts all the work, shared out among the jobs.
+    pub fn runs_through(&self, item: &Item, rank: usize) -> bool {
+        let per_dependant = if self.stacks { 1 } else { 2 };
+        // Stacked work waits for its prerequisite's checks, and not for its review.
+        let awaited = if self.stacks && item.is_green() && item.is_built() { 0 } else { rank.saturating_sub(1) };
+        let path = (turns_left(item) + awaited * per_dependant).saturating_mul(self.jobs);
+        // A tie is no reason to run ahead with a chain, but the last items should begin together.
+        path > self.turns || path == self.turns && awaited == 0
+    }
+}
+
+fn turns_left(item: &Item) -> usize {
+    usize::from(!item.is_built()) + usize::from(!item.is_approved())
+}
