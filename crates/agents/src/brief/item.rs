@@ -19,7 +19,8 @@ const FIXES_RECALLED: usize = 4;
 const TITLE_BYTES: usize = 80;
 const FILES_SHOWN: usize = 200;
 const OUTPUT_BYTES: usize = 8000;
-const PREREQUISITE_BYTES: usize = 2000;
+/// Of each summary of work that dev finds in its worktree.
+const RECALLED_BYTES: usize = 2000;
 
 /// A change as a judge is shown it.
 #[derive(Clone, Debug, Default)]
@@ -41,13 +42,13 @@ impl Prompts {
         brief.material("The checks, which the engine runs from the repository's root", &checks.join("\n"));
         let built_on = prerequisites.iter().filter_map(|below| {
             let account = format!("{}\n{}", below.dev.summaries.first()?, notes(&below.dev.notes));
-            Some(format!("{} {}\n{}", below.task.id, below.task.title, head(&account, PREREQUISITE_BYTES)))
+            Some(format!("{} {}\n{}", below.task.id, below.task.title, head(&account, RECALLED_BYTES)))
         });
         brief.material(
             "What this task's prerequisites did, already in your worktree",
             &built_on.collect::<Vec<_>>().join("\n"),
         );
-        brief.material("What your earlier turns did, already in your worktree", &account(item));
+        brief.material("What your earlier turns did, already in your worktree", &account(item, RECALLED_BYTES));
         brief.material("Files changed so far", &changed_files(item));
         let to_answer: Vec<_> = match duty {
             Duty::Polish => item.to_polish().collect(),
@@ -77,7 +78,7 @@ impl Prompts {
 
     pub fn predict(&self, item: &Item) -> Brief {
         let mut brief = self.about(Role::Predict, item);
-        brief.material("The developer's summary", &account(item));
+        brief.material("The developer's summary", &account(item, usize::MAX));
         retry_note(&mut brief, item);
         brief
     }
@@ -97,7 +98,7 @@ impl Prompts {
         if diff.since_last_review {
             brief.material("The developer's latest summary", item.dev.summaries.last().map_or("", String::as_str));
         } else {
-            brief.material("The developer's summary", &format!("{}\n{}", account(item), notes(&item.dev.notes)));
+            brief.material("The developer's summary", &format!("{}\n{}", account(item, usize::MAX), notes(&item.dev.notes)));
         }
         let is_said_to_be_fixed =
             |found: &Finding| found.disposition.as_ref().is_some_and(|it| it.action == Action::Fixed);
@@ -249,7 +250,7 @@ fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
         brief.material("The diff", &diff.text);
     }
     brief.material(
-        "Changed files that the diff above leaves out, as too long or binary; read them yourself",
+        "Changed files that this brief leaves out of the diff, as too long or binary; read them yourself",
         &listed(&diff.left_out),
     );
     if let Some(whole) = &diff.whole {
@@ -309,11 +310,11 @@ fn shortened(text: &str, bytes: usize) -> String {
     if line.len() > bytes { format!("{}…", head(&line, bytes)) } else { line }
 }
 
-/// The summaries of the turn that did the work, and of the latest.
-fn account(item: &Item) -> String {
+/// The summaries of the turn that did the work, and of the latest, up to `bytes` of each.
+fn account(item: &Item, bytes: usize) -> String {
     match item.dev.summaries.as_slice() {
-        [first, .., last] => format!("{first}\n\n{last}"),
-        few => few.concat(),
+        [first, .., last] => format!("{}\n\n{}", head(first, bytes), head(last, bytes)),
+        few => head(&few.concat(), bytes).into(),
     }
 }
 

@@ -17,6 +17,8 @@ use crate::turn::Call;
 
 /// As much of a diff as a brief carries.
 const DIFF_BYTES: usize = 60_000;
+/// QA works by running the code, over many requests that each repeat the brief, so it looks up a longer diff itself.
+const QA_DIFF_BYTES: usize = 8000;
 const FILE_HEADER: &str = "diff --git ";
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
@@ -103,7 +105,8 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
     fn diff(&self, seen: Option<&Oid>, call: &mut Call) -> Result<Diff> {
         let head = self.head()?;
         let whole = self.shop.repo.diff(seen.unwrap_or(&head.fork), &head.commit)?;
-        let mut diff = Diff { since_last_review: seen.is_some(), ..abridged(&whole) };
+        let room = if call.role == Role::Qa && whole.len() > QA_DIFF_BYTES { 0 } else { DIFF_BYTES };
+        let mut diff = Diff { since_last_review: seen.is_some(), ..abridged_to(room, &whole) };
         if !diff.left_out.is_empty() {
             let path = self.shop.project.handouts_dir().join(format!("{}.diff", fingerprint(call.id())));
             files::replace(&path, self.shop.host.redactor().redact(&whole))?;
@@ -141,11 +144,15 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 
 /// As much of a diff as fits in a brief, file by file.
 pub fn abridged(whole: &str) -> Diff {
+    abridged_to(DIFF_BYTES, whole)
+}
+
+fn abridged_to(bytes: usize, whole: &str) -> Diff {
     let mut diff = Diff::default();
     let separator = format!("\n{FILE_HEADER}");
     for file in whole.strip_prefix(FILE_HEADER).into_iter().flat_map(|files| files.split(&separator)) {
         let is_binary = file.lines().any(|line| line.starts_with("Binary files "));
-        if is_binary || diff.text.len() + file.len() > DIFF_BYTES {
+        if is_binary || diff.text.len() + file.len() > bytes {
             let names = file.lines().next().unwrap_or_default();
             diff.left_out.push(names.rsplit_once(" b/").map_or(names, |(_, name)| name).into());
         } else {
