@@ -2,7 +2,11 @@
 
 mod objects;
 mod patch;
+mod refs;
 mod repo;
+#[cfg(test)]
+mod tests;
+mod trailers;
 mod version;
 
 use std::ffi::{OsStr, OsString};
@@ -17,6 +21,7 @@ use shipwheel_agents::Environment;
 use shipwheel_core::ids::Oid;
 
 pub use patch::Merged;
+pub use refs::packed_refs;
 pub use repo::Repo;
 
 use crate::error::{At, Error, Result};

@@ -1,6 +1,5 @@
 //! The user's repository: where it is, its refs and its commits.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -130,20 +129,5 @@ impl Repo {
         let name = format!("refs/heads/{branch}");
         let args = commit.map_or(["update-ref", "-d", &name], |commit| ["update-ref", &name, commit.as_str()]);
         failpoint::around("branch", || self.git.call(args).run())
-    }
-
-    /// The items whose trailers are in the history of `tip`, each with its commit.
-    pub fn shipped(&self, tip: &Oid) -> Result<HashMap<ItemKey, Oid>> {
-        let label = format!("{TRAILER}: ");
-        let log =
-            self.git.call(["rev-list", "--format=%B%x00", "--fixed-strings", "--grep", &label, tip.as_str(), "--"]);
-        let mut shipped = HashMap::new();
-        for entry in log.fields()? {
-            let mut lines = entry.trim_start().lines();
-            let Some(commit) = lines.next().and_then(|line| line.strip_prefix("commit ")) else { continue };
-            shipped
-                .extend(lines.filter_map(|line| Some((ItemKey::stored(line.strip_prefix(&label)?), Oid::new(commit)))));
-        }
-        Ok(shipped)
     }
 }

@@ -47,7 +47,6 @@ impl Worktree {
                 files::remove(folder)?;
                 std::fs::create_dir_all(folder).at(folder)?;
             }
-            self.note("HEAD", &format!("{commit}\n"))?;
             self.check_out(commit)?;
         }
         self.renew_private_repository(commit)?;
@@ -56,12 +55,13 @@ impl Worktree {
 
     fn check_out(&self, commit: &Oid) -> Result<()> {
         let common_dir = format!("{}\n", self.source.common_dir.display());
-        for (name, text) in [("commondir", common_dir), ("exclude", self.ignored()?)] {
+        for (name, text) in [("HEAD", format!("{commit}\n")), ("commondir", common_dir), ("exclude", self.ignored()?)] {
             if self.noted(name)? != text {
                 self.note(name, &text)?;
             }
         }
-        self.git.call(["checkout", "--quiet", "--force", "--detach", commit.as_str()]).run()?;
+        // `checkout` would also wait for the disk and keep a log, for a `HEAD` that nothing depends on.
+        self.git.call(["read-tree", "--reset", "-u", commit.as_str()]).run()?;
         self.git.call(["clean", "-ffdq"]).run()
     }
 

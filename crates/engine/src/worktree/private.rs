@@ -12,6 +12,7 @@ use super::Worktree;
 use super::edits::{Change, Edit, path_of};
 use crate::error::{At, Result};
 use crate::files;
+use crate::git::packed_refs;
 
 impl Worktree {
     /// Makes it anew, with `head` as its `HEAD` and the engine's index as its own.
@@ -21,11 +22,10 @@ impl Worktree {
         for folder in ["refs", "info", "hooks", "objects/info"].map(|name| private.join(name)) {
             fs::create_dir_all(&folder).at(&folder)?;
         }
-        let refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
         let mut contents = vec![
             ("HEAD", format!("{head}\n").into_bytes()),
             ("config", source.private_config.clone().into()),
-            ("packed-refs", source.git.call(refs).bytes()?),
+            ("packed-refs", packed_refs(&source.git, &source.common_dir)?),
             ("info/exclude", self.ignored()?.into()),
             ("objects/info/alternates", format!("{}/objects\n", source.common_dir.display()).into()),
         ];
