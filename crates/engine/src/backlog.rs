@@ -19,7 +19,7 @@ use crate::config::TrackerKind;
 use crate::error::{Error, Result};
 use crate::journal::redacted_task;
 use crate::project::Project;
-use crate::source;
+use crate::{source, threads};
 
 /// Tasks as their source has them now, and which of them are asked for.
 #[derive(Clone, Default, PartialEq)]
@@ -157,7 +157,9 @@ impl Backlog {
 impl Survey {
     /// Everything in the project, as `status` shows it.
     pub fn of(project: &Project) -> Result<Self> {
-        Backlog::local(project)?.survey(project, project.journal_to_read()?.into_state())
+        let replay = || Ok(project.journal_to_read()?.into_state());
+        let (state, backlog) = threads::both(replay, || Backlog::local(project))?;
+        backlog.survey(project, state)
     }
 
     pub fn rows(&self) -> Vec<Row> {

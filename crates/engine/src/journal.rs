@@ -74,6 +74,16 @@ impl Journal {
         Ok(Self::unread(db, path))
     }
 
+    /// One item's records from a journal that has been opened before, without replaying it.
+    pub fn look_up(folder: &Path, key: &ItemKey) -> Result<Vec<Record>> {
+        let path = folder.join(FILE);
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        let (db, _) = connect(&path).map_err(|cause| unusable(&path, cause))?;
+        Self::unread(db, path).records_of(key)
+    }
+
     fn unread(db: Connection, path: PathBuf) -> Self {
         Self { db, redactor: Redactor::default(), replay: Replay { path, state: State::default(), news: None } }
     }

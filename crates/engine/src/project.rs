@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use shipwheel_agents::{Environment, Host, HostSettings, Redactor, SandboxSettings};
-use shipwheel_core::ids::Oid;
+use shipwheel_core::event::Record;
+use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::text::{short_fingerprint, slug};
 
 use crate::config::{self, Config};
@@ -63,6 +64,10 @@ impl Project {
 
     pub fn journal_to_read(&self) -> Result<Journal> {
         Journal::open_to_read(&self.journal_dir())
+    }
+
+    pub fn records_of(&self, key: &ItemKey) -> Result<Vec<Record>> {
+        Journal::look_up(&self.journal_dir(), key)
     }
 
     pub fn is_engine_running(&self) -> bool {

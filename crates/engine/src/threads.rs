@@ -9,6 +9,16 @@ pub fn spawn<'s>(scope: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) -> R
     Builder::new().spawn_scoped(scope, work).map(drop).map_err(Error::NoThread)
 }
 
+/// Does two things at once.
+pub(crate) fn both<A: Send, B>(
+    one: impl FnOnce() -> Result<A> + Send,
+    other: impl FnOnce() -> Result<B>,
+) -> Result<(A, B)> {
+    let mut first = Err(Error::Bug("a thread did not run".into()));
+    let second = std::thread::scope(|scope| spawn(scope, || first = contain(one)).and_then(|()| other()))?;
+    Ok((first?, second))
+}
+
 /// Turns a panic in `work` into an error.
 pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {

@@ -98,7 +98,10 @@ impl Prompts {
         if diff.since_last_review {
             brief.material("The developer's latest summary", item.dev.summaries.last().map_or("", String::as_str));
         } else {
-            brief.material("The developer's summary", &format!("{}\n{}", account(item, usize::MAX), notes(&item.dev.notes)));
+            brief.material(
+                "The developer's summary",
+                &format!("{}\n{}", account(item, usize::MAX), notes(&item.dev.notes)),
+            );
         }
         let is_said_to_be_fixed =
             |found: &Finding| found.disposition.as_ref().is_some_and(|it| it.action == Action::Fixed);

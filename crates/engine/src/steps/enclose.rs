@@ -26,7 +26,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn stage_with_documents(&mut self, tree: &Oid, base: &Oid, message: &str) -> Result<Enclosed> {
         let shop = self.shop;
         let Some(folder) = Folder::of(shop.project, self.item)? else { return Ok(Enclosed::NoDocuments) };
-        let records = shop.project.journal_to_read()?.records_of(&self.item.key)?;
+        let records = shop.project.records_of(&self.item.key)?;
         let documented = match self.add_documents(tree, folder.frozen(&records, shop.host.redactor())?) {
             // Such as a folder that is a link, or is in a submodule.
             Err(Error::Git { output, .. }) => return Ok(Enclosed::Refused(format!("git cannot add them: {output}"))),

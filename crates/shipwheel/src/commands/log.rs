@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
     let key = Survey::of(&project)?.item(&args.id)?.key.clone();
-    let (records, transcripts) = (project.journal_to_read()?.records_of(&key)?, transcripts_dir(&project, &key));
+    let (records, transcripts) = (project.records_of(&key)?, transcripts_dir(&project, &key));
     session.print(&json!({"id": args.id, "events": records, "transcripts": transcripts.to_string_lossy()}), || {
         let (mut state, zone) = (State::default(), TimeZone::system());
         let lines = records.iter().filter_map(|record| {

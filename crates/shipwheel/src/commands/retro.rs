@@ -29,7 +29,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     };
     let progress = Progress;
     let retro = retro::request(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
-    let text = templates.render(Document::Retro, &project.journal_to_read()?.records_of(&item.key)?)?;
+    let text = templates.render(Document::Retro, &project.records_of(&item.key)?)?;
     let mut document = json!(retro);
     (document["id"], document["text"]) = (json!(item.task.id), json!(text));
     // Earlier retros of the item follow the first rule, and the linter's settings are for files.

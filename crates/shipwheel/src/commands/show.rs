@@ -31,7 +31,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     }
     let survey = Survey::of(&project)?;
     let item = survey.item(&args.id)?;
-    let records = project.journal_to_read()?.records_of(&item.key)?;
+    let records = project.records_of(&item.key)?;
     let templates = Templates::load(&project.repo.checkout)?;
     if let Some(name) = args.document {
         let known = || {
