@@ -164,10 +164,10 @@ fn stacking_takes_only_an_idle_slot_unless_the_chain_is_what_the_run_waits_for()
     let stacks_beside = |others: usize| {
         let chain = [task("1", &[]), task("2", &["1"]), task("3", &["2"]), task("4", &["3"])];
         let mut sim = Sim::new(chain.into_iter().chain((0..others).map(|other| numbered(5 + other, []))));
-        sim.rules.jobs = 2;
+        sim.rules.jobs = 3;
         sim.run().times("2", "dev")[0] < sim.times("1", "land")[0]
     };
-    assert_eq!((stacks_beside(1), stacks_beside(5)), (true, false));
+    assert_eq!((stacks_beside(2), stacks_beside(8)), (true, false));
 }
 
 #[test]
