@@ -16,6 +16,7 @@ mod levers;
 mod outages;
 mod own_changes;
 mod planning;
+mod pty;
 mod real;
 mod real_agents;
 mod real_planning;

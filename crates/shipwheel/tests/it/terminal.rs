@@ -1,51 +1,19 @@
 //! What a person sees, through a pseudo-terminal and through a pipe.
 
-use std::fs::File;
-use std::io::Read;
-use std::process::Child;
-use std::sync::{Arc, Mutex};
-use std::thread::JoinHandle;
-
 use console::measure_text_width;
-use rustix::fs::{Mode, OFlags};
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{Winsize, tcsetwinsize};
 
+use crate::pty::Pty;
 use crate::world::{World, wait_until};
 
 const SLOW_DEV: &str = "dev() { await go; work; finished; }";
 
-/// The binary with a pseudo-terminal as its stdout and stderr.
-struct Window {
-    child: Child,
-    output: Arc<Mutex<Vec<u8>>>,
-    reader: Option<JoinHandle<()>>,
+fn open_window(world: &World, args: &[&str], env: &[(&str, &str)], size: (u16, u16)) -> Pty {
+    let mut command = world.shipwheel(args);
+    command.env("TERM", "xterm").envs(env.iter().copied());
+    Pty::watched(command, size)
 }
 
-impl Window {
-    fn open(world: &World, args: &[&str], env: &[(&str, &str)], (ws_col, ws_row): (u16, u16)) -> Self {
-        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let slave = rustix::fs::open(pty::ptsname(&master, []).unwrap(), flags, Mode::empty()).unwrap();
-        tcsetwinsize(&slave, Winsize { ws_col, ws_row, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-        let mut command = world.shipwheel(args);
-        command.env("TERM", "xterm").envs(env.iter().copied()).stdout(slave.try_clone().unwrap()).stderr(slave);
-
-        let output = Arc::new(Mutex::new(Vec::new()));
-        let (mut master, mut buffer, written) = (File::from(master), [0; 4096], output.clone());
-        let reader = std::thread::spawn(move || {
-            while let Ok(count @ 1..) = master.read(&mut buffer) {
-                written.lock().unwrap().extend(&buffer[..count]);
-            }
-        });
-        Self { child: command.spawn().unwrap(), output, reader: Some(reader) }
-    }
-
-    fn raw(&self) -> String {
-        String::from_utf8_lossy(&self.output.lock().unwrap()).into()
-    }
-
+impl Pty {
     /// The lines that a terminal would hold by now, scrolled ones included.
     fn lines(&self) -> Vec<String> {
         let (mut lines, mut row, raw) = (vec![String::new()], 0, self.raw());
@@ -75,18 +43,6 @@ impl Window {
         });
         board
     }
-
-    fn finish(&mut self) -> Option<i32> {
-        wait_until(|| self.child.try_wait().unwrap().is_some());
-        self.reader.take().unwrap().join().unwrap();
-        self.child.wait().unwrap().code()
-    }
-}
-
-impl Drop for Window {
-    fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).unwrap();
-    }
 }
 
 fn has_colour(raw: &str) -> bool {
@@ -96,9 +52,9 @@ fn has_colour(raw: &str) -> bool {
 #[test]
 fn a_run_and_its_follower_show_the_same_board_and_leave_only_the_events() {
     let world = World::new(SLOW_DEV);
-    let mut run = Window::open(world.issue(1, "Do it."), &["loop"], &[], (100, 24));
+    let mut run = open_window(world.issue(1, "Do it."), &["loop"], &[], (100, 24));
     run.board_with("dev is implementing");
-    let mut follower = Window::open(&world, &["status", "--follow"], &[], (100, 24));
+    let mut follower = open_window(&world, &["status", "--follow"], &[], (100, 24));
     for window in [&run, &follower] {
         let board = window.board_with("dev is implementing");
         assert!(board[0].contains("0/1 done") && board[1].starts_with("1 dev      r1"), "{board:#?}");
@@ -120,7 +76,7 @@ fn a_follower_sees_what_a_real_agent_is_doing() {
     let _model = world.real_agents(|turn| vec![turn.shell("sleep 1000")]);
     let running = world.configure("[roles]\ndev = 'claude'").start(&["goal", "Do it"]);
     wait_until(|| world.run(&["status", "--json"]).json()["engine_running"] == true);
-    let board = Window::open(&world, &["status", "--follow"], &[], (100, 24)).board_with("sleep 1000");
+    let board = open_window(&world, &["status", "--follow"], &[], (100, 24)).board_with("sleep 1000");
     assert!(board[1].starts_with("goal-1 dev      r1"), "{board:#?}");
     world.run(&["stop"]).exits(0);
     running.finish().exits(130).says("sleep 1000");
@@ -132,7 +88,7 @@ fn a_small_window_without_colour_holds_wide_titles_and_more_items_than_rows() {
     for id in 1..=6 {
         world.write(&format!(".shipwheel/issues/{id}.md"), &format!("# {}\x1b]0;x\x07\n", "重试".repeat(30)));
     }
-    let mut window = Window::open(&world, &["loop", "--jobs", "6"], &[("NO_COLOR", "1")], (70, 7));
+    let mut window = open_window(&world, &["loop", "--jobs", "6"], &[("NO_COLOR", "1")], (70, 7));
     let board = window.board_with("and 3 more");
     assert!(board.len() == 5 && board[1].contains("重试"), "{board:#?}");
     assert!(board.iter().all(|line| measure_text_width(line) < 70), "{board:#?}");
@@ -144,7 +100,7 @@ fn a_small_window_without_colour_holds_wide_titles_and_more_items_than_rows() {
 #[test]
 fn a_dumb_terminal_and_a_pipe_get_plain_lines() {
     let world = World::new("");
-    let mut window = Window::open(&world, &["goal", "Do it"], &[("TERM", "dumb")], (80, 24));
+    let mut window = open_window(&world, &["goal", "Do it"], &[("TERM", "dumb")], (80, 24));
     assert_eq!(window.finish(), Some(0));
     for output in [window.raw(), world.run(&["goal", "Do more"]).exits(0).stderr] {
         assert!(output.contains("] dev is implementing") && !output.contains('\x1b'), "{output}");
