@@ -5,8 +5,7 @@ use std::fs;
 use shipwheel_core::role::Role;
 
 use crate::real::finished;
-use crate::repositories::executable;
-use crate::world::{World, wait_until, write};
+use crate::world::{World, executable, wait_until, write};
 
 const TOKEN: &str = "made-up-forge-token-1";
 const IN_DOTENV: &str = "made-up-database-password-2";

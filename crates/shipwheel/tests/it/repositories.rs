@@ -1,41 +1,19 @@
 //! Repositories as people have them: each works, or stops before any agent is paid.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use shipwheel_testkit::forge::report_skipped;
 
-use crate::world::{World, write};
+use crate::world::{World, executable};
 
 impl World {
-    /// Runs a script in the repository, as the user would.
-    pub fn sh(&self, script: &str) -> String {
-        let output = self.command("sh").args(["-ec", script]).output().unwrap();
-        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim_end().into()
-    }
-
-    /// Commits a test that runs `script`.
-    pub fn test(&self, script: &str) -> &Self {
-        self.write("tests/more_test.sh", &format!("set -e\n{script}\n")).commit()
-    }
-
-    /// The files that the last commit changed.
-    pub fn last_files(&self) -> String {
-        self.git(&["-c", "core.quotePath=false", "show", "--format=", "--name-only"]).replace('\n', " ")
-    }
-
     #[track_caller]
     fn is_refused(&self, command: &[&str], cause: &str) {
         self.run(command).exits(2).says(cause).says("hint:");
         assert!(self.calls().is_empty());
     }
-}
-
-pub fn executable(path: &Path, script: &str) {
-    write(path, &format!("#!/bin/sh\n{script}\n"));
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]

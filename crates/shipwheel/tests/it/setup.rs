@@ -1,11 +1,9 @@
 //! `init`, `doctor` and `completions`.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::Value;
 use shipwheel_testkit::model::path_with_agents;
 
-use crate::world::{Ran, Running, World, wait_until, write};
+use crate::world::{Ran, Running, World, executable, wait_until};
 
 /// The entries of `doctor --json` that have this name, as "status: detail".
 fn checkups(ran: &Ran, name: &str) -> Vec<String> {
@@ -18,9 +16,7 @@ fn checkups(ran: &Ran, name: &str) -> Vec<String> {
 
 /// Puts a script first on PATH.
 fn install(world: &mut World, name: &str, script: &str) {
-    let path = world.home.join("bin").join(name);
-    write(&path, &format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+    executable(&world.home.join("bin").join(name), script);
     world.env = vec![("PATH".into(), format!("{}/bin:/usr/bin:/bin", world.home.display()))];
 }
 

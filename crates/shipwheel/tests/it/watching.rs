@@ -7,7 +7,7 @@ use crate::world::{World, wait_until};
 const STATE: &str = ".loop-state.json";
 
 fn journal_length(world: &World) -> i64 {
-    let journal = rusqlite::Connection::open(world.repo.join(".git/shipwheel/journal.db")).unwrap();
+    let journal = rusqlite::Connection::open(world.journal_file()).unwrap();
     journal.query_row("SELECT max(seq) FROM events", [], |row| row.get(0)).unwrap()
 }
 

@@ -1,6 +1,7 @@
 //! A throw-away home and repository, with a scripted agent behind the command back end.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -164,6 +165,27 @@ impl World {
         let trailers = self.git(&["log", "--reverse", "--format=%(trailers:key=Shipwheel-Item,valueonly)"]);
         trailers.lines().filter_map(|key| key.split(':').nth(1)).map(Into::into).collect()
     }
+
+    pub fn journal_file(&self) -> PathBuf {
+        self.repo.join(".git/shipwheel/journal.db")
+    }
+
+    /// Runs a script in the repository, as the user would.
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.command("sh").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().into()
+    }
+
+    /// Commits a test that runs `script`.
+    pub fn test(&self, script: &str) -> &Self {
+        self.write("tests/more_test.sh", &format!("set -e\n{script}\n")).commit()
+    }
+
+    /// The files that the last commit changed.
+    pub fn last_files(&self) -> String {
+        self.git(&["-c", "core.quotePath=false", "show", "--format=", "--name-only"]).replace('\n', " ")
+    }
 }
 
 impl Running {
@@ -244,4 +266,9 @@ fn holds_in_time(mut condition: impl FnMut() -> bool) -> bool {
 pub fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
+}
+
+pub fn executable(path: &Path, script: &str) {
+    write(path, &format!("#!/bin/sh\n{script}\n"));
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }

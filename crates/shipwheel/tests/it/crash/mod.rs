@@ -63,10 +63,6 @@ impl World {
         wait_until(|| !fs::read_dir("/proc").unwrap().flatten().any(|process| is_ours(process.path())));
     }
 
-    fn journal_file(&self) -> PathBuf {
-        self.repo.join(".git/shipwheel/journal.db")
-    }
-
     /// The agent turns that ended, whether or not the journal heard of it.
     fn receipts(&self) -> usize {
         let files = files_under(&self.repo.join(".git/shipwheel/transcripts"));
