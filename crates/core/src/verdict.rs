@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::failure::{Failure, FailureClass};
+use crate::failure::Failure;
 
 /// The JSON Schema of a verdict, self-contained and without the `$schema` key that Claude Code refuses.
 pub fn schema<V: JsonSchema>() -> Value {
@@ -21,8 +21,7 @@ pub fn schema<V: JsonSchema>() -> Value {
 }
 
 pub fn parse<V: DeserializeOwned>(answer: Value) -> Result<V, Failure> {
-    let bad =
-        |why: String| Failure::new(FailureClass::BadVerdict, format!("the answer does not fit the schema: {why}"));
+    let bad = |why: String| Failure::bad_verdict(format!("the answer does not fit the schema: {why}"));
     // Serde would read a struct from a list, and `[[]]` must not pass for a review with no findings.
     if !answer.is_object() {
         return Err(bad("it is not an object".into()));
@@ -220,6 +219,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::failure::FailureClass;
 
     #[test]
     fn an_empty_or_garbled_review_is_a_bad_verdict() {

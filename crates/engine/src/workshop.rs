@@ -26,8 +26,6 @@ use crate::project::Project;
 use crate::supplies::Supplies;
 use crate::worktree::ignore_pattern;
 
-const ROLES: [Role; 6] = [Role::Dev, Role::Predict, Role::Review, Role::Qa, Role::Diagnose, Role::Retro];
-
 pub struct Workshop<'a> {
     pub project: &'a Project,
     pub repo: Repo,
@@ -55,7 +53,8 @@ impl<'a> Workshop<'a> {
     /// Finds out, before any money is spent, whatever would stop the work.
     pub fn open(project: &'a Project, lock: &EngineLock, state: &State, accepts_red_base: bool) -> Result<Self> {
         let (base, tip) = project.base()?;
-        let cast = Cast::new(project, &ROLES)?;
+        let roles: Vec<_> = Role::ALL.into_iter().filter(|role| role.is_in_a_run()).collect();
+        let cast = Cast::new(project, &roles)?;
         if project.config.checks.is_empty() {
             let hint =
                 "name the command that tests this project in .shipwheel/config.toml:\n[checks]\ntest = \"make test\"";
