@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use shipwheel_core::event::{Entry, Event, Head, Outcome, Record};
+use shipwheel_core::event::{Entry, Event, Head, Outcome};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::own::{Errand, Submission};
 use shipwheel_core::state::State;
-use shipwheel_core::text::{fingerprint, head};
+use shipwheel_core::text::{head, short_fingerprint};
 
 use super::checkout::{self, Position};
 use super::{FOLDER, Scope, intent, keep, lineage};
@@ -55,7 +55,9 @@ impl<'a> Desk<'a> {
         let id = intent::id(&checkout::branch(repo)?);
         self.notice_landing(&id)?;
         let earlier = self.journal.state().find(&id).map(AsRef::as_ref).filter(|item| item.takes_submissions());
-        earlier.map_or(Ok(()), |item| keep::restore(project, item))?;
+        if let Some(item) = earlier {
+            keep::restore(project, item)?;
+        }
 
         let snapshot = checkout::snapshot(project)?;
         let takes_commits = scope.committed || errand == Errand::Land;
@@ -69,7 +71,9 @@ impl<'a> Desk<'a> {
             }
             None => {
                 let moved = lineage::moved_here(repo, self.journal.state(), &id, &head)?;
-                moved.map_or(Ok(()), |item| keep::restore(project, item))?;
+                if let Some(item) = moved {
+                    keep::restore(project, item)?;
+                }
                 moved
             }
         };
@@ -100,9 +104,7 @@ impl<'a> Desk<'a> {
         }
         let Some(commit) = shipped.get(&item.key) else { return Ok(()) };
         let outcome = Outcome::Shipped { commit: commit.clone() };
-        let unrecorded = state.items().filter(|item| {
-            shipped.get(&item.key) == Some(commit) && !item.outcome.as_ref().is_some_and(Outcome::frees_dependants)
-        });
+        let unrecorded = state.items().filter(|item| shipped.get(&item.key) == Some(commit) && !item.is_done());
         let ended = unrecorded.map(|item| (Some(item.key.clone()), Event::Ended { outcome: outcome.clone() }));
         self.journal.append(ended.collect::<Vec<_>>())
     }
@@ -149,8 +151,8 @@ impl<'a> Desk<'a> {
 
         let messages = intent::messages(repo, &at.fork, &at.tip)?;
         let fresh = || {
-            let unique = fingerprint(format!("{} {}", work.commit, self.journal.state().seq));
-            ItemId::new(&format!("{}@{}", at.branch, &unique[..8]))
+            let unique = short_fingerprint(format!("{} {}", work.commit, self.journal.state().seq));
+            ItemId::new(&format!("{}@{unique}", at.branch))
         };
         let lineage = continued.and_then(|item| item.task.key_id.clone()).unwrap_or_else(fresh);
         let task = intent::task(&at.branch, lineage, issue.as_ref().map(|issue| &*issue.task), &messages);
@@ -189,9 +191,7 @@ impl<'a> Desk<'a> {
     /// The state that handing this in would lead to.
     pub fn foresee(&self, handover: &Handover) -> State {
         let mut state = self.journal.state().clone();
-        for (item, event) in handover.entries.iter().cloned() {
-            state.apply(&Record { seq: state.seq, at: 0, item, event });
-        }
+        state.suppose(handover.entries.iter().cloned());
         state
     }
 
