@@ -42,7 +42,9 @@ fn a_lesson_is_added_shown_forgotten_and_restored() {
 fn a_kill_at_any_point_of_an_eviction_keeps_the_cap_and_the_change_whole() {
     for point in 1.. {
         let world = World::bare();
-        fill(&world, 8);
+        // This makes the journal, whose creation has crash points of its own.
+        fill(&world, 9);
+        world.run(&["memory", "forget", "rule-8"]).exits(0);
         let mut add = world.shipwheel(&["memory", "add", "New."]);
         let was_killed = !add.env("SHIPWHEEL_FAILPOINT", point.to_string()).output().unwrap().status.success();
         assert!(memory_files(&world).len() <= 8);
