@@ -30,7 +30,7 @@ pub const PROJECT_FILE: &str = ".shipwheel/config.toml";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// How many items are worked on at once, from 1 to 1000.
+    /// How many agents run at once, from 1 to 1000.
     #[serde(deserialize_with = "values::count")]
     pub jobs: usize,
     /// The branch that work lands on, such as "main". Unset, it is the branch checked out; with a forge, its default branch.
