@@ -44,9 +44,12 @@ pub fn skip_landed_commits(repo: &Repo, state: &State, at: &mut Position) -> Res
 /// On the base, a commit takes work out of sight. Work that the gate blocks stays in sight for as long as all that has
 /// happened since, committed or in `snapshot`, touches its files.
 pub fn keep_blocked_commits(repo: &Repo, item: &Item, snapshot: &Oid, at: &mut Position) -> Result<()> {
-    let Some(Submission { head, .. }) = item.own.submission.as_ref().filter(|_| item.is_blocked_by_gate()) else {
+    let Some(Submission { head, tip, .. }) = &item.own.submission else { return Ok(()) };
+    // A fix that has passed, and is still to be committed, is not reviewed afresh.
+    let is_as_reviewed = head.commit != *tip && (tip, &head.tree) == (&at.tip, snapshot);
+    if !item.is_blocked_by_gate() && !is_as_reviewed {
         return Ok(());
-    };
+    }
     if at.branch != at.base || at.is_partial || head.fork == at.tip || !contains(repo, &at.tip, &head.fork)? {
         return Ok(());
     }

@@ -80,8 +80,9 @@ fn committing_blocked_work_on_the_base_does_not_close_its_findings() {
     let world = World::new(STRICT);
     world.write("a.txt", "the wrong answer\n").run(&["review"]).exits(1);
     world.commit().run(&["review"]).exits(1).says("F1");
-    world.write("a.txt", "the right answer\n").commit().run(&["review"]).exits(0).says("F1 fixed");
-    world.run(&["review"]).exits(0).says("Nothing to review");
+    world.write("a.txt", "the right answer\n").run(&["review"]).exits(0).says("F1 fixed");
+    world.run(&["review"]).exits(0).says("F1 fixed");
+    world.commit().run(&["review"]).exits(0).says("Nothing to review");
     assert_eq!(world.calls().len(), 2);
 }
 
