@@ -90,6 +90,6 @@ impl Worktree {
     }
 
     pub fn noted(&self, name: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&files::read(&self.admin.join(name))?.unwrap_or_default()).into())
+        files::read_lossy(&self.admin.join(name))
     }
 }

@@ -3,7 +3,7 @@
 //! It borrows the real objects and has a copy of the refs. Confined code may commit, stash and configure in it, and
 //! is not disturbed when the user's git replaces `config` or `packed-refs`. The engine takes only files from a worktree.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::Oid;
@@ -36,8 +36,7 @@ impl Worktree {
             fs::write(private.join(name), content).at(&private)?;
         }
         // Git tells from the index's age which entries it cannot trust.
-        let (index, copy) = (self.admin.join("index"), private.join("index"));
-        fs::copy(&index, &copy).and_then(|_| File::open(&copy)?.set_modified(index.metadata()?.modified()?)).at(&copy)
+        files::copy_with_age(&self.admin.join("index"), &private.join("index"))
     }
 
     /// A file in it, if confined code has left it a plain file.
