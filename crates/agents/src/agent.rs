@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use shipwheel_core::failure::{Failure, Usage};
+use shipwheel_core::failure::Failure;
 use shipwheel_core::role::Role;
+use shipwheel_core::usage::Usage;
 
 use crate::{Cancel, Environment, Provider};
 

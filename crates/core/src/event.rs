@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::evolve::event::Evolved;
-use crate::failure::{Failure, FailureClass, Usage};
+use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemKey, Oid};
 use crate::inspect::Measure;
 use crate::own::Submission;
@@ -14,6 +14,7 @@ use crate::planning::split::ProposedSplit;
 use crate::proposal::{ForgeEvent, ForgeStep};
 use crate::role::Role;
 use crate::task::{Lane, Task};
+use crate::usage::Usage;
 use crate::verdict::{DevVerdict, Diagnosis, Notes, Prediction, ReviewVerdict};
 
 /// Milliseconds since the Unix epoch.

@@ -1,4 +1,4 @@
-//! What went wrong in a step, and what an agent's turn cost.
+//! What went wrong in a step.
 
 use serde::{Deserialize, Serialize};
 
@@ -63,30 +63,5 @@ impl Failure {
     /// An answer that does not count. The agent is told why, and asked again.
     pub fn bad_verdict(why: impl Into<String>) -> Self {
         Self::new(FailureClass::BadVerdict, why)
-    }
-}
-
-/// The token cap that stands in for a dollar where a back end reports no cost.
-pub const TOKENS_PER_USD: f64 = 400_000.0;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub cost_usd: f64,
-    /// Tokens of turns that reported no cost.
-    #[serde(default)]
-    pub unpriced_tokens: u64,
-}
-
-impl Usage {
-    /// What counts against the money limits.
-    pub fn charged_usd(self) -> f64 {
-        self.cost_usd + self.unpriced_tokens as f64 / TOKENS_PER_USD
-    }
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.cost_usd += other.cost_usd;
-        self.unpriced_tokens = self.unpriced_tokens.saturating_add(other.unpriced_tokens);
     }
 }

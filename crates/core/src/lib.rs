@@ -28,4 +28,5 @@ pub mod state;
 pub mod status;
 pub mod task;
 pub mod text;
+pub mod usage;
 pub mod verdict;

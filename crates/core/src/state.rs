@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use crate::event::{Entry, Event, Millis, Outcome, Record};
 use crate::evolve::Evolution;
-use crate::failure::{Failure, FailureClass, Usage};
+use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
 use crate::proposal::{FORGE, ForgeEvent};
+use crate::usage::Usage;
 
 /// Longer than any one call to a forge can take to fail.
 const FORGE_RECOVERED_AFTER: Millis = 10 * 60 * 1000;

@@ -10,6 +10,7 @@ use crate::plan::{Blocker, Plan, Reach};
 use crate::proposal::ForgeStep;
 use crate::state::{Run, State};
 use crate::task::{Lane, Standing, TaskKind};
+use crate::usage::rounded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,8 +96,7 @@ fn row(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> Row {
         lane: item.lane,
         depends_on: item.task.depends_on.clone(),
         branch: item.branch(),
-        // Sums of cents in binary fractions end in noise.
-        cost_usd: (item.usage.cost_usd * 1e6).round() / 1e6,
+        cost_usd: rounded(item.usage.cost_usd),
         reason,
         blocker,
         question: item.question.clone().filter(|_| status == Status::Waiting),

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use shipwheel_agents::brief::{Brief, Prompts};
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply};
 use shipwheel_core::event::{Event, Millis, Record};
-use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
@@ -19,6 +19,7 @@ use shipwheel_core::rules::Rules;
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 use shipwheel_core::text::fingerprint;
+use shipwheel_core::usage::Usage;
 use shipwheel_core::{recovery, verdict};
 
 use crate::cast::Cast;

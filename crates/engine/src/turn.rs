@@ -7,11 +7,12 @@ use serde_json::Value;
 use shipwheel_agents::brief::Brief;
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
 use shipwheel_core::event::Event;
-use shipwheel_core::failure::{Failure, Usage};
+use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{fingerprint, slug};
+use shipwheel_core::usage::Usage;
 use shipwheel_core::verdict;
 
 use crate::error::{At, Result};

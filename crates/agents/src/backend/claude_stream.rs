@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::usage::Usage;
 
 use super::{Stream, answer_in, events, failed, weighted_tokens};
 use crate::Outcome;

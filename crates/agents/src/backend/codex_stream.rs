@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 use serde_json::Value;
-use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::usage::Usage;
 
 use super::{Stream, answer_in, events, strict, weighted_tokens};
 use crate::Outcome;

@@ -1,7 +1,8 @@
 //! Any program as an agent: one JSON object in, one line of JSON out.
 
 use serde_json::{Value, json};
-use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::usage::Usage;
 
 use super::{Context, Invocation, Stream};
 use crate::Outcome;

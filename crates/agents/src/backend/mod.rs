@@ -12,8 +12,9 @@ use std::io;
 
 use jiff::SignedDuration;
 use serde_json::Value;
-use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::text;
+use shipwheel_core::usage::Usage;
 
 use self::transcript::Transcript;
 use crate::process::lines::{Lines, Tail};

@@ -13,6 +13,7 @@ use crate::item::Item;
 use crate::ledger::{Finding, FindingStatus, Source};
 use crate::state::State;
 use crate::text::{head, one_line};
+use crate::usage::rounded;
 use crate::verdict::{Category, Prediction, Severity, or_default};
 
 /// As much of a proposal as the record of it keeps.
@@ -276,7 +277,7 @@ impl Facts {
             outcome: outcome.into(),
             rounds: item.round,
             dev_turns: item.dev.summaries.len(),
-            cost_usd: super::stats::rounded(item.usage.cost_usd),
+            cost_usd: rounded(item.usage.cost_usd),
             predictions: predictions.collect(),
             findings: findings.collect(),
             setbacks: setbacks.to_vec(),

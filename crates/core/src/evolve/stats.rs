@@ -10,12 +10,12 @@ use super::calibration::{BlindSpot, blind_spots, foreseen_by, hits};
 use super::retro::Cause;
 use super::setback::Kind;
 use crate::event::Millis;
-use crate::failure::Usage;
 use crate::ids::ItemId;
 use crate::item::Item;
 use crate::ledger::{FindingStatus, Source};
 use crate::role::Role;
 use crate::state::State;
+use crate::usage::{Usage, rounded};
 
 /// `over_time` has at most this many rows.
 const PERIODS: usize = 10;
@@ -255,9 +255,4 @@ impl std::ops::AddAssign for Effort {
         self.unpriced_tokens = self.unpriced_tokens.saturating_add(other.unpriced_tokens);
         self.seconds = rounded(self.seconds + other.seconds);
     }
-}
-
-/// Sums of cents in binary fractions end in noise.
-pub(super) fn rounded(number: f64) -> f64 {
-    (number * 1e6).round() / 1e6
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::event::{Candidate, CheckResult, Head, Layer, Outcome, Question, Step};
-use crate::failure::{Failure, FailureClass, Usage};
+use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemKey, Oid};
 use crate::ledger::{Finding, Ledger};
 use crate::own::OwnWork;
@@ -19,6 +19,7 @@ use crate::planning::Planning;
 use crate::proposal::Proposal;
 use crate::role::Role;
 use crate::task::{Lane, Task};
+use crate::usage::Usage;
 use crate::verdict::{Diagnosis, Notes, Prediction, ReviewVerdict};
 
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use shipwheel_core::event::{Candidate, CheckResult, Event, Head, Layer, Millis, Outcome, Record, Step};
 use shipwheel_core::evolve::event::Evolved;
 use shipwheel_core::evolve::retro::{Facts, Retro};
-use shipwheel_core::failure::{Failure, FailureClass, Usage};
+use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::inspect::Measure;
 use shipwheel_core::item::Item;
@@ -19,6 +19,7 @@ use shipwheel_core::schedule::decide;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row, Status};
 use shipwheel_core::task::Task;
+use shipwheel_core::usage::Usage;
 use shipwheel_core::verdict::{Cause, Diagnosis};
 
 use crate::replies::{self, Reply};

@@ -7,6 +7,7 @@ use serde::Serialize;
 use shipwheel_core::state::{RunError, State};
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
+use shipwheel_core::usage::rounded;
 
 use super::advice::{command_to_resume, next_step};
 use super::plain;
@@ -49,7 +50,7 @@ pub struct Items<'a> {
 
 impl<'a> Items<'a> {
     pub fn new(items: &'a [Row]) -> Self {
-        let cost_usd = dollars(items.iter().fold(0.0, |sum, row| sum + row.cost_usd));
+        let cost_usd = rounded(items.iter().fold(0.0, |sum, row| sum + row.cost_usd));
         Self { items, cost_usd, run_cost_usd: None, paused: None, run_error: None, engine_running: None, state: None }
     }
 
@@ -57,7 +58,7 @@ impl<'a> Items<'a> {
     pub fn after_run(items: &'a [Row], state: &'a State) -> Self {
         let run = &state.run;
         Self {
-            run_cost_usd: run.started_at.map(|_| dollars(run.usage.cost_usd)),
+            run_cost_usd: run.started_at.map(|_| rounded(run.usage.cost_usd)),
             paused: run.pause.as_deref(),
             run_error: run.error.as_ref(),
             state: Some(state),
@@ -190,9 +191,4 @@ fn some_of(names: &[String]) -> String {
         Some((named, rest)) if !rest.is_empty() => format!("{} and {} more", named.join(", "), rest.len()),
         _ => names.join(", "),
     }
-}
-
-/// Sums of cents in binary fractions end in noise.
-fn dollars(sum: f64) -> f64 {
-    (sum * 1e6).round() / 1e6
 }

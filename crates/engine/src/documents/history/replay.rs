@@ -7,6 +7,7 @@ use shipwheel_core::evolve::retro::Retro;
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Ledger;
 use shipwheel_core::task::Lane;
+use shipwheel_core::usage::rounded;
 use shipwheel_core::verdict::{DevVerdict, Disposition, ReviewVerdict, names};
 
 use super::judgement::{AddedTests, Gate, Hearing, Judgement};
@@ -130,7 +131,7 @@ impl Replay {
             notes: item.dev.notes,
             waiting: item.question.map(|question| question.text).or(item.parked),
             outcome: item.outcome,
-            cost_usd: (item.usage.cost_usd * 1e6).round() / 1e6,
+            cost_usd: rounded(item.usage.cost_usd),
         }
     }
 }
