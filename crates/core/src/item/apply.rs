@@ -196,18 +196,19 @@ impl Item {
 
     fn take_answer(&mut self, text: &str) {
         let Some(question) = self.question.take() else { return };
-        let declined = match (question.kind, text == YES) {
-            (QuestionKind::Interview, _) => return,
-            (QuestionKind::Rounds, true) => return self.counters.went_on = true,
-            (QuestionKind::Budget, true) => return self.budget_from = self.usage.charged_usd(),
-            (QuestionKind::Hold, true) => {
-                return self.hold_approved = self.head.as_ref().map(|head| head.commit.clone());
-            }
-            (QuestionKind::Rounds, false) => format!("you stopped it after round {}", self.round),
-            (QuestionKind::Budget, false) => "you declined to spend more on it".into(),
-            (QuestionKind::Hold, false) => "you declined its change to held paths".into(),
-        };
-        self.end(Outcome::Failed { class: None, reason: declined });
+        match (question.kind, text == YES) {
+            (QuestionKind::Interview, _) => {}
+            (QuestionKind::Rounds, true) => self.counters.went_on = true,
+            (QuestionKind::Rounds, false) => self.decline(format!("you stopped it after round {}", self.round)),
+            (QuestionKind::Budget, true) => self.budget_from = self.usage.charged_usd(),
+            (QuestionKind::Budget, false) => self.decline("you declined to spend more on it".into()),
+            (QuestionKind::Hold, true) => self.hold_approved = self.head.as_ref().map(|head| head.commit.clone()),
+            (QuestionKind::Hold, false) => self.decline("you declined its change to held paths".into()),
+        }
+    }
+
+    fn decline(&mut self, reason: String) {
+        self.end(Outcome::Failed { class: None, reason });
     }
 
     fn waive(&mut self, id: &str, why: &str) {

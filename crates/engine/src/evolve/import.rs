@@ -115,7 +115,9 @@ fn parts(body: &str) -> Vec<String> {
             is_complete = false;
         }
         is_complete |= paragraph.lines().any(|line| label(line).starts_with("how to apply"));
-        rules.last_mut().into_iter().for_each(|rule| *rule += &format!("{}\n\n", paragraph.trim_matches('\n')));
+        if let Some(rule) = rules.last_mut() {
+            *rule += &format!("{}\n\n", paragraph.trim_matches('\n'));
+        }
     }
     let mut parts: Vec<String> = Vec::new();
     for rule in rules {

@@ -230,6 +230,8 @@ fn queue(
         }
         _ => {}
     }
-    landed.map_or(Ok(()), |item| keep::save(project, &item))?;
+    if let Some(item) = landed {
+        keep::save(project, &item)?;
+    }
     Ok(report)
 }

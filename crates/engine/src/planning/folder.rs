@@ -28,7 +28,9 @@ pub fn preflight(project: &Project) -> Result<()> {
 pub fn mirror_features(project: &Project, journal: &Journal, news: &[News]) -> Result<()> {
     let keys: BTreeSet<_> = news.iter().filter_map(|news| news.record.item.as_ref()).collect();
     for item in keys.into_iter().filter_map(|key| journal.state().item(key)).filter(|item| is_mirrored(item)) {
-        Folder::of(project, item)?.map_or(Ok(()), |folder| folder.mirror(&journal.records_of(&item.key)?))?;
+        if let Some(folder) = Folder::of(project, item)? {
+            folder.mirror(&journal.records_of(&item.key)?)?;
+        }
     }
     Ok(())
 }

@@ -35,6 +35,7 @@ pub fn review(
     let (path, requirements) = (feature.path(THIRD_PARTY_REVIEW), feature.read(REQUIREMENTS)?);
     let design = feature.read(DESIGN)?.ok_or_else(|| feature.no_design(requirements.is_some()))?;
     let agents = reviewers(project, provider, model)?;
+    // A document that cannot be added to is refused before any agent is paid.
     feature.read(THIRD_PARTY_REVIEW)?;
     let desk = Desk::take(project, feature.idea())?;
     let (mut opinions, mut failure) = (Vec::new(), None);

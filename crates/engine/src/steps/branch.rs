@@ -35,7 +35,11 @@ impl Work<'_, '_> {
                 let ((branch, pushed), head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone())?);
                 let stacked_on = onto.to_vec();
                 self.record(Event::Rebased { branch, head, stacked_on, conflicts: Vec::new() });
-                pushed.filter(|_| onto.is_empty()).into_iter().for_each(|head| self.resume_from(head));
+                if let Some(head) = pushed
+                    && onto.is_empty()
+                {
+                    self.resume_from(head);
+                }
                 Ok(())
             }
         }

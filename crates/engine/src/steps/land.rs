@@ -59,7 +59,9 @@ impl Work<'_, '_> {
         }
         let candidate = self.commit_to_propose(Candidate { commit: staged.commit, base })?;
         self.record(Event::Staged { candidate: Some(candidate) });
-        left_out.into_iter().for_each(|event| self.record(event));
+        if let Some(event) = left_out {
+            self.record(event);
+        }
         Ok(())
     }
 

@@ -30,7 +30,9 @@ impl Work<'_, '_> {
             Outcome::Cancelled => None,
         };
         self.record(spent);
-        failure.into_iter().for_each(|failure| self.record(Evolved::RetroFailed { failure }.into()));
+        if let Some(failure) = failure {
+            self.record(Evolved::RetroFailed { failure }.into());
+        }
         Ok(())
     }
 

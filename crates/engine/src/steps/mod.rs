@@ -52,7 +52,9 @@ pub struct Done<'a> {
 impl Done<'_> {
     /// Frees the worktree, once the entries are in the journal. Until then it stays as it is, for the same turn.
     pub fn release(self) {
-        self.lease.into_iter().for_each(Lease::release);
+        if let Some(lease) = self.lease {
+            lease.release();
+        }
     }
 }
 

@@ -33,7 +33,8 @@ struct Report {
 
 impl Report {
     fn note(&mut self, path: &'static str, is_new: bool) {
-        if is_new { &mut self.created } else { &mut self.kept }.push(path);
+        let list = if is_new { &mut self.created } else { &mut self.kept };
+        list.push(path);
     }
 }
 

@@ -32,8 +32,12 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let text = templates.render(Document::Retro, &project.records_of(&item.key)?)?;
     let mut document = json!(retro);
     (document["id"], document["text"]) = (json!(item.task.id), json!(text));
-    // Earlier retros of the item follow the first rule, and the linter's settings are for files.
-    session
-        .print(&document, || plain(text.split("\n---\n").flat_map(|part| part.split("\n<!--")).next().unwrap_or("")));
+    session.print(&document, || plain(latest(&text)));
     Ok(Exit::Done)
+}
+
+/// Earlier retros of the item follow the first rule, and the linter's settings at the end are for files.
+fn latest(document: &str) -> &str {
+    let before = |text, mark| str::split_once(text, mark).map_or(text, |(before, _)| before);
+    before(before(document, "\n---\n"), "\n<!--")
 }

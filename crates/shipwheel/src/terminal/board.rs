@@ -94,7 +94,8 @@ impl Board {
         let retro = matches!(record.event, Event::Started { step: Step::Retro }).then_some(&Step::Retro);
         let step = item.running.first().or(retro);
         if step.is_none() && is_at_rest(item) {
-            return self.lines.retain(|line| line.key != item.key);
+            self.lines.retain(|line| line.key != item.key);
+            return;
         }
         let is_start = matches!(record.event, Event::Started { .. });
         if is_start && self.lines.iter().all(|line| line.key != item.key) {

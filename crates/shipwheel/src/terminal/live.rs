@@ -85,7 +85,9 @@ impl View {
     }
 
     fn change(&mut self, change: impl FnOnce(&mut Board)) {
-        self.board.as_mut().map(change);
+        if let Some(board) = &mut self.board {
+            change(board);
+        }
         self.is_shared = false;
     }
 }

@@ -51,8 +51,9 @@ impl Replay {
                 self.round(at).turns.push(turn);
             }
             Event::PolishDropped => {
-                let last = self.round(at).turns.last_mut();
-                last.into_iter().for_each(|turn| turn.dropped = turn.duty == Duty::Polish);
+                if let Some(turn) = self.round(at).turns.last_mut() {
+                    turn.dropped = turn.duty == Duty::Polish;
+                }
             }
             Event::Checked { result } => self.round(at).checks.push(result.clone()),
             Event::Waived { finding, why } => {
@@ -171,11 +172,14 @@ fn stages(item: &Item, rounds: &[Round]) -> Vec<Stage> {
             && item.last_step.as_ref().is_some_and(|last| last.name() == name && item.running.contains(last))
     };
     let stage = |name, is_blocked, is_done| {
-        let state = match () {
-            () if is_running(name) => InProgress,
-            () if is_blocked => Blocked,
-            () if is_done => Done,
-            () => Pending,
+        let state = if is_running(name) {
+            InProgress
+        } else if is_blocked {
+            Blocked
+        } else if is_done {
+            Done
+        } else {
+            Pending
         };
         Stage { name, state }
     };
