@@ -55,6 +55,14 @@ impl Error {
         Self::Refused { problem: problem.to_string(), hint: hint.to_string() }
     }
 
+    pub(crate) fn no_commits_on(branch: &str) -> Self {
+        Self::refused(format!("the branch {branch} has no commits yet"), "make a first commit, then run this again")
+    }
+
+    pub(crate) fn no_such_base(branch: &str) -> Self {
+        Self::refused(format!("the base branch {branch} does not exist"), "correct `base` in .shipwheel/config.toml")
+    }
+
     pub fn hint(&self) -> String {
         match self {
             Self::Refused { hint, .. } => hint,

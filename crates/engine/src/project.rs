@@ -88,14 +88,8 @@ impl Project {
         };
         match self.repo.tip(&branch)? {
             Some(tip) => Ok((branch, tip)),
-            None if self.repo.resolve("HEAD")?.is_none() => Err(Error::refused(
-                format!("the branch {branch} has no commits yet"),
-                "make a first commit, then run this again",
-            )),
-            None => Err(Error::refused(
-                format!("the base branch {branch} does not exist"),
-                "correct `base` in .shipwheel/config.toml",
-            )),
+            None if self.repo.resolve("HEAD")?.is_none() => Err(Error::no_commits_on(&branch)),
+            None => Err(Error::no_such_base(&branch)),
         }
     }
 

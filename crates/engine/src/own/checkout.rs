@@ -39,17 +39,11 @@ impl Position {
     /// `asked` is from the command line, and `earlier` is the base that was chosen for this work before.
     pub fn find(project: &Project, asked: Option<&str>, earlier: Option<&str>) -> Result<Self> {
         let (repo, branch) = (&project.repo, branch(&project.repo)?);
-        let tip = repo.resolve("HEAD")?.ok_or_else(|| {
-            Error::refused(
-                format!("the branch {branch} has no commits yet"),
-                "make a first commit, then run this again",
-            )
-        })?;
+        let tip = repo.resolve("HEAD")?.ok_or_else(|| Error::no_commits_on(&branch))?;
         if let Some(base) = project.config.base.as_ref().filter(|_| asked.is_none())
             && tips(repo, base)?.is_empty()
         {
-            let problem = format!("the base branch {base} does not exist");
-            return Err(Error::refused(problem, "correct `base` in .shipwheel/config.toml"));
+            return Err(Error::no_such_base(base));
         }
         let named = asked.map(|name| name.strip_prefix("origin/").unwrap_or(name));
         let chosen = first_branch(repo, named.into_iter().chain(earlier))?;
