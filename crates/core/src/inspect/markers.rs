@@ -10,11 +10,6 @@ fn label(line: &str) -> Option<&str> {
     (rest.starts_with(' ') || (rest.is_empty() && !line.starts_with('|'))).then(|| rest.trim())
 }
 
-/// Whether a line of `text` opens or closes a conflict.
-pub fn has_conflict_marker(text: &str) -> bool {
-    text.lines().any(|line| label(line).is_some())
-}
-
 pub fn adds_conflict_marker(change: &FileChange) -> bool {
     let mut old: HashMap<&str, usize> = HashMap::new();
     for label in change.old_text().lines().filter_map(label) {

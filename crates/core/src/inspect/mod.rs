@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 
 pub use evidence::quote_found;
 pub use held::Policy;
-pub use markers::has_conflict_marker;
 pub use secrets::{SECRET_MARK, is_env_file, mask_secrets};
 
 /// One file of a change, whole, before and after.
@@ -82,6 +81,17 @@ pub struct Measure {
     pub conflict_markers: Vec<String>,
     /// Each private key, token or copied `.env` that the patch adds: where and of what kind, never the value.
     pub secrets: Vec<String>,
+}
+
+impl Measure {
+    /// Whether this has something for the gate that `approved` did not.
+    pub fn raises_more_than(&self, approved: &Measure) -> bool {
+        let is_known = |fingerprint: &String| approved.violations.iter().any(|known| known.fingerprint == *fingerprint);
+        self.held.iter().any(|path| !approved.held.contains(path))
+            || self.secrets.len() > approved.secrets.len()
+            || self.conflict_markers.len() > approved.conflict_markers.len()
+            || self.violations.iter().any(|violation| !is_known(&violation.fingerprint))
+    }
 }
 
 /// Measures a whole patch.

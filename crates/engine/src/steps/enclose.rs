@@ -7,7 +7,6 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::text::tail;
 
 use super::Work;
-use super::land::raises_more_than;
 use super::verify::REASON_BYTES;
 use crate::commit::Committed;
 use crate::error::{At, Error, Result};
@@ -40,7 +39,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             Committed::As(commit) => shop.head(base, commit)?,
             Committed::CodeRefused(failure) | Committed::MessageRefused(failure) => return refused(&failure.message),
         };
-        if raises_more_than(&staged.measure, &self.head()?.measure) {
+        if staged.measure.raises_more_than(&self.head()?.measure) {
             return refused("they are in a held path, or contain a credential or a conflict marker");
         }
         let result = self.check_commit(&staged.commit)?.result;

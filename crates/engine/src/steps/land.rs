@@ -3,7 +3,6 @@
 use shipwheel_core::defuse::defuse_message;
 use shipwheel_core::event::{Candidate, CheckResult, Event, Outcome};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::Measure;
 use shipwheel_core::text::tail;
 
 use super::Work;
@@ -47,7 +46,7 @@ impl Work<'_, '_> {
         };
         // A rename on the base, a hook or a new setting can make this patch touch what the approved one did not.
         let staged = shop.head(&base, commit)?;
-        if raises_more_than(&staged.measure, &head.measure) {
+        if staged.measure.raises_more_than(&head.measure) {
             return self.move_onto(&base, Merged { tree: staged.tree, conflicts: Vec::new() }, &[]);
         }
         let result = self.check_commit(&staged.commit)?.result;
@@ -123,13 +122,4 @@ impl Work<'_, '_> {
         self.record(Event::Ended { outcome });
         Ok(())
     }
-}
-
-/// Whether `staged` has something for the gate that `approved` did not.
-pub(super) fn raises_more_than(staged: &Measure, approved: &Measure) -> bool {
-    let is_known = |fingerprint: &String| approved.violations.iter().any(|known| known.fingerprint == *fingerprint);
-    staged.held.iter().any(|path| !approved.held.contains(path))
-        || staged.secrets.len() > approved.secrets.len()
-        || staged.conflict_markers.len() > approved.conflict_markers.len()
-        || staged.violations.iter().any(|violation| !is_known(&violation.fingerprint))
 }

@@ -19,7 +19,7 @@ fn added_conflict_markers_are_found() {
     assert!(marked(added("a.py", &conflict("main"))) && marked(added("tests/a.txt", &conflict(&"a1".repeat(20)))));
     assert!(!marked(added("tests/a.txt", &conflict("main"))) && !marked(added("a.md", "Title\n=======\n")));
     assert!(!marked(edited("a.md", &conflict("main"), "a\n", "c\n")));
-    assert!(has_conflict_marker("a\r\n>>>>>>>\r\n") && !has_conflict_marker("<<<<<<<<\n=======\n"));
+    assert!(marked(added("a.py", "a\r\n>>>>>>>\r\n")) && !marked(added("a.py", "<<<<<<<<\n=======\n")));
 }
 
 #[test]
