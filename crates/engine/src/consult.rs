@@ -191,9 +191,7 @@ impl<'a> Consultant<'a> {
         if let Some(head) = repo.resolve("HEAD")? {
             return Ok(head);
         }
-        let empty = repo.git.call(["mktree"]).oid()?;
-        let identity = ["-c", "user.name=Shipwheel", "-c", "user.email=shipwheel@localhost"];
-        repo.git.call(identity).args(["commit-tree", empty.as_str(), "-m", "Nothing yet"]).oid()
+        repo.empty_commit()
     }
 
     /// A pool of one worktree that no other process is using, and the lock that keeps it so.

@@ -112,6 +112,10 @@ impl Repo {
         self.git.call(["diff-tree", "-p", "-M", "--ignore-submodules=none", from.as_str(), to.as_str()]).text()
     }
 
+    pub fn changed_paths(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
+        self.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()
+    }
+
     /// Applies the patch from `fork` to `commit` on top of `onto`, which may be a commit or a tree.
     pub fn transplant(&self, fork: &Oid, commit: &Oid, onto: &Oid) -> Result<Merged> {
         let onto = self.tree_of(onto)?;

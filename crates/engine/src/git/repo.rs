@@ -8,8 +8,8 @@ use shipwheel_agents::Environment;
 use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemKey, Oid};
 
-use super::Git;
 use super::objects::Objects;
+use super::{Call, Git};
 use crate::error::{Error, Result};
 use crate::failpoint;
 
@@ -111,8 +111,13 @@ impl Repo {
     /// A commit of work in progress.
     pub fn commit(&self, tree: &Oid, parent: &Oid, subject: &str) -> Result<Oid> {
         let call = self.git.call(["commit-tree", tree.as_str(), "-p", parent.as_str(), "-m", subject]);
-        let call = call.env("GIT_AUTHOR_NAME", NAME).env("GIT_AUTHOR_EMAIL", EMAIL);
-        call.env("GIT_COMMITTER_NAME", NAME).env("GIT_COMMITTER_EMAIL", EMAIL).oid()
+        in_our_name(call).oid()
+    }
+
+    /// A commit with no files and no parent, which no ref points to.
+    pub fn empty_commit(&self) -> Result<Oid> {
+        let tree = self.git.call(["mktree"]).oid()?;
+        in_our_name(self.git.call(["commit-tree", tree.as_str(), "-m", "Nothing yet"])).oid()
     }
 
     /// The tip of an item's branch, if a person put it there.
@@ -130,4 +135,9 @@ impl Repo {
         let args = commit.map_or(["update-ref", "-d", &name], |commit| ["update-ref", &name, commit.as_str()]);
         failpoint::around("branch", || self.git.call(args).run())
     }
+}
+
+fn in_our_name(call: Call) -> Call {
+    let call = call.env("GIT_AUTHOR_NAME", NAME).env("GIT_AUTHOR_EMAIL", EMAIL);
+    call.env("GIT_COMMITTER_NAME", NAME).env("GIT_COMMITTER_EMAIL", EMAIL)
 }

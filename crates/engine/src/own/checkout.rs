@@ -121,7 +121,3 @@ pub fn snapshot(project: &Project) -> Result<Oid> {
     call(&["add", "--all"]).run()?;
     call(&["write-tree"]).oid()
 }
-
-pub fn changed_paths(repo: &Repo, from: &Oid, to: &Oid) -> Result<Vec<String>> {
-    repo.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()
-}

@@ -78,7 +78,7 @@ impl<'a> Desk<'a> {
             }
         };
         let is_empty = lineage::is_empty(repo, &head, &at)?;
-        let uncommitted = checkout::changed_paths(repo, &head.tree, &snapshot)?;
+        let uncommitted = repo.changed_paths(&head.tree, &snapshot)?;
 
         // Seeing nothing in part of the work does not show that the rest is gone.
         let is_over = if is_empty { !at.is_partial && uncommitted.is_empty() } else { continued.is_none() };
@@ -158,7 +158,7 @@ impl<'a> Desk<'a> {
         let task = intent::task(&at.branch, lineage, issue.as_ref().map(|issue| &*issue.task), &messages);
         let mut account = intent::account(&messages, &task.title);
         if work.commit != at.tip {
-            let files = checkout::changed_paths(repo, &at.tip, &work.commit)?.join(", ");
+            let files = repo.changed_paths(&at.tip, &work.commit)?.join(", ");
             account += &format!("\n\nNot committed yet, so described by no message: {}", head(&files, FILES_BYTES));
         }
         let (seen, is_reviewed) =

@@ -59,7 +59,7 @@ pub fn keep_blocked_commits(repo: &Repo, item: &Item, snapshot: &Oid, at: &mut P
             return Ok(());
         }
     }
-    if is_about_it(checkout::changed_paths(repo, &at.tip, snapshot)?) {
+    if is_about_it(repo.changed_paths(&at.tip, snapshot)?) {
         (at.fork, at.is_partial) = (head.fork.clone(), true);
     }
     Ok(())

@@ -53,7 +53,7 @@ impl Work<'_, '_> {
         let edited = git.call(["diff", "--name-only", "-z", "--no-renames", "HEAD", "--"]).fields()?;
         let staged = git.call(["diff", "--name-only", "-z", "--no-renames", "--cached", "--"]).fields()?;
         let (mut in_the_way, mut replaceable) = (Vec::new(), Vec::new());
-        for path in self.landing(from, to)? {
+        for path in repo.changed_paths(from, to)? {
             let file = checkout.join(&path);
             if self.is_superseded_document(&file, &path, to)? {
                 // Git itself lets a staged file through when it is the one that lands.
@@ -118,16 +118,12 @@ impl Work<'_, '_> {
         merged
     }
 
-    fn landing(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
-        self.shop.repo.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()
-    }
-
     /// Git that runs out of space leaves the checkout half way, with files cut short.
     fn require_room(&self, checkout: &Path, from: &Oid, to: &Oid) -> Result<()> {
         let Some(free) = disk::free_bytes(checkout).filter(|free| *free < disk::SCARCE_BYTES) else { return Ok(()) };
         let repo = &self.shop.repo;
         let mut needed = repo.common_dir.join("index").metadata().map_or(0, |index| index.len()) + FILE_OVERHEAD;
-        for path in self.landing(from, to)? {
+        for path in repo.changed_paths(from, to)? {
             needed += repo.size_of(&format!("{to}:{path}"))? + FILE_OVERHEAD;
         }
         if needed > free { Err(Error::DiskFull { path: checkout.into() }) } else { Ok(()) }
