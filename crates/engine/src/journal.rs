@@ -205,7 +205,7 @@ fn connect(path: &Path) -> Stored<(Connection, usize)> {
     let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
     let length = path.metadata()?.len();
     if length < PAGE_BYTES || length % PAGE_BYTES != 0 && !has_log {
-        return Err("it is damaged: the file is empty or cut short".into());
+        return Err("it is damaged: the file is empty, cut short or not a database".into());
     }
     let mut db = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;

@@ -247,3 +247,26 @@ fn a_second_engine_is_refused_while_views_and_levers_work() {
     running.finish().exits(130);
     assert_eq!(["2", "3"].map(|id| world.status(id)["status"].clone()), ["skipped", "in_progress"]);
 }
+
+#[test]
+fn an_item_waits_for_prerequisites_that_conflict_with_each_other() {
+    let world = together(
+        2,
+        r#"dev() { meet; work; [ $ITEM = 3 ] || echo "hello $ITEM" >greeting.txt; finished; }
+        review() { await go; judged; }"#,
+    );
+    let running = world.issue(3, "Depends on: #1, #2").start(&["loop"]);
+    wait_until(|| world.run(&["log", "3", "--json"]).stdout.contains("cannot_stack"));
+    assert_eq!(world.calls_to("dev"), 2);
+    world.release("go");
+    running.finish().exits(0);
+    assert_eq!(world.landed()[2], "3");
+    assert_main_was_always_green(&world);
+}
+
+#[test]
+fn of_two_items_that_make_the_same_change_one_lands_and_the_other_is_already_done() {
+    let world = together(2, "dev() { meet; echo hello, world >greeting.txt; finished; }");
+    world.run(&["loop"]).exits(0).says("the same change is already on main");
+    assert_eq!(world.landed().len(), 1);
+}

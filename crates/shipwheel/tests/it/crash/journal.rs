@@ -1,10 +1,17 @@
 //! Journals that are damaged, or come from another version.
 
+use std::fmt::Debug;
 use std::fs;
 use std::path::Path;
 
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use shipwheel_core::event::Event;
+use shipwheel_core::evolve::event::Evolved;
+use shipwheel_core::proposal::ForgeEvent;
+use shipwheel_engine::journal::Journal;
 
 use crate::world::World;
 
@@ -87,4 +94,54 @@ fn commands_that_create_the_journal_at_once_share_one() {
     (1..=4).for_each(|id| _ = world.issue(id, "Do it."));
     ids.map(|id| world.start(&["skip", id])).into_iter().for_each(|running| drop(running.finish().exits(0)));
     assert_eq!(ids.map(|id| world.status(id)["status"].clone()), ["skipped"; 4]);
+}
+
+/// Whether `whole` has everything that `part` has.
+fn contains(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            part.iter().all(|(name, part)| whole.get(name).is_some_and(|whole| contains(whole, part)))
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            whole.len() == part.len() && whole.iter().zip(part).all(|(whole, part)| contains(whole, part))
+        }
+        _ => whole == part,
+    }
+}
+
+/// Serde lists an enum's variants when it is given one that it does not know.
+fn kinds_of<E: DeserializeOwned + Debug>() -> Vec<String> {
+    let refusal = serde_json::from_str::<E>("\"?\"").unwrap_err().to_string();
+    refusal.split('`').skip(3).step_by(2).map(Into::into).collect()
+}
+
+#[test]
+fn a_version_1_journal_with_every_kind_of_event_opens_whole() {
+    let (world, fixture) = (World::new(""), include_str!("journal-v1.sql"));
+    let file = world.journal_file();
+    fs::create_dir(file.parent().unwrap()).unwrap();
+    let db = Connection::open(&file).unwrap();
+    db.execute_batch(fixture).unwrap();
+    let mut rows = db.prepare("SELECT event FROM events ORDER BY seq").unwrap();
+    let stored: Vec<Value> =
+        rows.query_map([], |row| row.get::<_, String>(0)).unwrap().map(|text| text.unwrap().parse().unwrap()).collect();
+
+    let (journal, mut read) = (Journal::open_to_read(file.parent().unwrap()).unwrap(), Vec::new());
+    journal.each_record_after(0, |record| read.push(json!(record.event))).unwrap();
+    assert_eq!(read.len(), stored.len());
+    for (read, stored) in read.iter().zip(&stored) {
+        assert!(contains(read, stored), "{stored} was read as {read}");
+    }
+    for (within, kinds) in
+        [("", kinds_of::<Event>()), ("/forge", kinds_of::<ForgeEvent>()), ("/evolved", kinds_of::<Evolved>())]
+    {
+        assert!(kinds.len() > 2);
+        for kind in kinds {
+            let mut events = stored.iter().filter_map(|event| event.pointer(within));
+            assert!(events.any(|event| *event == kind || event.get(&kind).is_some()), "add a row for {within} {kind}");
+        }
+    }
+    for view in [&["status"][..], &["log", "1"], &["show", "1"], &["stats"]] {
+        world.run(view).exits(0);
+    }
 }
