@@ -3,7 +3,7 @@
 use shipwheel_core::text::{head, tail};
 
 use super::edges::{Direction, Edges};
-use super::grammar::{PADDING, REFERENCE, Words};
+use super::grammar::{PADDING, REFERENCE, SIGHT, Words};
 use super::lexicon::Class::{self, *};
 
 pub struct Cue<'a> {
@@ -76,7 +76,7 @@ impl<'a> Cue<'a> {
         let direction = match self.class {
             Until if is_negated || self.is_held() => Direction::Needs,
             Before | Without if is_negated && self.is_planned() => Direction::Needs,
-            _ if is_negated => return None,
+            _ if is_negated || self.is_either_way() => return None,
             Noun if self.words.class(self.rest) == Open && !self.starts_clause() => return None,
             Needs | Wants | Noun => Direction::Needs,
             Blocks => Direction::Blocks,
@@ -87,9 +87,19 @@ impl<'a> Cue<'a> {
         Some(if self.is_turned { direction.reversed() } else { direction })
     }
 
+    /// `before or after #3`
+    fn is_either_way(&self) -> bool {
+        let earlier = &self.words.0[self.at.saturating_sub(2)..=self.at];
+        matches!(earlier, [a, or, b] if or.class == And && [a, b].iter().all(|it| matches!(it.class, Before | After)))
+    }
+
     /// `Must land after` says when to do the work; `The crash started after` does not.
     fn is_planned(&self) -> bool {
-        let mut verb = self.words.before(self.at).skip_while(|class| matches!(class, This | Filler | Item));
+        // In `Do it after #3 and before #9` both share a verb.
+        let mut earlier = (self.at.saturating_sub(SIGHT)..self.at).rev();
+        let first = earlier.find(|at| !self.words.is(*at, &[And, Issue, Foreign, Item]));
+        let at = first.filter(|first| self.words.is(*first, &[After, Before])).unwrap_or(self.at);
+        let mut verb = self.words.before(at).skip_while(|class| matches!(class, This | Filler | Item));
         self.is_label
             || match verb.next() {
                 Some(Finish) => verb.next() != Some(Word),

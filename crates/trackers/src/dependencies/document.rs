@@ -143,10 +143,15 @@ fn table(header: &Block, rows: &[Block], inherited: Option<Direction>, edges: &m
     let titles = cells(header, edges);
     let has_titles = !titles.iter().any(|cell| holds(cell, &[Class::Issue, Class::Foreign, Class::Bare]));
     let columns: Vec<_> = titles.iter().map(|title| Words(title).label().flatten().filter(|_| has_titles)).collect();
+    let is_relation = |cell: &Cell| {
+        let word = cell.first().map(|token| token.text.to_lowercase()).unwrap_or_default();
+        ["relation", "relationship"].contains(&word.as_str())
+    };
+    let has_relations = inherited.is_some() || titles.iter().any(is_relation) || header.text.contains("关系");
     for row in rows.iter().chain((!has_titles).then_some(header)) {
         let cells = cells(row, edges);
         let with_reference = cells.iter().find(|cell| holds(cell, REFERENCE));
-        let to_read: Vec<_> = match row_label(&cells, inherited.is_some()) {
+        let to_read: Vec<_> = match row_label(&cells, has_relations) {
             Some((0, direction)) => Vec::from_iter(cells.get(1).zip(direction)),
             Some((_, direction)) => Vec::from_iter(with_reference.zip(direction)),
             None if columns.iter().all(Option::is_none) => {
@@ -166,9 +171,10 @@ fn table(header: &Block, rows: &[Block], inherited: Option<Direction>, edges: &m
     }
 }
 
-/// The cell that says how a row's issues are related, and what it says. Outside a section only the first cell may.
-fn row_label(cells: &[Cell], in_section: bool) -> Option<(usize, Option<Direction>)> {
-    cells.iter().take(if in_section { 3 } else { 1 }).enumerate().find_map(|(index, cell)| {
+/// The cell that says how a row's issues are related, and what it says. Only the first cell may, unless the table
+/// is known to be about relations.
+fn row_label(cells: &[Cell], has_relations: bool) -> Option<(usize, Option<Direction>)> {
+    cells.iter().take(if has_relations { 3 } else { 1 }).enumerate().find_map(|(index, cell)| {
         let is_value =
             holds(cell, &[Class::Bare]) || index > 0 && holds(cell, &[Class::Keyword, Class::Not, Class::Nothing]);
         Some((index, Words(cell).label().filter(|_| !is_value)?))

@@ -160,6 +160,7 @@ impl Words<'_> {
             First if finished && self.class(verb + 1) != Word || self.class(verb + 1) == Finish => {
                 relates(Direction::Needs)
             }
+            First if passed(Is) && self.ends_entry(verb + 1) => relates(Direction::Needs),
             Before if finished && (object > verb + 1 || passed(Is)) => relates(Direction::Needs),
             Afterwards if (verb + 1..verb + 5).any(|at| self.class(at) == Then) => relates(Direction::Needs),
             Pointer if is_bare || passed(Is) => Remark::Disclaims,
@@ -203,7 +204,11 @@ impl Words<'_> {
         while at < self.0.len() {
             match self.class(at) {
                 Needs | Wants if self.class(at + 1) == This => found = found.or(Some(Some(Direction::Blocks))),
-                First if at > 0 && self.class(at - 1) == Finish => found = found.or(Some(Some(Direction::Needs))),
+                First if at > 0 && self.is(at - 1, &[Finish, Is]) => found = found.or(Some(Some(Direction::Needs))),
+                // "Before you start"
+                Before if self.class(self.skip(at + 1, &[Filler, This, Is])) == Finish => {
+                    found = found.or(Some(Some(Direction::Needs)));
+                }
                 Needs | Wants | Noun => found = found.or(Some(Some(Direction::Needs))),
                 Blocks => found = found.or(Some(Some(Direction::Blocks))),
                 Pointer | Keyword | Not | Nothing => found = found.or(Some(None)),

@@ -81,12 +81,13 @@ const PHRASES: &[(Class, &str)] = &[
         Class::Wants,
         "requires, require, required, requiring, needs, need, needed, relies on, rely on, relying on, builds on, \
          build on, builds upon, building on, builds on top of, waiting on, waiting for, waits on, waits for, wait on, \
-         wait for, awaiting, awaits, pending, unblocked by, 需要, 需, 取决于, 等待, 等, 待, 要等",
+         wait for, awaiting, awaits, assumes, pending, unblocked by, 需要, 需, 取决于, 等待, 等, 待, 要等",
     ),
     (
         Class::Noun,
         "dependencies, dependency, dependancies, dependency list, deps, dep, prerequisites, prerequisite, prereqs, \
          prereq, preconditions, precondition, blockers, blocker, blocking issues, blocking dependencies, \
+         implementation dependencies, feature dependencies, project dependencies, pre work, \
          predecessors, predecessor, upstream dependencies, 前置, 前置依赖, 前置条件, 前置要求, 前置工作, 前置项, 前提, \
          前提条件, 先决条件, 依赖项, 依赖关系, 依赖列表, 阻塞项, 阻塞因素, 上游依赖, 前置依賴, 前置條件, 依賴項, 依賴關係",
     ),
@@ -96,7 +97,7 @@ const PHRASES: &[(Class, &str)] = &[
          needed for, prerequisite for, prerequisite of, prerequisite to, prereq for, dependency of, dependency for, \
          blocker for, blocker of, depended on by, depended upon by, dependents, dependants, dependent issues, blocked issues, blocked tasks, \
          reverse dependencies, downstream, downstream dependencies, successors, precedes, 被依赖, 被依赖于, 被依賴, \
-         被依赖项, 阻塞, 阻碍, 阻挡, 解锁, 后续依赖, 下游, 下游依赖, 反向依赖, 后置, 后置依赖, 先于",
+         被依赖项, 阻塞, 阻碍, 卡住, 阻挡, 解锁, 后续依赖, 下游, 下游依赖, 反向依赖, 后置, 后置依赖, 先于",
     ),
     (Class::After, "after, once, when, as soon as, 晚于"),
     (Class::Before, "before, prior to, ahead of"),
@@ -143,6 +144,7 @@ const PHRASES: &[(Class, &str)] = &[
         Class::Is,
         "is, are, be, been, being, has, have, has to, have to, needs to, need to, must, should, will, can, does, to be, \
          also, still, now, currently, only, just, directly, strictly, really, actually, a, an, any, please, \
+         i'll, i’ll, we'll, we’ll, let's, let’s, \
          comes, come, goes, go, happen, 是, 为, 也, 还, 仍, 仍然, 必须, 须, 应, 应该, 要, 请, 会, 能, 都, 均, 仅, 只",
     ),
     (
@@ -152,7 +154,7 @@ const PHRASES: &[(Class, &str)] = &[
     ),
     (
         Class::Filler,
-        "the, it, we, both, all, all of, either, hard, direct, known, open, id, ids, x, following, these, below, \
+        "the, it, it's, it’s, we, we're, we’re, you, both, all, all of, either, hard, direct, known, open, id, ids, x, following, these, below, \
          on, other, what, technical, functional, internal, external, explicit, key, 技术, 内部, 外部, \
          completion of, merge of, merging, finishing, completing, landing, 的, 了, 在, 于, 强, 硬, 以下, 如下, 下列, 第, 号",
     ),
@@ -160,7 +162,9 @@ const PHRASES: &[(Class, &str)] = &[
         Class::Finish,
         "do, done, finish, finished, finishes, complete, completed, completes, land, lands, merge, merged, merges, \
          ship, ships, shipped, implement, implemented, start, starts, started, starting, begin, begins, proceed, \
-         fixed, closed, resolved, ready, in place, picked up, pick up, worked on, work on, tackle, 完成, 合并, 合入, \
+         fixed, closed, resolved, ready, in place, picked up, pick up, worked on, work on, tackle, \
+         pick this up, pick it up, take this on, go in, goes in, working on, doing, tackling, \
+         完成, 合并, 合入, \
          上线, 落地, 做, 做完, 实现, 合併",
     ),
     (Class::First, "first, beforehand, 先, 首先"),
@@ -221,7 +225,7 @@ pub fn may_declare(text: &str) -> bool {
     const STEMS: &[&[u8]] = &[
         b"dep", b"bloc", b"req", b"need", b"pre", b"wait", b"await", b"aft", b"once", b"bef", b"unt", b"till", b"unl",
         b"unb", b"witho", b"first", b"reli", b"rely", b"build", b"gated", b"conti", b"condi", b"held", b"stack",
-        b"pend", b"enab", b"down", b"succ", b"soon", b"when", b"prior ", b"ahead",
+        b"pend", b"enab", b"down", b"succ", b"soon", b"when", b"prior ", b"ahead", b"assumes",
     ];
     let bytes = text.as_bytes();
     let starts_stem = |rest: &[u8]| {
@@ -230,7 +234,7 @@ pub fn may_declare(text: &str) -> bool {
         STEMS.iter().filter(|stem| stem[0] == initial).any(matches)
     };
     (0..bytes.len()).any(|at| (at == 0 || !bytes[at - 1].is_ascii_alphabetic()) && starts_stem(&bytes[at..]))
-        || !text.is_ascii() && text.contains(|c| "依阻需取等待前先后後解游晚".contains(c))
+        || !text.is_ascii() && text.contains(|c| "依阻卡需取等待前先后後解游晚".contains(c))
 }
 
 #[cfg(test)]

@@ -360,6 +360,13 @@ impl Reader<'_> {
             || is_precondition && (finished || words.class(words.skip(next, &[Is])) == Finish);
         let said = words.enclosure(at, next).or_else(|| words.remark(next, finished, edges));
         let said = said.or(is_begun.then_some((Remark::Relates(Direction::Needs), next)));
+        // `Once this lands, #9 can start`.
+        let is_freed = words.class(self.sentence) == After
+            && words.class(self.sentence + 1) == This
+            && words.lead(at).next().is_none()
+            && words.class(next) == Is
+            && words.class(words.skip(next, &[Is])) == Finish;
+        let said = said.or(is_freed.then_some((Remark::Relates(Direction::Blocks), next)));
         let said = said.filter(|_| !self.pointed && (!self.about_other || by_cue));
         let scoped = self.scope.filter(|scope| self.reaches(scope, at, edges)).map(|scope| scope.direction);
         for (index, mention) in mentions.iter().enumerate() {
