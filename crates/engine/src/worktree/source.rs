@@ -62,7 +62,7 @@ impl Source {
             let is_the_projects = scope == "local" || scope == "worktree" || name.starts_with("user.");
             if is_the_projects && !NOT_SHARED.split(' ').any(|start| name.starts_with(start)) && !is_secret(name, value)
             {
-                source.private_config.extend(config_entry(name, value));
+                source.private_config.extend(config_entry(name, &without_login(value)));
             }
         }
         source.private_config += PRIVATE_SETTINGS;
@@ -86,6 +86,16 @@ impl Source {
     }
 }
 
+/// A remote's address may hold a token, as its password or as its user.
+fn without_login(value: &str) -> String {
+    let web = value.split_once("://").filter(|(scheme, _)| scheme.to_ascii_lowercase().starts_with("http"));
+    let bare = web.and_then(|(scheme, rest)| {
+        let login_end = rest.split('/').next()?.rfind('@')?;
+        Some(format!("{scheme}://{}", &rest[login_end + 1..]))
+    });
+    bare.unwrap_or_else(|| value.into())
+}
+
 fn config_entry(name: &str, value: &str) -> Option<String> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
     let (section, key) = name.rsplit_once('.')?;
@@ -98,4 +108,16 @@ pub fn ignore_pattern(path: &str) -> String {
     let escaped =
         path.chars().flat_map(|c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]));
     format!("/{}\n", escaped.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remotes_login_is_left_out_of_a_private_repository() {
+        assert_eq!(without_login("https://token@example.com/o/n@1"), "https://example.com/o/n@1");
+        assert_eq!(without_login("http://me:a@b@127.0.0.1:3000/o/n"), "http://127.0.0.1:3000/o/n");
+        assert_eq!(without_login("ssh://git@example.com/o/n"), "ssh://git@example.com/o/n");
+    }
 }
