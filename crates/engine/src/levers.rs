@@ -10,14 +10,27 @@ use shipwheel_core::item::Item;
 use shipwheel_core::lever::{self, Lever};
 
 use crate::backlog::Survey;
+use crate::config::TrackerKind;
 use crate::error::{Error, Result};
+use crate::forge::Patience;
 use crate::project::Project;
+use crate::source::Source;
 
 const STOP_WAIT: Duration = Duration::from_secs(60);
 
 /// Returns the item as it was before.
 pub fn pull(project: &Project, id: &ItemId, lever: Lever) -> Result<Arc<Item>> {
     pull_on(project, Survey::of(project)?.item(id)?, lever)
+}
+
+/// The item that a person means by `id`. The forge is asked only about an issue that no run has read yet.
+pub fn find(project: &Project, id: &ItemId, patience: Patience) -> Result<Arc<Item>> {
+    match Survey::of(project)?.item(id) {
+        Err(_) if project.config.tracker.kind != TrackerKind::Local && id.as_str().parse::<u64>().is_ok() => {
+            Source::default().read_first(project, patience)?.backlog.preview(project)?.item(id).cloned()
+        }
+        known => known.cloned(),
+    }
 }
 
 /// Pulls a lever on an item of a survey. An answer holds only for the question that the item had there.

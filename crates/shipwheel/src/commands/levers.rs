@@ -74,7 +74,7 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
         }
     };
     let project = session.project()?;
-    let item = levers::pull(&project, &id, lever)?;
+    let item = levers::pull_on(&project, &levers::find(&project, &id, super::confirm::patience(session))?, lever)?;
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
         let next = match item.task.kind {
