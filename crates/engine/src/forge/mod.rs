@@ -3,6 +3,7 @@
 mod backlog;
 mod filing;
 mod origin;
+mod silence;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ use shipwheel_trackers::forge::{Client, ForgeError, Kind, Moment, Settings, Trac
 
 pub use backlog::read_backlog;
 pub(crate) use origin::tracking_ref;
+pub(crate) use silence::Silence;
 
 use crate::config::{LandMode, TrackerKind};
 use crate::error::{Error, Result};
@@ -35,8 +37,7 @@ pub struct Forge {
     fetching: Mutex<()>,
     /// Held while the forge's base, or the user's copy of it, is being moved.
     pub(crate) landing: Mutex<()>,
-    /// Whether any check has been seen, once a first wait for one is over.
-    pub(crate) has_ci: Mutex<Option<bool>>,
+    pub(crate) silence: Mutex<Silence>,
 }
 
 /// What a wait for the forge needs from whoever is waiting.
@@ -97,7 +98,7 @@ impl Project {
         let client = self.patiently(patience, || Ok(Client::connect(&settings)?))?;
         let base = self.config.base.clone().unwrap_or_else(|| client.default_branch().into());
         let forge =
-            Forge { client, base, fetching: Mutex::default(), landing: Mutex::default(), has_ci: Mutex::default() };
+            Forge { client, base, fetching: Mutex::default(), landing: Mutex::default(), silence: Mutex::default() };
         Ok(Some(self.connection.get_or_init(|| forge)))
     }
 

@@ -80,14 +80,26 @@ impl Forge {
             self.git(repo, &["lfs", "push", ORIGIN, to.as_str()])?;
         }
         let lease = format!("--force-with-lease=refs/heads/{branch}:{}", from.map_or("", Oid::as_str));
-        failpoint::around("forge Push", || self.send(repo, &lease, to, branch))
+        failpoint::around("forge Push", || self.send(repo, &lease, to.as_str(), branch))
+    }
+
+    /// Deletes `branch` if it is still at `head`.
+    pub(crate) fn delete_branch(&self, repo: &Repo, branch: &str, head: &Oid) -> Result<()> {
+        if !self.client.delete_branch(branch, head)? && self.tip(repo, branch)?.as_ref() == Some(head) {
+            match self.send(repo, &format!("--force-with-lease=refs/heads/{branch}:{head}"), "", branch) {
+                // A branch that a rule keeps, or that has just moved, is meant to stay.
+                Err(Error::Git { output, .. }) if output.contains("rejected]") => {}
+                other => other?,
+            }
+        }
+        repo.git.call(["update-ref", "-d", &tracking_ref(branch)]).run()
     }
 
     pub(super) fn rehearse_push(&self, repo: &Repo, commit: &Oid) -> Result<()> {
-        self.send(repo, "--dry-run", commit, &format!("shipwheel-{}", commit.short()))
+        self.send(repo, "--dry-run", commit.as_str(), &format!("shipwheel-{}", commit.short()))
     }
 
-    fn send(&self, repo: &Repo, how: &str, commit: &Oid, branch: &str) -> Result<()> {
+    fn send(&self, repo: &Repo, how: &str, commit: &str, branch: &str) -> Result<()> {
         let refspec = format!("{commit}:refs/heads/{branch}");
         let args = ["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", how, ORIGIN, &refspec];
         self.git(repo, &args).map(drop)

@@ -59,6 +59,24 @@ impl Gitea {
         Some(Self { site })
     }
 
+    /// Changes to an organisation's repository, with the writer in a team that writes and the stranger in one that
+    /// reads. Only the API follows.
+    pub fn move_to_teams(&mut self) {
+        let (site, name) = (&mut self.site, "teams");
+        let organisation = site.repository.replace('/', "-");
+        let post = |path: &str, request| site.call_at(Person::Owner, "POST", path, request);
+        post("/orgs", json!({"username": organisation}));
+        post(&format!("/orgs/{organisation}/repos"), json!({"name": name, "auto_init": true}));
+        for (person, access) in [(Person::Writer, "write"), (Person::Stranger, "read")] {
+            let units = json!({"repo.code": access, "repo.issues": access, "repo.pulls": access});
+            let team =
+                json!({"name": access, "permission": access, "units_map": units, "includes_all_repositories": true});
+            let team = post(&format!("/orgs/{organisation}/teams"), team);
+            site.call_at(Person::Owner, "PUT", &format!("/teams/{}/members/{}", team["id"], person.login()), json!({}));
+        }
+        site.repository = format!("{organisation}/{name}");
+    }
+
     /// Lets a pull request be marked as merged by hand, which a new repository does not.
     pub fn allow_manual_merge(&self) {
         self.site.call(Person::Owner, "PATCH", "", json!({"has_pull_requests": true, "allow_manual_merge": true}));

@@ -11,9 +11,27 @@ use super::pulls::{MergeCommit, read_pull};
 use super::records::{Commit, Issue, Permission, Post, Pull, User};
 use super::{Forge, IssueState, MergeOutcome, PullState, Result, Write};
 
+/// The answer to a question about teams, where a person owns the repository.
+const NO_ORGANISATION: u16 = 405;
+
 pub(super) struct Gitea {
     pub owner: String,
     pub name: String,
+    /// Whether the token's user administers the repository.
+    pub is_admin: bool,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    id: u64,
+    #[serde(default)]
+    units_map: Value,
+}
+
+impl Team {
+    fn may_push(&self) -> bool {
+        matches!(self.units_map["repo.code"].as_str(), Some("write" | "admin" | "owner"))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -29,12 +47,31 @@ impl Forge for Gitea {
     }
 
     fn has_write_access(&self, api: &Api, post: &Post) -> Result<bool> {
-        let reply = api.get(&format!("/collaborators/{}/permission", escape(&post.user.login)))?;
-        if reply.status == 403 {
-            // Only an administrator may ask about others. Anyone may ask who can be assigned, which takes write access.
-            return Ok(api.get("/assignees")?.json::<Vec<User>>()?.iter().any(|user| user.login == post.user.login));
+        let login = escape(&post.user.login);
+        let reply = api.get(&format!("/collaborators/{login}/permission"))?;
+        if reply.status != 403 {
+            let Some(permission) = reply.optional::<Permission>()? else { return Ok(false) };
+            // Only an administrator may ask about others, and the token's own user is known to have the right to push.
+            if permission.allows_writing() || !self.is_admin {
+                return Ok(true);
+            }
         }
-        Ok(reply.optional::<Permission>()?.is_some_and(|permission| permission.allows_writing()))
+        // That permission leaves out what a team grants. Whoever can be assigned may write, or is in a team that reads.
+        if !api.get("/assignees")?.json::<Vec<User>>()?.iter().any(|user| user.login == post.user.login) {
+            return Ok(false);
+        }
+        let teams = api.get("/teams")?;
+        let teams: Vec<Team> = if teams.status == NO_ORGANISATION { Vec::new() } else { teams.json()? };
+        if teams.iter().all(Team::may_push) {
+            return Ok(true);
+        }
+        for team in teams.iter().filter(|team| team.may_push()) {
+            let member = api.get_at(&format!("/teams/{}/members/{login}", team.id))?;
+            if member.status != 403 && member.optional::<User>()?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn prerequisites(&self, api: &Api, issue: u64) -> Result<Vec<Issue>> {

@@ -19,6 +19,8 @@ const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
 pub(super) struct GitHub {
     pub owner: String,
+    /// Someone who is known to have access.
+    pub insider: String,
 }
 
 #[derive(Deserialize)]
@@ -31,7 +33,9 @@ struct Rule {
 
 #[derive(Deserialize)]
 struct CheckRun {
+    #[serde(default)]
     id: u64,
+    #[serde(default)]
     name: String,
     status: String,
     conclusion: Option<String>,
@@ -62,9 +66,14 @@ impl Forge for GitHub {
         match post.author_association.as_deref() {
             Some("OWNER") => Ok(true),
             Some("NONE" | "FIRST_TIMER" | "FIRST_TIME_CONTRIBUTOR" | "MANNEQUIN") => Ok(false),
-            _ => {
-                let reply = api.get(&format!("/collaborators/{}/permission", escape(&post.user.login)))?;
-                Ok(reply.optional::<Permission>()?.is_some_and(|permission| permission.allows_writing()))
+            association => {
+                let ask = |login| api.get(&format!("/collaborators/{}/permission", escape(login)))?.optional();
+                let permission: Option<Permission> = ask(&post.user.login)?;
+                Ok(match permission {
+                    Some(permission) => permission.allows_writing(),
+                    // A server that knows nobody's permission lacks the call, and the association is all that it has.
+                    None => matches!(association, Some("MEMBER" | "COLLABORATOR")) && ask(&self.insider)?.is_none(),
+                })
             }
         }
     }

@@ -8,7 +8,7 @@ use ureq::http::Method;
 use super::http::lock;
 use super::marker::{Marker, inert_title};
 use super::records::{Issue, Post};
-use super::{Client, ForgeError, IssueState, Result, Write};
+use super::{Client, ForgeError, IssueState, Kind, Result, Write};
 
 /// `title` and `body` may be a model's words: they are defused and cut to size.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -116,7 +116,11 @@ impl Client {
     /// A stranger who copies a marker must not be able to stand in for us.
     fn is_ours(&self, post: &Post, marker: &Marker) -> Result<bool> {
         let could_be_this_app = self.login.is_none() && post.user.login.ends_with("[bot]");
-        Ok(marker.is_in(&post.body) && (could_be_this_app || self.is_trusted(post)?))
+        // Where the forge tells neither whose the post is nor how they stand, the marker is all there is to go by.
+        let is_unattributed = self.remote.kind == Kind::GitHub
+            && post.author_association.is_none()
+            && (self.login.is_none() || post.user.login.is_empty());
+        Ok(marker.is_in(&post.body) && (could_be_this_app || is_unattributed || self.is_trusted(post)?))
     }
 
     pub(super) fn issue(&self, number: u64) -> Result<Option<Issue>> {

@@ -115,14 +115,17 @@ impl Client {
             return Err(ForgeError::Setup(format!("{name} is archived; unarchive it first")));
         }
         // GitHub reports no permissions at all for an app, whatever it may do.
-        let is_app = remote.kind == Kind::GitHub && login.is_none();
+        let is_app = remote.kind == Kind::GitHub && user.status == 403;
         if !is_app && repository.permissions.as_ref().is_some_and(|may| !may.push) {
             let who = login.as_deref().unwrap_or("the token's user");
             return Err(ForgeError::Auth(format!("{who} cannot push to {name}; use a token with write access")));
         }
+        let (owner, is_admin) = (remote.owner.clone(), repository.permissions.as_ref().and_then(|may| may.admin));
         let forge: Box<dyn Forge> = match remote.kind {
-            Kind::GitHub => Box::new(github::GitHub { owner: remote.owner.clone() }),
-            Kind::Gitea => Box::new(gitea::Gitea { owner: remote.owner.clone(), name: remote.name.clone() }),
+            Kind::GitHub => Box::new(github::GitHub { insider: login.as_ref().unwrap_or(&owner).clone(), owner }),
+            Kind::Gitea => {
+                Box::new(gitea::Gitea { owner, name: remote.name.clone(), is_admin: is_admin != Some(false) })
+            }
         };
         Ok(Self { remote, forge, api, login, repository, git_env, writer: Mutex::default() })
     }

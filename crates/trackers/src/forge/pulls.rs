@@ -37,6 +37,8 @@ pub struct Merge<'a> {
     pub issue: Option<u64>,
     /// The commit with our trailer on the fetched base, if there is one. Then only the pull request is put right.
     pub landed: Option<&'a Oid>,
+    /// The fetched base has commits that `head` lacks. The forge is asked too, since it may know of later ones.
+    pub is_behind: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,7 +110,11 @@ impl Client {
         };
         if pull.state() == PullState::Open && marker.is_in(&pull.body) && pull.body != body {
             let path = format!("/pulls/{}", pull.number);
-            self.api.write(Write::UpdatePullRequest, Method::PATCH, &path, Some(&json!({"body": body})))?.check()?;
+            let reply = self.api.write(Write::UpdatePullRequest, Method::PATCH, &path, Some(&json!({"body": body})))?;
+            // The commit message has the same record, so a description that cannot be edited holds nothing up.
+            if !matches!(reply.status, 404 | 405) {
+                reply.check()?;
+            }
         }
         Ok(pull.into())
     }
@@ -171,7 +177,7 @@ impl Client {
             title: format!("{} (#{})", inert_title(merge.title), pull.number),
             message: format!("{}\n\n{others}{trailer}", inert_body(&body.join("\n"))).trim_start().into(),
             methods: self.repository.merge_methods(),
-            is_behind: !missing.is_empty(),
+            is_behind: merge.is_behind || !missing.is_empty(),
         };
         self.forge.merge(&self.api, &pull, &commit)
     }
@@ -188,14 +194,18 @@ impl Client {
     }
 
     /// Deletes a branch if it is still at `head`, so that commits which someone has added are not lost.
-    pub fn delete_branch(&self, branch: &str, head: &Oid) -> Result<()> {
+    ///
+    /// False where the API did not find it there: it is gone or has moved, or only git can reach it.
+    pub fn delete_branch(&self, branch: &str, head: &Oid) -> Result<bool> {
         let _writer = lock(&self.writer);
-        if !self.branch(branch)?.is_some_and(|found| found.commit.sha == *head && !found.protected) {
-            return Ok(());
+        match self.branch(branch)? {
+            Some(found) if found.protected => return Ok(true),
+            Some(found) if found.commit.sha == *head => {}
+            _ => return Ok(false),
         }
         let reply = self.api.write(Write::DeleteBranch, Method::DELETE, &self.forge.branch_path(branch), None)?;
         // The forge may be set to delete merged branches itself, and may have been quicker.
-        if matches!(reply.status, 404 | 422) { Ok(()) } else { reply.check() }
+        if matches!(reply.status, 404 | 422) { Ok(false) } else { reply.check().map(|()| true) }
     }
 
     fn branch(&self, name: &str) -> Result<Option<Branch>> {

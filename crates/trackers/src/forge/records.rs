@@ -34,7 +34,7 @@ pub(super) struct Issue {
     pub post: Post,
     #[serde(default)]
     pub id: u64,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub html_url: String,
     #[serde(default, deserialize_with = "or_default")]
     labels: Vec<Label>,
@@ -116,7 +116,7 @@ pub(super) struct Pull {
     pub state: String,
     pub head: Tip,
     pub base: Tip,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub html_url: String,
     #[serde(default, deserialize_with = "or_default")]
     pub body: String,
@@ -197,12 +197,13 @@ impl Commit {
 
 #[derive(Deserialize)]
 pub(super) struct Branch {
+    #[serde(default)]
     pub commit: BranchTip,
     #[serde(default)]
     pub protected: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct BranchTip {
     #[serde(alias = "id")]
     pub sha: Oid,
@@ -224,6 +225,7 @@ pub(super) struct Repository {
 #[derive(Deserialize)]
 pub(super) struct Permissions {
     pub push: bool,
+    pub admin: Option<bool>,
 }
 
 impl Repository {
@@ -252,6 +254,7 @@ impl Permission {
 
 #[derive(Deserialize)]
 pub(super) struct Status {
+    #[serde(default)]
     pub context: String,
     pub state: Option<String>,
     /// Gitea's name for `state`.

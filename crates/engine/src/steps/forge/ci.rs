@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use shipwheel_core::event::{Candidate, CheckResult};
 use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::text::tail;
 use shipwheel_trackers::forge::{Ci, FailedCheck};
 
 use crate::error::Result;
-use crate::forge::{Forge, backoff, sleep};
+use crate::forge::{Forge, Silence, backoff, sleep};
 use crate::steps::Work;
 
 /// How often, at most, the pull request and its issue are read for what people have done to them.
@@ -19,19 +20,18 @@ const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 const LOG_BYTES: usize = 7000;
 /// A broken build fails every job of a matrix in the same way.
 const CHECKS_SHOWN: usize = 3;
-const WORKFLOWS: [&str; 2] = [".github/workflows", ".gitea/workflows"];
-/// What the grace period is divided by in a project that seems to have no CI.
-const SHORT_GRACE: u32 = 6;
+const CI_FILES: &str = ".github/workflows .gitea/workflows .circleci .buildkite .woodpecker .woodpecker.yml \
+    .woodpecker.yaml .drone.yml .travis.yml .cirrus.yml azure-pipelines.yml Jenkinsfile";
 
 impl<'a: 'b, 'b> Work<'a, 'b> {
     pub(super) fn await_ci(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
         let (config, proposal, commit) = (&self.shop.project.config, &self.item.proposal, staged.commit.clone());
         let (started, mut looked) = (Instant::now(), Instant::now());
-        let find = |folder: &&str| self.shop.repo.resolve(&format!("{commit}:{folder}")).transpose();
-        let has_workflows = WORKFLOWS.iter().find_map(find).transpose()?.is_some();
+        let listing = ["ls-tree", "--full-tree", commit.as_str(), "--"].into_iter().chain(CI_FILES.split(' '));
+        let has_ci_files = !self.shop.repo.git.call(listing).text()?.is_empty();
         loop {
             let ci = forge.client.ci(&forge.base, &commit)?;
-            let is_grace_over = self.is_grace_over(forge, &ci, started.elapsed(), has_workflows);
+            let is_grace_over = self.is_grace_over(forge, &ci, &commit, started.elapsed(), has_ci_files)?;
             let awaited = match ci {
                 Ci::Green => return self.note(ForgeEvent::CiPassed { commit, reported: true }),
                 Ci::Failed(checks) => return self.fail_ci(staged, &checks),
@@ -59,17 +59,30 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         }
     }
 
-    /// A project without CI would pay the whole grace period for every merge. So once one has passed in silence, with no
-    /// check seen anywhere and no workflow in the tree, the later ones are short.
-    fn is_grace_over(&self, forge: &Forge, ci: &Ci, waited: Duration, has_workflows: bool) -> bool {
-        let mut has_ci = forge.has_ci.lock().unwrap_or_else(PoisonError::into_inner);
+    fn is_grace_over(
+        &self,
+        forge: &Forge,
+        ci: &Ci,
+        commit: &Oid,
+        waited: Duration,
+        has_ci_files: bool,
+    ) -> Result<bool> {
+        let mut silence = forge.silence.lock().unwrap_or_else(PoisonError::into_inner);
         let grace = self.shop.project.config.land.ci_grace;
         if *ci != Ci::NoneYet {
-            *has_ci = Some(true);
-        } else if waited >= grace {
-            has_ci.get_or_insert(false);
+            *silence = Silence::Broken;
         }
-        waited >= if *has_ci == Some(false) && !has_workflows { grace / SHORT_GRACE } else { grace }
+        let is_over = silence.outlasts(commit, waited, grace, has_ci_files);
+        match &*silence {
+            // CI that is only slow has had time to report on the commit that seemed to have none.
+            Silence::Since(first)
+                if is_over && waited < grace && forge.client.ci(&forge.base, first)? != Ci::NoneYet =>
+            {
+                *silence = Silence::Broken;
+                Ok(false)
+            }
+            _ => Ok(is_over),
+        }
     }
 
     /// Dev gets the tree that CI saw, which is on a newer base than the item's work may be.

@@ -11,7 +11,7 @@ use shipwheel_core::text::tail;
 use shipwheel_trackers::forge::{Ci, ForgeError, Merge, MergeOutcome, PullRequest, PullState};
 
 use crate::error::Result;
-use crate::forge::{Forge, backoff, sleep, tracking_ref};
+use crate::forge::{Forge, backoff, sleep};
 use crate::steps::Work;
 use crate::steps::verify::REASON_BYTES;
 
@@ -66,7 +66,18 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let (text, trailers) = split_trailers(&message);
         let (title, body) = text.split_once('\n').unwrap_or((text, ""));
         let (head, issue, landed) = (&staged.commit, forge.issue_of(&item.task), landed.as_ref());
-        Ok(forge.client.merge(&Merge { key: &item.key, pull, head, title, body, trailers, issue, landed })?)
+        let is_behind = tip != staged.base && !repo.is_ancestor(&tip, head)?;
+        Ok(forge.client.merge(&Merge {
+            key: &item.key,
+            pull,
+            head,
+            title,
+            body,
+            trailers,
+            issue,
+            landed,
+            is_behind,
+        })?)
     }
 
     pub(super) fn settle(&mut self, forge: &Forge) -> Result<()> {
@@ -85,6 +96,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
                 trailers: "",
                 issue: None,
                 landed,
+                is_behind: false,
             })?;
         }
         if let Some(issue) = forge.issue_shipped_by(item) {
@@ -98,8 +110,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             }
         }
         if let Some(pull) = pull.as_ref().filter(|pull| item.proposal.knows(&pull.head)) {
-            forge.client.delete_branch(&item.branch(), &pull.head)?;
-            repo.git.call(["update-ref", "-d", &tracking_ref(&item.branch())]).run()?;
+            forge.delete_branch(repo, &item.branch(), &pull.head)?;
         }
         self.compare_merged_tree(if repo.resolve(merged.as_str())?.is_some() { merged } else { &tip })?;
         self.follow_base(forge)?;

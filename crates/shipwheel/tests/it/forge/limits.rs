@@ -79,3 +79,32 @@ fn steering_ends_the_wait_for_ci_and_stop_leaves_the_pull_request_for_the_next_r
     assert!(world.prompt("dev", "1", 2).contains("Use tabs"));
     assert_shipped_once(&forge, &world);
 }
+
+#[test]
+fn a_forge_without_the_optional_calls_gets_one_of_everything_and_no_stale_merge() {
+    let forge = GitHub::start();
+    forge.become_minimal();
+    let (world, running, failed) = waiting_for_ci(&forge, "");
+    forge.post_status(&failed.head, CI, "failure");
+    let overtaken = await_pull(&forge, 1, &failed.head);
+    forge.site().push("main", "theirs", "Move the base");
+    forge.post_status(&overtaken.head, CI, "success");
+    let updated = await_pull(&forge, 1, &overtaken.head);
+    world.run(&["stop"]).exits(0);
+    running.finish().exits(130);
+    forge.post_status(&updated.head, CI, "success");
+    kill_around(&world, LOOP, "Comment");
+    world.run(LOOP).exits(0);
+    assert_shipped_once(&forge, &world);
+}
+
+#[test]
+fn an_issue_can_be_skipped_before_any_run_has_read_it() {
+    let forge = GitHub::start();
+    let world = project(&forge, "");
+    issue(&forge, "Do it.");
+    world.run(&["skip", "2"]).exits(2).says("there is no item 2");
+    world.run(&["skip", "1"]).exits(0);
+    assert_eq!(world.run(LOOP).exits(0).item("1")["status"], "skipped");
+    assert!(forge.pulls().is_empty());
+}

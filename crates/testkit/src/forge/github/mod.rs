@@ -85,6 +85,11 @@ impl GitHub {
         self.state().requests_left = Some(requests);
     }
 
+    /// From now on it answers 404 to every call that shipping can do without, and leaves associations off comments.
+    pub fn become_minimal(&self) {
+        self.state().is_minimal = true;
+    }
+
     pub fn revoke_owners_token(&self) {
         self.state().is_revoked = true;
     }

@@ -46,6 +46,9 @@ pub fn answer(mut request: Request, state: &Mutex<State>) {
 }
 
 fn operate(state: &mut State, call: &Call, known_etag: Option<&str>) -> Answer {
+    if state.is_minimal {
+        return operate_minimally(state, call);
+    }
     let is_metered = call.person == Person::Owner;
     let mut answer = if let Some(seconds) = state.retry_after.take_if(|_| is_metered) {
         let headers = vec![("retry-after", seconds.to_string())];
@@ -73,6 +76,18 @@ fn operate(state: &mut State, call: &Call, known_etag: Option<&str>) -> Answer {
         *left = left.saturating_sub((answer.status != 304).into());
         let reset = UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
         answer.headers.extend([("x-ratelimit-remaining", left.to_string()), ("x-ratelimit-reset", reset.to_string())]);
+    }
+    answer
+}
+
+fn operate_minimally(state: &mut State, call: &Call) -> Answer {
+    const OPTIONAL: [&str; 6] = ["/user", "/collaborators/", "/compare/", "/rules/", "/dependencies/", "/feat/"];
+    let is_optional =
+        OPTIONAL.iter().any(|part| call.path.contains(part)) || call.method == "PATCH" && call.path.contains("/pulls/");
+    let answer = if is_optional { None } else { state.route(call) };
+    let mut answer = answer.unwrap_or_else(|| refusal(404, "Not Found"));
+    for comment in answer.body.as_array_mut().filter(|_| call.path.ends_with("/comments")).into_iter().flatten() {
+        comment["author_association"] = Value::Null;
     }
     answer
 }

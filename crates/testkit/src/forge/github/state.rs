@@ -34,6 +34,7 @@ pub struct State {
     pub retry_after: Option<u64>,
     pub requests_left: Option<u64>,
     pub is_revoked: bool,
+    pub is_minimal: bool,
     pub violations: Vec<String>,
 }
 

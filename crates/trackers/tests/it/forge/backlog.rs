@@ -1,7 +1,7 @@
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
 use shipwheel_testkit::forge::Person::{Owner, Stranger, Writer};
-use shipwheel_testkit::forge::{GitHub, World};
+use shipwheel_testkit::forge::{GitHub, Gitea, World};
 use shipwheel_testkit::on_both_forges;
 use shipwheel_trackers::forge::{Client, Selection};
 
@@ -115,4 +115,15 @@ fn a_plain_github_backlog_costs_a_request_a_page_and_one_an_author() {
     github.site().proxy.take_requests();
     assert_eq!(select(&client, &[], &[]).len(), 20);
     assert_eq!(github.site().proxy.take_requests().len(), 2);
+}
+
+#[test]
+fn a_gitea_team_that_writes_is_trusted_and_one_that_reads_is_not() {
+    let Some(mut gitea) = Gitea::start() else { return };
+    gitea.move_to_teams();
+    gitea.create_issue(Writer, "Ours", "");
+    gitea.create_issue(Stranger, "Theirs", "");
+    for person in [Owner, Writer] {
+        assert_eq!(ids(&select(&Client::connect(&settings(&gitea, person)).unwrap(), &[], &[])), ["1"]);
+    }
 }

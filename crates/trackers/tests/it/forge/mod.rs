@@ -61,7 +61,17 @@ impl Change {
 
     fn merge(&self, pull: u64) -> Merge<'_> {
         let (key, head, issue) = (&self.key, &self.head, Some(self.issue));
-        Merge { key, pull, head, title: "Add the sender", body: "A note", trailers: "", issue, landed: None }
+        Merge {
+            key,
+            pull,
+            head,
+            title: "Add the sender",
+            body: "A note",
+            trailers: "",
+            issue,
+            landed: None,
+            is_behind: false,
+        }
     }
 }
 
