@@ -51,14 +51,17 @@ impl Forge for Gitea {
         let reply = api.get(&format!("/collaborators/{login}/permission"))?;
         if reply.status != 403 {
             let Some(permission) = reply.optional::<Permission>()? else { return Ok(false) };
-            // Only an administrator may ask about others, and the token's own user is known to have the right to push.
-            if permission.allows_writing() || !self.is_admin {
+            if permission.allows_writing() {
                 return Ok(true);
             }
         }
         // That permission leaves out what a team grants. Whoever can be assigned may write, or is in a team that reads.
         if !api.get("/assignees")?.json::<Vec<User>>()?.iter().any(|user| user.login == post.user.login) {
             return Ok(false);
+        }
+        // Only an administrator is told about others, so this is the token's own user, who is known to write.
+        if reply.succeeded() && !self.is_admin {
+            return Ok(true);
         }
         let teams = api.get("/teams")?;
         let teams: Vec<Team> = if teams.status == NO_ORGANISATION { Vec::new() } else { teams.json()? };
