@@ -71,6 +71,11 @@ impl Finding {
         self.is_open() && !self.blocks() && self.report.low_risk == Some(true)
     }
 
+    /// Whether its reviewer said that the prediction with this id foresaw it.
+    pub fn cites(&self, prediction: &str) -> bool {
+        self.report.prediction.as_ref().is_some_and(|named| names(named, prediction))
+    }
+
     /// For a blocking finding that was let through without a fix: which, how and why.
     pub fn excuse(&self) -> Option<String> {
         let grounds = match self.status {

@@ -47,6 +47,6 @@ fn unlanded_below(position: usize, plan: &Plan, survey: &[(&Item, Reach)], rules
 fn bears_weight(item: &Item) -> bool {
     let is_held = item.head.as_ref().is_none_or(|head| !head.measure.held.is_empty());
     let has_critical = item.ledger.open().any(|finding| finding.report.severity == Severity::Critical);
-    let waits = item.question.is_some() || item.parked.is_some();
+    let waits = item.waits_for_a_person();
     item.is_built() && item.is_green() && !item.has_conflicts() && !is_held && !has_critical && !waits
 }

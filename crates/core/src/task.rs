@@ -45,6 +45,13 @@ pub enum Standing {
     Blocked(String),
 }
 
+impl Standing {
+    /// Its source still wants it done, whether or not it can be.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self, Self::Open | Self::Blocked(_))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Task {

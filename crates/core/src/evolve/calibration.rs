@@ -13,7 +13,7 @@ use crate::item::Item;
 use crate::ledger::{Finding, FindingStatus};
 use crate::state::State;
 use crate::text::{head, one_line};
-use crate::verdict::{Category, Prediction, Severity, names};
+use crate::verdict::{Category, Prediction, Severity};
 
 /// The latest items, which say what is true of the project now.
 const RECENT_ITEMS: usize = 50;
@@ -22,15 +22,14 @@ const EXAMPLE_BYTES: usize = 100;
 
 /// The findings that bear a prediction out. One that was withdrawn bears out nothing.
 pub fn hits<'a>(prediction: &str, item: &'a Item) -> impl Iterator<Item = &'a Finding> {
-    item.ledger.all().iter().filter(move |finding| {
-        finding.status != FindingStatus::Withdrawn
-            && finding.report.prediction.as_ref().is_some_and(|named| names(named, prediction))
-    })
+    item.ledger
+        .all()
+        .iter()
+        .filter(move |finding| finding.status != FindingStatus::Withdrawn && finding.cites(prediction))
 }
 
 pub fn foreseen_by<'a>(finding: &Finding, item: &'a Item) -> Option<&'a Prediction> {
-    let named = finding.report.prediction.as_ref()?;
-    item.numbered_predictions().find(|(id, _)| names(named, id)).map(|(_, prediction)| prediction)
+    item.numbered_predictions().find(|(id, _)| finding.cites(id)).map(|(_, prediction)| prediction)
 }
 
 impl State {

@@ -71,9 +71,11 @@ fn reserved(decision: &Decision, plan: &Plan, survey: &[(&Item, Reach)], rules: 
     if is_idle && decision.start.is_empty() && decision.wake_at.is_none() {
         return 0;
     }
-    let live = plan.nodes.iter().zip(survey).filter(|(node, (item, reach))| {
-        node.selected && *reach == Reach::Live && item.question.is_none() && item.parked.is_none()
-    });
+    let live = plan
+        .nodes
+        .iter()
+        .zip(survey)
+        .filter(|(node, (item, reach))| node.selected && *reach == Reach::Live && !item.waits_for_a_person());
     let (begun, waiting): (Vec<&Item>, Vec<&Item>) = live
         .map(|(_, (item, _))| *item)
         .partition(|item| item.last_step.is_some() || decision.start.iter().any(|(key, _)| *key == item.key));

@@ -209,6 +209,10 @@ impl Item {
         self.outcome.as_ref().is_some_and(Outcome::frees_dependants)
     }
 
+    pub fn waits_for_a_person(&self) -> bool {
+        self.question.is_some() || self.parked.is_some()
+    }
+
     /// The criteria with their ids, less those that a person waived.
     pub fn criteria(&self) -> impl Iterator<Item = (String, &str)> {
         let numbered = self.task.criteria.iter().zip(1..).map(|(text, n)| (format!("C{n}"), text.as_str()));

@@ -35,7 +35,7 @@ pub fn read_backlog(
     for (number, item) in &latest {
         let listed = tasks.remove(&item.task.id).map(|(_, task)| task);
         let task = match listed {
-            Some(task) if is_open(&task) => task,
+            Some(task) if task.standing.is_unfinished() => task,
             // Its own merge may be what closed it. Its next step finds out, and finishes or drops it.
             _ if item.proposal.has_begun() && item.outcome.is_none() => {
                 needed.extend(&item.task.depends_on);
@@ -44,7 +44,7 @@ pub fn read_backlog(
             Some(task) if item.has_shipped() => Task { standing: task.standing, ..Task::clone(&item.task) },
             Some(task) => task,
             None if item.has_shipped() || matches!(item.outcome, Some(Outcome::Skipped { .. })) => continue,
-            None if !is_open(&item.task) => continue,
+            None if !item.task.standing.is_unfinished() => continue,
             None => {
                 if open.is_none() {
                     open = Some(forge.client.open_issues()?);
@@ -64,10 +64,6 @@ pub fn read_backlog(
     let mut backlog = Backlog::keyed(tasks.into_values());
     (backlog.ids, backlog.labels) = (ids.to_vec(), labels.to_vec());
     Ok((backlog, warnings))
-}
-
-fn is_open(task: &Task) -> bool {
-    matches!(task.standing, Standing::Open | Standing::Blocked(_))
 }
 
 /// Of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use shipwheel_core::state::State;
-use shipwheel_core::task::{Standing, Task, TaskKind};
+use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_trackers::local::{self, NewIssue};
 
 use crate::error::{Error, Result};
@@ -36,8 +36,7 @@ impl<'a> Filing<'a> {
         let lock = take_lock(project)?;
         let filed = forge.client.filed_issues()?;
         let next_id = filed.iter().filter_map(|task| forge.issue_of(task)).max().unwrap_or(0).saturating_add(1);
-        let (gone, issues) =
-            filed.into_iter().partition(|task| matches!(task.standing, Standing::Done | Standing::Withdrawn(_)));
+        let (issues, gone) = filed.into_iter().partition(|task| task.standing.is_unfinished());
         Ok(Self { project, forge: Some(forge), folder: PathBuf::new(), issues, gone, next_id, _lock: lock })
     }
 

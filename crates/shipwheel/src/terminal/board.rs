@@ -210,7 +210,7 @@ impl Line {
 
 /// It has ended or waits for a person. Its retro may still run.
 fn is_at_rest(item: &Item) -> bool {
-    item.outcome.is_some() || item.question.is_some() || item.parked.is_some()
+    item.outcome.is_some() || item.waits_for_a_person()
 }
 
 fn style() -> Style {

@@ -61,7 +61,7 @@ impl Client {
 
         let mut closed = BTreeMap::new();
         for task in &mut tasks {
-            if matches!(task.standing, Standing::Open | Standing::Blocked(_)) {
+            if task.standing.is_unfinished() {
                 reading.add_comments(task)?;
                 reading.check_prerequisites(task, &selected, &mut closed)?;
             } else {

@@ -122,14 +122,14 @@ impl Hearing {
     pub fn review(self, item: &Item, reported: &Ledger) -> Judgement {
         let mut review = self.judge(item, reported, Finding::is_open);
         let raised = || review.findings.iter().filter(|finding| matches!(finding.source, Source::Reviewer(_)));
-        let cites = |finding: &Finding, id: &str| finding.report.prediction.as_ref().is_some_and(|p| names(p, id));
+
         let foreseen = |(id, prediction): (String, &Prediction)| Foreseen {
-            findings: raised().filter(|finding| cites(finding, &id)).map(|finding| finding.id.clone()).collect(),
+            findings: raised().filter(|finding| finding.cites(&id)).map(|finding| finding.id.clone()).collect(),
             prediction: prediction.clone(),
             id,
         };
         let predictions: Vec<_> = item.numbered_predictions().map(foreseen).collect();
-        let missed = raised().filter(|finding| !predictions.iter().any(|foreseen| cites(finding, &foreseen.id)));
+        let missed = raised().filter(|finding| !predictions.iter().any(|foreseen| finding.cites(&foreseen.id)));
         review.unforeseen = missed.map(|finding| finding.id.clone()).collect();
         Judgement { predictions, ..review }
     }
