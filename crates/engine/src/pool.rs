@@ -9,7 +9,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::state::State;
 
-use crate::error::{At, Result};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::worktree::{Source, Worktree};
 use crate::{failpoint, files};
@@ -71,8 +71,7 @@ impl Existing {
 pub fn existing(repo: &Repo) -> Result<Vec<Existing>> {
     let root = repo.common_dir.join(ADMIN_FOLDER);
     let mut found = Vec::new();
-    for entry in files::if_present(root.read_dir(), &root)?.into_iter().flatten() {
-        let admin = entry.at(&root)?.path();
+    for admin in files::entries(&root)?.iter().map(|entry| entry.path()) {
         let name = admin.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if let Some((pool, Ok(number))) = name.rsplit_once('-').map(|(pool, number)| (pool, number.parse::<u16>())) {
             found.push(Existing { pool: pool.into(), number: number.into(), admin });

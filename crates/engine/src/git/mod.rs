@@ -70,16 +70,18 @@ impl Git {
     }
 
     pub fn call<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Call {
-        let mut call = self.call_as_configured(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        let args: Vec<_> = args.into_iter().collect();
-        call.name = args.first().map(|name| name.as_ref().to_string_lossy().into()).unwrap_or_default();
+        let mut call = self.call_with(&SETTINGS, args);
         // In a group of its own, Ctrl-C cannot cut a write short.
-        call.command.args(args).process_group(0);
+        call.command.process_group(0);
         call
     }
 
     /// Git with none of our settings, and with the terminal, where it may need to ask for a passphrase.
     pub fn call_as_configured<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Call {
+        self.call_with(&[], args)
+    }
+
+    fn call_with<S: AsRef<OsStr>>(&self, settings: &[&str], args: impl IntoIterator<Item = S>) -> Call {
         let mut command = Command::new(&self.program);
         let inherited = self.env.iter().filter(|(name, _)| !LOCATION_VARIABLES.iter().any(|unwanted| name == unwanted));
         command.env_clear().envs(inherited).env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
@@ -87,7 +89,7 @@ impl Git {
         command.current_dir(&self.dir).args(&self.options).stdin(lock.map_or_else(Stdio::null, Stdio::from));
         let args: Vec<_> = args.into_iter().collect();
         let name = args.first().map(|name| name.as_ref().to_string_lossy().into()).unwrap_or_default();
-        command.args(args);
+        command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(args);
         Call { command, name, dir: self.dir.clone() }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Git;
-use crate::error::{At, Result};
+use crate::error::Result;
 use crate::files;
 
 const SHARED: [&str; 3] = ["refs/heads/", "refs/remotes/", "refs/tags/"];
@@ -38,9 +38,8 @@ pub fn packed_refs(git: &Git, common_dir: &Path) -> Result<Vec<u8>> {
 }
 
 fn read_loose(common_dir: &Path, folder: &Path, refs: &mut Refs) -> Result<()> {
-    let path = common_dir.join(folder);
-    for entry in files::if_present(path.read_dir(), &path)?.into_iter().flatten() {
-        let name = folder.join(entry.at(&path)?.file_name());
+    for entry in files::entries(&common_dir.join(folder))? {
+        let name = folder.join(entry.file_name());
         let file = common_dir.join(&name);
         if file.is_dir() {
             read_loose(common_dir, &name, refs)?;
