@@ -62,7 +62,7 @@ impl Host {
         let mut env: Vec<_> = self.env.secrets().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         env.push(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(), "1".into()));
         let cancel = &Cancel::default();
-        let job = Job { argv: &argv, cwd: Path::new("/"), env: &env, writable: &[], timeout: TIMEOUT, cancel };
+        let job = Job { argv: &argv, cwd: Path::new("/"), env: &env, timeout: TIMEOUT, cancel };
         self.run(&job).map_err(|error| error.to_string())
     }
 

@@ -42,8 +42,6 @@ pub struct Job<'a> {
     pub cwd: &'a Path,
     /// Added to the user's environment, after its secrets are removed.
     pub env: &'a [(String, String)],
-    /// What it may write beyond `cwd`.
-    pub writable: &'a [PathBuf],
     pub timeout: Duration,
     pub cancel: &'a Cancel,
 }
@@ -104,7 +102,7 @@ impl Host {
         let mut env = self.env.without_secrets();
         env.set("TMPDIR", &step.temp);
         env.extend(job.env.iter().cloned());
-        let policy = self.policy.as_ref().map(|policy| policy.for_step(job.cwd, &step.temp, job.writable, &[]));
+        let policy = self.policy.as_ref().map(|policy| policy.for_step(job.cwd, &step.temp, &[]));
         let order = Order { argv: job.argv.to_vec(), cwd: job.cwd.to_owned(), input, policy };
         let (timeout, cancel) = (job.timeout, job.cancel);
         let launch = Launch { exe: &self.exe, order, env, mark: &step.mark, timeout, idle_timeout: None, cancel };

@@ -170,11 +170,7 @@ impl Workshop<'_> {
         let env = [("PYTHONDONTWRITEBYTECODE".into(), "1".into())];
         let argv = ["sh", "-c", command].map(String::from);
         let timeout = self.project.config.limits.check_timeout;
-        self.run_job(
-            class,
-            command,
-            &Job { argv: &argv, cwd: &worktree.path, env: &env, writable: &[], timeout, cancel },
-        )
+        self.run_job(class, command, &Job { argv: &argv, cwd: &worktree.path, env: &env, timeout, cancel })
     }
 
     /// Runs code that an agent may have written. `name` is what a failure calls it.

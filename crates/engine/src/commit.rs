@@ -152,7 +152,7 @@ impl Workshop<'_> {
         let setting = format!("core.hooksPath={}", self.committer.hooks_dir.display());
         let argv = [&["git", "-c", &setting, "hook", "run", hook, "--"].map(String::from), args].concat();
         let timeout = self.project.config.limits.check_timeout;
-        let job = Job { argv: &argv, cwd: &worktree.path, env: &[], writable: &[], timeout, cancel };
+        let job = Job { argv: &argv, cwd: &worktree.path, env: &[], timeout, cancel };
         Ok(self.run_job(FailureClass::LintFailure, &format!("the {hook} hook"), &job)?.map(|fault| fault.failure))
     }
 }

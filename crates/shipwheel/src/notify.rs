@@ -120,7 +120,6 @@ fn deliver(project: &Project, mut event: Value, cancel: &Cancel) -> Result<(), S
         argv: &["sh".into(), "-c".into(), command.clone()],
         cwd: &project.repo.checkout,
         env: &passed.chain(own).collect::<Vec<_>>(),
-        writable: &[],
         timeout: settings.timeout,
         cancel,
     };

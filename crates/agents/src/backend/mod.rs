@@ -87,7 +87,7 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<(Outcome, Usa
     }
     let program = agent.program(&host.env).map_err(io::Error::other)?;
     let step = host.scratch.step()?;
-    let policy = host.policy.as_ref().map(|policy| policy.for_step(turn.cwd, &step.temp, &[], turn.readable));
+    let policy = host.policy.as_ref().map(|policy| policy.for_step(turn.cwd, &step.temp, turn.readable));
     let context = Context { host, agent, turn, step: &step, policy };
     let Invocation { mut args, mut env, input, policy, stream } = match &agent.backend {
         Backend::Claude { provider } => claude::invocation(&context, provider.as_ref())?,

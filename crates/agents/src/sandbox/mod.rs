@@ -69,11 +69,10 @@ impl Policy {
         }
     }
 
-    /// The policy of one step, which may write to `granted` even if that is protected.
-    pub fn for_step(&self, cwd: &Path, temp: &Path, granted: &[PathBuf], readable: &[PathBuf]) -> Policy {
-        let (mut policy, granted) = (self.clone(), resolved(granted));
-        policy.protected.retain(|path| !granted.contains(path));
-        policy.writable.extend(resolved([cwd, temp]).into_iter().chain(granted));
+    /// The policy of one step, which may also write to its own two folders.
+    pub fn for_step(&self, cwd: &Path, temp: &Path, readable: &[PathBuf]) -> Policy {
+        let mut policy = self.clone();
+        policy.writable.extend(resolved([cwd, temp]));
         // The user's own holds their session's sockets, and pnpm needs one for its locks.
         policy.redirects.push(("XDG_RUNTIME_DIR".into(), temp.to_owned()));
         // nyc would otherwise put its shims straight into the home directory.

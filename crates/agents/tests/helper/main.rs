@@ -21,6 +21,6 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         sandbox: None,
     })?;
     let (argv, timeout) = (["sh".into(), "-c".into(), script], Duration::from_secs(120));
-    host.run(&Job { argv: &argv, cwd: &cwd, env: &[], writable: &[], timeout, cancel: &Cancel::default() })?;
+    host.run(&Job { argv: &argv, cwd: &cwd, env: &[], timeout, cancel: &Cancel::default() })?;
     Ok(ExitCode::SUCCESS)
 }

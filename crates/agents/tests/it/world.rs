@@ -100,7 +100,7 @@ impl World {
 
     pub fn check(&self, script: &str) -> Ran {
         let (argv, timeout, cancel) = (shell(script), self.timeout, &self.cancel);
-        self.host().run(&Job { argv: &argv, cwd: &self.cwd, env: &[], writable: &[], timeout, cancel }).unwrap()
+        self.host().run(&Job { argv: &argv, cwd: &self.cwd, env: &[], timeout, cancel }).unwrap()
     }
 
     pub fn ask(&self, backend: Backend) -> Reply {
