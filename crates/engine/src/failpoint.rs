@@ -2,7 +2,7 @@
 //!
 //! - `after journal`, or `after journal 7`: the process is killed the first, or the seventh, time that it comes there.
 //! - `7`: it is killed at the seventh point of any name.
-//! - `panic after journal`: each thread that comes there panics.
+//! - `panic ` before either: the thread panics instead.
 //! - `list`: each point is named as it is passed.
 
 /// Does `effect` between two crash points.
@@ -28,11 +28,12 @@ pub fn pass(side: &str, name: &str) {
     static PASSED: AtomicU64 = AtomicU64::new(0);
     let Some(order) = ORDER.as_deref().filter(|order| !order.is_empty()) else { return };
     let point = format!("{side} {name}");
-    assert!(order.strip_prefix("panic ") != Some(&point), "failpoint: {point}");
+    let (panics, order) = order.strip_prefix("panic ").map_or((false, order), |order| (true, order));
     let is_due = |time: &str| {
         time.is_empty() || time.trim().parse().is_ok_and(|time: u64| time == PASSED.fetch_add(1, Ordering::SeqCst) + 1)
     };
     let is_fatal = is_due(order.strip_prefix(&point).unwrap_or(order));
+    assert!(!(is_fatal && panics), "failpoint: {point}");
     if is_fatal || order == "list" {
         eprintln!("failpoint: {point}");
     }

@@ -170,7 +170,8 @@ fn a_panic_in_any_thread_ends_the_run_and_the_next_carries_on() {
 #[test]
 fn a_panic_in_the_engines_own_loop_ends_the_agents() {
     let world = World::new(STALLS);
-    world.issue(1, "Do it.").run_until("panic after view", &["loop"]).says("failpoint: after view");
+    // The view is written a second time while dev is at work.
+    world.issue(1, "Do it.").run_until("panic after view 2", &["loop"]).exits(2).says("a bug in Shipwheel");
     world.wait_for_no_process();
 }
 
