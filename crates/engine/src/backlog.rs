@@ -29,6 +29,8 @@ pub struct Backlog {
     pub ids: Vec<ItemId>,
     /// A task needs every one of these.
     pub labels: Vec<String>,
+    /// Goals and features that were left under way are asked for too.
+    pub takes_unfinished: bool,
 }
 
 /// A plan with the state that it was made from. Nothing in it has been written.
@@ -106,11 +108,13 @@ impl Backlog {
             current.into_iter().map(|item| (item, is_asked_for(item) || item.is_settling())).collect();
         // A person's own steps run beside the engine, and must not take up its room.
         for item in others.into_iter().filter(|item| item.task.kind != TaskKind::Branch) {
-            // An unfinished goal or feature has no file among the issues, and is carried on when it is named.
-            let is_named =
-                matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature) && unmatched.contains(&&item.task.id);
+            // A goal or feature has no file among the issues.
+            let stands_alone = matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature);
+            let is_named = stands_alone && unmatched.contains(&&item.task.id);
+            let is_under_way = item.head.is_some() && item.outcome.is_none() && item.question.is_none();
+            let is_carried_on = stands_alone && self.takes_unfinished && is_under_way;
             unmatched.retain(|id| !is_named || **id != item.task.id);
-            items.push((item, is_named || item.is_settling()));
+            items.push((item, is_named || is_carried_on || item.is_settling()));
         }
         match unmatched.first() {
             Some(id) => Err(no_such_item(id)),

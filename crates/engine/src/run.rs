@@ -13,7 +13,7 @@ use shipwheel_core::plan::{Plan, Reach};
 use shipwheel_core::rules::Rules;
 use shipwheel_core::schedule::{Decision, decide};
 use shipwheel_core::state::State;
-use shipwheel_core::task::Lane;
+use shipwheel_core::task::{Lane, TaskKind};
 use shipwheel_core::text::tail;
 
 use crate::backlog::{Backlog, Survey};
@@ -93,7 +93,11 @@ pub fn run(
     }
 
     let mut engine = Engine { project, journal, plan, watch, observer, interrupt, view_written: None };
-    let outcome = if engine.has_work() || engine.watch.is_some() {
+    let ahead = engine.work_ahead();
+    // A goal may be there to repair the base, whichever command carries it on.
+    let has_only_goals = engine.watch.is_none() && ahead.iter().all(|kind| *kind == TaskKind::Goal);
+    let options = &Options { red_base: options.red_base || has_only_goals, ..options.clone() };
+    let outcome = if !ahead.is_empty() || engine.watch.is_some() {
         engine.work(&lock, options)
     } else {
         engine.only_learn(&lock, options)
@@ -160,9 +164,11 @@ struct Crew<'a> {
 }
 
 impl Engine<'_> {
-    fn has_work(&self) -> bool {
-        let survey = self.plan.survey(self.journal.state());
-        self.plan.nodes.iter().zip(survey).any(|(node, (_, reach))| node.selected && reach == Reach::Live)
+    /// The kind of each item that this run has to work on.
+    fn work_ahead(&self) -> Vec<TaskKind> {
+        let surveyed = self.plan.nodes.iter().zip(self.plan.survey(self.journal.state()));
+        let live = surveyed.filter(|(node, (_, reach))| node.selected && *reach == Reach::Live);
+        live.map(|(_, (item, _))| item.task.kind).collect()
     }
 
     /// Does what an earlier run left of its retros and stranded turns. They need no green base, and nothing that befalls them is an error.

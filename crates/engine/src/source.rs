@@ -18,6 +18,8 @@ pub struct Source {
     pub from: Option<PathBuf>,
     pub ids: Vec<ItemId>,
     pub labels: Vec<String>,
+    /// See [`Backlog::takes_unfinished`].
+    pub takes_unfinished: bool,
 }
 
 pub struct Reading {
@@ -51,7 +53,8 @@ impl Source {
             let labelled =
                 if self.labels.is_empty() { String::new() } else { format!(" labelled {}", self.labels.join(" and ")) };
             let name = forge.client.remote().full_name();
-            let (backlog, warnings) = forge::read_backlog(project, forge, journal, &self.ids, &self.labels)?;
+            let (mut backlog, warnings) = forge::read_backlog(project, forge, journal, &self.ids, &self.labels)?;
+            backlog.takes_unfinished = self.takes_unfinished;
             return Ok(Reading {
                 backlog,
                 warnings,
@@ -63,6 +66,7 @@ impl Source {
         let local::Backlog { location, tasks, warnings } = read_files(project, self.from.as_deref())?;
         let mut backlog = Backlog::new(tasks);
         (backlog.ids, backlog.labels) = (self.ids.clone(), self.labels.clone());
+        backlog.takes_unfinished = self.takes_unfinished;
         let if_empty = format!("There are no issues in {}. Each Markdown file there is one issue.", location.display());
         Ok(Reading { backlog, warnings, if_empty })
     }

@@ -17,6 +17,10 @@ use super::{Brief, Prompts};
 /// A reviewer is reminded of the latest fixed findings only. One that comes back blocks whether it is known or not.
 const FIXES_RECALLED: usize = 4;
 const TITLE_BYTES: usize = 80;
+/// The room for the findings that dev does not contest: this much, and more for each line of the patch, which a later
+/// review is not shown again. Past it they are cut short, and the reviewer reads the rest in a file.
+const FINDINGS_BYTES: usize = 500;
+const FINDINGS_BYTES_PER_LINE: usize = 30;
 const FILES_SHOWN: usize = 200;
 const OUTPUT_BYTES: usize = 8000;
 /// Of each summary of work that dev finds in its worktree.
@@ -34,6 +38,39 @@ pub struct Diff {
     pub whole: Option<PathBuf>,
     /// QA's failing tests, which are kept out of the change while dev disputes them.
     pub disputed_tests: String,
+    /// A file with [`overlong_findings`].
+    pub findings: Option<PathBuf>,
+}
+
+/// The open findings in full, if they are too long for a review's brief.
+pub fn overlong_findings(item: &Item) -> Option<String> {
+    let uncontested = describe(item.ledger.open().filter(|found| is_uncontested(found)), is_said_to_be_fixed);
+    (uncontested.len() > room_for_findings(item)).then(|| describe(item.ledger.open(), |_| false))
+}
+
+fn room_for_findings(item: &Item) -> usize {
+    FINDINGS_BYTES + FINDINGS_BYTES_PER_LINE * item.head.as_ref().map_or(0, |head| head.measure.changed_lines)
+}
+
+fn is_said_to_be_fixed(found: &Finding) -> bool {
+    found.disposition.as_ref().is_some_and(|it| it.action == Action::Fixed)
+}
+
+fn is_uncontested(found: &Finding) -> bool {
+    !matches!(found.source, Source::Integrity | Source::Secret)
+        && (found.disposition.is_none() || is_said_to_be_fixed(found))
+}
+
+/// Contested findings and the engine's own are given whole. The others share the room.
+fn abridged_findings(item: &Item) -> String {
+    let (short, whole): (Vec<_>, Vec<_>) = item.ledger.open().partition(|found| is_uncontested(found));
+    let share = room_for_findings(item) / short.len().max(1);
+    let short = short.into_iter().map(|found| {
+        let headline = headline(found);
+        let problem = shortened(&found.report.problem, share.saturating_sub(headline.len()));
+        format!("{headline}\n  {problem}\n")
+    });
+    short.chain([describe(whole, |_| false)]).collect()
 }
 
 impl Prompts {
@@ -103,9 +140,13 @@ impl Prompts {
                 &format!("{}\n{}", account(item, usize::MAX), notes(&item.dev.notes)),
             );
         }
-        let is_said_to_be_fixed =
-            |found: &Finding| found.disposition.as_ref().is_some_and(|it| it.action == Action::Fixed);
-        brief.material("Open findings: rule on each", &describe(item.ledger.open(), is_said_to_be_fixed));
+        let heading = "Open findings: rule on each";
+        match &diff.findings {
+            Some(file) => brief
+                .material(heading, &abridged_findings(item))
+                .instruct("Their full text", &format!("Read {} before you rule.", file.display())),
+            None => brief.material(heading, &describe(item.ledger.open(), is_said_to_be_fixed)),
+        };
         brief.material("QA's failing tests, left out of the change while they are disputed", &diff.disputed_tests);
         let disputes = item.unmet.iter().filter_map(|unmet| {
             Some(format!("{}: {}\n  developer: {}\n", unmet.id, unmet.why, unmet.dispute.as_ref()?))
@@ -218,19 +259,29 @@ fn duty_words(item: &Item, duty: Duty) -> String {
             one_line(phase)
         ),
         (Duty::Implement, None) => "Do the task.".into(),
-        (Duty::Resolve, _) => "Other work has landed, and yours conflicts with it. In the markers, the first side is what landed \
+        (Duty::Resolve, _) => {
+            "Other work has landed, and yours conflicts with it. In the markers, the first side is what landed \
             and the second is yours. Resolve each file so that both changes keep their intent, and leave no marker."
-            .into(),
-        (Duty::Repair, _) => "The failure above happened on a clean copy of your work, which may by now include other changes that \
+                .into()
+        }
+        (Duty::Repair, _) => {
+            "The failure above happened on a clean copy of your work, which may by now include other changes that \
             have landed. Reproduce it and fix its cause."
-            .into(),
-        (Duty::Fix, _) if item.qa.tests.is_some() => "Answer every open finding and meet every criterion. QA's failing test is in \
-            your worktree. If the test is what is wrong, dispute its finding, and if you edit anything else, remove that test too."
-            .into(),
-        (Duty::Fix, _) => "Answer every open finding and meet every criterion. Critical and important findings block the merge; \
+                .into()
+        }
+        (Duty::Fix, _) if item.qa.tests.is_some() => {
+            "Answer every open finding and meet every criterion. QA's failing test is in \
+            your worktree. If the test is what is wrong, dispute its finding and leave it as it is."
+                .into()
+        }
+        (Duty::Fix, _) => {
+            "Answer every open finding and meet every criterion. Critical and important findings block the merge; \
             fix a lesser one when that is small and safe."
-            .into(),
-        (Duty::Polish, _) => "The change is approved but for these small findings. Fix each, and touch nothing else.".into(),
+                .into()
+        }
+        (Duty::Polish, _) => {
+            "The change is approved but for these small findings. Fix each, and touch nothing else.".into()
+        }
     }
 }
 
@@ -274,13 +325,6 @@ pub(super) fn describe<'a>(
     let mut text = String::new();
     for found in findings {
         let report = &found.report;
-        let line = report.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let place = report.file.as_ref().map(|file| format!(" {file}{line}")).unwrap_or_default();
-        let mark = match found.source {
-            Source::Integrity | Source::Secret => ", from the engine",
-            _ if found.unverified => ", unverified",
-            _ => "",
-        };
         let disposition = found.disposition.as_ref().map(|said| {
             let parts = [Some(said.action.to_string()), said.reason.clone(), said.detail.clone()];
             parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
@@ -292,10 +336,22 @@ pub(super) fn describe<'a>(
             .iter()
             .skip(if is_brief(found) { 2 } else { 0 })
             .filter_map(|(label, value)| Some(format!("  {label}: {}\n", value.as_ref()?.trim_end())));
-        text += &format!("{} ({}{mark}){place}: {}\n  {}\n", found.id, report.severity, report.title, report.problem);
+        text += &format!("{}\n  {}\n", headline(found), report.problem);
         text.extend(details);
     }
     text
+}
+
+fn headline(found: &Finding) -> String {
+    let report = &found.report;
+    let line = report.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let place = report.file.as_ref().map(|file| format!(" {file}{line}")).unwrap_or_default();
+    let mark = match found.source {
+        Source::Integrity | Source::Secret => ", from the engine",
+        _ if found.unverified => ", unverified",
+        _ => "",
+    };
+    format!("{} ({}{mark}){place}: {}", found.id, report.severity, report.title)
 }
 
 /// Every finding that was let through, so that it is not raised again, and the latest `fixes` of the rest.

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::fence_for;
 
-pub use item::Diff;
+pub use item::{Diff, overlong_findings};
 pub use planning::Commission;
 pub use prompts::{CONTEXT_FILES, PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
 

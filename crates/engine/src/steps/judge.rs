@@ -1,6 +1,8 @@
 //! The turns of the roles that judge: predict, review, QA and diagnose. Each starts fresh.
 
-use shipwheel_agents::brief::Diff;
+use std::path::PathBuf;
+
+use shipwheel_agents::brief::{Diff, overlong_findings};
 use shipwheel_core::event::Event;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
@@ -42,6 +44,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             diff.disputed_tests =
                 head(&self.shop.repo.diff(&tests.before.commit, &tests.after.commit)?, DIFF_BYTES).into();
         }
+        diff.findings = overlong_findings(self.item).map(|text| self.hand_out(&mut call, "txt", &text)).transpose()?;
         let brief = self.shop.prompts.review(self.item, reviewer, &self.shop.check_commands(), &diff);
         self.in_worktree(&call, |work, lease| {
             let Some(mut verdict) = work.ask::<ReviewVerdict>(&call, &brief, &lease.path, lease.resumed)? else {
@@ -60,7 +63,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
             work.record(Event::Reviewed { reviewer: reviewer.into(), verdict, unverified });
             Ok(())
         })?;
-        diff.whole.as_deref().map_or(Ok(()), files::remove)
+        diff.whole.iter().chain(&diff.findings).try_for_each(|file| files::remove(file))
     }
 
     pub(super) fn qa(&mut self) -> Result<()> {
@@ -108,12 +111,20 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let room = if call.role == Role::Qa && whole.len() > QA_DIFF_BYTES { 0 } else { DIFF_BYTES };
         let mut diff = Diff { since_last_review: seen.is_some(), ..abridged_to(room, &whole) };
         if !diff.left_out.is_empty() {
-            let path = self.shop.project.handouts_dir().join(format!("{}.diff", fingerprint(call.id())));
-            files::replace(&path, self.shop.host.redactor().redact(&whole))?;
-            call.readable.push(self.shop.project.handouts_dir());
-            diff.whole = Some(path);
+            diff.whole = Some(self.hand_out(call, "diff", &whole)?);
         }
         Ok(diff)
+    }
+
+    /// Puts what does not fit in a brief where `call` can read it.
+    fn hand_out(&self, call: &mut Call, extension: &str, text: &str) -> Result<PathBuf> {
+        let folder = self.shop.project.handouts_dir();
+        let path = folder.join(format!("{}.{extension}", fingerprint(call.id())));
+        files::replace(&path, self.shop.host.redactor().redact(text))?;
+        if !call.readable.contains(&folder) {
+            call.readable.push(folder);
+        }
+        Ok(path)
     }
 
     /// The positions of the blocking findings whose quotes are neither in their file nor among its removed lines.

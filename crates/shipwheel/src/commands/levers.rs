@@ -78,12 +78,12 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
         let next = match item.task.kind {
-            _ if is_running => "The running engine acts on it.".into(),
-            // A bare `loop` takes only issues.
-            TaskKind::Goal | TaskKind::Feature => {
-                format!("To carry on, repeat its command, or run `shipwheel loop {id}`.")
+            _ if is_running => "The running engine acts on it.",
+            TaskKind::Goal | TaskKind::Feature if item.head.is_some() => {
+                "The next run acts on it: its own command again, or `shipwheel loop`."
             }
-            _ => "The next run acts on it.".into(),
+            TaskKind::Goal | TaskKind::Feature => "To carry on, repeat its command.",
+            _ => "The next run acts on it.",
         };
         plain(&format!("{id}: {done}. {next}"))
     });

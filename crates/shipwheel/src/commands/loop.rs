@@ -41,9 +41,12 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let mut project = session.project()?;
+    // Work that was begun for one tracker is not published to another unless it is named.
+    let is_usual_tracker = args.tracker.is_none_or(|kind| kind == project.config.tracker.kind);
+    let takes_unfinished = is_usual_tracker && args.from.is_none() && args.ids.is_empty() && args.labels.is_empty();
     project.config.tracker.kind = args.tracker.unwrap_or(project.config.tracker.kind);
     let from = args.from.map(|path| path.canonicalize().at(&path)).transpose()?;
-    let source = Source { from, ids: args.ids, labels: args.labels };
+    let source = Source { from, ids: args.ids, labels: args.labels, takes_unfinished };
     let Reading { backlog, warnings, if_empty } = source
         .read_first(&project, confirm::patience(session))
         .inspect_err(|error| args.run.notify_of(&project, error))?;

@@ -54,6 +54,7 @@ pub fn command_to_resume(item: &Item) -> Option<String> {
             forge @ ("github" | "gitea") => format!("`shipwheel loop --tracker {forge}`"),
             _ => "`shipwheel loop --from PATH`".into(),
         }),
+        TaskKind::Goal if item.head.is_some() => Some("`shipwheel loop`".into()),
         TaskKind::Goal => Some(format!("`shipwheel loop {id}`")),
         TaskKind::Feature => Some(format!("`shipwheel ship {id}`")),
         TaskKind::Idea | TaskKind::Branch => None,

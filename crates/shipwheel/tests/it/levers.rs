@@ -59,6 +59,22 @@ fn a_goal_asks_after_round_four_and_the_same_words_carry_it_on() {
 }
 
 #[test]
+fn a_bare_loop_carries_on_a_goal_once_it_is_answered_or_retried_even_on_a_red_base() {
+    let world =
+        World::new(r#"dev() { rm -f old.txt; work; finished; }; review() { judged "$(finding important Flaw)"; }"#);
+    world.write("old.txt", "BROKEN\n").commit().configure("gate.ask_after = 1\ngate.max_rounds = 2");
+    world.run(&["goal", "Repair it"]).exits(3);
+    world.run(&["loop"]).exits(0).says("Nothing to do");
+    world.run(&["answer", "goal-1", "yes"]).exits(0).says("`shipwheel loop`");
+    world.run(&["loop", "--label", "bug"]).exits(0).says("Nothing to do");
+    assert_eq!(world.run(&["loop", "--json"]).exits(1).item("goal-1")["round"], 2);
+    world.run(&["loop"]).exits(0).says("Nothing to do");
+
+    world.agent(r#"review() { judged "" "$(ruling F1 fixed)"; }"#).run(&["retry", "goal-1"]).exits(0);
+    assert_eq!(world.run(&["loop", "--json"]).exits(0).item("goal-1")["status"], "shipped");
+}
+
+#[test]
 fn an_items_budget_counts_across_runs_and_a_runs_budget_does_not() {
     let world = World::new("COST=3");
     world.configure("limits.item_usd = 2").issue(1, "");

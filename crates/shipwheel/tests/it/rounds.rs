@@ -59,6 +59,33 @@ fn a_disputed_test_from_qa_is_dropped_only_if_the_reviewer_withdraws_it() {
 }
 
 #[test]
+fn dev_may_dispute_a_test_from_qa_and_edit_in_the_same_turn() {
+    for (ruling, code) in [("withdrawn", 0), ("still_open", 1)] {
+        let world = World::new(&format!(
+            r#"qa() {{ [ $CALL = 1 ] && echo 'exit 1' >tests/qa_test.sh; judged; }}
+               dev() {{ work; finished "$(disposition F1 disputed)"; }}
+               review() {{ judged '' "$(ruling F1 {ruling})"; }}"#
+        ));
+        world.configure("gate.max_rounds = 2").issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(code);
+        assert!(
+            ["-exit 1", "+work on item 1, turn 2"].iter().all(|line| world.prompt("review", "1", 2).contains(line))
+        );
+    }
+}
+
+#[test]
+fn findings_too_long_for_the_brief_reach_the_reviewer_in_a_file() {
+    let world = World::new(
+        r#"review() { if [ $CALL = 1 ]; then judged "$(finding important Flaw | sed "s/It is wrong./$(seq -s ' ' 400) End./")"
+                      else cat "$(dirname "$PWD")"/handouts/* >"$LOG/read"; judged "" "$(ruling F1 fixed)"; fi; }"#,
+    );
+    world.issue(1, "Do it.").run(&["loop"]).exits(0);
+    let prompt = world.prompt("review", "1", 2);
+    assert!(prompt.contains("Flaw\n  1 2 3") && prompt.contains("/handouts/") && !prompt.contains("End."), "{prompt}");
+    assert!(std::fs::read_to_string(world.log.join("read")).unwrap().contains("400 End."));
+}
+
+#[test]
 fn devs_case_against_an_unmet_criterion_reaches_the_reviewer() {
     let world = World::new(
         r#"dev() { [ $CALL = 1 ] && work; finished '{"finding": "C1", "action": "disputed", "detail": "See line 1."}'; }

@@ -122,7 +122,7 @@ fn a_follower_ends_when_the_engine_is_killed() {
     wait_until(|| !world.calls().is_empty());
     let follower = world.start(&["status", "--follow"]);
     kill_process(run.pid, Signal::KILL).unwrap();
-    follower.finish().exits(0).says("The last one was cut short").says("`shipwheel loop goal-1`");
+    follower.finish().exits(0).says("The last one was cut short").says("`shipwheel loop`");
 }
 
 #[test]
