@@ -191,6 +191,7 @@ fn python_tests_cannot_be_weakened() {
         ("CASES = [", "import sys; sys.exit(0)\nCASES = ["),
         ("self.calc = make()", "self.skipTest('x')"),
         ("self.calc = make()", "self.assertEqual = print"),
+        ("CASES = [", "def add(a, b): return a + b\nCASES = ["),
         ("def test_cases", "del AddTest.test_adds\ndef test_cases"),
         ("def test_cases", "AddTest.test_adds = None\ndef test_cases"),
         ("result = add(2, 3)", "result = 5"),

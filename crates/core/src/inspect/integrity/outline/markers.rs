@@ -1,6 +1,6 @@
 //! The statements that may keep a file's tests from running, or their failures from counting.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::File;
@@ -40,13 +40,19 @@ impl File<'_> {
         markers
     }
 
-    /// A second definition of a function, of a table that nothing has read yet, or of an assertion itself.
+    /// A second definition of a function, of an import, of a table that nothing has read yet, or of an assertion itself.
     fn redefinitions(&self) -> Vec<Found> {
         let last_one_wins = matches!(self.source.language, Language::Python | Language::Ruby | Language::Shell);
         let mut defined = HashMap::new();
+        let mut imported = HashSet::new();
         let mut markers = Vec::new();
         for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
             let parent = self.source.statements[at].parent;
+            if line.language == Language::Python && line.word(0) == "from" {
+                let names = line.words.iter().skip_while(|word| **word != "import");
+                let unaliased = names.clone().zip(names.skip(1).chain([&""])).filter(|(_, next)| **next != "as");
+                imported.extend(unaliased.map(|(name, _)| (parent, *name)));
+            }
             if line.iterates() {
                 line.variables(0).into_iter().for_each(|table| _ = defined.remove(&(parent, table)));
             }
@@ -57,7 +63,8 @@ impl File<'_> {
                 markers.push((at, hash(("replaces", name)), self.block(Some(earlier))));
             }
             let checks = || self.places[self.block(Some(at))].iter().any(|inner| inner.asserts || inner.fails);
-            if among(name, BUILT_IN) && (place.function.is_some() || line.has("=> lambda")) && !checks() {
+            let is_taken = among(name, BUILT_IN) || imported.contains(&(parent, name));
+            if is_taken && (place.function.is_some() || line.has("=> lambda")) && !checks() {
                 markers.push((at, hash(("shadows", name)), self.block(parent)));
             }
             let replaceable = if place.function.is_some() { last_one_wins } else { self.is_table(at, name) };
