@@ -42,8 +42,8 @@ pub fn pull_on(project: &Project, seen: &Arc<Item>, lever: Lever) -> Result<Arc<
     project.journal()?.write(|writer| {
         let journaled = writer.state().item(&seen.key).cloned();
         // The survey alone knows what the commit trailers say, and the journal alone what happened since.
-        let has_shipped = seen.outcome.as_ref().is_some_and(|outcome| outcome.frees_dependants());
-        let item = journaled.clone().filter(|_| !has_shipped).unwrap_or_else(|| seen.clone());
+
+        let item = journaled.clone().filter(|_| !seen.is_done()).unwrap_or_else(|| seen.clone());
         if matches!(lever, Lever::Answer(_)) && item.question != seen.question {
             return Err(refused(&"its question has just changed"));
         }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use shipwheel_agents::is_secret;
+use shipwheel_core::text::shell_quoted;
 
 use crate::error::Result;
 use crate::files;
@@ -40,14 +41,14 @@ pub struct Source {
 
 impl Source {
     pub fn read(repo: &Repo, ignored: &str) -> Result<Self> {
-        let excluded = files::read(&repo.common_dir.join("info/exclude"))?.unwrap_or_default();
+        let excluded = files::read_lossy(&repo.common_dir.join("info/exclude"))?;
         let mut source = Self {
             checkout: repo.checkout.clone(),
             common_dir: repo.common_dir.clone(),
             git: repo.git.clone(),
             overrides: OVERRIDES.map(String::from).into(),
             private_config: String::new(),
-            ignored: format!("{ignored}\n{}\n", String::from_utf8_lossy(&excluded)),
+            ignored: format!("{ignored}\n{excluded}\n"),
             filters: Vec::new(),
         };
         // An agent's `.lfsconfig` could otherwise name a server for git to call with the user's keys.
@@ -76,12 +77,12 @@ impl Source {
         if program.is_empty() || program.ends_with("git-lfs") || command.starts_with("git lfs ") {
             return self.overrides.push(format!("{name}={command}"));
         }
-        let mut checkout = self.checkout.to_string_lossy().replace('\'', r"'\''");
+        let mut checkout = shell_quoted(&self.checkout.to_string_lossy());
         if !name.ends_with(".process") {
             checkout = checkout.replace('%', "%%");
         }
         self.overrides
-            .push(format!("{name}=unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd '{checkout}' || exit; {command}"));
+            .push(format!("{name}=unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd {checkout} || exit; {command}"));
         self.filters.push(command.into());
     }
 }

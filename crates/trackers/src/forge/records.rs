@@ -1,12 +1,9 @@
 //! What the forges send, read leniently: each leaves out, or sends null for, fields that the other requires.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::slug;
-
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(field: D) -> Result<T, D::Error> {
-    Option::deserialize(field).map(Option::unwrap_or_default)
-}
+use shipwheel_core::verdict::or_default;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
