@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::tail;
+
+const ENDING_BYTES: usize = 600;
+
 /// Comes from the step that failed or from a back end's structured error, never from a model's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +62,11 @@ pub struct Failure {
 impl Failure {
     pub fn new(class: FailureClass, message: impl Into<String>) -> Self {
         Self { class, message: message.into(), retry_after_ms: None }
+    }
+
+    /// As much of the message as an item's reason carries. A check says last how it ended.
+    pub fn ending(&self) -> &str {
+        tail(&self.message, ENDING_BYTES)
     }
 
     /// An answer that does not count. The agent is told why, and asked again.

@@ -10,7 +10,7 @@ use crate::proposal::{self, ForgeStep};
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::task::{Lane, TaskKind};
-use crate::text::{one_line, tail};
+use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
@@ -42,8 +42,6 @@ impl Footing {
 const IDLE_TURNS: u32 = 2;
 /// Landings that may lose the race with someone else's commits before the item waits for a quieter moment.
 const LANDING_TRIES: u32 = 5;
-/// As much of a failure's output as a reason carries.
-const REASON_BYTES: usize = 600;
 
 pub fn next(item: &Item, rules: &Rules, footing: &Footing) -> Next {
     if item.outcome.is_some() || item.parked.is_some() {
@@ -120,7 +118,7 @@ pub(crate) fn giving_up(item: &Item) -> Option<Next> {
         (Some(failure.class), format!("{role} failed with {failure}"))
     } else if item.counters.idle_turns >= IDLE_TURNS {
         let failure = item.check_failure();
-        let failing = failure.map(|it| format!("{} stands: {}", it.class, tail(&it.message, REASON_BYTES)));
+        let failing = failure.map(|it| format!("{} stands: {}", it.class, it.ending()));
         let left: String = item.blockers().into_iter().chain(failing).map(|blocker| format!("; {blocker}")).collect();
         (failure.map(|it| it.class), format!("dev changed nothing and disputed nothing, twice in a row{left}"))
     } else {
@@ -167,7 +165,7 @@ fn checks(item: &Item, rules: &Rules) -> Option<Next> {
         Some(tests) if tests.failed.is_none() => Some(record(Event::QaTestsFailed)),
         // Their finding is open, so this failure is the gate's business.
         Some(_) => Some(another_round(item, rules)),
-        None => Some(repair(item, failure.class, Duty::Repair, tail(&failure.message, REASON_BYTES))),
+        None => Some(repair(item, failure.class, Duty::Repair, failure.ending())),
     }
 }
 

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use shipwheel_core::event::{Candidate, Event};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::tail;
 
 use super::Work;
-use super::verify::REASON_BYTES;
 use crate::commit::Committed;
 use crate::error::{At, Error, Result};
 use crate::files;
@@ -34,17 +32,17 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         if documented == *tree {
             return Ok(Enclosed::Refused("git ignores them".into()));
         }
-        let refused = |output: &str| Ok(Enclosed::Refused(tail(output, REASON_BYTES).into()));
+        let refused = |output: &str| Ok(Enclosed::Refused(output.into()));
         let staged = match shop.commit(&documented, base, message, &self.job.cancel)? {
             Committed::As(commit) => shop.head(base, commit)?,
-            Committed::CodeRefused(failure) | Committed::MessageRefused(failure) => return refused(&failure.message),
+            Committed::CodeRefused(failure) | Committed::MessageRefused(failure) => return refused(failure.ending()),
         };
         if staged.measure.raises_more_than(&self.head()?.measure) {
             return refused("they are in a held path, or contain a credential or a conflict marker");
         }
         let result = self.check_commit(&staged.commit)?.result;
         if let Some(failure) = &result.failure {
-            return refused(&failure.message);
+            return refused(failure.ending());
         }
         if !result.flaky.is_empty() {
             self.record(Event::Checked { result });

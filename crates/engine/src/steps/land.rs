@@ -3,12 +3,10 @@
 use shipwheel_core::defuse::defuse_message;
 use shipwheel_core::event::{Candidate, CheckResult, Event, Outcome};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::tail;
 
 use super::Work;
 use super::branch::{move_branch, retire_branch};
 use super::enclose::Enclosed;
-use super::verify::REASON_BYTES;
 use crate::commit::Committed;
 use crate::config::LandMode;
 use crate::error::{Error, Result};
@@ -40,8 +38,7 @@ impl Work<'_, '_> {
                 return self.send_back(&base, merged.tree, CheckResult { failure: Some(failure), flaky: Vec::new() });
             }
             Committed::MessageRefused(failure) => {
-                return self
-                    .park(format!("a git hook refused its commit message: {}", tail(&failure.message, REASON_BYTES)));
+                return self.park(format!("a git hook refused its commit message: {}", failure.ending()));
             }
         };
         // A rename on the base, a hook or a new setting can make this patch touch what the approved one did not.
@@ -73,8 +70,7 @@ impl Work<'_, '_> {
     fn blame(&mut self, base: &Oid, tree: Oid, result: CheckResult) -> Result<()> {
         let on_bare_base = if self.shop.accepts_red_base { None } else { self.check_commit(base)?.result.failure };
         let Some(failure) = on_bare_base else { return self.send_back(base, tree, result) };
-        let reason =
-            format!("the base branch {} has turned red: {}", self.shop.base, tail(&failure.message, REASON_BYTES));
+        let reason = format!("the base branch {} has turned red: {}", self.shop.base, failure.ending());
         self.entries.push((None, Event::RunPaused { reason: reason.clone() }));
         self.park(reason)
     }

@@ -3,14 +3,10 @@
 use shipwheel_core::event::Event;
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::tail;
 
 use super::Work;
 use crate::checks::Checked;
 use crate::error::Result;
-
-/// As much of a check's output as a reason carries.
-pub(super) const REASON_BYTES: usize = 600;
 
 impl Work<'_, '_> {
     pub(super) fn check(&mut self) -> Result<()> {
@@ -18,7 +14,7 @@ impl Work<'_, '_> {
         let checked = self.check_commit(&head.commit)?;
         // A registry that is down is not something that dev can repair.
         if checked.in_setup && self.setup_fails_on(&head.fork)? {
-            let output = checked.result.failure.as_ref().map_or("", |failure| tail(&failure.message, REASON_BYTES));
+            let output = checked.result.failure.as_ref().map_or("", |failure| failure.ending());
             self.record(Event::Parked { reason: format!("`checks.setup` fails, also without this change: {output}") });
         } else {
             self.record(Event::Checked { result: checked.result });

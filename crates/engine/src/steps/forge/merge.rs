@@ -7,13 +7,11 @@ use shipwheel_core::defuse::{TRAILER, split_trailers};
 use shipwheel_core::event::{Candidate, Event, Outcome};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::ForgeEvent;
-use shipwheel_core::text::tail;
 use shipwheel_trackers::forge::{Ci, ForgeError, Merge, MergeOutcome, PullRequest, PullState};
 
 use crate::error::Result;
 use crate::forge::{Forge, backoff, sleep};
 use crate::steps::Work;
-use crate::steps::verify::REASON_BYTES;
 
 /// Forges take seconds to work out whether a pull request can merge, and Gitea says "later" for ever of some.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -133,7 +131,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
     /// if the result differs from the head that we checked.
     fn compare_merged_tree(&mut self, merged: &Oid) -> Result<()> {
         if let Some(failure) = self.check_commit(merged)?.result.failure {
-            let (base, id, output) = (&self.shop.base, &self.item.task.id, tail(&failure.message, REASON_BYTES));
+            let (base, id, output) = (&self.shop.base, &self.item.task.id, failure.ending());
             let reason = format!("the base branch {base} is red as the forge merged item {id} into it: {output}");
             self.entries.push((None, Event::RunPaused { reason }));
         }
