@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use crate::defuse::TRAILER;
 use crate::text::short_fingerprint;
 
 macro_rules! text_id {
@@ -85,6 +86,11 @@ impl ItemKey {
     /// A key as it was read back from a trailer or the journal.
     pub fn stored(text: &str) -> Self {
         Self(text.trim().into())
+    }
+
+    /// The line that ends the message of the item's commit.
+    pub fn trailer(&self) -> String {
+        format!("{TRAILER}: {self}")
     }
 }
 

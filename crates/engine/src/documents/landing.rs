@@ -1,6 +1,6 @@
 //! What travels with a change when it lands: its commit message and its pull request.
 
-use shipwheel_core::defuse::{TRAILER, without_closing_keywords, without_trailer};
+use shipwheel_core::defuse::{without_closing_keywords, without_trailer};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::text::{head, one_line, shortened};
@@ -28,7 +28,7 @@ pub fn commit_message(item: &Item) -> String {
     let text = tidy(&format!("{}\n\n{}", subject(item), without_closing_keywords(&body)));
     let own = item.own.submission.iter().flat_map(|submission| &submission.trailers);
     let trailers: String = own.map(|line| format!("{line}\n")).collect();
-    format!("{}\n{trailers}{TRAILER}: {}\n", without_trailer(&text), item.key)
+    format!("{}\n{trailers}{}\n", without_trailer(&text), item.key.trailer())
 }
 
 pub fn pull_request_body(item: &Item) -> String {

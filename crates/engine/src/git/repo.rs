@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::Environment;
-use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemKey, Oid};
 
 use super::objects::Objects;
@@ -123,7 +122,7 @@ impl Repo {
     /// The tip of an item's branch, if a person put it there.
     pub fn foreign_tip(&self, branch: &str, key: &ItemKey) -> Result<Option<Oid>> {
         let Some(tip) = self.objects.contents(&self.git, &format!("refs/heads/{branch}"))? else { return Ok(None) };
-        let (committer, trailer) = (format!("committer {NAME} <{EMAIL}>"), format!("{TRAILER}: {key}"));
+        let (committer, trailer) = (format!("committer {NAME} <{EMAIL}>"), key.trailer());
         let is_ours =
             String::from_utf8_lossy(&tip.content).lines().any(|line| line.starts_with(&committer) || line == trailer);
         Ok((!is_ours).then_some(tip.oid))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::task::{Standing, Task, TaskKind};
@@ -11,7 +12,6 @@ use crate::backlog::Survey;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::project::Project;
-use shipwheel_core::defuse::TRAILER;
 
 const SOURCE: &str = "own";
 const ACCOUNT_BYTES: usize = 16_000;
@@ -103,7 +103,7 @@ pub fn trailers(messages: &[Message], issue: Option<&Item>) -> Vec<String> {
             trailers.push(line.clone());
         }
     }
-    trailers.extend(issue.map(|issue| format!("{TRAILER}: {}", issue.key)));
+    trailers.extend(issue.map(|issue| issue.key.trailer()));
     trailers
 }
 

@@ -1,7 +1,6 @@
 //! A branch's pull request, from opening it to deleting the branch.
 
 use serde_json::json;
-use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemKey, Oid};
 use ureq::http::Method;
 
@@ -144,7 +143,7 @@ impl Client {
         if let PullState::Merged(commit) = pull.state() {
             return Ok(MergeOutcome::Merged(commit));
         }
-        let trailer = format!("{TRAILER}: {}", merge.key);
+        let trailer = merge.key.trailer();
         let missing = self.forge.missing_commits(&self.api, &pull)?;
         let found = missing.iter().find(|commit| commit.has_line(&trailer)).map(|commit| &commit.sha);
         if let Some(commit) = merge.landed.or(found) {
