@@ -11,13 +11,11 @@ use shipwheel_core::state::State;
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::worktree::{Source, Worktree};
+use crate::worktree::{LITTER, Source, Worktree};
 use crate::{failpoint, files};
 
 /// Under the git common directory, so that `includeIf "gitdir:…"` settings apply as they do in the checkout.
 const ADMIN_FOLDER: &str = "shipwheel-worktrees";
-/// What running a project leaves behind and nobody means to commit, even where `.gitignore` forgets it.
-pub const LITTER: &str = ".nyc_output/\n.hypothesis/\n.tox/\n__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.DS_Store\n";
 const TURN: &str = "turn";
 
 pub struct Pool {

@@ -1,7 +1,6 @@
 //! What the steps of a run share.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use shipwheel_agents::Host;
@@ -16,7 +15,6 @@ use crate::cast::Cast;
 use crate::commit::Committer;
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
-use crate::files;
 use crate::forge::tracking_ref;
 use crate::git::Repo;
 use crate::litter::Litter;
@@ -24,7 +22,7 @@ use crate::lock::EngineLock;
 use crate::pool::{self, Pool};
 use crate::project::Project;
 use crate::supplies::Supplies;
-use crate::worktree::ignore_pattern;
+use crate::worktree::ignored;
 
 pub struct Workshop<'a> {
     pub project: &'a Project,
@@ -152,16 +150,4 @@ impl<'a> Workshop<'a> {
         let measure = inspect::measure(&changes, &self.policy(fork)?);
         Ok(Head { tree: self.repo.tree_of(&commit)?, commit, fork: fork.clone(), measure })
     }
-}
-
-/// The user's global ignore patterns, which ours would otherwise replace, and the files that are copied in.
-pub fn ignored(project: &Project) -> Result<String> {
-    let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
-    let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
-    let mut patterns = files::read_lossy(&global)? + "\n";
-    patterns.extend(project.config.worktree.copy.iter().map(|path| ignore_pattern(path)));
-    if project.repo.checkout.join("Cargo.toml").exists() {
-        patterns.push_str("/target/\n");
-    }
-    Ok(patterns)
 }

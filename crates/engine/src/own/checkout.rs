@@ -7,10 +7,8 @@ use shipwheel_core::ids::Oid;
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::git::Repo;
-use crate::pool::LITTER;
 use crate::project::Project;
-use crate::workshop;
-use crate::worktree::ignore_pattern;
+use crate::worktree::{LITTER, ignore_pattern, ignored};
 
 const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
 const ORIGIN: &str = "refs/remotes/origin/";
@@ -112,7 +110,7 @@ pub fn snapshot(project: &Project) -> Result<Oid> {
     let git = repo.git.within(&repo.checkout, options.into_iter().flat_map(|option| ["-c".into(), option]).collect());
     let call = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", &index);
     // Shipwheel's own folder is often left untracked, and is no part of the change until it is added.
-    let mut patterns = format!("{LITTER}{}\n/.shipwheel/\n", workshop::ignored(project)?);
+    let mut patterns = format!("{LITTER}{}\n/.shipwheel/\n", ignored(project)?);
     files::replace(&excludes, &patterns)?;
     // Git lists a folder here only when it is a repository of its own.
     let untracked = call(&["ls-files", "-z", "--others", "--exclude-standard"]).fields()?;

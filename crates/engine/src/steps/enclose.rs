@@ -18,7 +18,7 @@ pub(super) enum Enclosed {
     Refused(String),
 }
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     /// Stages `tree` with the item's documents added, if that passes all that the bare tree would have to.
     pub(super) fn stage_with_documents(&mut self, tree: &Oid, base: &Oid, message: &str) -> Result<Enclosed> {
         let shop = self.shop;

@@ -4,6 +4,7 @@
 //! looks at `.git`. Everything else finds a throw-away repository there: see [`private`].
 
 mod edits;
+mod ignore;
 mod private;
 mod source;
 mod submodules;
@@ -15,7 +16,8 @@ use std::sync::Arc;
 use shipwheel_core::ids::Oid;
 
 pub use self::edits::{Change, Edit};
-pub use self::source::{Source, ignore_pattern};
+pub use self::ignore::{LITTER, ignore_pattern, ignored};
+pub use self::source::Source;
 use crate::error::{At, Result};
 use crate::files;
 use crate::git::Git;

@@ -104,13 +104,6 @@ fn config_entry(name: &str, value: &str) -> Option<String> {
     Some(format!("[{header}]\n\t{key} = {}\n", quoted(value)))
 }
 
-/// A line of an ignore file that matches this path and no other.
-pub fn ignore_pattern(path: &str) -> String {
-    let escaped =
-        path.chars().flat_map(|c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]));
-    format!("/{}\n", escaped.collect::<String>())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -23,7 +23,7 @@ const CHECKS_SHOWN: usize = 3;
 const CI_FILES: &str = ".github/workflows .gitea/workflows .circleci .buildkite .woodpecker .woodpecker.yml \
     .woodpecker.yaml .drone.yml .travis.yml .cirrus.yml azure-pipelines.yml Jenkinsfile";
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn await_ci(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
         let (config, proposal, commit) = (&self.shop.project.config, &self.item.proposal, staged.commit.clone());
         let (started, mut looked) = (Instant::now(), Instant::now());

@@ -16,7 +16,7 @@ use crate::steps::Work;
 /// Forges take seconds to work out whether a pull request can merge, and Gitea says "later" for ever of some.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn merge(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
         let Some(pull) = &self.item.proposal.pull else { return self.note(ForgeEvent::Changed) };
         let (url, started) = (&pull.url, Instant::now());
