@@ -9,7 +9,7 @@ use shipwheel_core::event::Duty;
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::{Finding, FindingStatus, Source};
 use shipwheel_core::role::Role;
-use shipwheel_core::text::{head, one_line, tail};
+use shipwheel_core::text::{head, one_line, shortened, tail};
 use shipwheel_core::verdict::{Action, Notes};
 
 use super::{Brief, Prompts};
@@ -124,7 +124,8 @@ impl Prompts {
         let mut brief = self.about(Role::Review, item);
         // Once they have been checked, predictions are only there to be named by a finding.
         let room = if diff.since_last_review { TITLE_BYTES } else { usize::MAX };
-        let predictions = item.numbered_predictions().map(|(id, it)| format!("{id}: {}\n", shortened(&it.text, room)));
+        let predictions =
+            item.numbered_predictions().map(|(id, it)| format!("{id}: {}\n", shortened(&one_line(&it.text), room)));
         brief.material("Predictions, made without seeing the code", &predictions.collect::<String>());
         match item.check_failure() {
             // Only a person's own changes are reviewed like this.
@@ -360,13 +361,10 @@ fn closed(item: &Item, fixes: usize) -> String {
     let (fixed, excused): (Vec<_>, Vec<_>) = closed.partition(|found| found.status == FindingStatus::Fixed);
     let shown = excused.into_iter().chain(fixed.into_iter().take(fixes));
     shown
-        .map(|found| format!("{} {}: {}\n", found.id, found.status, shortened(&found.report.title, TITLE_BYTES)))
+        .map(|found| {
+            format!("{} {}: {}\n", found.id, found.status, shortened(&one_line(&found.report.title), TITLE_BYTES))
+        })
         .collect()
-}
-
-fn shortened(text: &str, bytes: usize) -> String {
-    let line = one_line(text);
-    if line.len() > bytes { format!("{}…", head(&line, bytes)) } else { line }
 }
 
 /// The summaries of the turn that did the work, and of the latest, up to `bytes` of each.
