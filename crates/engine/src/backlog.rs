@@ -13,6 +13,7 @@ use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
+use shipwheel_trackers::local::OWN_SOURCE;
 
 use crate::carry_over::CarryOver;
 use crate::config::TrackerKind;
@@ -147,7 +148,7 @@ impl Backlog {
     /// those whose file is gone but whose work is not.
     fn items<'a>(&self, state: &'a State) -> (Vec<&'a Item>, Vec<&'a Item>) {
         let current: Vec<&Item> = self.tasks.iter().filter_map(|(key, _)| state.item(key)).map(Arc::as_ref).collect();
-        let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain(["local"]).collect();
+        let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain([OWN_SOURCE]).collect();
         let mut seen: HashSet<_> = current.iter().map(|item| (&item.task.source, &item.task.id)).collect();
         let others = state.items().rev().map(Arc::as_ref).filter(|item| {
             let matters = !sources.contains(item.task.source.as_str()) || item.outcome.is_some() || item.head.is_some();

@@ -12,7 +12,7 @@ use shipwheel_core::text::fence_for;
 
 pub use item::{Diff, overlong_findings};
 pub use planning::Commission;
-pub use prompts::{CONTEXT_FILES, PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
+pub use prompts::{CLAUDE_FILES, CONTEXT_FILES, PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
 
 #[derive(Clone, Debug)]
 pub struct Brief {

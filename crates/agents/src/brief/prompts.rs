@@ -11,7 +11,8 @@ use super::Brief;
 
 /// A file `<role>.md` here replaces that role's embedded prompt.
 pub const ROLES_FOLDER: &str = ".shipwheel/roles";
-pub const CONTEXT_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
+pub const CLAUDE_FILES: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
+pub const CONTEXT_FILES: [&str; 3] = [CLAUDE_FILES[0], CLAUDE_FILES[1], "AGENTS.md"];
 const GROUND_RULES: &str = include_str!("../../roles/common.md");
 const EMBEDDED: &[(Role, &str)] = &[
     (Role::Clarify, include_str!("../../roles/clarify.md")),

@@ -1,5 +1,6 @@
 //! Where a feature's documents are, and the task that they make.
 
+use shipwheel_agents::brief::CLAUDE_FILES;
 use shipwheel_core::planning::feature::{self, Earlier, Name};
 use shipwheel_core::planning::root;
 use shipwheel_core::task::{Task, TaskKind};
@@ -21,7 +22,7 @@ pub fn docs_root(project: &Project) -> Result<String> {
     if let Some(root) = &project.config.docs.root {
         return Ok(root.clone());
     }
-    for name in ["CLAUDE.md", ".claude/CLAUDE.md"] {
+    for name in CLAUDE_FILES {
         let unclear = |cause: &dyn std::fmt::Display| {
             let hint = format!("set docs.root in .shipwheel/config.toml:\n[docs]\nroot = \"{}\"", root::DEFAULT);
             Error::refused(format!("{name} does not say where documents go, so docs.root is needed: {cause}"), hint)

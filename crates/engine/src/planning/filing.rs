@@ -13,7 +13,7 @@ use crate::forge::Forge;
 use crate::project::Project;
 use crate::{files, lock};
 
-const FOLDERS: [&str; 2] = [".shipwheel/issues", ".autoresearch/issues"];
+const FOLDERS: [&str; 2] = [local::OWN_FOLDER, local::GOAL_WORKFLOW_FOLDER];
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// The backlog as it is now. No other Shipwheel adds to it until this is dropped.

@@ -3,19 +3,20 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
+use shipwheel_agents::brief::CLAUDE_FILES;
 use shipwheel_engine::config::{Config, PROJECT_FILE};
 use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::context;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_trackers::local::OWN_FOLDER;
 
 use crate::session::{Exit, Session};
 use crate::terminal::progress::Progress;
 use crate::terminal::{plain, say};
 
-const ISSUES: &str = ".shipwheel/issues";
-/// A draft goes to the first, unless either is there.
-const CONTEXT: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
+/// Where a draft goes, unless Claude Code has a file to read already.
+const DRAFT: &str = CLAUDE_FILES[0];
 
 /// Write a short config from what the project has; nothing is overwritten
 #[derive(clap::Args)]
@@ -41,15 +42,15 @@ impl Report {
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
     let (checkout, mut report) = (&project.repo.checkout, Report::default());
-    let issues = checkout.join(ISSUES);
+    let issues = checkout.join(OWN_FOLDER);
     let had_issues = issues.is_dir();
     std::fs::create_dir_all(&issues).at(&issues)?;
     report.note(PROJECT_FILE, create(&checkout.join(PROJECT_FILE), &settings(&project))?);
-    report.note(ISSUES, !had_issues);
+    report.note(OWN_FOLDER, !had_issues);
     if args.context {
-        match CONTEXT.into_iter().find(|name| checkout.join(name).symlink_metadata().is_ok()) {
+        match CLAUDE_FILES.into_iter().find(|name| checkout.join(name).symlink_metadata().is_ok()) {
             Some(existing) => report.note(existing, false),
-            None => draft_context(session, &project).map(|()| report.note(CONTEXT[0], true))?,
+            None => draft_context(session, &project).map(|()| report.note(DRAFT, true))?,
         }
     }
     session.print(&report, || {
@@ -64,7 +65,7 @@ fn draft_context(session: &Session, project: &Project) -> Result<()> {
     say("An agent is reading the project.");
     let progress = Progress;
     let draft = context::draft(&Consultant::new(project, &progress, session.interrupt())?)?;
-    if create(&project.repo.checkout.join(CONTEXT[0]), &draft)? {
+    if create(&project.repo.checkout.join(DRAFT), &draft)? {
         return Ok(());
     }
     say(&plain(&draft));
@@ -142,7 +143,7 @@ fn next_steps(config: &Config, report: &Report) -> String {
         _ if config.checks.is_empty() => format!("No checks were detected: set `test` in {PROJECT_FILE}.\n"),
         commands => format!("Nothing lands until these pass: {}\n", plain(&commands)),
     };
-    if report.created.contains(&CONTEXT[0]) {
+    if report.created.contains(&DRAFT) {
         text += "Read and edit CLAUDE.md: every agent is given it in every turn.\n";
     }
     text + "\nNext:\n  shipwheel doctor                check the set-up\n  \

@@ -7,6 +7,7 @@ use shipwheel_core::plan::Blocker;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::task::{Standing, TaskKind};
 use shipwheel_core::text::one_line;
+use shipwheel_trackers::local::OWN_SOURCE;
 
 /// `None` where the run, or the advice about another item, takes care of it.
 pub fn next_step(row: &Row, item: &Item) -> Option<String> {
@@ -50,7 +51,7 @@ pub fn command_to_resume(item: &Item) -> Option<String> {
     let id = argument(item.task.id.as_str());
     match item.task.kind {
         TaskKind::Issue => Some(match item.task.source.as_str() {
-            "local" => "`shipwheel loop`".into(),
+            OWN_SOURCE => "`shipwheel loop`".into(),
             forge @ ("github" | "gitea") => format!("`shipwheel loop --tracker {forge}`"),
             _ => "`shipwheel loop --from PATH`".into(),
         }),

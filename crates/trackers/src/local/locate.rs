@@ -7,7 +7,9 @@ use shipwheel_core::text::{fingerprint, slug, tail};
 use super::{BacklogError, checklist, file, folder};
 
 pub const OWN_FOLDER: &str = ".shipwheel/issues";
-const GOAL_WORKFLOW_FOLDER: &str = ".autoresearch/issues";
+/// The source of the tasks in [`OWN_FOLDER`].
+pub const OWN_SOURCE: &str = "local";
+pub const GOAL_WORKFLOW_FOLDER: &str = ".autoresearch/issues";
 
 /// Where a backlog may be inside a folder that holds no issues itself, in order of preference.
 const INSIDE: [&str; 7] =
@@ -97,7 +99,7 @@ pub fn origin(checkout: &Path, path: &Path) -> String {
 /// One short word that is the same in every clone and differs between backlogs.
 pub fn source(origin: &str) -> String {
     if origin == OWN_FOLDER {
-        return "local".into();
+        return OWN_SOURCE.into();
     }
     let name = format!("{}-{}", slug(tail(origin, 24)), &fingerprint(origin)[..6]);
     name.trim_start_matches('-').into()

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 pub use background::attach_background;
 pub use file::{FileError, markdown_stem};
+pub use locate::{GOAL_WORKFLOW_FOLDER, OWN_FOLDER, OWN_SOURCE};
 pub use new_issue::NewIssue;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
@@ -108,7 +109,7 @@ pub fn load_of(checkout: &Path, from: Option<&Path>, repository: Option<&Reposit
         Some(from) => locate::backlog(from)?,
         None => match locate::default_folder(checkout, &mut warnings) {
             Some(folder) => (folder, Format::Folder),
-            None => return Ok(Backlog { location: checkout.join(locate::OWN_FOLDER), ..Backlog::default() }),
+            None => return Ok(Backlog { location: checkout.join(OWN_FOLDER), ..Backlog::default() }),
         },
     };
     let path = if format == Format::Issue { location.parent().unwrap_or(&location) } else { &location };
