@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -23,17 +22,16 @@ use shipwheel_core::usage::Usage;
 use shipwheel_core::{recovery, verdict};
 
 use crate::cast::Cast;
+use crate::clock::{now, sleep_until};
 use crate::documents::narrate;
 use crate::error::{Error, Result};
-use crate::journal::{Journal, now};
+use crate::journal::Journal;
 use crate::lock;
 use crate::pool::{Lease, Pool};
 use crate::project::Project;
 use crate::receipt::{Receipt, Wallet};
 use crate::run::Observer;
 use crate::turn::{Call, readers_verdict};
-
-const POLL: Duration = Duration::from_millis(50);
 
 pub struct Consultant<'a> {
     pub project: &'a Project,
@@ -176,9 +174,7 @@ impl<'a> Consultant<'a> {
             Some(Event::RunPaused { reason }) => return Err(Error::Paused(reason)),
             Some(backed_off @ Event::BackedOff { until, .. }) => {
                 setbacks.note(backed_off, self.observer);
-                while now() < until && !self.cancel.is_cancelled() {
-                    std::thread::sleep(POLL);
-                }
+                sleep_until(until, self.cancel)?;
             }
             _ => {}
         }

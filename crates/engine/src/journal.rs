@@ -8,12 +8,13 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use shipwheel_agents::Redactor;
-use shipwheel_core::event::{Entry, Event, Millis, Record};
+use shipwheel_core::event::{Entry, Event, Record};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 
+use crate::clock::now;
 use crate::error::{At, Error, Result};
 use crate::{failpoint, files, lock};
 
@@ -23,10 +24,6 @@ const UNFINISHED_FILE: &str = "journal.new";
 const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/01-events.sql"))];
 const PAGE_BYTES: u64 = 4096;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub fn now() -> Millis {
-    jiff::Timestamp::now().as_millisecond()
-}
 
 /// A record, with its item as it was just after it.
 pub struct News {

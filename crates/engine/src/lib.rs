@@ -7,6 +7,7 @@ mod carry_over;
 pub mod cast;
 mod checks;
 pub mod clean;
+pub mod clock;
 mod commit;
 pub mod config;
 pub mod consult;

@@ -5,9 +5,9 @@ use shipwheel_core::state::State;
 use shipwheel_core::status;
 
 use crate::carry_over::was_read;
+use crate::clock::now;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::journal::now;
 use crate::project::Project;
 use crate::{documents, failpoint, files};
 

@@ -8,8 +8,9 @@ use shipwheel_agents::{Outcome, Reply};
 use shipwheel_core::event::{Event, Millis};
 use shipwheel_core::role::Role;
 
+use crate::clock::now;
 use crate::error::{At, Result};
-use crate::journal::{Journal, now};
+use crate::journal::Journal;
 use crate::{failpoint, files};
 
 #[derive(Serialize, Deserialize)]

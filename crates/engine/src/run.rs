@@ -18,10 +18,11 @@ use shipwheel_core::text::tail;
 
 use crate::backlog::{Backlog, Survey};
 use crate::carry_over::CarryOver;
+use crate::clock::now;
 use crate::config::LandMode;
 use crate::error::{Error, Result};
 use crate::forge::Patience;
-use crate::journal::{Journal, News, now};
+use crate::journal::{Journal, News};
 use crate::lock::EngineLock;
 use crate::planning::{folder, follow_up};
 use crate::project::Project;

@@ -14,8 +14,8 @@ use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_trackers::forge::{ForgeError, PullRequest};
 
 use crate::backlog::Backlog;
+use crate::clock::sleep;
 use crate::error::{Error, Result};
-use crate::forge::sleep;
 use crate::journal::Journal;
 use crate::project::Project;
 use crate::run::Observer;

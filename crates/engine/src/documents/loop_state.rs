@@ -1,11 +1,12 @@
 //! `.loop-state.json`: the run as goal-workflow's tools expect to find it.
 
-use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use shipwheel_core::event::{Millis, Outcome, Step};
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{Row, Status};
+
+use crate::clock;
 
 const GENERATOR: &str = "shipwheel";
 
@@ -61,5 +62,5 @@ fn phase(step: &Step) -> &'static str {
 }
 
 fn timestamp(at: Millis) -> String {
-    format!("{:.0}", Timestamp::from_millisecond(at).unwrap_or_default())
+    format!("{:.0}", clock::timestamp(at))
 }

@@ -1,12 +1,12 @@
 //! One reviewer's part of `third_party_review.md`.
 
-use jiff::Timestamp;
 use shipwheel_core::event::Millis;
 use shipwheel_core::inspect::{FileChange, quote_found};
 use shipwheel_core::verdict::{Report, Severity};
 
 use super::markdown::{fence, inline, prose, tidy};
 use super::words;
+use crate::clock::date;
 use crate::planning::third_party::Opinion;
 
 pub fn third_party_review(opinion: &Opinion, design: &str, at: Millis) -> String {
@@ -14,7 +14,7 @@ pub fn third_party_review(opinion: &Opinion, design: &str, at: Millis) -> String
     let findings: String = opinion.findings.iter().zip(1..).map(|(report, n)| finding(report, n, &design)).collect();
     tidy(&format!(
         "# Third-party review — {}\n\n- Provider: {}\n- Model: {}\n\n{}\n\n## Findings\n\n{}",
-        Timestamp::from_millisecond(at).unwrap_or_default().strftime("%F"),
+        date(at),
         inline(&opinion.provider),
         inline(opinion.model.as_deref().unwrap_or("its default")),
         prose(opinion.summary.as_deref().unwrap_or_default()),

@@ -19,13 +19,11 @@ pub use backlog::read_backlog;
 pub(crate) use origin::tracking_ref;
 pub(crate) use silence::Silence;
 
+use crate::clock::sleep;
 use crate::config::{LandMode, TrackerKind};
 use crate::error::{Error, Result};
 use crate::failpoint;
 use crate::project::Project;
-
-/// How soon a wait notices that it has been cancelled.
-const WAKE: Duration = Duration::from_millis(25);
 
 const OUTAGE_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
@@ -154,18 +152,6 @@ impl Project {
 
 fn crash_point(write: Write, moment: Moment) {
     failpoint::pass(if moment == Moment::Before { "before" } else { "after" }, &format!("forge {write:?}"));
-}
-
-/// Ends early, as [`Error::Interrupted`], when it is cancelled.
-pub(crate) fn sleep(duration: Duration, cancel: &Cancel) -> Result<()> {
-    let started = Instant::now();
-    while !cancel.is_cancelled() {
-        match duration.checked_sub(started.elapsed()) {
-            Some(left) => std::thread::sleep(left.min(WAKE)),
-            None => return Ok(()),
-        }
-    }
-    Err(Error::Interrupted)
 }
 
 /// The pause before the next look at something that has been awaited for this long: prompt at first, then patient.

@@ -4,7 +4,6 @@
 use std::mem::take;
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
 
 use shipwheel_agents::Cancel;
 use shipwheel_core::event::{Entry, Event, Record, Step};
@@ -13,14 +12,13 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::schedule::decide;
 use shipwheel_core::state::State;
 
+use crate::clock::{now, sleep_until};
 use crate::error::{Error, Result};
-use crate::journal::{Journal, News, now};
+use crate::journal::{Journal, News};
 use crate::run::{self, Observer, Options};
 use crate::steps::{self, Assignment};
 use crate::threads;
 use crate::workshop::Workshop;
-
-const POLL: Duration = Duration::from_millis(50);
 
 struct Drive<'a> {
     journal: &'a mut Journal,
@@ -61,9 +59,7 @@ pub fn drive(
             };
             drive.perform(shop, &decision.start.into_iter().map(assign).collect::<Vec<_>>())?;
         } else if let Some(until) = decision.wake_at {
-            while now() < until && !interrupt.is_cancelled() {
-                thread::sleep(POLL);
-            }
+            sleep_until(until, interrupt)?;
         } else {
             return drive.journal.append(state.run.pause.map(|reason| (Some(key.clone()), Event::Parked { reason })));
         }

@@ -8,10 +8,10 @@ use shipwheel_core::verdict::{Report, ReviewVerdict};
 
 use super::Desk;
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW};
+use crate::clock::now;
 use crate::consult::{Consultant, Request};
 use crate::documents::third_party_review;
 use crate::error::{Error, Result};
-use crate::journal::now;
 use crate::project::Project;
 use crate::{authored, cast};
 

@@ -1,9 +1,9 @@
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::state::State;
 use shipwheel_engine::backlog::Survey;
+use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::turn::transcripts_dir;
@@ -26,7 +26,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         let (mut state, zone) = (State::default(), TimeZone::system());
         let lines = records.iter().filter_map(|record| {
             state.apply(record);
-            let at = Timestamp::from_millisecond(record.at).unwrap_or_default().to_zoned_datetime(zone.clone());
+            let at = in_zone(record.at, &zone);
             Some(format!("{}  {}\n", at.strftime("%F %T"), narrate(record, state.item(&key).map(AsRef::as_ref))?))
         });
         match lines.collect::<String>() {

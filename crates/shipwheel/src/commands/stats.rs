@@ -1,8 +1,8 @@
 use console::{Alignment, measure_text_width, pad_str};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shipwheel_core::evolve::stats::{Figures, Stats};
 use shipwheel_core::text::one_line;
+use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::error::Result;
 
 use crate::session::{Exit, Session};
@@ -67,7 +67,7 @@ fn roles(stats: &Stats) -> String {
 
 fn trends(stats: &Stats) -> String {
     let periods = stats.over_time.iter().map(|period| {
-        let since = Timestamp::from_millisecond(period.since).unwrap_or_default().to_zoned_datetime(TimeZone::system());
+        let since = in_zone(period.since, &TimeZone::system());
         row(format!("{}, from {}", since.strftime("%F"), period.first), &period.figures)
     });
     let has_changed = |role| stats.prompt_versions.iter().filter(|used| used.role == role).count() > 1;

@@ -1,7 +1,6 @@
 //! A run as it happens: a line for each event, on stderr.
 
 use console::Style;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shipwheel_core::event::{Event, Outcome};
 use shipwheel_core::ids::ItemKey;
@@ -9,6 +8,7 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status;
 use shipwheel_core::text::one_line;
+use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::journal::News;
@@ -57,7 +57,7 @@ pub fn event(News { record, item }: &News, repo: Option<&Repo>) -> Option<String
         _ if blocked.is_some() => style.clone().yellow(),
         _ => style.clone(),
     };
-    let at = TimeZone::system().to_datetime(Timestamp::from_millisecond(record.at).unwrap_or_default());
+    let at = in_zone(record.at, &TimeZone::system());
     let id = item.as_ref().map(|item| format!("[{}] ", one_line(item.task.id.as_str()))).unwrap_or_default();
     let findings = blocked.map(|item| format!("\n{}", open_findings(item, repo, Stream::Stderr))).unwrap_or_default();
     Some(format!("{} {id}{}\n{findings}", style.dim().apply_to(at.strftime("%H:%M:%S")), colour.apply_to(line)))

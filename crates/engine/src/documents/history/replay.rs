@@ -1,6 +1,5 @@
 //! Builds a history by watching what each event does to the item. The rules stay in the core.
 
-use jiff::Timestamp;
 use shipwheel_core::event::{Duty, Event, Head, Millis, Record, Step};
 use shipwheel_core::evolve::event::Evolved;
 use shipwheel_core::evolve::retro::Retro;
@@ -12,6 +11,7 @@ use shipwheel_core::verdict::{DevVerdict, Disposition, ReviewVerdict, names};
 
 use super::judgement::{AddedTests, Gate, Hearing, Judgement};
 use super::{History, Response, Round, Stage, StageState, Turn, Waiver};
+use crate::clock::date;
 
 pub(super) fn replay(records: &[Record]) -> History {
     let mut records = records.iter();
@@ -189,8 +189,4 @@ fn stages(item: &Item, rounds: &[Round]) -> Vec<Stage> {
         stage("review", review_blocks, last_review.is_some() && !item.review.due),
         if has_no_qa { Stage { name: "qa", state: Skipped } } else { stage("qa", qa_blocks, item.qa.done) },
     ]
-}
-
-fn date(at: Millis) -> String {
-    Timestamp::from_millisecond(at).unwrap_or_default().strftime("%Y-%m-%d").to_string()
 }

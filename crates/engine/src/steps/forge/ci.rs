@@ -10,8 +10,9 @@ use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::text::tail;
 use shipwheel_trackers::forge::{Ci, FailedCheck};
 
+use crate::clock::sleep;
 use crate::error::Result;
-use crate::forge::{Forge, Silence, backoff, sleep};
+use crate::forge::{Forge, Silence, backoff};
 use crate::steps::Work;
 
 /// How often, at most, the pull request and its issue are read for what people have done to them.

@@ -9,8 +9,9 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_trackers::forge::{Ci, ForgeError, Merge, MergeOutcome, PullRequest, PullState};
 
+use crate::clock::sleep;
 use crate::error::Result;
-use crate::forge::{Forge, backoff, sleep};
+use crate::forge::{Forge, backoff};
 use crate::steps::Work;
 
 /// Forges take seconds to work out whether a pull request can merge, and Gitea says "later" for ever of some.

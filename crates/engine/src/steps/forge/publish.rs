@@ -7,10 +7,11 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::{ForgeEvent, Pull};
 use shipwheel_trackers::forge::{NewPullRequest, PullState};
 
+use crate::clock::sleep;
 use crate::config::LandMode;
 use crate::documents;
 use crate::error::Result;
-use crate::forge::{Forge, sleep};
+use crate::forge::Forge;
 use crate::steps::Work;
 
 pub(in crate::steps) enum ForgeBranch {

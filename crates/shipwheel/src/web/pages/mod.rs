@@ -14,10 +14,10 @@ mod timeline;
 mod transcript;
 mod trends;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use shipwheel_core::event::Millis;
+use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::error::{Error, Result};
 
 use super::address::Address;
@@ -41,7 +41,7 @@ impl<'a> View<'a> {
     }
 
     fn clock(&self, at: Millis, format: &str) -> String {
-        self.zone.to_datetime(Timestamp::from_millisecond(at).unwrap_or_default()).strftime(format).to_string()
+        in_zone(at, &self.zone).strftime(format).to_string()
     }
 }
 

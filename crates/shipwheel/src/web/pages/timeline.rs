@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 use shipwheel_core::event::{Millis, Step};
+use shipwheel_engine::clock::now;
 use shipwheel_engine::documents::{counted, words};
-use shipwheel_engine::journal::now;
 
 use super::parts::{self, dollars, duration, percent};
 use super::{View, frame};
