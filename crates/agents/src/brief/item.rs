@@ -1,7 +1,6 @@
 //! The briefs of the roles that work on an item. They are built from the ledger and not from the history, so a late
 //! round costs what the first did.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -12,7 +11,7 @@ use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, shortened, tail};
 use shipwheel_core::verdict::{Action, Notes};
 
-use super::{Brief, Prompts};
+use super::{Brief, Diff, Prompts};
 
 /// A reviewer is reminded of the latest fixed findings only. One that comes back blocks whether it is known or not.
 const FIXES_RECALLED: usize = 4;
@@ -25,22 +24,6 @@ const FILES_SHOWN: usize = 200;
 const OUTPUT_BYTES: usize = 8000;
 /// Of each summary of work that dev finds in its worktree.
 const RECALLED_BYTES: usize = 2000;
-
-/// A change as a judge is shown it.
-#[derive(Clone, Debug, Default)]
-pub struct Diff {
-    pub text: String,
-    /// It starts at the last review, not at the fork point.
-    pub since_last_review: bool,
-    /// Files that `text` leaves out, as too long or as binary.
-    pub left_out: Vec<String>,
-    /// A file with all of it, when `text` is not all.
-    pub whole: Option<PathBuf>,
-    /// QA's failing tests, which are kept out of the change while dev disputes them.
-    pub disputed_tests: String,
-    /// A file with [`overlong_findings`].
-    pub findings: Option<PathBuf>,
-}
 
 /// The open findings in full, if they are too long for a review's brief.
 pub fn overlong_findings(item: &Item) -> Option<String> {

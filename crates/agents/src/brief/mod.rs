@@ -1,6 +1,7 @@
 //! What a role is told. The stable part goes in the system prompt, byte for byte the same from round to round, so that
 //! the vendor's cache serves it.
 
+mod diff;
 mod evolve;
 mod item;
 mod planning;
@@ -10,7 +11,8 @@ use serde_json::{Map, Value};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::fence_for;
 
-pub use item::{Diff, overlong_findings};
+pub use diff::{DIFF_BYTES, Diff};
+pub use item::overlong_findings;
 pub use planning::Commission;
 pub use prompts::{CLAUDE_FILES, CONTEXT_FILES, PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
 

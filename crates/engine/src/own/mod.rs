@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use shipwheel_agents::Cancel;
+use shipwheel_agents::brief::{DIFF_BYTES, Diff};
 use shipwheel_core::event::{Event, Outcome};
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
@@ -28,10 +29,10 @@ use crate::cast::Cast;
 use crate::consult::{Consultant, Request};
 use crate::documents::counted;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::forge::{Forge, Patience};
 use crate::project::Project;
 use crate::run::{self, Observer, Options};
-use crate::{files, steps};
 
 /// Under the journal's folder.
 const FOLDER: &str = "own";
@@ -150,7 +151,7 @@ pub fn note(
     {
         observer.remark(&introduction(desk.journal.state(), &handover));
         let consultant = Consultant::new(project, observer, interrupt)?;
-        let diff = steps::abridged(&project.repo.diff(&head.fork, &head.commit)?);
+        let diff = Diff::abridged(&project.repo.diff(&head.fork, &head.commit)?, DIFF_BYTES);
         let brief = consultant.prompts.note(&item, told, &diff);
         let request = Request { commit: Some(&head.commit), ..Request::new(brief, Some(&item.key)) };
         let noted = consultant.ask(&request, |NoteVerdict { summary, notes }| match summary.trim().is_empty() {

@@ -1,7 +1,7 @@
 //! A dev turn. Whatever it leaves in its worktree is committed, however the turn ends.
 
 use shipwheel_core::event::{Duty, Event};
-use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::role::Role;
 use shipwheel_core::verdict::{Action, DevVerdict, names};
@@ -58,7 +58,7 @@ impl Work<'_, '_> {
                 "a submodule's files cannot be changed from here; edits to {} were thrown away",
                 paths.join(", ")
             );
-            self.stumble(call, Failure::new(FailureClass::BadVerdict, why));
+            self.stumble(call, Failure::bad_verdict(why));
         }
         Ok(!paths.is_empty())
     }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use shipwheel_agents::brief::{Diff, overlong_findings};
+use shipwheel_agents::brief::{DIFF_BYTES, Diff, overlong_findings};
 use shipwheel_core::event::Event;
-use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::{self, FileChange};
 use shipwheel_core::role::Role;
@@ -17,13 +17,10 @@ use crate::files;
 use crate::pool::Lease;
 use crate::turn::Call;
 
-/// As much of a diff as a brief carries.
-const DIFF_BYTES: usize = 60_000;
 /// QA works by running the code, over many requests that each repeat the brief, so it looks up a longer diff itself.
 const QA_DIFF_BYTES: usize = 8000;
-const FILE_HEADER: &str = "diff --git ";
 
-impl<'a: 'b, 'b> Work<'a, 'b> {
+impl Work<'_, '_> {
     pub(super) fn predict(&mut self) -> Result<()> {
         let call = self.call(Role::Predict, None)?;
         let empty = self.shop.project.state_dir().join("empty").join(fingerprint(self.item.key.as_str()));
@@ -100,7 +97,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
 
     /// Nothing commits the worktree of such a turn, so its edits are thrown away along with its verdict.
     fn overreached(&mut self, call: &Call, what: &str) {
-        self.stumble(call, Failure::new(FailureClass::BadVerdict, format!("{what}; that was thrown away")));
+        self.stumble(call, Failure::bad_verdict(format!("{what}; that was thrown away")));
     }
 
     /// The item's patch, or what has changed since the commit that a review saw. Files that do not fit in a brief are
@@ -109,7 +106,7 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         let head = self.head()?;
         let whole = self.shop.repo.diff(seen.unwrap_or(&head.fork), &head.commit)?;
         let room = if call.role == Role::Qa && whole.len() > QA_DIFF_BYTES { 0 } else { DIFF_BYTES };
-        let mut diff = Diff { since_last_review: seen.is_some(), ..abridged_to(room, &whole) };
+        let mut diff = Diff { since_last_review: seen.is_some(), ..Diff::abridged(&whole, room) };
         if !diff.left_out.is_empty() {
             diff.whole = Some(self.hand_out(call, "diff", &whole)?);
         }
@@ -151,26 +148,6 @@ impl<'a: 'b, 'b> Work<'a, 'b> {
         }
         Ok(unverified)
     }
-}
-
-/// As much of a diff as fits in a brief, file by file.
-pub fn abridged(whole: &str) -> Diff {
-    abridged_to(DIFF_BYTES, whole)
-}
-
-fn abridged_to(bytes: usize, whole: &str) -> Diff {
-    let mut diff = Diff::default();
-    let separator = format!("\n{FILE_HEADER}");
-    for file in whole.strip_prefix(FILE_HEADER).into_iter().flat_map(|files| files.split(&separator)) {
-        let is_binary = file.lines().any(|line| line.starts_with("Binary files "));
-        if is_binary || diff.text.len() + file.len() > bytes {
-            let names = file.lines().next().unwrap_or_default();
-            diff.left_out.push(names.rsplit_once(" b/").map_or(names, |(_, name)| name).into());
-        } else {
-            diff.text.extend([FILE_HEADER, file, "\n"]);
-        }
-    }
-    diff
 }
 
 /// Agents name files as their tools showed them.

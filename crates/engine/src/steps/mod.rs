@@ -25,7 +25,6 @@ use shipwheel_core::role::{Access, Role};
 use shipwheel_core::verdict;
 
 pub(crate) use branch::{may_move_branch, retire_branch};
-pub(crate) use judge::abridged;
 
 use crate::error::{Error, Result};
 use crate::pool::Lease;
