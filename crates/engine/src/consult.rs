@@ -27,10 +27,10 @@ use crate::documents::narrate;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::lock;
+use crate::observer::Observer;
 use crate::pool::{Lease, Pool};
 use crate::project::Project;
 use crate::receipt::{Receipt, Wallet};
-use crate::run::Observer;
 use crate::turn::{Call, readers_verdict};
 
 pub struct Consultant<'a> {

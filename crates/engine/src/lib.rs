@@ -27,6 +27,7 @@ pub mod levers;
 mod litter;
 mod lock;
 mod loop_state;
+pub mod observer;
 pub mod own;
 pub mod planning;
 mod pool;

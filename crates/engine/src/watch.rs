@@ -17,8 +17,8 @@ use crate::backlog::Backlog;
 use crate::clock::sleep;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
+use crate::observer::Observer;
 use crate::project::Project;
-use crate::run::Observer;
 use crate::source::Source;
 use crate::threads;
 

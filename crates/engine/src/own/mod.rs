@@ -31,8 +31,9 @@ use crate::documents::counted;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::forge::{Forge, Patience};
+use crate::observer::Observer;
 use crate::project::Project;
-use crate::run::{self, Observer, Options};
+use crate::run::{self, Options};
 
 /// Under the journal's folder.
 const FOLDER: &str = "own";

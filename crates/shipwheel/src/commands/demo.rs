@@ -17,8 +17,9 @@ use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::journal::News;
+use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::{self, Observer, Options};
+use shipwheel_engine::run::{self, Options};
 use shipwheel_engine::{config, files};
 
 use crate::session::{Exit, Session, own_binary};

@@ -14,9 +14,9 @@ use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::forge::Forge;
 use shipwheel_engine::journal::News;
+use shipwheel_engine::observer::Observer;
 use shipwheel_engine::own::{self, Report, Scope};
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::Observer;
 
 use crate::session::{Exit, Session};
 use crate::terminal::findings::{Stream, open_findings};

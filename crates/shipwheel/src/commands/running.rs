@@ -14,8 +14,9 @@ use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::journal::News;
 use shipwheel_engine::levers;
+use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::{self, Ending, Observer, Options};
+use shipwheel_engine::run::{self, Ending, Options};
 
 use super::confirm;
 use crate::detach;

@@ -17,8 +17,8 @@ use shipwheel_engine::clock::now;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::files;
 use shipwheel_engine::journal::News;
+use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::Observer;
 use shipwheel_engine::threads;
 
 use super::board::Board;

@@ -12,7 +12,7 @@ use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::journal::News;
-use shipwheel_engine::run::Observer;
+use shipwheel_engine::observer::Observer;
 
 use super::findings::{Stream, open_findings};
 use super::items::{Items, Listing};
