@@ -12,8 +12,9 @@ use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::lock::{self, EngineLock};
 use crate::project::Project;
-use crate::turn::transcripts_dir;
-use crate::{files, own, pool, steps};
+use crate::roles::turn::transcripts_dir;
+use crate::worktree::pool;
+use crate::{files, own, steps};
 
 #[derive(Default, Serialize)]
 pub struct Cleaned {

@@ -10,11 +10,11 @@ use shipwheel_core::item::Item;
 use shipwheel_core::lever::{self, Lever};
 
 use crate::backlog::Survey;
+use crate::backlog::source::Source;
 use crate::config::TrackerKind;
 use crate::error::{Error, Result};
 use crate::forge::Patience;
 use crate::project::Project;
-use crate::source::Source;
 
 const STOP_WAIT: Duration = Duration::from_secs(60);
 

@@ -14,7 +14,7 @@ use crate::forge::Forge;
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
-use crate::supplies;
+use crate::workshop::supplies;
 
 pub struct Project {
     pub repo: Repo,

@@ -10,9 +10,9 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
 
 use super::store::{Change, Store};
-use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
 use crate::planning::folder::Folder;
+use crate::roles::consult::{Consultant, Request};
 
 /// A retro that is ready to be put to its agent.
 pub(crate) struct Sitting<'a> {

@@ -25,14 +25,14 @@ use shipwheel_core::task::Task;
 
 use self::desk::{Desk, Handover};
 use crate::backlog::Backlog;
-use crate::cast::Cast;
-use crate::consult::{Consultant, Request};
 use crate::documents::counted;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::forge::{Forge, Patience};
 use crate::observer::Observer;
 use crate::project::Project;
+use crate::roles::cast::Cast;
+use crate::roles::consult::{Consultant, Request};
 use crate::run::{self, Options};
 
 /// Under the journal's folder.

@@ -13,10 +13,10 @@ use shipwheel_core::text::{fingerprint, head, one_line};
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW, docs_root};
 use super::prd::Prd;
 use super::{Desk, Fate};
-use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
 use crate::project::Project;
+use crate::roles::consult::{Consultant, Request};
 use crate::{authored, files};
 
 const DESIGNS_LISTED: usize = 60;

@@ -10,8 +10,8 @@ use super::feature::{Feature, REQUIREMENTS};
 use super::prd::Prd;
 use super::{Desk, Fate};
 use crate::authored;
-use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
+use crate::roles::consult::{Consultant, Request};
 
 pub struct Interviewer<'a> {
     consultant: &'a Consultant<'a>,

@@ -1,5 +1,6 @@
 //! From an idea to a task: the feature pipeline and the PRD pipeline.
 
+pub mod context;
 pub mod design;
 pub mod feature;
 pub mod filing;

@@ -15,9 +15,9 @@ use super::Desk;
 use super::filing::Filing;
 use super::prd::Prd;
 use crate::authored;
-use crate::consult::{Consultant, Request};
 use crate::error::Result;
 use crate::evolve::store::Store;
+use crate::roles::consult::{Consultant, Request};
 
 const ISSUES_LISTED: usize = 300;
 

@@ -8,12 +8,13 @@ use shipwheel_core::verdict::{Report, ReviewVerdict};
 
 use super::Desk;
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW};
+use crate::authored;
 use crate::clock::now;
-use crate::consult::{Consultant, Request};
 use crate::documents::third_party_review;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::{authored, cast};
+use crate::roles::cast;
+use crate::roles::consult::{Consultant, Request};
 
 #[derive(Serialize)]
 pub struct Opinion {

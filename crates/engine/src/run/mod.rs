@@ -3,8 +3,11 @@
 mod base;
 mod crew;
 mod drive;
+pub(crate) mod loop_state;
 mod rules;
+mod salvage;
 mod views;
+mod watch;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -16,8 +19,10 @@ use shipwheel_core::task::{Lane, TaskKind};
 
 use self::crew::Crew;
 pub(crate) use self::rules::rules;
+use self::watch::Watch;
+use crate::backlog::carry_over::CarryOver;
+use crate::backlog::source::Source;
 use crate::backlog::{Backlog, Survey};
-use crate::carry_over::CarryOver;
 use crate::error::{Error, Result};
 use crate::forge::Patience;
 use crate::journal::Journal;
@@ -25,11 +30,9 @@ use crate::lock::EngineLock;
 use crate::observer::Observer;
 use crate::planning::{folder, follow_up};
 use crate::project::Project;
-use crate::source::Source;
 use crate::steps;
-use crate::watch::Watch;
 use crate::workshop::Workshop;
-use crate::{disk, salvage, threads};
+use crate::{disk, threads};
 
 /// How soon a command from another process, or a signal, is noticed.
 const POLL: Duration = Duration::from_millis(50);

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Engine;
-use crate::loop_state;
+use super::{Engine, loop_state};
 use crate::planning::folder;
 
 const VIEW_INTERVAL: Duration = Duration::from_secs(1);

@@ -8,7 +8,7 @@ use shipwheel_core::verdict::{Action, DevVerdict, names};
 
 use super::Work;
 use crate::error::Result;
-use crate::turn::Call;
+use crate::roles::turn::Call;
 use crate::worktree::Worktree;
 
 impl Work<'_, '_> {

@@ -6,10 +6,10 @@ use shipwheel_core::event::{Candidate, Event};
 use shipwheel_core::ids::Oid;
 
 use super::Work;
-use crate::commit::Committed;
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::planning::folder::Folder;
+use crate::workshop::commit::Committed;
 
 pub(super) enum Enclosed {
     Staged,

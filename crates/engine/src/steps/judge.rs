@@ -14,8 +14,8 @@ use shipwheel_core::verdict::{PredictVerdict, Report, ReviewVerdict};
 use super::Work;
 use crate::error::{At, Result};
 use crate::files;
-use crate::pool::Lease;
-use crate::turn::Call;
+use crate::roles::turn::Call;
+use crate::worktree::pool::Lease;
 
 /// QA works by running the code, over many requests that each repeat the brief, so it looks up a longer diff itself.
 const QA_DIFF_BYTES: usize = 8000;

@@ -7,10 +7,10 @@ use shipwheel_core::ids::Oid;
 use super::Work;
 use super::branch::{move_branch, retire_branch};
 use super::enclose::Enclosed;
-use crate::commit::Committed;
 use crate::config::LandMode;
 use crate::error::{Error, Result};
 use crate::git::Merged;
+use crate::workshop::commit::Committed;
 use crate::{documents, failpoint};
 
 impl Work<'_, '_> {

@@ -11,7 +11,7 @@ use shipwheel_core::verdict::{self, Prediction};
 use super::Work;
 use crate::error::Result;
 use crate::evolve::retro::Sitting;
-use crate::turn::readers_verdict;
+use crate::roles::turn::readers_verdict;
 
 impl Work<'_, '_> {
     pub(super) fn retro(&mut self) -> Result<()> {

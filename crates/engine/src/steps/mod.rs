@@ -27,9 +27,9 @@ use shipwheel_core::verdict;
 pub(crate) use branch::{may_move_branch, retire_branch};
 
 use crate::error::{Error, Result};
-use crate::pool::Lease;
-use crate::turn::Call;
+use crate::roles::turn::Call;
 use crate::workshop::Workshop;
+use crate::worktree::pool::Lease;
 use crate::{disk, threads};
 
 /// All that a step is given.

@@ -5,8 +5,8 @@ use shipwheel_core::failure::FailureClass;
 use shipwheel_core::ids::Oid;
 
 use super::Work;
-use crate::checks::Checked;
 use crate::error::Result;
+use crate::workshop::checks::Checked;
 
 impl Work<'_, '_> {
     pub(super) fn check(&mut self) -> Result<()> {

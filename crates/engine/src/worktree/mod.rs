@@ -5,6 +5,7 @@
 
 mod edits;
 mod ignore;
+pub(crate) mod pool;
 mod private;
 mod source;
 mod submodules;

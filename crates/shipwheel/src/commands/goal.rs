@@ -1,6 +1,5 @@
-use shipwheel_engine::backlog::Backlog;
+use shipwheel_engine::backlog::{Backlog, goal};
 use shipwheel_engine::error::Result;
-use shipwheel_engine::goal;
 use shipwheel_engine::run::Options;
 
 use super::running::{RunArgs, ship};

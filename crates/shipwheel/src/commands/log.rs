@@ -6,7 +6,7 @@ use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Result;
-use shipwheel_engine::turn::transcripts_dir;
+use shipwheel_engine::roles::turn::transcripts_dir;
 
 use crate::session::{Exit, Session};
 

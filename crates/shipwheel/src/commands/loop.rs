@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use shipwheel_core::ids::ItemId;
+use shipwheel_engine::backlog::source::{Reading, Source};
 use shipwheel_engine::config::TrackerKind;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::run::Options;
-use shipwheel_engine::source::{Reading, Source};
 
 use super::confirm;
 use super::running::{RunArgs, ship};

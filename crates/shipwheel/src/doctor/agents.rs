@@ -2,9 +2,9 @@
 
 use shipwheel_agents::{Agent, Backend, Environment, Host, HostSettings, Login};
 use shipwheel_core::role::Role;
-use shipwheel_engine::cast::{self, Cast};
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::roles::cast::{self, Cast};
 
 use super::{Checkup, Health};
 use crate::session::own_binary;

@@ -10,7 +10,7 @@ use shipwheel_core::text::{head, one_line};
 use shipwheel_engine::documents::counted;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::files::if_present;
-use shipwheel_engine::turn::transcripts_dir;
+use shipwheel_engine::roles::turn::transcripts_dir;
 
 use super::View;
 use super::parts;

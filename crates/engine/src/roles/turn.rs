@@ -15,9 +15,9 @@ use shipwheel_core::text::{fingerprint, slug};
 use shipwheel_core::usage::Usage;
 use shipwheel_core::verdict;
 
+use super::receipt::Receipt;
 use crate::error::{At, Result};
 use crate::project::Project;
-use crate::receipt::Receipt;
 use crate::worktree::Worktree;
 use crate::{disk, failpoint};
 

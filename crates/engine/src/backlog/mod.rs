@@ -1,5 +1,9 @@
 //! Joins a source's tasks with the journal and the base branch's history into a plan.
 
+pub(crate) mod carry_over;
+pub mod goal;
+pub mod source;
+
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -15,12 +19,12 @@ use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
 use shipwheel_trackers::local::OWN_SOURCE;
 
-use crate::carry_over::CarryOver;
+use self::carry_over::CarryOver;
 use crate::config::TrackerKind;
 use crate::error::{Error, Result};
 use crate::journal::redacted_task;
 use crate::project::Project;
-use crate::{source, threads};
+use crate::threads;
 
 /// Tasks as their source has them now, and which of them are asked for.
 #[derive(Clone, Default, PartialEq)]

@@ -13,9 +13,10 @@ use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{decode, slug};
 
 use crate::error::{Error, Result};
+use crate::files;
 use crate::forge::tracking_ref;
 use crate::project::Project;
-use crate::{files, loop_state};
+use crate::run::loop_state;
 
 /// A copy of the file that was read. It shows that the file has been, and keeps it when our view replaces it.
 const COPY: &str = "goal-workflow-loop-state.json";

@@ -4,7 +4,7 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status;
 
-use crate::carry_over::was_read;
+use crate::backlog::carry_over::was_read;
 use crate::clock::now;
 use crate::error::Result;
 use crate::git::Repo;

@@ -35,7 +35,7 @@ impl Supplies {
         let named: Vec<_> = supplies.copied.iter().map(PathBuf::from).collect();
         for path in project.repo.git.call(listing).fields()? {
             let path = path.trim_end_matches('/').to_owned();
-            if named.iter().any(|named| Path::new(&path).starts_with(named)) || path == crate::loop_state::FILE {
+            if named.iter().any(|named| Path::new(&path).starts_with(named)) || path == crate::run::loop_state::FILE {
                 continue;
             }
             let is_wanted = project.config.checks.setup.is_none() && DEPENDENCY_FOLDERS.contains(&name_of(&path));

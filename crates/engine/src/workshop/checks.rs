@@ -8,9 +8,9 @@ use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::fingerprint;
 
+use super::litter::{self, Trace, Traces};
 use crate::config::Checks;
 use crate::error::{At, Error, Result};
-use crate::litter::{self, Trace, Traces};
 use crate::workshop::Workshop;
 use crate::worktree::Worktree;
 use crate::{disk, failpoint};

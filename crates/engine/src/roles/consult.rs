@@ -21,17 +21,17 @@ use shipwheel_core::text::fingerprint;
 use shipwheel_core::usage::Usage;
 use shipwheel_core::{recovery, verdict};
 
-use crate::cast::Cast;
+use super::cast::Cast;
+use super::receipt::{Receipt, Wallet};
+use super::turn::{Call, readers_verdict};
 use crate::clock::{now, sleep_until};
 use crate::documents::narrate;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::lock;
 use crate::observer::Observer;
-use crate::pool::{Lease, Pool};
 use crate::project::Project;
-use crate::receipt::{Receipt, Wallet};
-use crate::turn::{Call, readers_verdict};
+use crate::worktree::pool::{Lease, Pool};
 
 pub struct Consultant<'a> {
     pub project: &'a Project,

@@ -14,12 +14,12 @@ use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_trackers::forge::{ForgeError, PullRequest};
 
 use crate::backlog::Backlog;
+use crate::backlog::source::Source;
 use crate::clock::sleep;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::observer::Observer;
 use crate::project::Project;
-use crate::source::Source;
 use crate::threads;
 
 const FILES_PAUSE: Duration = Duration::from_millis(300);

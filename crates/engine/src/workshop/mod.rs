@@ -1,5 +1,11 @@
 //! What the steps of a run share.
 
+pub(crate) mod checks;
+pub(crate) mod commit;
+mod harvest;
+mod litter;
+pub(crate) mod supplies;
+
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -11,18 +17,18 @@ use shipwheel_core::inspect::{self, Policy};
 use shipwheel_core::role::Role;
 use shipwheel_core::state::State;
 
-use crate::cast::Cast;
-use crate::commit::Committer;
+use self::commit::Committer;
+use self::litter::Litter;
+use self::supplies::Supplies;
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
 use crate::forge::tracking_ref;
 use crate::git::Repo;
-use crate::litter::Litter;
 use crate::lock::EngineLock;
-use crate::pool::{self, Pool};
 use crate::project::Project;
-use crate::supplies::Supplies;
+use crate::roles::cast::Cast;
 use crate::worktree::ignored;
+use crate::worktree::pool::{self, Pool};
 
 pub struct Workshop<'a> {
     pub project: &'a Project,
