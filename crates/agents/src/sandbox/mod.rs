@@ -60,11 +60,21 @@ impl Policy {
         credentials.retain(|path| !is_null(path));
         let pre_commit = places::pre_commit_home(env, checkout);
         let caches = places::caches(env).into_iter().chain(pre_commit.iter().map(|(_, store)| store.clone()));
+        let (temporary, home) = (resolved(places::temporary(env)), resolve(&env.home()));
+        // Nothing new can be made in a folder while something under it is withheld. A throw-away folder around the
+        // checkout holds nothing worth that, so naming it opens all of it.
+        let is_inside = |path: &Path, folder: &Path| path != folder && path.starts_with(folder);
+        let opened = chosen.iter().find(|dir| {
+            **dir != home && is_inside(&resolve(checkout), dir) && temporary.iter().any(|temp| is_inside(dir, temp))
+        });
+        let withheld = |paths: &[Vec<PathBuf>]| {
+            paths.concat().into_iter().filter(|path| opened.is_none_or(|dir| !path.starts_with(dir))).collect()
+        };
         Policy {
-            writable: [resolved(places::temporary(env)), resolved(caches), chosen].concat(),
+            protected: withheld(&[personal, resolved(&settings.protected), resolved([checkout])]),
+            hidden: withheld(&[credentials, resolved(&settings.hidden)]),
+            writable: [temporary, resolved(caches), chosen].concat(),
             readable: Vec::new(),
-            protected: [personal, resolved(&settings.protected), resolved([checkout])].concat(),
-            hidden: [credentials, resolved(&settings.hidden)].concat(),
             redirects: [places::pnpm_home(env)].into_iter().chain(pre_commit).collect(),
         }
     }

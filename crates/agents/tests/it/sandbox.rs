@@ -107,6 +107,19 @@ fn a_denied_write_names_the_path_and_the_setting_that_allows_it() {
 }
 
 #[test]
+fn a_throw_away_folder_around_the_checkout_is_opened_only_by_naming_it() {
+    let mut world = World::new();
+    let log = "echo x >>../../calls && cat ../../calls";
+    for named in ["~".into(), std::env::temp_dir()] {
+        world.writable = vec![named];
+        assert_ne!(world.check(log).end, End::Success);
+        assert_ne!(world.check("touch ../../checkout/a").end, End::Success);
+    }
+    world.writable = vec![world.path("")];
+    assert_eq!(world.check(log).end, End::Success);
+}
+
+#[test]
 fn other_temporary_directories_stay_writable() {
     let (world, other) = (World::new(), tempfile::tempdir().unwrap());
     let ran = world.check(&format!("mkdir a && echo x > a/b && mv a '{}' && mktemp", other.path().display()));
