@@ -10,11 +10,13 @@ use shipwheel_core::text::{short_fingerprint, slug};
 
 use crate::config::{self, Config};
 use crate::error::{At, Error, Result};
+use crate::files;
 use crate::forge::Forge;
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
 use crate::workshop::supplies;
+use crate::worktree::holds_a_login;
 
 pub struct Project {
     pub repo: Repo,
@@ -114,9 +116,13 @@ impl Project {
         let (state_dir, checkout) = (self.state_dir(), self.repo.checkout.clone());
         let scratch = state_dir.join("scratch");
         std::fs::create_dir_all(&scratch).at(&scratch)?;
+        let (mut hidden, git_config) = (vec![self.journal_dir()], self.repo.common_dir.join("config"));
+        if holds_a_login(&files::read_lossy(&git_config)?) {
+            hidden.push(git_config);
+        }
         let sandbox = confines.then(|| SandboxSettings {
             writable: self.config.sandbox.writable.clone(),
-            hidden: vec![self.journal_dir()],
+            hidden,
             protected: vec![checkout.clone(), self.repo.common_dir.clone(), self.env.state_dir()],
         });
         let settings = HostSettings { exe: self.exe.clone(), env: self.env.clone(), checkout, scratch, sandbox };

@@ -87,6 +87,12 @@ impl Source {
     }
 }
 
+/// Whether the text of a git config file holds a credential, in an address or in a header.
+pub fn holds_a_login(config: &str) -> bool {
+    let mut words = config.split(|c: char| c.is_whitespace() || matches!(c, '=' | '"'));
+    words.any(|word| word.eq_ignore_ascii_case("extraHeader") || without_login(word) != word)
+}
+
 /// A remote's address may hold a token, as its password or as its user.
 fn without_login(value: &str) -> String {
     let web = value.split_once("://").filter(|(scheme, _)| scheme.to_ascii_lowercase().starts_with("http"));

@@ -64,6 +64,19 @@ fn trials(world: &World) -> String {
 }
 
 #[test]
+fn a_login_in_the_repositorys_git_config_cannot_be_read() {
+    for (name, value) in [("remote.origin.url", "https://made-up@example.com/o/n"), ("http.extraHeader", "made-up")] {
+        let world = World::new("");
+        world.git(&["config", name, value]);
+        let search = format!("grep -s made-up .git/config '{}/.git/config'", world.repo.display());
+        world
+            .agent(&format!("dev() {{ work; {search} >>item-1.txt; git log -1 --format=%s >>item-1.txt; finished; }}"));
+        world.issue(1, "").run(&["loop"]).exits(0);
+        assert_eq!(world.read("item-1.txt"), "work on item 1, turn 1\nBy hand\n");
+    }
+}
+
+#[test]
 fn an_agent_a_check_and_a_hook_reach_nothing_of_the_users() {
     let mut world = World::new("dev() { sh trial.sh agent; work; finished; }");
     furnish(&mut world);
