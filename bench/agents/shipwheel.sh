@@ -1,7 +1,7 @@
 # Every role, behind the command back end. An issue's script is one line: its seconds, half of them, an eighth of them,
-# how many of its reviews block, and with what severity.
+# how many of its reviews block, with what severity, and the files that it shares with other issues.
 cat >/dev/null
-read -r _ half eighth blocks severity <"$BENCH/script/$SHIPWHEEL_ITEM"
+read -r _ half eighth blocks severity shared <"$BENCH/script/$SHIPWHEEL_ITEM"
 file=work/$SHIPWHEEL_ITEM.txt
 
 think() {
@@ -26,6 +26,7 @@ case $SHIPWHEEL_ROLE in
 dev)
     think "$half"
     echo "round $SHIPWHEEL_ROUND" >>"$file"
+    for name in $shared; do echo "as $SHIPWHEEL_ITEM left it in turn $SHIPWHEEL_ROUND" >"work/$name"; done
     answer "\"status\": \"done\", \"summary\": \"Did it. ${PROSE:-}\", \"dispositions\": [$dispositions]"
     ;;
 predict)

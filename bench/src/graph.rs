@@ -17,6 +17,8 @@ pub struct Issue {
     /// How many of its reviews block, and whether with a critical finding.
     pub blocks: u32,
     pub is_critical: bool,
+    /// One-line files that each of its dev turns rewrites, as another issue's do.
+    pub shared: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -27,7 +29,14 @@ pub struct Graph {
 }
 
 fn issue(id: usize, depends_on: impl IntoIterator<Item = usize>, seconds: f64) -> Issue {
-    Issue { id, depends_on: depends_on.into_iter().collect(), seconds, blocks: 0, is_critical: false }
+    Issue {
+        id,
+        depends_on: depends_on.into_iter().collect(),
+        seconds,
+        blocks: 0,
+        is_critical: false,
+        shared: Vec::new(),
+    }
 }
 
 impl Graph {
@@ -74,6 +83,19 @@ impl Graph {
         for issue in &mut self.issues {
             issue.blocks = (0..MOST_BLOCKS).take_while(|_| dice.below(100) < 40).count() as u32;
             issue.is_critical = dice.below(4) == 0;
+        }
+        self
+    }
+
+    /// One prerequisite in four shares a line with its first dependant, so a fix to it conflicts with stacked work.
+    pub fn with_collisions(mut self, seed: u64) -> Self {
+        let mut dice = Dice(seed.rotate_left(32));
+        for below in 0..self.issues.len() {
+            let id = self.issues[below].id;
+            let above = self.issues.iter().position(|issue| issue.depends_on.contains(&id));
+            if let Some(above) = above.filter(|_| dice.below(4) == 0) {
+                [below, above].iter().for_each(|at| self.issues[*at].shared.push(format!("shared-{id}.txt")));
+            }
         }
         self
     }

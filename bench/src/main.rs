@@ -43,6 +43,8 @@ enum Name {
     Graphs,
     /// The full lane with 40% of reviews blocking, against --no-stack
     Stacking,
+    /// The same, where a fix can conflict with the work that is stacked on it
+    Collisions,
     /// The engine's own time and memory, with instant agents
     Overhead,
     /// Every command that runs no agent, on small and large projects
@@ -57,7 +59,8 @@ impl Name {
     fn measure(self, bench: &Bench) -> Result<Table> {
         match self {
             Name::Graphs => schedules::against_peer(bench),
-            Name::Stacking => schedules::against_no_stack(bench),
+            Name::Stacking => schedules::against_no_stack(bench, false),
+            Name::Collisions => schedules::against_no_stack(bench, true),
             Name::Overhead => overhead::measure(bench),
             Name::Commands => commands::measure(bench),
             Name::Cargo => cargo_project::measure(bench),

@@ -38,13 +38,16 @@ fn race(bench: &Bench, graph: &Graph, table: &mut Table) -> Result<(f64, Option<
     Ok((ours, speedup))
 }
 
-pub fn against_no_stack(bench: &Bench) -> Result<Table> {
+/// With `collides`, fixes can conflict with the work that is stacked on them.
+pub fn against_no_stack(bench: &Bench, collides: bool) -> Result<Table> {
+    let title = if collides { "Stacking when fixes collide" } else { "Stacking in the full lane" };
     let columns = ["Backlog", "Reviews that block", "Stacking", "--no-stack", "Speed-up", "Agent seconds"];
-    let mut table = Table::new("Stacking in the full lane", &columns);
+    let mut table = Table::new(title, &columns);
     let (mut speedups, mut costs) = (Vec::new(), Vec::new());
     let graphs = [Graph::entangled(), Graph::uneven_chains()].into_iter().chain(Graph::three_random(bench.seed));
     for (graph, seed) in graphs.zip(bench.seed..) {
         let graph = graph.with_blocking_reviews(seed);
+        let graph = if collides { graph.with_collisions(seed) } else { graph };
         let stacked = by_shipwheel(bench, &graph, &["--lane", "full"])?;
         let unstacked = by_shipwheel(bench, &graph, &["--lane", "full", "--no-stack"])?;
         let speedup = unstacked.timed.seconds / stacked.timed.seconds;

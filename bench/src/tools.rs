@@ -89,9 +89,9 @@ fn run_peer(bench: &Bench, graph: &Graph) -> Result<Shipped> {
 
 /// Tells the agents what to do with each issue, and commits the repository.
 fn script(site: &Site, graph: &Graph) -> Result<()> {
-    for Issue { id, seconds, blocks, is_critical, .. } in &graph.issues {
+    for Issue { id, seconds, blocks, is_critical, shared, .. } in &graph.issues {
         let severity = if *is_critical { "critical" } else { "important" };
-        let line = format!("{seconds} {} {} {blocks} {severity}\n", seconds / 2.0, seconds / 8.0);
+        let line = format!("{seconds} {} {} {blocks} {severity} {}\n", seconds / 2.0, seconds / 8.0, shared.join(" "));
         write(&site.root.path().join(format!("script/{id}")), &line)?;
     }
     write(&site.root.path().join("slept"), "")?;
