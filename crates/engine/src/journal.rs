@@ -1,5 +1,6 @@
 //! The only state: an append-only list of events in SQLite, and what they replay to.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,6 +34,8 @@ pub struct News {
 
 pub struct Journal {
     db: Connection,
+    /// Of the file that `db` has open. `None` for one in memory.
+    inode: Option<u64>,
     redactor: Redactor,
     replay: Replay,
 }
@@ -82,7 +85,8 @@ impl Journal {
     }
 
     fn unread(db: Connection, path: PathBuf) -> Self {
-        Self { db, redactor: Redactor::default(), replay: Replay { path, state: State::default(), news: None } }
+        let (inode, redactor) = (inode(&path), Redactor::default());
+        Self { db, inode, redactor, replay: Replay { path, state: State::default(), news: None } }
     }
 
     /// A journal that is refused is left as it is: even its write-ahead log is folded in only after all has been read.
@@ -122,6 +126,10 @@ impl Journal {
 
     /// Runs `write` on the latest state, with every other writer shut out. If it fails, nothing is stored.
     pub fn write<T>(&mut self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        // SQLite would go on writing to a file that nobody else can open any more.
+        if inode(&self.replay.path) != self.inode {
+            return Err(self.replay.error("it was removed or replaced while it was in use"));
+        }
         let transaction = self.db.transaction().map_err(|cause| self.replay.error(cause))?;
         self.replay.catch_up(&transaction)?;
         let before = self.replay.state.seq;
@@ -217,6 +225,10 @@ fn connect(path: &Path) -> Stored<(Connection, usize)> {
 
 fn unusable(path: &Path, cause: impl ToString) -> Error {
     Error::Journal { path: path.into(), cause: cause.to_string() }
+}
+
+fn inode(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|file| file.ino())
 }
 
 /// What people write enters here. What agents and checks say has been redacted as they said it.

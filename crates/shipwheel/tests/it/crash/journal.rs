@@ -13,7 +13,7 @@ use shipwheel_core::evolve::event::Evolved;
 use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_engine::journal::Journal;
 
-use crate::world::World;
+use crate::world::{World, wait_until};
 
 fn execute(journal: &Path, sql: &str) {
     let db = Connection::open(journal).unwrap();
@@ -144,4 +144,14 @@ fn a_version_1_journal_with_every_kind_of_event_opens_whole() {
     for view in [&["status"][..], &["log", "1"], &["show", "1"], &["stats"]] {
         world.run(view).exits(0);
     }
+}
+
+#[test]
+fn a_journal_that_is_removed_in_mid_run_ends_the_run() {
+    let world = World::new("dev() { await go; failure unknown; }");
+    let running = world.issue(1, "Do it.").start(&["loop"]);
+    wait_until(|| world.calls_to("dev") == 1);
+    fs::remove_file(world.journal_file()).unwrap();
+    world.release("go");
+    running.finish().exits(2).says("removed or replaced");
 }
