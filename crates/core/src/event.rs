@@ -97,7 +97,7 @@ pub enum Event {
         stacked_on: Vec<Layer>,
         conflicts: Vec<String>,
     },
-    /// These prerequisites conflict with each other or with the base.
+    /// These prerequisites conflict with each other, with the base or with the item's work.
     CannotStack {
         on: Vec<Layer>,
     },

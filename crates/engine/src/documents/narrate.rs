@@ -33,7 +33,9 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Rebased { stacked_on, .. } if !stacked_on.is_empty() => {
             format!("building on {} not yet landed", counted(stacked_on.len(), "prerequisite"))
         }
-        Event::CannotStack { .. } => "its prerequisites conflict, so it waits for them to land".into(),
+        Event::CannotStack { .. } => {
+            "building on its prerequisites meets a conflict, so it waits for them to land".into()
+        }
         Event::Drafted { .. } => "kept edits that no finished turn covers".into(),
         Event::Developed { verdict, head, .. } => developed(verdict, head),
         Event::Noted { summary, .. } => format!("noted: {}", excerpt(summary)),

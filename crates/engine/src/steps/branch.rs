@@ -30,7 +30,15 @@ impl Work<'_, '_> {
             };
         }
         match &self.item.head {
-            Some(head) => self.move_onto(&fork, repo.transplant(&head.fork, &head.commit, &fork)?, onto),
+            Some(head) => {
+                let merged = repo.transplant(&head.fork, &head.commit, &fork)?;
+                // A prerequisite may change again, and every resolution costs two turns and one of the item's tries.
+                if !merged.conflicts.is_empty() && !onto.is_empty() {
+                    self.record(Event::CannotStack { on: onto.to_vec() });
+                    return Ok(());
+                }
+                self.move_onto(&fork, merged, onto)
+            }
             None => {
                 let ((branch, pushed), head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone())?);
                 let stacked_on = onto.to_vec();

@@ -127,6 +127,28 @@ fn a_stacked_item_whose_prerequisite_fails_is_blocked_with_its_work_kept() {
 }
 
 #[test]
+fn a_conflict_with_a_prerequisites_fix_is_resolved_only_once_that_has_landed() {
+    let world = World::new(
+        r#"dev() { work; echo "item $ITEM, turn $CALL" >shared.txt; finished; }
+        review() {
+            case $ITEM-$CALL in
+            1-1) await stacked; judged "$(finding important Wrong)" ;;
+            1-*) touch "$LOG/fixed"; await go; judged "" "$(ruling F1 fixed)" ;;
+            2-1) touch "$LOG/stacked"; await fixed; judged "$(finding important Wrong)" ;;
+            *) judged "" "$(ruling F1 fixed)" ;;
+            esac
+        }"#,
+    );
+    let running = world.issue(1, "Do it.").issue(2, "Depends on: #1").start(&["loop"]);
+    wait_until(|| world.run(&["log", "2", "--json"]).stdout.contains("cannot_stack"));
+    assert!(!world.log.join("dev-2-2.json").exists());
+    world.release("go");
+    running.finish().exits(0);
+    assert_eq!(world.landed(), ["1", "2"]);
+    assert!(world.read("shared.txt").starts_with("item 2"));
+}
+
+#[test]
 fn invariant_6_the_users_commits_edits_staged_files_and_stash_are_untouched() {
     let (world, running) = in_review("");
     world.write("theirs.txt", "committed\n").commit();
