@@ -49,6 +49,8 @@ pub struct Git {
     dir: PathBuf,
     options: Vec<OsString>,
     effects_lock: Option<Arc<File>>,
+    /// `merge-tree` takes trees, and is told its merge base.
+    merges_trees: bool,
 }
 
 pub struct Call {
@@ -61,7 +63,14 @@ impl Git {
     pub fn new(dir: &Path, env: &Environment) -> Result<Self> {
         let missing = || Error::refused("git is not on PATH", "install git 2.38 or later");
         let program = env.find_program("git").ok_or_else(missing)?;
-        Ok(Self { program, env: env.clone(), dir: dir.into(), options: Vec::new(), effects_lock: None })
+        Ok(Self {
+            program,
+            env: env.clone(),
+            dir: dir.into(),
+            options: Vec::new(),
+            effects_lock: None,
+            merges_trees: false,
+        })
     }
 
     /// The same git in another working tree, with these options before every command.

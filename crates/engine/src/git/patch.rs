@@ -122,13 +122,14 @@ impl Repo {
         if onto == self.tree_of(fork)? {
             return Ok(Merged { tree: self.tree_of(commit)?, conflicts: Vec::new() });
         }
-        // Giving the target `fork` as its parent makes that the merge base, whatever the real history is. Code that
-        // is in the fork but was never landed then counts as removed.
-        let target = self.commit(&onto, fork, "Merge target")?;
-        let mut merge = self
-            .git
-            .call(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"])
-            .args([target.as_str(), commit.as_str()]);
+        // `fork` is the merge base, whatever the real history is. Code that is in the fork but was never landed then
+        // counts as removed. An older git learns that only from a commit that has `fork` as its parent.
+        let merge = self.git.call(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
+        let merge = match self.git.merges_trees {
+            true => merge.args(["--merge-base", fork.as_str(), onto.as_str()]),
+            false => merge.arg(self.commit(&onto, fork, "Merge target")?.as_str()),
+        };
+        let mut merge = merge.arg(commit.as_str());
         let output = merge.output()?;
         let mut listed = fields(&output.stdout).into_iter().filter(|field| !field.is_empty());
         let (Some(code @ (0 | 1)), Some(tree)) = (output.status.code(), listed.next()) else {

@@ -8,6 +8,7 @@ use shipwheel_agents::Environment;
 use shipwheel_core::ids::{ItemKey, Oid};
 
 use super::objects::Objects;
+use super::version::{MERGES_TREES, is_at_least};
 use super::{Call, Git};
 use crate::error::{Error, Result};
 use crate::failpoint;
@@ -26,8 +27,8 @@ pub struct Repo {
 
 impl Repo {
     pub fn discover(dir: &Path, env: &Environment) -> Result<Self> {
-        let git = Git::new(dir, env)?;
-        git.require_version()?;
+        let mut git = Git::new(dir, env)?;
+        git.merges_trees = is_at_least(&git.require_version()?, MERGES_TREES);
         Self::found_by(&git, dir)
     }
 

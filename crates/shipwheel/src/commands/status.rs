@@ -27,7 +27,8 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     }
     // Asked before and after, so that a run which starts or ends meanwhile is not taken for one that was cut short.
     let was_running = project.is_engine_running();
-    let survey = Survey::of(&project)?;
+    // The process ends here, which frees a long history faster than dropping it would.
+    let survey = std::mem::ManuallyDrop::new(Survey::of(&project)?);
     let rows = survey.rows();
     let engine_running = Some(was_running || project.is_engine_running());
     let items = Items { engine_running, ..Items::after_run(&rows, &survey.state) };
