@@ -1,4 +1,5 @@
 # The start of every scripted agent. A test redefines the functions of the roles that it cares about.
+# shellcheck disable=SC2120 # The tests pass the arguments.
 INPUT=$(cat)
 ITEM=$SHIPWHEEL_ITEM ROUND=$SHIPWHEEL_ROUND
 # Which call this is to this role for this item, from 1.
