@@ -6,6 +6,9 @@ use crate::item::Item;
 use crate::plan::{Plan, Reach};
 use crate::rules::Rules;
 
+/// Turns that each other job may get through while one long item runs.
+const MARGIN_TURNS: usize = 3;
+
 pub(crate) struct CriticalPath {
     /// What is left of the whole run.
     turns: usize,
@@ -21,12 +24,22 @@ impl CriticalPath {
 
     /// Whether the chain of `rank` items that this one starts outlasts all the work, shared out among the jobs.
     pub fn runs_through(&self, item: &Item, rank: usize) -> bool {
+        let path = self.chain(item, rank).saturating_mul(self.jobs);
+        // A tie is no reason to run ahead with a chain, but the last items should begin together.
+        path > self.turns || path == self.turns && self.chain(item, rank) == turns_left(item)
+    }
+
+    /// Whether it would, should this unbuilt item turn out to be a long one. Begun late, that leaves slots idle at the end.
+    pub fn may_run_through(&self, item: &Item, rank: usize) -> bool {
+        let margin = self.jobs.saturating_sub(1).saturating_mul(MARGIN_TURNS);
+        !item.is_built() && self.chain(item, rank).saturating_mul(self.jobs).saturating_add(margin) > self.turns
+    }
+
+    fn chain(&self, item: &Item, rank: usize) -> usize {
         let per_dependant = if self.stacks { 1 } else { 2 };
         // Stacked work waits for its prerequisite's checks, and not for its review.
         let awaited = if self.stacks && item.is_green() && item.is_built() { 0 } else { rank.saturating_sub(1) };
-        let path = (turns_left(item) + awaited * per_dependant).saturating_mul(self.jobs);
-        // A tie is no reason to run ahead with a chain, but the last items should begin together.
-        path > self.turns || path == self.turns && awaited == 0
+        turns_left(item) + awaited * per_dependant
     }
 }
 

@@ -39,6 +39,8 @@ struct Wish<'a> {
 enum Urgency {
     /// Any wait would make the whole run longer.
     Critical,
+    /// It would, if the item turns out to be a long one.
+    Pressing,
     Ordinary,
     /// It would begin an item on top of prerequisites that may yet be sent back.
     Speculative,
@@ -75,6 +77,7 @@ pub fn decide(state: &State, plan: &Plan, rules: &Rules, now: Millis) -> Decisio
                 let speculative = item.dev.summaries.is_empty() && below.any(|below| !below.is_approved());
                 let urgency = match (is_critical, speculative) {
                     (true, _) => Urgency::Critical,
+                    (false, false) if critical_path.may_run_through(item, node.rank) => Urgency::Pressing,
                     (false, false) => Urgency::Ordinary,
                     (false, true) => Urgency::Speculative,
                 };

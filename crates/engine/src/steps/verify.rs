@@ -1,12 +1,12 @@
 //! The engine's own checks on an item's work.
 
-use shipwheel_core::event::Event;
+use shipwheel_core::event::{Event, Step};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::ids::Oid;
 
 use super::Work;
 use crate::error::Result;
-use crate::workshop::checks::Checked;
+use crate::workshop::checks::{Checked, Tree};
 
 impl Work<'_, '_> {
     pub(super) fn check(&mut self) -> Result<()> {
@@ -23,7 +23,8 @@ impl Work<'_, '_> {
     }
 
     pub(super) fn check_commit(&mut self, commit: &Oid) -> Result<Checked> {
-        let mut checked = self.shop.check(commit, &self.job.cancel)?;
+        let tree = if self.job.step == Step::Checks { Tree::WorkedOn } else { Tree::Landing };
+        let mut checked = self.shop.check(commit, tree, &self.job.cancel)?;
         self.entries.extend(checked.new_stamp.take().map(|stamp| (None, Event::Green { stamp })));
         Ok(checked)
     }

@@ -48,6 +48,14 @@ pub struct Checked {
     pub in_setup: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tree {
+    /// Agents will run the checks on it too, so what those leave behind is noted.
+    WorkedOn,
+    /// It only has to pass, and the queue is waiting.
+    Landing,
+}
+
 /// A command that did not pass.
 pub struct Fault {
     pub failure: Failure,
@@ -77,13 +85,16 @@ impl Workshop<'_> {
     }
 
     /// A tree that has passed is not checked again.
-    pub fn check(&self, commit: &Oid, cancel: &Cancel) -> Result<Checked> {
-        if self.is_green(&self.stamp(commit)?) { Ok(Checked::default()) } else { self.check_afresh(commit, cancel) }
+    pub fn check(&self, commit: &Oid, tree: Tree, cancel: &Cancel) -> Result<Checked> {
+        if self.is_green(&self.stamp(commit)?) {
+            return Ok(Checked::default());
+        }
+        self.check_afresh(commit, tree, cancel)
     }
 
     /// Checks the base before a run, which does not start if ignored files are all that it lacks.
     pub fn check_base(&self, tip: &Oid, cancel: &Cancel) -> Result<Checked> {
-        let checked = self.check(tip, cancel)?;
+        let checked = self.check(tip, Tree::WorkedOn, cancel)?;
         if let Some(failure) = &checked.result.failure {
             self.rule_out_missing_supplies(tip, failure, cancel)?;
         }
@@ -91,7 +102,7 @@ impl Workshop<'_> {
     }
 
     /// A tree that fails gets a second run, which tells a flaky check.
-    pub fn check_afresh(&self, commit: &Oid, cancel: &Cancel) -> Result<Checked> {
+    pub fn check_afresh(&self, commit: &Oid, tree: Tree, cancel: &Cancel) -> Result<Checked> {
         let (stamp, mut checked) = (self.stamp(commit)?, Checked::default());
         let is_base = self.base_tip().is_ok_and(|tip| tip == *commit);
         let lease = self.check_pool.lease(commit, None)?;
@@ -107,7 +118,8 @@ impl Workshop<'_> {
             checked.result.flaky.extend(fault.is_none().then_some(first.command));
         }
         // What a failing run writes, such as a missing snapshot, may be the very thing to commit.
-        let traces = if fault.is_none() { self.traces(&lease, is_base, cancel)? } else { Traces::new() };
+        let is_traced = fault.is_none() && (is_base || tree == Tree::WorkedOn);
+        let traces = if is_traced { self.traces(&lease, is_base, cancel)? } else { Traces::new() };
         self.litter().learn(traces, is_base.then_some(&stamp))?;
         checked.result.failure = fault.map(|fault| fault.failure);
         if checked.result.failure.is_none() {

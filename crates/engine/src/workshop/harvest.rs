@@ -7,6 +7,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::{self, SECRET_MARK};
 use shipwheel_core::item::Item;
 
+use super::checks::Tree;
 use crate::error::{At, Error, Result};
 use crate::workshop::Workshop;
 use crate::worktree::{Change, Edit, Worktree};
@@ -105,7 +106,7 @@ impl Workshop<'_> {
             false => edits.len() > 1,
         };
         if is_in_doubt && self.litter().surveyed != stamp {
-            self.check_afresh(&base, cancel)?;
+            self.check_afresh(&base, Tree::WorkedOn, cancel)?;
         }
         Ok(())
     }
