@@ -24,9 +24,10 @@ impl CriticalPath {
 
     /// Whether the chain of `rank` items that this one starts outlasts all the work, shared out among the jobs.
     pub fn runs_through(&self, item: &Item, rank: usize) -> bool {
-        let path = self.chain(item, rank).saturating_mul(self.jobs);
+        let chain = self.chain(item, rank);
+        let path = chain.saturating_mul(self.jobs);
         // A tie is no reason to run ahead with a chain, but the last items should begin together.
-        path > self.turns || path == self.turns && self.chain(item, rank) == turns_left(item)
+        path > self.turns || path == self.turns && chain == turns_left(item)
     }
 
     /// Whether it would, should this unbuilt item turn out to be a long one. Begun late, that leaves slots idle at the end.

@@ -24,10 +24,8 @@ impl Workshop<'_> {
             Ok(()) | Err(Error::Interrupted) => {}
             Err(error) => return Err(error),
         }
-        let litter = self.litter();
         let (mut work, rest): (Vec<_>, _) =
-            edits.into_iter().partition(|edit| litter.has_seen(&edit.path) && is_asked_for(edit, item));
-        drop(litter);
+            edits.into_iter().partition(|edit| self.litter().has_seen(&edit.path) && is_asked_for(edit, item));
         work.extend(self.without_litter(worktree, rest)?);
         self.stage(worktree, &work)
     }
