@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 /// Variables that point git at one repository. Inherited from a hook or an alias, they would redirect every worktree.
-const GIT_LOCATION: &[&str] = &[
+pub const GIT_LOCATION_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_DIR",
@@ -97,7 +97,7 @@ impl Environment {
     /// Without what belongs to the git hook or the Claude Code session that started us.
     pub(crate) fn without_session(&self) -> Environment {
         self.keeping(|name, _| {
-            !GIT_LOCATION.contains(&name) && !CLAUDE_SESSION.iter().any(|prefix| name.starts_with(prefix))
+            !GIT_LOCATION_VARIABLES.contains(&name) && !CLAUDE_SESSION.iter().any(|prefix| name.starts_with(prefix))
         })
     }
 

@@ -5,6 +5,7 @@ mod agent;
 mod backend;
 pub mod brief;
 mod cancel;
+mod dotenv;
 mod environment;
 mod examine;
 mod helper;
@@ -17,7 +18,7 @@ mod scratch;
 
 pub use agent::{Agent, AgentError, Backend, Outcome, Reply, Turn};
 pub use cancel::Cancel;
-pub use environment::{Environment, is_secret};
+pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_secret};
 pub use examine::{Examination, Login};
 pub use helper::helper_main;
 pub use host::{End, Host, HostError, HostSettings, Job, Ran};

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use shipwheel_core::text;
 
 use crate::Environment;
+use crate::dotenv::{self, Fault};
 use crate::environment::is_secret;
 
 const URL: &str = "ANTHROPIC_BASE_URL";
@@ -93,39 +94,14 @@ fn read(path: &Path, env: &Environment) -> Result<Environment, ProviderError> {
     let bytes = fs::read(path).map_err(|error| unreadable(error.to_string()))?;
     let content = text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
     let mut variables = Environment::default();
-    for (line, content) in (1..).zip(content.lines().map(str::trim)) {
-        if content.is_empty() || content.starts_with('#') {
-            continue;
+    for entry in dotenv::entries(&content) {
+        match entry.fault {
+            Some(Fault::Syntax) => return Err(ProviderError::Syntax { path: path.to_owned(), line: entry.line }),
+            Some(Fault::Command) => return Err(ProviderError::Command { path: path.to_owned(), line: entry.line }),
+            None => {}
         }
-        let syntax = || ProviderError::Syntax { path: path.to_owned(), line };
-        let assignment = content.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(content);
-        let (name, value) = assignment.split_once('=').ok_or_else(syntax)?;
-        let literal = value.trim_start().starts_with('\'');
-        // Decoded text has no NUL, so one can carry an escaped `$` past the expansion.
-        let value = &if literal { value.to_owned() } else { value.replace("\\$", "\0") };
-        let words = shlex::split(value).filter(|words| words.len() <= 1);
-        let uncommented = value.split(" #").next().unwrap_or(value);
-        if !literal && (uncommented.contains("$(") || uncommented.contains('`')) {
-            return Err(ProviderError::Command { path: path.to_owned(), line });
-        }
-        let value = words.ok_or_else(syntax)?.concat();
-        let value = if literal { value } else { expand(&value, |name| variables.get(name).or(env.get(name))) };
-        variables.set(name.trim().to_ascii_uppercase(), value.trim().replace('\0', "$"));
+        let value = entry.expanded(|name| variables.get(name).or(env.get(name)));
+        variables.set(entry.name.to_ascii_uppercase(), value);
     }
     Ok(variables)
-}
-
-/// Replaces `$NAME`, `${NAME}` and `${NAME:-default}` as a shell would.
-fn expand<'a>(value: &str, lookup: impl Fn(&str) -> Option<&'a str>) -> String {
-    let mut parts = value.split('$');
-    let mut expanded = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let braced = part.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-        let bare = || part.split_at(part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()));
-        let (reference, rest) = braced.unwrap_or_else(bare);
-        let (name, default) = reference.split_once(":-").unwrap_or((reference, ""));
-        expanded += if name.is_empty() { "$" } else { lookup(name).unwrap_or(default) };
-        expanded += rest;
-    }
-    expanded
 }

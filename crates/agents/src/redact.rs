@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
+use shipwheel_core::text;
 
 use crate::backend::claude;
 use crate::environment::is_secret;
-use crate::{Environment, Provider};
+use crate::{Environment, Provider, dotenv};
 
 const MASK: &str = "[redacted]";
 /// As in `AUTH_MODE` or `KEY_FILE`. Such a value may well be in the code, where it must not pass for a leak.
@@ -46,6 +47,20 @@ impl Redactor {
         let last_word = name.rsplit('_').next().unwrap_or_default().to_ascii_uppercase();
         if is_secret(name, value) && !SETTING_WORDS.contains(&last_word.as_str()) {
             self.add(value);
+        }
+    }
+
+    /// Learns the credentials in a `.env` file, however the project's loader reads them.
+    pub fn add_env_file(&self, bytes: &[u8]) {
+        let content = text::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
+        let mut variables = Environment::default();
+        for entry in dotenv::entries(&content) {
+            let literal = entry.literal();
+            let expanded = entry.expanded(|name| variables.get(name));
+            for value in [&literal, &literal.replace("\\n", "\n"), &expanded] {
+                self.add_variable(&entry.name, value);
+            }
+            variables.set(entry.name, expanded);
         }
     }
 
@@ -114,6 +129,17 @@ mod tests {
         let mut value = json!({"abcd-1234": ["a qu\"ote-99", 1]});
         redactor.redact_json(&mut value);
         assert_eq!(value, json!({"[redacted]": ["a [redacted]", 1]}));
+    }
+
+    #[test]
+    fn every_line_of_every_secret_in_an_env_file_is_learned() {
+        let redactor = Redactor::default();
+        let file = "# it's mine\r\nexport A_KEY=\"first-line-1\r\nsecond-line-2\" # note\r\nNAME=it's plain-text-1\n\
+                    not an entry\nB_KEY='pa$$word-3'\nC_KEY=\"escaped-4\\nescaped-5\"\nD_KEY=\"unclosed-6\nE_KEY=last-one-7";
+        redactor.add_env_file(file.as_bytes());
+        let secrets = "first-line-1 second-line-2 pa$$word-3 escaped-4 escaped-5 unclosed-6 last-one-7";
+        assert_eq!(redactor.redact(secrets), [MASK; 7].join(" "));
+        assert_eq!(redactor.redact("plain-text-1"), "plain-text-1");
     }
 
     #[test]

@@ -94,6 +94,12 @@ pub struct Checks {
     /// How many trees are checked at once, from 1 to 1000. Raise it only if the tests share no port or database.
     #[serde(deserialize_with = "values::count")]
     pub jobs: usize,
+    /// Ignored paths that may survive from one check to the next, as a list of paths inside the checkout, such as [".turbo"].
+    #[serde(deserialize_with = "values::inner_paths")]
+    pub keep: Vec<String>,
+    /// The most items in one run of the checks, from 1 to 1000. With 1, every commit is checked alone.
+    #[serde(deserialize_with = "values::count")]
+    pub batch: usize,
     /// The commands were inferred from the project's files.
     #[serde(skip)]
     pub detected: bool,
@@ -101,7 +107,17 @@ pub struct Checks {
 
 impl Default for Checks {
     fn default() -> Self {
-        Checks { setup: None, build: None, lint: None, lint_fix: None, test: None, jobs: 1, detected: false }
+        Checks {
+            setup: None,
+            build: None,
+            lint: None,
+            lint_fix: None,
+            test: None,
+            jobs: 1,
+            keep: Vec::new(),
+            batch: 8,
+            detected: false,
+        }
     }
 }
 

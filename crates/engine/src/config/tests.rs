@@ -65,6 +65,8 @@ fn a_bad_config_gets_its_line_and_a_hint() {
         ("\n[agents.mine]\nkind = 'command'", "`agents.mine` has no `command`", "./tools/agent"),
         ("[docs]\nroot = '../docs'", "outside the checkout", "docs/development"),
         ("[worktree]\ncopy = ['/etc/hosts']", "outside the checkout", ".env"),
+        ("[checks]\nkeep = ['../cache']", "outside the checkout", ".turbo"),
+        ("[checks]\nbatch = 0", "0 is not between 1 and 1000", "one run of the checks"),
         ("[tracker]\ntoken = 'hunter2'", "unknown key `tracker.token`", "GH_TOKEN"),
         ("[tracker]\nurl = 'https://me:hunter2@example.com'", "must not carry", "https://"),
         ("[checks]\ntest = npm test", "not valid TOML", "quotes"),

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 
-use shipwheel_agents::Environment;
+use shipwheel_agents::{Environment, GIT_LOCATION_VARIABLES};
 use shipwheel_core::ids::Oid;
 
 pub use patch::Merged;
@@ -38,8 +38,6 @@ const SETTINGS: [&str; 9] = [
     "maintenance.auto=false",
     "submodule.recurse=false",
 ];
-/// Set when Shipwheel is started from a hook or an alias, and wrong for every tree but that one.
-const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /// Runs git in one working tree.
 #[derive(Clone)]
@@ -92,7 +90,8 @@ impl Git {
 
     fn call_with<S: AsRef<OsStr>>(&self, settings: &[&str], args: impl IntoIterator<Item = S>) -> Call {
         let mut command = Command::new(&self.program);
-        let inherited = self.env.iter().filter(|(name, _)| !LOCATION_VARIABLES.iter().any(|unwanted| name == unwanted));
+        let inherited =
+            self.env.iter().filter(|(name, _)| !GIT_LOCATION_VARIABLES.iter().any(|unwanted| name == unwanted));
         command.env_clear().envs(inherited).env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
         let lock = self.effects_lock.as_ref().and_then(|lock| lock.try_clone().ok());
         command.current_dir(&self.dir).args(&self.options).stdin(lock.map_or_else(Stdio::null, Stdio::from));

@@ -7,7 +7,6 @@ use shipwheel_agents::{Cancel, Redactor};
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::inspect::is_env_file;
-use shipwheel_core::text::decode;
 
 use crate::error::{At, Error, Result};
 use crate::files;
@@ -114,16 +113,8 @@ pub fn learn_secrets(project: &Project, redactor: &Redactor) {
     let files = paths.map(|path| checkout.join(path)).filter(|file| file.is_file());
     // What we cannot read, confined code cannot either.
     for bytes in files.filter_map(|file| fs::read(file).ok()) {
-        let text = decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-        for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
-            redactor.add_variable(name.split_whitespace().last().unwrap_or_default(), unquoted(value.trim()));
-        }
+        redactor.add_env_file(&bytes);
     }
-}
-
-fn unquoted(value: &str) -> &str {
-    let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split(quote).next());
-    quoted.or(value.split(" #").next()).unwrap_or(value)
 }
 
 fn is_environment(path: &str) -> bool {
