@@ -2,3 +2,4 @@
 pub mod forge;
 pub mod model;
 mod model_wire;
+pub mod tools;

@@ -20,6 +20,7 @@ mod pty;
 mod real;
 mod real_agents;
 mod real_planning;
+mod released;
 mod repositories;
 mod rounds;
 mod setup;

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use shipwheel_testkit::forge::report_skipped;
+use shipwheel_testkit::tools::require;
 
 use crate::world::{World, executable};
 
@@ -192,10 +192,8 @@ fn a_submodule_that_is_not_cloned_or_lacks_its_commit_is_named() {
 
 #[test]
 fn lfs_files_are_whole_for_checks_and_land_as_pointers() {
+    let Some(_) = require("git-lfs") else { return };
     let path = std::env::var("PATH").unwrap();
-    if !std::env::split_paths(&path).any(|bin| bin.join("git-lfs").is_file()) {
-        return report_skipped("the test of Git LFS did not run, because it is not installed");
-    }
     let mut world = World::new("dev() { seq 9000 >>old.bin; seq 7000 >new.bin; git status -s >&2 && finished; }");
     world.env.push(("PATH".into(), path));
     world.sh("git lfs install --local; git lfs track '*.bin'; seq 100 >old.bin

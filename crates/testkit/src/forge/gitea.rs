@@ -11,17 +11,13 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::site::agent;
-use super::{Person, Protection, Proxy, Site, World, number, report_skipped};
+use super::{Person, Protection, Proxy, Site, World, number};
+use crate::tools::require;
 
 const NOBODY: u32 = 65534;
 
 static SERVER: LazyLock<Option<Server>> = LazyLock::new(|| {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = || std::env::split_paths(&path).map(|bin| bin.join("gitea")).find(|program| program.is_file());
-    let program = std::env::var_os("SHIPWHEEL_TEST_GITEA").map(PathBuf::from).or_else(on_path);
-    if program.is_none() {
-        report_skipped("the tests on a real Gitea did not run, because it is not installed");
-    }
+    let program = std::env::var_os("SHIPWHEEL_TEST_GITEA").map(PathBuf::from).or_else(|| require("gitea"));
     program.map(|program| Server::start(&program))
 });
 

@@ -9,7 +9,6 @@ mod openapi;
 mod proxy;
 mod site;
 
-use std::io::Write;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -196,11 +195,4 @@ fn number(record: &Value) -> u64 {
 
 fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
-}
-
-/// Says that something was left out, where the test harness cannot hide it. In CI nothing may be left out.
-pub fn report_skipped(what: &str) {
-    let message = format!("{what}; see .ci/install-forges");
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
-    std::io::stderr().write_all(format!("SKIPPED: {message}\n").as_bytes()).unwrap();
 }

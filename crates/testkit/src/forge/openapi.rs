@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::report_skipped;
+use crate::tools::report_skipped;
 
 static DESCRIPTION: LazyLock<Option<Description>> = LazyLock::new(|| {
     let Some(path) = std::env::var_os("SHIPWHEEL_TEST_OPENAPI") else {
-        report_skipped("the GitHub stand-in was not checked against the OpenAPI description, which is not installed");
+        report_skipped("the GitHub stand-in was not checked against the OpenAPI description; see .ci/install-forges");
         return None;
     };
     Some(Description(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()))

@@ -1,9 +1,10 @@
 //! A disk that really fills up: a small tmpfs, in a mount namespace of the test's own.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use shipwheel_testkit::tools::report_skipped;
 
 use crate::world::{Ran, Running, World, wait_until};
 
@@ -24,9 +25,7 @@ impl<'a> SmallDisk<'a> {
         let mut keeper = Running::start(unshare.args(["-Urm", "sh", "-c", script, "sh"]).args([&mount, &mounted]));
         wait_until(|| mounted.exists() || keeper.child.try_wait().unwrap().is_some());
         if !mounted.exists() {
-            // Not `eprintln!`, which the test harness hides when a test passes.
-            let notice = format!("SKIPPED: no mount namespace can be made here: {}", keeper.finish().stderr);
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
+            report_skipped(&format!("no mount namespace can be made for a full disk: {}", keeper.finish().stderr));
             return None;
         }
         Some(Self { world, keeper, mount })

@@ -1,7 +1,8 @@
 //! Each test plays one scenario of `tests/web/browse.js` in headless Chromium.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use shipwheel_testkit::tools::{report_skipped, require};
 
 use super::{Ui, answers, held, hostile, interview};
 use crate::world::{Running, World};
@@ -9,25 +10,17 @@ use crate::world::{Running, World};
 /// Says whether it could be played.
 fn browse(world: &World, scenario: &str) -> bool {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/web");
-    let (Some(node), Some(chromium), true) = (find("node"), find("chromium"), folder.join("node_modules").exists())
-    else {
-        let needs = "it needs Node.js and Chromium; run .ci/web";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{needs}");
-        // The test harness would hide `eprintln!`.
-        std::io::stderr()
-            .write_all(format!("SKIPPED the browser scenario `{scenario}`: {needs}\n").as_bytes())
-            .unwrap();
+    let Some(node) = require("node") else { return false };
+    let Some(chromium) = require("chromium") else { return false };
+    if !folder.join("node_modules").exists() {
+        report_skipped("the browser tests' packages are not installed; run .ci/web");
         return false;
-    };
+    }
     let ui = Ui::start(world, &[]);
     let mut command = world.command(node.to_str().unwrap());
     command.arg(folder.join("browse.js")).args([scenario, ui.url.as_str(), env!("CARGO_BIN_EXE_shipwheel")]);
     Running::start(command.arg(chromium)).finish().exits(0);
     true
-}
-
-fn find(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
 }
 
 #[test]
