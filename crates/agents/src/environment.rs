@@ -49,7 +49,6 @@ const SECRET_NAMES: &[&str] =
     &["ANTHROPIC_CUSTOM_HEADERS", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "MYSQL_PWD", "SSH_AGENT_PID"];
 /// Builds cannot fetch their dependencies without these URLs, even when they hold a password.
 const DOWNLOAD_WORDS: &[&str] = &["GIT_CONFIG_", "INDEX", "MIRROR", "PROXY", "REGISTR"];
-const TOKEN_PREFIXES: &[&str] = &["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-"];
 
 /// The variables that the binary was started with.
 #[derive(Clone, Default)]
@@ -139,7 +138,7 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     let telling = |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));
     name.split(|c: char| !c.is_ascii_alphabetic()).any(telling)
         || SECRET_NAMES.contains(&name.as_str())
-        || (value.len() >= 20 && TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix)))
+        || shipwheel_core::tokens::starts_like_one(value)
         || (has_remote_password(value) && !DOWNLOAD_WORDS.iter().any(|word| name.contains(word)))
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::evolve::event::Evolved;
 use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemKey, Oid};
-use crate::inspect::Measure;
+use crate::measure::Measure;
 use crate::own::Submission;
 use crate::planning::split::ProposedSplit;
 use crate::proposal::{ForgeEvent, ForgeStep};

@@ -1,7 +1,7 @@
 //! How much scrutiny a change gets.
 
-use crate::inspect::Measure;
 use crate::item::Item;
+use crate::measure::Measure;
 use crate::rules::Rules;
 use crate::task::{Lane, Task};
 

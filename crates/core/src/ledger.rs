@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::inspect::Measure;
+use crate::measure::Measure;
 use crate::verdict::{Action, Category, Disposition, Report, Ruling, RulingKind, Severity, names};
 
 /// The only grounds on which an Important finding may wait.

@@ -3,9 +3,9 @@
 use serde_json::json;
 use shipwheel_core::event::{QuestionKind, Step};
 use shipwheel_core::failure::FailureClass::*;
-use shipwheel_core::inspect::Measure;
 use shipwheel_core::ledger::FindingStatus;
 use shipwheel_core::lever::{Lever, Refusal};
+use shipwheel_core::measure::Measure;
 use shipwheel_core::role::Role;
 use shipwheel_core::status::Status::*;
 use shipwheel_core::task::{Lane, Task};

@@ -5,8 +5,8 @@ use std::time::Duration;
 use shipwheel_core::event::{Duty, Step};
 use shipwheel_core::failure::Failure;
 use shipwheel_core::failure::FailureClass::*;
-use shipwheel_core::inspect::Measure;
 use shipwheel_core::lever::Lever;
+use shipwheel_core::measure::Measure;
 use shipwheel_core::role::Role;
 use shipwheel_core::status::Status::*;
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use shipwheel_core::event::Step;
 use shipwheel_core::failure::{Failure, FailureClass};
-use shipwheel_core::inspect::{Measure, Violation};
 use shipwheel_core::item::Item;
+use shipwheel_core::measure::{Measure, Violation};
 use shipwheel_core::verdict::{DevVerdict, ReviewVerdict, parse};
 
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use shipwheel_core::event::Step;
-use shipwheel_core::inspect::Measure;
 use shipwheel_core::lever::Lever;
+use shipwheel_core::measure::Measure;
 use shipwheel_core::status::Status::*;
 use shipwheel_core::task::{Standing, Task};
 

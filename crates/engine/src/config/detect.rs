@@ -85,9 +85,12 @@ fn entries(folder: &Path) -> Vec<String> {
 
 /// What the project's CI runs: the evidence of which linters it keeps green.
 fn ci_text(checkout: &Path) -> String {
-    let folders = [".github/workflows", ".gitea/workflows"].map(|folder| checkout.join(folder));
-    let workflows = folders.iter().flat_map(|folder| entries(folder).into_iter().map(|name| folder.join(name)));
-    workflows.chain([checkout.join(".gitlab-ci.yml")]).map(|path| read(&path)).collect::<Vec<_>>().join("\n")
+    let mut texts = Vec::new();
+    for path in shipwheel_inspect::ci::FILES.iter().map(|known| checkout.join(known)) {
+        texts.push(read(&path));
+        texts.extend(entries(&path).into_iter().map(|name| read(&path.join(name))));
+    }
+    texts.join("\n")
 }
 
 struct Folder {

@@ -1,8 +1,8 @@
 //! One reviewer's part of `third_party_review.md`.
 
 use shipwheel_core::event::Millis;
-use shipwheel_core::inspect::{FileChange, quote_found};
 use shipwheel_core::verdict::{Report, Severity};
+use shipwheel_inspect::{FileChange, quote_found};
 
 use super::markdown::{fence, inline, prose, tidy};
 use super::words;

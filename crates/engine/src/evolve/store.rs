@@ -11,8 +11,8 @@ use shipwheel_core::evolve::event::{Edit, Evolved};
 use shipwheel_core::evolve::lesson::{Lesson, MEMORY_FOLDER, PATH_LABELS};
 use shipwheel_core::evolve::memory::{Memory, Problem};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::mask_secrets;
 use shipwheel_core::state::State;
+use shipwheel_inspect::mask_secrets;
 use shipwheel_trackers::front_matter;
 use shipwheel_trackers::local::markdown_stem;
 

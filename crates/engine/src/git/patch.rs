@@ -1,7 +1,7 @@
 //! Differences between trees, and moving one onto another commit. None of this needs a working tree.
 
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::FileChange;
+use shipwheel_inspect::FileChange;
 
 use super::{Repo, fields};
 use crate::error::{Error, Result};

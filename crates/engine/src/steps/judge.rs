@@ -6,10 +6,10 @@ use shipwheel_agents::brief::{DIFF_BYTES, Diff, overlong_findings};
 use shipwheel_core::event::Event;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::{self, FileChange};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{fingerprint, head};
 use shipwheel_core::verdict::{PredictVerdict, Report, ReviewVerdict};
+use shipwheel_inspect::{self as inspect, FileChange};
 
 use super::Work;
 use crate::error::{At, Result};

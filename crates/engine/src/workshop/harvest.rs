@@ -4,8 +4,8 @@ use std::path::Path;
 
 use shipwheel_agents::Cancel;
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::{self, SECRET_MARK};
 use shipwheel_core::item::Item;
+use shipwheel_inspect::{self as inspect, SECRET_MARK};
 
 use super::checks::Tree;
 use crate::error::{At, Error, Result};

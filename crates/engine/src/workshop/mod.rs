@@ -13,9 +13,9 @@ use shipwheel_agents::Host;
 use shipwheel_agents::brief::Prompts;
 use shipwheel_core::event::Head;
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::{self, Policy};
 use shipwheel_core::role::Role;
 use shipwheel_core::state::State;
+use shipwheel_inspect::{self as inspect, Policy};
 
 use self::commit::Committer;
 use self::litter::Litter;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use shipwheel_agents::{Cancel, Redactor};
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
-use shipwheel_core::inspect::is_env_file;
+use shipwheel_inspect::is_env_file;
 
 use crate::error::{At, Error, Result};
 use crate::files;

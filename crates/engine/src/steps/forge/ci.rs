@@ -8,6 +8,7 @@ use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::text::tail;
+use shipwheel_inspect::ci;
 use shipwheel_trackers::forge::{Ci, FailedCheck};
 
 use crate::clock::sleep;
@@ -21,14 +22,12 @@ const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 const LOG_BYTES: usize = 7000;
 /// A broken build fails every job of a matrix in the same way.
 const CHECKS_SHOWN: usize = 3;
-const CI_FILES: &str = ".github/workflows .gitea/workflows .circleci .buildkite .woodpecker .woodpecker.yml \
-    .woodpecker.yaml .drone.yml .travis.yml .cirrus.yml azure-pipelines.yml Jenkinsfile";
 
 impl Work<'_, '_> {
     pub(super) fn await_ci(&mut self, forge: &Forge, staged: &Candidate) -> Result<()> {
         let (config, proposal, commit) = (&self.shop.project.config, &self.item.proposal, staged.commit.clone());
         let (started, mut looked) = (Instant::now(), Instant::now());
-        let listing = ["ls-tree", "--full-tree", commit.as_str(), "--"].into_iter().chain(CI_FILES.split(' '));
+        let listing = ["ls-tree", "--full-tree", commit.as_str(), "--"].into_iter().chain(ci::FILES.iter().copied());
         let has_ci_files = !self.shop.repo.git.call(listing).text()?.is_empty();
         loop {
             let ci = forge.client.ci(&forge.base, &commit)?;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use crate::inspect::syntax::{Language, Source};
-use crate::inspect::{among, paths};
+use crate::syntax::{Language, Source};
+use crate::{among, paths};
 
 const WHOLE_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml sitecustomize.py usercustomize.py mocha.opts \
     .rspec phpunit.xml phpunit.xml.dist nextest.toml .taprc .pnpmfile.cjs";

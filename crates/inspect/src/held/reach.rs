@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 
 use super::make::{self, Invocation};
-use crate::inspect::syntax::Language;
-use crate::inspect::syntax::shell::{self, SHELLS};
-use crate::inspect::{among, paths};
+use crate::syntax::Language;
+use crate::syntax::shell::{self, SHELLS};
+use crate::{among, paths};
 
 const MAX_DEPTH: usize = 16;
 /// Programs that only start the command after them.

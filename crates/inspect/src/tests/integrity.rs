@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use shipwheel_core::measure::Violation;
 
 use super::*;
 

@@ -1,5 +1,7 @@
-//! What the engine measures in a change by itself, whatever any agent says about it.
+//! What the engine measures in a change by itself, whatever any agent says about it. No I/O.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod ci;
 mod evidence;
 mod held;
 mod integrity;
@@ -12,7 +14,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use shipwheel_core::measure::Measure;
 
 pub use evidence::quote_found;
 pub use held::Policy;
@@ -52,45 +54,6 @@ impl FileChange {
 
     fn new_text(&self) -> &str {
         self.after.as_deref().unwrap_or_default().trim_start_matches('\u{feff}')
-    }
-}
-
-/// A test that a change deleted, altered or switched off.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Violation {
-    /// The same for as long as the same weakening stands, whatever else in the file moves.
-    pub fingerprint: String,
-    pub file: String,
-    pub title: String,
-    /// The lines that were removed, altered or added.
-    pub quote: String,
-}
-
-/// The facts about a whole patch, from its fork point to its head.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Measure {
-    pub files: Vec<String>,
-    pub changed_lines: usize,
-    pub has_binary: bool,
-    pub docs_only: bool,
-    /// Paths that wait for a person.
-    pub held: Vec<String>,
-    pub violations: Vec<Violation>,
-    /// Files to which the patch adds a conflict marker.
-    pub conflict_markers: Vec<String>,
-    /// Each private key, token or copied `.env` that the patch adds: where and of what kind, never the value.
-    pub secrets: Vec<String>,
-}
-
-impl Measure {
-    /// Whether this has something for the gate that `approved` did not.
-    pub fn raises_more_than(&self, approved: &Measure) -> bool {
-        let is_known = |fingerprint: &String| approved.violations.iter().any(|known| known.fingerprint == *fingerprint);
-        self.held.iter().any(|path| !approved.held.contains(path))
-            || self.secrets.len() > approved.secrets.len()
-            || self.conflict_markers.len() > approved.conflict_markers.len()
-            || self.violations.iter().any(|violation| !is_known(&violation.fingerprint))
     }
 }
 

@@ -1,8 +1,8 @@
 //! What one statement means to a test runner, in each language's idioms.
 
-use crate::inspect::among;
-use crate::inspect::syntax::shell::{self, Command};
-use crate::inspect::syntax::{Kind, Language, Source, Statement, Token};
+use crate::among;
+use crate::syntax::shell::{self, Command};
+use crate::syntax::{Kind, Language, Source, Statement, Token};
 
 const NODE_ASSERTIONS: &str =
     "deepEqual deepStrictEqual doesNotThrow equal notEqual notStrictEqual ok rejects strictEqual throws";

@@ -2,7 +2,7 @@
 
 use super::digest::hash;
 use super::{Part, Report, Suite, Weakening, data};
-use crate::inspect::{FileChange, Policy, paths};
+use crate::{FileChange, Policy, paths};
 
 /// `old` holds the old side of each change.
 pub(super) fn report<'a>(changes: &[&'a FileChange], old: &[Suite], policy: &Policy, report: &mut Report<'a>) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::inspect::{among, paths};
+use crate::{among, paths};
 
 /// In the order in which make looks for them.
 pub const DEFAULT_NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
@@ -49,7 +49,7 @@ fn parse(text: &str) -> Vec<Item> {
         }
         let line = tidy(raw.split('#').next().unwrap_or_default());
         let (first, rest) = line.split_once(' ').unwrap_or((&line, ""));
-        let nested = || format!("{} {line}", crate::text::fingerprint(&within));
+        let nested = || format!("{} {line}", shipwheel_core::text::fingerprint(&within));
         let mut item = Item {
             kind: Kind::Directive,
             names: Vec::new(),

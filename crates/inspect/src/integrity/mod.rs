@@ -16,11 +16,13 @@ mod whole_file;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use shipwheel_core::measure::Violation;
+use shipwheel_core::text;
+
 use self::digest::hash;
 use self::pairing::{At, Pairs};
 use super::syntax::Language;
-use super::{FileChange, Policy, Violation, among, paths};
-use crate::text;
+use super::{FileChange, Policy, among, paths};
 
 const MAX_QUOTE_BYTES: usize = 1500;
 

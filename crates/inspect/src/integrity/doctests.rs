@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::digest::hash;
 use super::{Report, Weakening};
-use crate::inspect::{FileChange, among, paths};
+use crate::{FileChange, among, paths};
 
 /// An assertion's first line, and the hash of all of it.
 type Example<'a> = (&'a str, u64);

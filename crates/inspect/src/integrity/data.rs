@@ -3,7 +3,7 @@
 use super::digest::hash;
 use super::idiom::names_expectation;
 use super::{Entry, Part, Suite};
-use crate::inspect::{among, paths};
+use crate::{among, paths};
 
 /// `is_gone` says that the change deletes the file, which loses a test whatever it held.
 pub fn outline<'a>(path: &'a str, text: &'a str, is_gone: bool) -> Suite<'a> {

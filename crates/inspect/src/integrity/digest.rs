@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use super::idiom::Line;
-use crate::inspect::among;
-use crate::inspect::syntax::{Kind, Language, Token};
+use crate::among;
+use crate::syntax::{Kind, Language, Token};
 
 pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();

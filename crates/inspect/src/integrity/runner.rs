@@ -1,7 +1,7 @@
 //! Tells a `test.sh` that is the project's tests from one that only starts them.
 
-use crate::inspect::syntax::shell::{self, Command};
-use crate::inspect::{among, paths};
+use crate::syntax::shell::{self, Command};
+use crate::{among, paths};
 
 /// Whether the script compares results itself, and starts no other tests.
 pub fn holds_its_tests(path: &str, text: &str) -> bool {

@@ -10,13 +10,11 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use self::reach::Reached;
-use super::{FileChange, among, integrity, paths};
+use super::{FileChange, among, ci, integrity, paths};
 
 /// Held at any depth, as a file or as a folder, in any letter case.
 const HELD_NAMES: &str = ".shipwheel claude.md claude.local.md agents.md agents.override.md .claude .codex .mcp.json \
-    .gitmodules .lfsconfig .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml .ci \
-    .gitlab-ci.yml .circleci .travis.yml .buildkite .drone.yml .woodpecker .woodpecker.yml jenkinsfile \
-    azure-pipelines.yml bitbucket-pipelines.yml";
+    .gitmodules .lfsconfig .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml";
 const HELD_PREFIXES: [&str; 5] = ["lefthook.", "lefthook-local.", ".lefthook", ".huskyrc", ".lintstagedrc"];
 
 /// What a project holds for a person, worked out once from the fork point.
@@ -89,10 +87,7 @@ impl Policy {
         let lower = path.to_lowercase();
         let names: Vec<_> = lower.split('/').collect();
         names.iter().any(|name| among(name, HELD_NAMES) || HELD_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
-            || matches!(
-                names[..],
-                [".github" | ".gitea" | ".forgejo"] | [".github" | ".gitea" | ".forgejo", "workflows" | "actions", ..]
-            )
+            || ci::reads(path)
             || self.hold.as_ref().is_none_or(|globs| globs.is_match(path))
     }
 

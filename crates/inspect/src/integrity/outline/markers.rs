@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::File;
-use crate::inspect::integrity::digest::hash;
-use crate::inspect::integrity::idiom::Reach;
-use crate::inspect::syntax::Language;
-use crate::inspect::{among, paths};
+use crate::integrity::digest::hash;
+use crate::integrity::idiom::Reach;
+use crate::syntax::Language;
+use crate::{among, paths};
 
 /// Names that a file can take over to make its assertions do nothing.
 const BUILT_IN: &str = "assert assert_eq assert_ne assertEqual assertTrue expect it describe grep diff cmp exit [";

@@ -9,8 +9,8 @@ use super::digest::{self, hash};
 use super::idiom::Line;
 use super::values::Values;
 use super::{Entry, Marker, Part, Suite};
-use crate::inspect::among;
-use crate::inspect::syntax::{Language, Source};
+use crate::among;
+use crate::syntax::{Language, Source};
 
 pub fn outline<'a>(path: &'a str, language: Language, text: &'a str, is_test: bool) -> Suite<'a> {
     let source = Source::parse(language, text);

@@ -122,7 +122,8 @@ fn literal<'a>(language: Language, rest: &'a str, previous: Option<&Token>) -> O
         (b'/', JavaScript | Ruby)
             if previous.is_some_and(|token| among(token.code(), "( [ , = : ! && || => return")) =>
         {
-            quoted(crate::text::head(rest, MAX_REGEX_BYTES), 1, false).map(|(length, _)| (length, &rest[..length]))
+            quoted(shipwheel_core::text::head(rest, MAX_REGEX_BYTES), 1, false)
+                .map(|(length, _)| (length, &rest[..length]))
         }
         _ => None,
     }

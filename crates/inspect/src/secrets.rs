@@ -2,27 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::{FileChange, among, paths};
-use crate::text::head;
+use shipwheel_core::text::head;
+use shipwheel_core::tokens;
 
-/// Prefixes, the fewest characters that follow one, and what such a token is.
-const TOKENS: [(&[&str], usize, &str); 12] = [
-    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], 30, "a GitHub token"),
-    (&["glpat-"], 20, "a GitLab token"),
-    (&["sk-ant-"], 24, "an Anthropic key"),
-    (&["sk-proj-", "sk-svcacct-", "sk-or-"], 24, "an API key"),
-    (&["sk-"], 32, "an API key"),
-    (&["AKIA", "ASIA"], 16, "an AWS access key"),
-    (&["xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"], 20, "a Slack token"),
-    (&["AIza"], 35, "a Google API key"),
-    (&["sk_live_", "rk_live_"], 20, "a Stripe key"),
-    (&["npm_"], 36, "an npm token"),
-    (&["hf_"], 34, "a Hugging Face token"),
-    (&["pypi-AgE"], 40, "a PyPI token"),
-];
+use super::{FileChange, among, paths};
+
 /// What the engine puts in a file in place of one of the user's own secrets. It is no more allowed to land.
 pub const SECRET_MARK: &str = concat!("[a secret was ", "removed here]");
-const SHORTEST_TOKEN: usize = 20;
 /// How far after its header a key's body is looked for, past any `Proc-Type` lines.
 const KEY_PREAMBLE_BYTES: usize = 300;
 
@@ -91,10 +77,7 @@ fn find(text: &str) -> Vec<Secret<'_>> {
         if let Some(value) = private_key(line, &text[offset..]) {
             found.push(Secret { line: index + 1, kind: "a private key", value });
         }
-        let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
-        for value in words.filter(|word| word.len() >= SHORTEST_TOKEN) {
-            found.extend(token_kind(value).map(|kind| Secret { line: index + 1, kind, value }));
-        }
+        found.extend(tokens::find(line).map(|token| Secret { line: index + 1, kind: token.kind, value: token.value }));
         offset += line.len();
     }
     found
@@ -110,17 +93,4 @@ fn private_key<'a>(line: &'a str, from_line: &'a str) -> Option<&'a str> {
     let elided = from_line[line.len()..].trim_start().starts_with(['.', '…', '<', '[', '(', '$', '{']);
     let stands_alone = line[..begin].trim().is_empty() && line.trim_end().ends_with("-----") && !elided;
     body.or(stands_alone.then(|| line.trim()))
-}
-
-fn token_kind(word: &str) -> Option<&'static str> {
-    TOKENS.iter().find_map(|&(prefixes, length, kind)| {
-        let (prefix, rest) = prefixes.iter().find_map(|prefix| Some((*prefix, word.strip_prefix(prefix)?)))?;
-        let shaped = match prefix {
-            "AKIA" | "ASIA" => rest.len() == length && !rest.contains(|c: char| c.is_lowercase() || "_-".contains(c)),
-            // These also start ordinary names, such as `npm_config_…`.
-            "sk-" | "npm_" | "hf_" => !rest.contains(['_', '-']),
-            _ => rest.split(['_', '-']).any(|part| part.len() >= 10),
-        };
-        (shaped && rest.len() >= length).then_some(kind)
-    })
 }
