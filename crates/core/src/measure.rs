@@ -26,7 +26,7 @@ pub struct Measure {
     pub violations: Vec<Violation>,
     /// Files to which the patch adds a conflict marker.
     pub conflict_markers: Vec<String>,
-    /// Each private key, token or copied `.env` that the patch adds: where and of what kind, never the value.
+    /// Each private key, token or copied `.env` that the patch adds: where, of what kind and its digest, never the value.
     pub secrets: Vec<String>,
 }
 
@@ -35,7 +35,7 @@ impl Measure {
     pub fn raises_more_than(&self, approved: &Measure) -> bool {
         let is_known = |fingerprint: &String| approved.violations.iter().any(|known| known.fingerprint == *fingerprint);
         self.held.iter().any(|path| !approved.held.contains(path))
-            || self.secrets.len() > approved.secrets.len()
+            || self.secrets.iter().any(|secret| !approved.secrets.contains(secret))
             || self.conflict_markers.len() > approved.conflict_markers.len()
             || self.violations.iter().any(|violation| !is_known(&violation.fingerprint))
     }

@@ -3,8 +3,10 @@
 
 pub mod ci;
 mod evidence;
+mod fingerprints;
 mod held;
 mod integrity;
+mod language;
 mod markers;
 mod paths;
 mod secrets;
@@ -17,8 +19,10 @@ use std::collections::BTreeSet;
 use shipwheel_core::measure::Measure;
 
 pub use evidence::quote_found;
-pub use held::Policy;
-pub use secrets::{SECRET_MARK, is_env_file, mask_secrets};
+pub use fingerprints::keep_fingerprints;
+pub use held::{Base, Policy, TrackedFile};
+pub use language::parses;
+pub use secrets::{SECRET_MARK, is_env_file, mask_secrets, printable};
 
 /// One file of a change, whole, before and after.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,6 +36,10 @@ pub struct FileChange {
     /// Git's names for the contents before and after, which tell binary files apart.
     pub blobs: [String; 2],
     pub binary: bool,
+    /// What is [`printable`] in a binary file, before and after.
+    pub printable: [String; 2],
+    /// A side was too large to be read, before and after. It counts as binary.
+    pub unread: [bool; 2],
     pub loses_execute_bit: bool,
     pub symlink: bool,
     /// Lines added plus lines removed.

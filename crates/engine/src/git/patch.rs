@@ -1,13 +1,18 @@
 //! Differences between trees, and moving one onto another commit. None of this needs a working tree.
 
+use std::cell::Cell;
+
+use shipwheel_core::event::Head;
 use shipwheel_core::ids::Oid;
-use shipwheel_inspect::FileChange;
+use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
 
 use super::{Repo, fields};
 use crate::error::{Error, Result};
 
-/// A larger file is treated as binary.
-const TEXT_BYTES: usize = 8 << 20;
+/// A larger file is not read, and a change to it is held.
+const FILE_BYTES: usize = 64 << 20;
+/// The same goes for the files of a patch beyond this much, since all are in memory at once.
+const PATCH_BYTES: usize = 512 << 20;
 const PLAIN: &str = "100644";
 const EXECUTABLE: &str = "100755";
 const SYMLINK: &str = "120000";
@@ -23,7 +28,9 @@ pub struct Merged {
 enum Content {
     Absent,
     Text(String),
-    Binary,
+    /// With what is printable in it.
+    Binary(String),
+    Unread,
 }
 
 impl Content {
@@ -31,12 +38,47 @@ impl Content {
         match self {
             Content::Absent => None,
             Content::Text(text) => Some(text),
-            Content::Binary => Some(String::new()),
+            Content::Binary(_) | Content::Unread => Some(String::new()),
+        }
+    }
+
+    fn take_printable(&mut self) -> String {
+        match self {
+            Content::Binary(printable) => std::mem::take(printable),
+            _ => String::new(),
         }
     }
 }
 
 impl Repo {
+    /// What is held for a person in a patch on `fork`, where the checks and hooks are `commands`.
+    pub fn policy(&self, fork: &Oid, commands: &[&str], hold: &[String]) -> Result<Policy> {
+        let listing = self.git.call(["ls-tree", "-r", "-z", "--full-tree", fork.as_str()]).fields()?;
+        let files = listing.iter().filter_map(|entry| entry.split_once('\t'));
+        let files = files.map(|(mode, path)| TrackedFile { path: path.to_owned(), is_link: mode.starts_with(SYMLINK) });
+        // A script that could not be read would not be held, so a failed read fails the whole.
+        let failed = Cell::new(None);
+        let read = |path: &str| self.file(fork, path).map_err(|error| failed.set(Some(error))).ok().flatten();
+        let policy = Policy::new(commands, hold, &Base { files: &files.collect::<Vec<_>>(), read: &read });
+        failed.take().map_or(Ok(policy), Err)
+    }
+
+    /// Measures the patch from `fork` to `commit`. A finding that the item's `earlier` head had keeps its identity.
+    pub fn measure(&self, fork: &Oid, commit: Oid, policy: &Policy, earlier: Option<&Head>) -> Result<Head> {
+        let changes = if *fork == commit { Vec::new() } else { self.changes(fork, &commit)? };
+        let mut measure = inspect::measure(&changes, policy);
+        if let Some(earlier) = earlier {
+            inspect::keep_fingerprints(&mut measure, &earlier.measure, || -> Result<_> {
+                // Git may have collected a commit that only the journal names.
+                if self.resolve(earlier.commit.as_str())?.is_none() {
+                    return Ok(Default::default());
+                }
+                Ok(inspect::measure(&self.changes(&earlier.fork, &earlier.commit)?, policy))
+            })?;
+        }
+        Ok(Head { tree: self.tree_of(&commit)?, commit, fork: fork.clone(), measure })
+    }
+
     /// Every file that differs, whole.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
         let listing = [
@@ -52,16 +94,20 @@ impl Repo {
         ];
         let mut listing = self.git.call(listing).fields()?.into_iter().peekable();
         let mut changes = Vec::new();
+        let mut allowance = PATCH_BYTES;
         while let Some(raw) = listing.next_if(|field| field.starts_with(':')) {
             let [old_mode, new_mode, old, new, status] = raw[1..].split(' ').collect::<Vec<_>>()[..] else {
                 return Err(Error::Git { command: "diff-tree".into(), output: format!("unexpected output: {raw}") });
             };
             let renamed_from = status.starts_with('R').then(|| listing.next()).flatten();
-            let (before, after) = (self.content(old_mode, old)?, self.content(new_mode, new)?);
+            let mut before = self.content(old_mode, old, &mut allowance)?;
+            let mut after = self.content(new_mode, new, &mut allowance)?;
             changes.push(FileChange {
                 path: listing.next().unwrap_or_default(),
                 renamed_from,
-                binary: matches!(before, Content::Binary) || matches!(after, Content::Binary),
+                binary: [&before, &after].iter().any(|side| matches!(side, Content::Binary(_) | Content::Unread)),
+                unread: [&before, &after].map(|side| matches!(side, Content::Unread)),
+                printable: [before.take_printable(), after.take_printable()],
                 blobs: [old, new].map(str::to_owned),
                 loses_execute_bit: (old_mode, new_mode) == (EXECUTABLE, PLAIN),
                 before: before.into_text(),
@@ -84,17 +130,20 @@ impl Repo {
         Ok(changes)
     }
 
-    fn content(&self, mode: &str, oid: &str) -> Result<Content> {
-        Ok(match mode {
-            ABSENT => Content::Absent,
-            SUBMODULE => Content::Binary,
-            _ if self.objects.info(&self.git, oid)?.is_none_or(|blob| blob.size > TEXT_BYTES) => Content::Binary,
-            _ => match self.read(oid)? {
-                Some(bytes) if !bytes[..bytes.len().min(8000)].contains(&0) => {
-                    Content::Text(String::from_utf8_lossy(&bytes).into())
-                }
-                _ => Content::Binary,
-            },
+    /// Takes the blob's size off `allowance`, if it fits.
+    fn content(&self, mode: &str, oid: &str, allowance: &mut usize) -> Result<Content> {
+        match mode {
+            ABSENT => return Ok(Content::Absent),
+            SUBMODULE => return Ok(Content::Binary(String::new())),
+            _ => {}
+        }
+        let size = self.objects.info(&self.git, oid)?.map(|blob| blob.size);
+        let Some(size) = size.filter(|&size| size <= FILE_BYTES.min(*allowance)) else { return Ok(Content::Unread) };
+        *allowance -= size;
+        Ok(match self.read(oid)? {
+            Some(bytes) if bytes[..bytes.len().min(8000)].contains(&0) => Content::Binary(inspect::printable(&bytes)),
+            Some(bytes) => Content::Text(String::from_utf8_lossy(&bytes).into()),
+            None => Content::Unread,
         })
     }
 
@@ -105,7 +154,8 @@ impl Repo {
             return Ok(None);
         }
         let Some(blob) = self.resolve(&format!("{commit}:{path}"))? else { return Ok(None) };
-        Ok(self.content("", blob.as_str())?.into_text())
+        let mut allowance = FILE_BYTES;
+        Ok(self.content("", blob.as_str(), &mut allowance)?.into_text())
     }
 
     pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {

@@ -130,7 +130,7 @@ impl<'a> Desk<'a> {
             }
             (Some(tree), _) => repo.commit(tree, &at.tip, "Uncommitted changes")?,
         };
-        let head = self.shop.head(&at.fork, commit)?;
+        let head = self.shop.head(&at.fork, commit, earlier.map(|earlier| &earlier.head))?;
         Ok((at, head))
     }
 

@@ -40,7 +40,7 @@ impl Work<'_, '_> {
                 self.move_onto(&fork, merged, onto)
             }
             None => {
-                let ((branch, pushed), head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone())?);
+                let ((branch, pushed), head) = (self.free_branch_name()?, self.shop.head(&fork, fork.clone(), None)?);
                 let stacked_on = onto.to_vec();
                 self.record(Event::Rebased { branch, head, stacked_on, conflicts: Vec::new() });
                 if let Some(head) = pushed
@@ -75,7 +75,7 @@ impl Work<'_, '_> {
         let subject = format!("Item {}, round {}: {what}", self.item.task.id, self.item.round);
         let commit = self.shop.repo.commit(tree, parent, &subject)?;
         move_branch(&self.shop.repo, self.item, Some(&commit))?;
-        self.shop.head(fork, commit)
+        self.shop.head(fork, commit, self.item.head.as_ref())
     }
 
     /// A branch of the same name that is there already is someone else's, unless the forge has this item's work on it.
@@ -106,7 +106,7 @@ impl Work<'_, '_> {
         if repo.is_ancestor(&tip, &head.commit)? {
             return Ok(false);
         }
-        self.record(Event::Drafted { head: self.shop.head(&fork, tip)? });
+        self.record(Event::Drafted { head: self.shop.head(&fork, tip, Some(head))? });
         Ok(true)
     }
 }

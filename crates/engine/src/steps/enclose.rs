@@ -34,7 +34,7 @@ impl Work<'_, '_> {
         }
         let refused = |output: &str| Ok(Enclosed::Refused(output.into()));
         let staged = match shop.commit(&documented, base, message, &self.job.cancel)? {
-            Committed::As(commit) => shop.head(base, commit)?,
+            Committed::As(commit) => shop.head(base, commit, self.item.head.as_ref())?,
             Committed::CodeRefused(failure) | Committed::MessageRefused(failure) => return refused(failure.ending()),
         };
         if staged.measure.raises_more_than(&self.head()?.measure) {

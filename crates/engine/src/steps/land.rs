@@ -42,7 +42,7 @@ impl Work<'_, '_> {
             }
         };
         // A rename on the base, a hook or a new setting can make this patch touch what the approved one did not.
-        let staged = shop.head(&base, commit)?;
+        let staged = shop.head(&base, commit, Some(head))?;
         if staged.measure.raises_more_than(&head.measure) {
             return self.move_onto(&base, Merged { tree: staged.tree, conflicts: Vec::new() }, &[]);
         }

@@ -15,7 +15,7 @@ use shipwheel_core::event::Head;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::role::Role;
 use shipwheel_core::state::State;
-use shipwheel_inspect::{self as inspect, Policy};
+use shipwheel_inspect::Policy;
 
 use self::commit::Committer;
 use self::litter::Litter;
@@ -137,23 +137,17 @@ impl<'a> Workshop<'a> {
         if let Some((_, policy)) = last.as_ref().filter(|(known, _)| known == fork) {
             return Ok(policy.clone());
         }
-        // A script that could not be read would not be held, so a failed read fails the whole.
-        let failed = std::cell::Cell::new(None);
-        let read = |path: &str| self.repo.file(fork, path).map_err(|error| failed.set(Some(error))).ok().flatten();
         let config = &self.project.config;
         // The notify command and git's filters run unconfined in the checkout, so what they run is held too.
         let unconfined = config.notify.command.iter().chain(&self.check_pool.source.filters).map(String::as_str);
         let commands: Vec<_> = config.checks.commands().into_iter().chain(unconfined).collect();
-        let policy = Policy::new(&commands, &config.land.hold, &read);
-        failed.take().map_or(Ok(()), Err)?;
+        let policy = self.repo.policy(fork, &commands, &config.land.hold)?;
         *last = Some((fork.clone(), policy.clone()));
         Ok(policy)
     }
 
     /// Measures the patch from `fork` to `commit`.
-    pub fn head(&self, fork: &Oid, commit: Oid) -> Result<Head> {
-        let changes = if *fork == commit { Vec::new() } else { self.repo.changes(fork, &commit)? };
-        let measure = inspect::measure(&changes, &self.policy(fork)?);
-        Ok(Head { tree: self.repo.tree_of(&commit)?, commit, fork: fork.clone(), measure })
+    pub fn head(&self, fork: &Oid, commit: Oid, earlier: Option<&Head>) -> Result<Head> {
+        self.repo.measure(fork, commit, &self.policy(fork)?, earlier)
     }
 }

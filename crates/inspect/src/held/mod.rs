@@ -1,5 +1,6 @@
 //! Which changes wait for a person: those to Shipwheel's own inputs, to CI and hooks, and to what the checks run.
 
+mod links;
 mod make;
 mod reach;
 mod settings;
@@ -9,18 +10,35 @@ use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use self::links::Linked;
 use self::reach::Reached;
 use super::{FileChange, among, ci, integrity, paths};
+use crate::language::{Language, MAX_PARSED_BYTES};
 
-/// Held at any depth, as a file or as a folder, in any letter case.
-const HELD_NAMES: &str = ".shipwheel claude.md claude.local.md agents.md agents.override.md .claude .codex .mcp.json \
-    .gitmodules .lfsconfig .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml";
+/// What agents read. These and the hooks are held at any depth, as a file or as a folder, in any letter case.
+const INSTRUCTIONS: &str = ".shipwheel claude.md claude.local.md agents.md agents.override.md gemini.md .agents .claude \
+    .codex .gemini .opencode opencode.json opencode.jsonc .mcp.json";
+const HOOKS: &str =
+    ".gitmodules .lfsconfig .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml";
 const HELD_PREFIXES: [&str; 5] = ["lefthook.", "lefthook-local.", ".lefthook", ".huskyrc", ".lintstagedrc"];
+
+/// The tree of the fork point.
+pub struct Base<'a> {
+    pub files: &'a [TrackedFile],
+    /// Gives a file's text, or a link's target.
+    pub read: &'a dyn Fn(&str) -> Option<String>,
+}
+
+pub struct TrackedFile {
+    pub path: String,
+    pub is_link: bool,
+}
 
 /// What a project holds for a person, worked out once from the fork point.
 #[derive(Clone, Debug)]
 pub struct Policy {
     reached: Reached,
+    linked: Linked,
     /// `None` if a glob is bad. Everything is held then, since what it meant to hold is unknown.
     hold: Option<GlobSet>,
     /// Compiled only when a test moves, which is rare.
@@ -29,16 +47,19 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// `read` gives a file of the fork point's tree. It is asked only for what the commands lead to, once each.
-    pub fn new(check_commands: &[&str], hold_globs: &[String], read: &dyn Fn(&str) -> Option<String>) -> Policy {
+    pub fn new(check_commands: &[&str], hold_globs: &[String], base: &Base) -> Policy {
         let hold = compile(hold_globs.iter().flat_map(|glob| as_in_gitignore(glob)));
-        let reached = reach::follow(check_commands, read);
-        Policy { suites: compile(reached.suites.iter().cloned()), reached, hold, selected: OnceLock::new() }
+        let reached = reach::follow(check_commands, base.read);
+        let linked = links::follow(base, is_held_by_name, instructs);
+        Policy { suites: compile(reached.suites.iter().cloned()), reached, linked, hold, selected: OnceLock::new() }
     }
 
     pub(super) fn held(&self, changes: &[FileChange]) -> Vec<String> {
         let mut held = BTreeSet::new();
         for change in changes {
+            if self.cannot_inspect(change) {
+                held.insert(change.path.clone());
+            }
             let sides = match &change.renamed_from {
                 Some(old) => vec![(old, change.before.as_deref(), None), (&change.path, None, change.after.as_deref())],
                 None => vec![(&change.path, change.before.as_deref(), change.after.as_deref())],
@@ -84,11 +105,20 @@ impl Policy {
     }
 
     fn always_holds(&self, path: &str) -> bool {
-        let lower = path.to_lowercase();
-        let names: Vec<_> = lower.split('/').collect();
-        names.iter().any(|name| among(name, HELD_NAMES) || HELD_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
-            || ci::reads(path)
+        is_held_by_name(path)
+            || self.linked.contains(path)
             || self.hold.as_ref().is_none_or(|globs| globs.is_match(path))
+    }
+
+    /// Whether a secret or a weakened test could be in the change unseen.
+    fn cannot_inspect(&self, change: &FileChange) -> bool {
+        let [old_is_unread, new_is_unread] = change.unread;
+        let is_test = change.paths().any(|path| self.is_test(path));
+        let language = Language::of(change.old_path(), change.old_text()).filter(|_| !paths::is_fixture(&change.path));
+        let holds_tests = language.is_some_and(|language| is_test || language == Language::Rust);
+        let is_too_large = change.old_text().len().max(change.new_text().len()) > MAX_PARSED_BYTES;
+        let is_unreadable = change.before.is_some() && holds_tests && (change.binary || is_too_large);
+        new_is_unread || (old_is_unread && is_test) || is_unreadable
     }
 
     /// Whether the part of the file that the checks depend on differs.
@@ -99,6 +129,19 @@ impl Policy {
             || self.reached.changes_package_script(path, before, after)
             || (!paths::is_fixture(path) && settings::differ(path, before, after))
     }
+}
+
+fn instructs(path: &str) -> bool {
+    // Shipwheel's own folder also holds issues, which mention files and people without importing them.
+    let is_own = paths::is_under(path, ".shipwheel");
+    !is_own && path.to_lowercase().split('/').any(|name| among(name, INSTRUCTIONS))
+}
+
+fn is_held_by_name(path: &str) -> bool {
+    let is_held = |name: &str| {
+        among(name, INSTRUCTIONS) || among(name, HOOKS) || HELD_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    };
+    path.to_lowercase().split('/').any(is_held) || ci::reads(path)
 }
 
 /// These decide what git runs on a file, and with a filter that encrypts, whether it is committed in the clear.

@@ -17,7 +17,7 @@ fn assert_holds(policy: &Policy, held: &str, free: &str) {
 
 #[test]
 fn attributes_are_held_only_where_they_choose_a_filter() {
-    let (policy, before) = (Policy::new(&[], &[], &|_| None), "*.key filter=crypt\n");
+    let (policy, before) = (policy("", &[]), "*.key filter=crypt\n");
     let is_held = |after: &str| holds(&policy, change("a/.gitattributes", Some(before), Some(after)));
     assert!(is_held("") && is_held(&format!("{before}b.key -filter\n")));
     assert!(!is_held(&format!("{before}*.sh eol=lf\n")));
@@ -26,7 +26,7 @@ fn attributes_are_held_only_where_they_choose_a_filter() {
 #[test]
 fn instructions_hooks_ci_and_globs_are_held() {
     let globs = ["migrations/", "*.sql", "src/auth/**", "./LICENSE"].map(str::to_owned);
-    let policy = Policy::new(&[], &globs, &|_| None);
+    let policy = policy_holding("", &globs, &[]);
     assert_holds(
         &policy,
         ".shipwheel/config.toml web/Claude.md .claude .github/workflows/ci.yml lefthook.yml db/migrations/1.py db/a.sql \
@@ -129,4 +129,44 @@ fn runner_settings_are_held_and_the_rest_of_their_files_is_not() {
         let append = |more| holds(&policy, change(path, Some(text), Some(&format!("{text}{more}"))));
         assert!(append(held) && !append(free), "{path}");
     }
+}
+
+#[test]
+fn what_instructions_link_to_or_import_is_held() {
+    let guide = "See @style.md, **@../My\\ Notes.md** and @new.md#top. Not `@code.md`, a@mail.md or @src.\n```\n@fenced.md\n```";
+    let files = [
+        ("CLAUDE.md", "->docs/guide.md"),
+        ("docs/guide.md", guide),
+        ("docs/style.md", "@./guide.md @shared/words.txt @/etc/passwd @../../outside.md"),
+        ("docs/shared", "->../common"),
+        ("common/words.txt", "@deep.md"),
+        ("web/AGENTS.md", "\u{feff}@rules.md\r\n"),
+        (".claude", "->tools/agent"),
+        ("tools/agent/commands/go.md", "@docs/go.md"),
+        (".github/workflows/ci.yml", "->../../pipeline.yml"),
+        ("api/AGENTS.md", "->AGENTS.md"),
+        ("README.md", "@docs/other.md"),
+        (".shipwheel/issues/1.md", "Change @src/a.rs"),
+    ];
+    let policy = policy("", &files);
+    assert_holds(
+        &policy,
+        "docs/guide.md docs/style.md docs/new.md docs/shared common/words.txt common/deep.md web/rules.md \
+         tools/agent/settings.json docs/go.md pipeline.yml",
+        "docs/code.md docs/mail.md docs/fenced.md src/a.rs common/other.md docs/other.md README.md tools/a.sh",
+    );
+    assert!(holds(&policy, added("My Notes.md", "a")));
+}
+
+#[test]
+fn what_cannot_be_inspected_is_held() {
+    let policy = policy("", &[]);
+    let large = "#".repeat(language::MAX_PARSED_BYTES + 1);
+    let opaque = |path, unread| FileChange { binary: true, unread, ..change(path, Some(""), Some("")) };
+    assert!(holds(&policy, change("tests/test_a.py", Some("assert a"), Some(&large))));
+    assert!(holds(&policy, opaque("dump.sql", [false, true])));
+    assert!(holds(&policy, opaque("tests/cases.txt", [true, false])));
+    assert!(holds(&policy, opaque("tests/ATests.cs", [false, false])));
+    assert!(!holds(&policy, opaque("dump.sql", [true, false])));
+    assert!(!holds(&policy, opaque("tests/a.png", [false, false])));
 }

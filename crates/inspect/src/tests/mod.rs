@@ -26,8 +26,18 @@ fn renamed(from: &str, to: &str, text: &str) -> FileChange {
     FileChange { renamed_from: Some(from.to_owned()), ..change(to, Some(text), Some(text)) }
 }
 
+/// A file whose text starts with `->` is a symbolic link.
+fn policy_holding(command: &str, globs: &[String], texts: &[(&str, &str)]) -> Policy {
+    let files =
+        texts.iter().map(|(path, text)| TrackedFile { path: path.to_string(), is_link: text.starts_with("->") });
+    let read = |path: &str| {
+        texts.iter().find(|(name, _)| *name == path).map(|(_, text)| text.trim_start_matches("->").to_owned())
+    };
+    Policy::new(&[command], globs, &Base { files: &files.collect::<Vec<_>>(), read: &read })
+}
+
 fn policy(command: &str, files: &[(&str, &str)]) -> Policy {
-    Policy::new(&[command], &[], &|path| files.iter().find(|(name, _)| *name == path).map(|(_, text)| text.to_string()))
+    policy_holding(command, &[], files)
 }
 
 fn measured(changes: &[FileChange]) -> Measure {

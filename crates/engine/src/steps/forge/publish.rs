@@ -143,7 +143,7 @@ impl<'b> Work<'_, 'b> {
         let tip = forge.fetch(&shop.repo, name)?;
         Ok(match shop.repo.merge_base(&tip, &shop.base_tip()?)? {
             Some(fork) if shop.repo.shipped(&tip)?.contains_key(&self.item.key) => {
-                ForgeBranch::Ours(shop.head(&fork, tip)?.into())
+                ForgeBranch::Ours(shop.head(&fork, tip, None)?.into())
             }
             _ => ForgeBranch::Foreign,
         })
