@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use shipwheel_core::outline::{Block, Kind, Style, label};
-use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
 
 use crate::front_matter::{Field, first};
+use crate::status::Status;
 
 const LABELS: &[&str] = &["labels", "label", "tags", "标签", "標籤"];
 const PRIORITY: &[&str] = &["priority", "优先级", "優先級"];
@@ -17,6 +17,8 @@ const TYPE: &[&str] = &["type", "kind", "类型"];
 
 /// The longest text that is taken for the name of a field.
 const NAME_BYTES: usize = 24;
+/// More words than this are a sentence.
+const STATUS_WORDS: usize = 4;
 
 fn field_name(text: &str) -> Option<String> {
     let name = label(Some(text).filter(|text| text.len() <= NAME_BYTES)?);
@@ -146,89 +148,31 @@ fn labelled_rank(name: &str) -> Option<u32> {
     }
 }
 
-pub fn standing(fields: &[Field]) -> Standing {
+/// The status that `fields` give, if they give one.
+pub fn status(fields: &[Field]) -> Option<Status> {
     let is_set = |keys| first(fields, keys).is_some_and(|value| matches!(label(value).as_str(), "true" | "yes"));
-    let reason = first(fields, &["state reason", "resolution"]).map(standing_of);
-    match (first(fields, STATUS).map(standing_of).unwrap_or_default(), reason) {
-        (Standing::Done, Some(withdrawn @ Standing::Withdrawn(_))) => withdrawn,
-        (Standing::Open, _) if is_set(&["done", "completed", "closed"]) => Standing::Done,
-        (Standing::Open, _) if is_set(&["draft"]) => standing_of("draft"),
-        (standing, _) => standing,
+    let stated = first(fields, STATUS).map(Status::of);
+    let reason = first(fields, &["state reason", "resolution"]).map(Status::of);
+    match (stated, reason) {
+        (Some(Status::Done), Some(dropped @ Status::Dropped(_))) => Some(dropped),
+        (None | Some(Status::Open), _) if is_set(&["done", "completed", "closed"]) => Some(Status::Done),
+        (None | Some(Status::Open), _) if is_set(&["draft"]) => Some(Status::of("draft")),
+        (None | Some(Status::Open), _) if is_set(&["blocked"]) => Some(Status::of("blocked")),
+        (None | Some(Status::Open), _) if is_set(&["skipped", "skip"]) => Some(Status::of("skipped")),
+        (stated, _) => stated,
     }
 }
 
-/// What a status such as `Done`, `closed (not planned)` or `草稿` means for the loop.
-pub fn standing_of(status: &str) -> Standing {
-    const WITHDRAWN: &[&str] = &[
-        "draft",
-        "not planned",
-        "wontfix",
-        "wont fix",
-        "won t fix",
-        "wont do",
-        "won t do",
-        "will not do",
-        "cancelled",
-        "canceled",
-        "rejected",
-        "abandoned",
-        "dropped",
-        "obsolete",
-        "superseded",
-        "duplicate",
-        "invalid",
-        "archived",
-        "deferred",
-        "on hold",
-        "icebox",
-        "草稿",
-        "取消",
-        "已取消",
-        "不做",
-        "废弃",
-        "已废弃",
-        "搁置",
-        "暂缓",
-    ];
-    let words = label(&status.replace(['(', '（'], " "));
-    let says =
-        |text: &str, phrase: &&str| text.strip_prefix(*phrase).is_some_and(|r| r.is_empty() || r.starts_with(' '));
-    let after_closed = words.trim_start_matches("closed ").trim_start_matches("as ");
-    if WITHDRAWN.iter().any(|phrase| says(after_closed, phrase)) {
-        Standing::Withdrawn(format!("its status is {}", one_line(status).to_lowercase()))
-    } else if is_done(status) {
-        Standing::Done
-    } else {
-        Standing::Open
-    }
+/// Whether an unknown status in an issue's text describes the work instead: `Status: 500`, `State: signed out`, or a
+/// whole sentence.
+pub fn is_remark(in_text: &[Field], status: &str) -> bool {
+    let is_named_status = in_text.iter().any(|field| field.key != "state" && STATUS.contains(&field.key.as_str()));
+    !is_named_status || status.starts_with(char::is_numeric) || status.split(' ').count() > STATUS_WORDS
 }
 
-/// `Done`, `done (2027-01-02)` and `merged in #7` say so; `done when it builds` and `closed beta` do not.
-fn is_done(status: &str) -> bool {
-    const DONE: &[&str] = &[
-        "done",
-        "closed",
-        "complete",
-        "completed",
-        "finished",
-        "shipped",
-        "resolved",
-        "merged",
-        "fixed",
-        "implemented",
-        "released",
-        "完成",
-        "已完成",
-        "关闭",
-        "已关闭",
-        "已解决",
-        "已合并",
-        "已发布",
-        "已实现",
-    ];
-    let words = label(status.split([',', '，', '—', '–', ';']).next().unwrap_or_default());
-    let mut words = words.split(' ');
-    let is_detail = |word: &str| ["in", "on", "by", "as", "via"].contains(&word) || word.starts_with(char::is_numeric);
-    words.next().is_some_and(|word| DONE.contains(&word))
-        && (status.contains(" - ") || words.next().is_none_or(is_detail))
+pub fn is_epic(fields: &[Field], labels: &[String]) -> bool {
+    let mut names = first(fields, TYPE).into_iter().chain(labels.iter().map(String::as_str));
+    names.any(|name| {
+        ["epic", "type epic", "kind epic"].contains(&label(name).as_str()) && !name.contains(char::is_numeric)
+    })
 }

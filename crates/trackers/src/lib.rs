@@ -5,6 +5,8 @@ pub mod dependencies;
 mod fields;
 pub mod forge;
 pub mod front_matter;
+mod hierarchy;
 pub mod issue;
 pub mod local;
 mod parallel;
+pub mod status;

@@ -18,11 +18,15 @@ const RALPH: &str = r#"{"userStories": [
 const BEADS: &str = r#"{"id": "pm-a", "title": "First", "status": "closed"}
 {"id": "pm-b.1", "title": "Third", "status": "open", "dependencies": [{"issue_id": "pm-b.1", "depends_on_id": "pm-c", "type": "blocks"}]}
 {"id": "pm-c", "title": "Second", "status": "open"}"#;
+const TASK_MASTER: &str = r#"{"master": {"tasks": [
+    {"id": 1, "title": "First", "status": "done"},
+    {"id": 2, "title": "Both", "status": "pending",
+     "subtasks": [{"id": 1, "title": "Third", "dependencies": [2]}, {"id": 2, "title": "Second"}]}]}}"#;
 
 #[test]
 fn every_format_ships_in_its_order_and_is_then_known_to_the_views_and_levers() {
     // The files, the value of `--from`, and the ids of the one that is done, the one that ships and the one that fails.
-    let formats: [(Files, &str, [&str; 3]); 6] = [
+    let formats: [(Files, &str, [&str; 3]); 9] = [
         (
             &[
                 (".autoresearch/issues/issue-001-a.md", "# First\n\nStatus: done\n"),
@@ -47,6 +51,21 @@ fn every_format_ships_in_its_order_and_is_then_known_to_the_views_and_levers() {
             &[("specs/001-x/tasks.md", "# Tasks\n\n- [x] T001 First\n- [ ] T002 [P] Second\n- [ ] T002a Third\n")],
             "specs/001-x",
             ["T001", "T002", "T002a"],
+        ),
+        (
+            &[(".kiro/specs/x/tasks.md", "- [x] 1. First\n- [ ] 2. Both\n  - [-] 2.1 Second\n  - [ ] 2.2 Third\n")],
+            ".kiro",
+            ["1", "2.1", "2.2"],
+        ),
+        (&[(".taskmaster/tasks/tasks.json", TASK_MASTER)], ".taskmaster", ["1", "2.2", "2.1"]),
+        (
+            &[
+                ("docs/sprint-status.yaml", "development_status:\n  1-1-a: done\n  1-2-b: drafted\n  1-3-c: backlog\n"),
+                ("docs/stories/1-2-b.md", "# Second\n"),
+                ("docs/stories/1-3-c.md", "# Third\n"),
+            ],
+            "docs",
+            ["1-1-a", "1-2-b", "1-3-c"],
         ),
         (&[("TODO.md", "- [x] First\n- [ ] Second\n- [ ] Third\n")], "TODO.md", ["1", "2", "3"]),
     ];

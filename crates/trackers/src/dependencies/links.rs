@@ -71,6 +71,21 @@ fn file(path: &str, names: &Names) -> Option<Target> {
     name.map(|name| Target::Issue(name.into()))
 }
 
+/// Whether `text` ends with the address of a page or a file, so that a `#` right after it starts an anchor.
+pub fn ends_with_page(text: &str) -> bool {
+    const PAGES: [&str; 12] =
+        ["md", "markdown", "mdx", "html", "htm", "pdf", "txt", "rst", "adoc", "php", "aspx", "ipynb"];
+    let address = text.rsplit(|c: char| c.is_whitespace() || "，。；、：（）".contains(c)).next().unwrap_or_default();
+    if !address.ends_with(|c: char| c.is_alphanumeric() || "/)".contains(c)) || address.contains('#') {
+        return false;
+    }
+    let parts: Vec<_> = address.split('/').collect();
+    let extension = address.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    // `host/owner/name#7` is an issue, and an owner's name has no dot.
+    let is_site = parts.len() > 1 && parts[0].contains('.') && (parts.len() != 3 || parts[0].ends_with('.'));
+    address.contains("://") || is_site || extension.is_some_and(|extension| PAGES.contains(&extension.as_str()))
+}
+
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -2,10 +2,12 @@
 //!
 //! `document` finds the blocks that stand under a label, `tokens` cuts each into the references and phrases of
 //! `lexicon`, `statement` decides which references are declared, and `edges` resolves them against the backlog's `names`.
+//! `family` reads the labels that name an issue's parent and its sub-issues.
 
 mod cue;
 mod document;
 mod edges;
+mod family;
 mod grammar;
 mod lexicon;
 mod links;
@@ -48,6 +50,12 @@ pub struct Declared {
     pub unresolved: Vec<String>,
     /// Why the prerequisites cannot be known: one is ambiguous, or they are past a limit.
     pub refused: Vec<String>,
+    pub parents: Vec<ItemId>,
+    /// From `epic: 2`, where the number may count epics and not issues.
+    pub epics: Vec<ItemId>,
+    pub children: Vec<ItemId>,
+    /// Issues that its checkboxes start with, wherever they stand. In an epic these are sub-issues.
+    pub tracked: Vec<ItemId>,
 }
 
 /// What `body` declares, read with no knowledge of the other issues.
@@ -61,5 +69,7 @@ pub(crate) fn read_parsed(fields: &[Field], blocks: &[Block], context: &Context,
     let mut edges = Edges::new(context, names);
     document::read_fields(fields, &mut edges);
     document::read_blocks(blocks, &mut edges);
-    edges.finish()
+    let mut declared = edges.finish();
+    family::read(fields, blocks, context, names, &mut declared);
+    declared
 }

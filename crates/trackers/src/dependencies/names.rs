@@ -108,6 +108,11 @@ impl Names {
         self.issues.get(&key(name)).or_else(by_number).map_or(&[], |(_, ids)| ids)
     }
 
+    /// `id` as its issue spells it.
+    pub fn known(&self, id: ItemId) -> ItemId {
+        if let [known] = self.find(id.as_str()) { known.clone() } else { id }
+    }
+
     /// The id under which an issue that is not in the backlog is reported.
     pub fn missing(&self, name: &str) -> ItemId {
         let plain = Numbered::parse(name).filter(|numbered| self.prefixes.is_empty() && self.is_ours(numbered));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use shipwheel_core::outline::Style;
-use shipwheel_core::text::head;
+use shipwheel_core::text::{head, tail};
 
 use super::Context;
 use super::lexicon::{self, Class, is_han};
@@ -76,6 +76,9 @@ impl<'a> Cutter<'a, '_> {
         let target = match style {
             Style::Strong => return self.push(Class::Colon, BOLD_END, range.end),
             Style::Link(address) if address.is_empty() || address == "#" => return self.plain(range),
+            // `[step 3](#3)` leads to a place on the page, and `[#3](#3)` is an issue by its own words.
+            Style::Link(address) if address.starts_with('#') && content.contains('#') => return self.plain(range),
+            Style::Link(address) if address.starts_with('#') => None,
             Style::Link(address) => self.target(address),
             // Code is quoted, not said, except that a list of prerequisites may set its names in code.
             Style::Code if self.names.recognises(content.trim_start_matches('#')) => {
@@ -104,11 +107,13 @@ impl<'a> Cutter<'a, '_> {
         }
     }
 
-    /// What follows a `#`. `#fff` and `#1a2b3c` name no issue.
+    /// What follows a `#`. `#fff`, `#1a2b3c` and the anchor of `guide.md#3` name no issue.
     fn hash(&mut self, rest: &'a str, at: usize) -> usize {
         let word = leading_word(rest);
         let number = word.split(['-', '_', '.', '\'', '’']).next().unwrap_or_default();
-        if word.contains(|c: char| ('０'..='９').contains(&c)) {
+        if links::ends_with_page(tail(&self.text[..at], ADDRESS_BYTES)) {
+            self.push(Class::Word, "`", at);
+        } else if word.contains(|c: char| ('０'..='９').contains(&c)) {
             let narrow = |c| char::from_u32((c as u32).wrapping_sub(0xfee0)).filter(char::is_ascii_digit);
             self.push(Class::Issue, word.chars().map_while(narrow).collect::<String>(), at);
         } else if self.names.recognises(word) {
@@ -169,6 +174,10 @@ impl<'a> Cutter<'a, '_> {
             && !is_number(path);
         if is_phrase || !is_path {
             return None;
+        }
+        if links::ends_with_page(path) {
+            self.push(Class::Word, "`", at);
+            return Some(ascii.len());
         }
         self.push_target(links::in_repository(None, path, number, self.context.repository.as_ref()), at);
         Some(path.len() + 1 + number.len())

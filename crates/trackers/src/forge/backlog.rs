@@ -11,6 +11,7 @@ use super::records::{Issue, Post};
 use super::{Client, ForgeError, IssueState, Result};
 use crate::dependencies::{self, Context, Repository};
 use crate::issue::{self, Record};
+use crate::status::Status;
 
 /// Narrows the backlog. The default is every open issue by someone with write access.
 #[derive(Clone, Debug, Default)]
@@ -220,6 +221,7 @@ fn record(issue: &Issue) -> Record {
         origin: issue.html_url.clone(),
         labels: issue.labels().cloned().collect(),
         standing,
+        status: Some(Status::Open),
         ..Record::default()
     }
 }

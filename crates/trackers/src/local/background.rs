@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use shipwheel_core::task::{Standing, Task};
 use shipwheel_core::text::{head, one_line};
 
-use super::file;
+use super::{file, place};
 
 /// The most documents that one task is given.
 const DOCUMENTS: usize = 4;
 const NAME_BYTES: usize = 255;
+/// How much of a backlog's own documents every brief carries. An agent can open the others.
+const SHARED_BYTES: usize = 200 << 10;
 
 /// Gives each open task the `tasks/prd-*.md` and `tasks/spec-*.md` that its body names. Returns a warning for each
 /// document that is there and cannot be used.
@@ -30,9 +32,31 @@ pub fn attach_background(checkout: &Path, tasks: &mut [Task]) -> Vec<String> {
 
 /// Gives every open task the same documents.
 pub(super) fn attach_documents(checkout: &Path, paths: &[PathBuf], tasks: &mut [Task], warnings: &mut Vec<String>) {
-    let texts: Vec<_> = paths.iter().filter_map(|path| document(checkout, path, warnings)).collect();
-    for task in tasks.iter_mut().filter(|task| task.standing == Standing::Open && !texts.is_empty()) {
-        task.background = Some(texts.join("\n\n"));
+    let mut texts = Vec::new();
+    let mut left_out = Vec::new();
+    let mut room = SHARED_BYTES;
+    for path in paths {
+        let Some(text) = document(checkout, path, warnings) else { continue };
+        if text.len() <= room {
+            room -= text.len();
+            texts.push(text);
+        } else {
+            left_out.push(one_line(&place::origin(checkout, path)));
+        }
+    }
+    if !left_out.is_empty() {
+        let names = left_out.join(", ");
+        let limit = SHARED_BYTES >> 10;
+        warnings.push(format!("the documents pass {limit} kB, so agents are only told where to find {names}"));
+        texts.push(format!("These documents apply too. Read what the task needs of them: {names}"));
+    }
+    attach_text(&texts.join("\n\n"), tasks);
+}
+
+/// Puts `text` before whatever background each open task has.
+pub(super) fn attach_text(text: &str, tasks: &mut [Task]) {
+    for task in tasks.iter_mut().filter(|task| task.standing == Standing::Open && !text.is_empty()) {
+        task.background = Some(task.background.take().map_or_else(|| text.into(), |own| format!("{text}\n\n{own}")));
     }
 }
 
@@ -51,11 +75,13 @@ pub(super) fn named_in(text: &str) -> Vec<&str> {
     names
 }
 
-fn document(checkout: &Path, path: &Path, warnings: &mut Vec<String>) -> Option<String> {
+pub(super) fn document(checkout: &Path, path: &Path, warnings: &mut Vec<String>) -> Option<String> {
     let real = path.canonicalize().ok()?;
     // The text goes into a prompt, so a link must not lead to the user's other files, nor to an ignored `.env`.
     let is_inside = checkout.canonicalize().is_ok_and(|root| real.starts_with(root));
-    let text = if is_inside && file::markdown_stem(&real.to_string_lossy()).is_some() {
+    // Task Master's PRD is plain text.
+    let is_text = [&real, path].iter().all(|path| path.extension().is_some_and(|extension| extension == "txt"));
+    let text = if is_inside && (is_text || file::is_markdown(&real)) {
         file::read(&real, file::ISSUE_BYTES).map_err(|error| error.to_string())
     } else {
         Err("it is not a Markdown file inside the repository".into())

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use shipwheel_core::text::{NotText, decode};
 
@@ -42,4 +42,31 @@ pub fn read(path: &Path, limit: u64) -> Result<String, FileError> {
 pub fn markdown_stem(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
     ["md", "markdown"].iter().any(|markdown| extension.eq_ignore_ascii_case(markdown)).then_some(stem)
+}
+
+pub fn is_markdown(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| markdown_stem(&name.to_string_lossy()).is_some())
+}
+
+/// What `folder` holds, by name, but for hidden files. A folder that is not there holds nothing.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn markdown_in(folder: &Path) -> Vec<PathBuf> {
+    entries(folder).into_iter().filter(|path| is_markdown(path)).collect()
+}
+
+/// The same at any depth. A link to a folder is not followed, since it may lead back.
+pub fn markdown_under(folder: &Path) -> Vec<PathBuf> {
+    let inside = |path: PathBuf| match is_markdown(&path) {
+        true => vec![path],
+        false if path.is_symlink() => Vec::new(),
+        false => markdown_under(&path),
+    };
+    entries(folder).into_iter().flat_map(inside).collect()
 }

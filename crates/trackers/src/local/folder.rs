@@ -8,8 +8,11 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
 use shipwheel_core::text::one_line;
 
+use super::board::Board;
+use super::file;
 use super::markdown::{self, IssueFile};
-use super::{BacklogError, Place, file};
+use super::place::{BacklogError, Place};
+use crate::front_matter::first;
 use crate::{issue, parallel};
 
 /// Subfolders into which people move what is finished.
@@ -37,15 +40,19 @@ struct Listed {
 
 pub fn read(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, BacklogError> {
     let listed = list(place, warnings)?;
+    let board = Board::of(place.path)?;
     let mut files = parallel::map(listed, |Listed { path, origin, is_done }| {
         let mut file = markdown::record(&origin, file::read(&path, file::ISSUE_BYTES));
+        file.record.status = first(&file.record.fields, &["status"]).and_then(|status| board.status(status));
         if is_done {
             file.record.standing = Standing::Done;
         }
         file
     });
     let numbers = tell_apart(&mut files);
-    let mut tasks = issue::tasks(place.source, place.repository, files.into_iter().map(|file| file.record).collect());
+    let reading = issue::read(place.source, place.repository, files.into_iter().map(|file| file.record).collect());
+    let mut tasks = reading.tasks;
+    warnings.extend(reading.warnings);
     for (index, number) in numbers {
         tasks[index].key_id = Some(number);
     }

@@ -36,6 +36,10 @@ pub fn list<'a>(object: &'a Value, key: &'static str) -> &'a [Value] {
     get(object, key).map_or(&[], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
 }
 
+pub fn ids(object: &Value, key: &'static str) -> Vec<ItemId> {
+    list(object, key).iter().filter_map(text).map(|id| ItemId::new(&one_line(&id))).collect()
+}
+
 /// The record of one issue, less its status and dependencies. `name` says where it is, such as `line 7`, and stands in
 /// for a missing id.
 pub fn record(object: &Value, origin: &str, name: &str) -> Record {
@@ -49,7 +53,9 @@ pub fn record(object: &Value, origin: &str, name: &str) -> Record {
     let checkboxes: Vec<_> = criteria.iter().map(|criterion| format!("- [ ] {criterion}")).collect();
     let mut body = text_at(object, "description").or(title.clone()).unwrap_or_default();
     let sections = [
+        ("Details", text_at(object, "details")),
         ("Design", text_at(object, "design")),
+        ("Test Strategy", text_at(object, "test strategy")),
         ("Acceptance Criteria", Some(checkboxes.join("\n")).filter(|text| !text.is_empty())),
         ("Notes", text_at(object, "notes")),
     ];
@@ -81,6 +87,17 @@ pub fn record(object: &Value, origin: &str, name: &str) -> Record {
         record.body = body;
     }
     record
+}
+
+/// Adds the ids that are listed under `key`.
+pub fn add_prerequisites(object: &Value, key: &'static str, record: &mut Record, name: &str) {
+    for prerequisite in list(object, key) {
+        match text(prerequisite).or_else(|| text_at(prerequisite, "id")) {
+            Some(ids) => record.depends_on.extend(ids.split(',').map(|id| ItemId::new(&one_line(id)))),
+            None if prerequisite.is_string() => {}
+            None => block(record, name, "its dependencies must be a list of ids"),
+        }
+    }
 }
 
 pub fn block(record: &mut Record, name: &str, cause: impl std::fmt::Display) {

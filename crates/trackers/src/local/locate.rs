@@ -1,19 +1,35 @@
-//! Finds the backlog that a path stands for, its format, and the name that its tasks carry.
+//! Finds the backlog that a path stands for, and its format.
 
 use std::path::{Path, PathBuf};
 
-use shipwheel_core::text::{fingerprint, slug, tail};
+use super::place::{BacklogError, OWN_FOLDER};
+use super::{bmad, checklist, file, folder};
 
-use super::{BacklogError, checklist, file, folder};
-
-pub const OWN_FOLDER: &str = ".shipwheel/issues";
-/// The source of the tasks in [`OWN_FOLDER`].
-pub const OWN_SOURCE: &str = "local";
 pub const GOAL_WORKFLOW_FOLDER: &str = ".autoresearch/issues";
 
 /// Where a backlog may be inside a folder that holds no issues itself, in order of preference.
-const INSIDE: [&str; 7] =
-    [OWN_FOLDER, GOAL_WORKFLOW_FOLDER, "backlog/tasks", ".beads/issues.jsonl", "issues", "tasks", "tasks.md"];
+const INSIDE: [&str; 12] = [
+    OWN_FOLDER,
+    GOAL_WORKFLOW_FOLDER,
+    "backlog/tasks",
+    ".beads/issues.jsonl",
+    "issues",
+    "tasks",
+    "tasks.md",
+    ".taskmaster/tasks",
+    ".kiro/specs",
+    "openspec/changes",
+    "_bmad-output/implementation-artifacts",
+    "docs/stories",
+];
+
+/// A tool's own folder, whose Markdown files are not issues, and where in it the work is.
+const TOOLS: [(&str, &str); 4] = [
+    (".taskmaster", "tasks"),
+    (".kiro", "specs"),
+    ("openspec", "changes"),
+    ("_bmad-output", "implementation-artifacts"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -21,8 +37,10 @@ pub enum Format {
     /// One file of a folder of issues.
     Issue,
     Checklist,
-    Ralph,
+    /// Ralph's or Task Master's.
+    Json,
     Beads,
+    Bmad,
 }
 
 pub fn default_folder(checkout: &Path, warnings: &mut Vec<String>) -> Option<PathBuf> {
@@ -39,13 +57,24 @@ pub fn default_folder(checkout: &Path, warnings: &mut Vec<String>) -> Option<Pat
 
 pub fn backlog(from: &Path) -> Result<(PathBuf, Format), BacklogError> {
     let metadata = from.metadata().map_err(|cause| BacklogError::Unreachable { path: from.into(), cause })?;
+    if from.ends_with(bmad::SPRINT_FILE) {
+        return backlog(from.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")));
+    }
     if !metadata.is_dir() {
         return Ok((from.into(), format_of(from)?));
     }
+    if let Some((_, work)) = TOOLS.iter().find(|(home, _)| from.ends_with(home)) {
+        return backlog(&from.join(work));
+    }
+    if let Some(stories) = bmad::stories_folder(from) {
+        return Ok((stories, Format::Bmad));
+    }
     let inside = |names: &[&str]| names.iter().map(|name| from.join(name)).find(|path| path.exists());
     // Notes often lie beside these files, and are not issues.
-    let beside_notes = inside(&["issues.jsonl", "prd.json", "tasks.md"]).filter(|_| !is_issue_folder(from));
-    let is_container = !folder::has_issues(from) || inside(&[".git", "config.yml"]).is_some();
+    let beside_notes =
+        inside(&["issues.jsonl", "prd.json", "tasks.md", "tasks.json"]).filter(|_| !is_issue_folder(from));
+    let is_spec = checklist::is_numbered_spec(from);
+    let is_container = is_spec || !folder::has_issues(from) || inside(&[".git", "config.yml"]).is_some();
     if let Some(path) = beside_notes.or_else(|| inside(&INSIDE).filter(|_| is_container)) {
         return backlog(&path);
     }
@@ -54,6 +83,7 @@ pub fn backlog(from: &Path) -> Result<(PathBuf, Format), BacklogError> {
         entries.map(|entry| entry.path().join("tasks.md")).filter(|path| path.exists()).collect();
     features.sort();
     match &features[..] {
+        [] if is_spec => Err(BacklogError::Malformed { path: from.into(), cause: "it has no tasks.md yet".into() }),
         [] => Ok((from.into(), Format::Folder)),
         [tasks] => backlog(tasks),
         [first, ..] => {
@@ -75,32 +105,16 @@ fn format_of(path: &Path) -> Result<Format, BacklogError> {
                 || file::read(path, file::ISSUE_BYTES).is_ok_and(|text| checklist::is_one_issue(&text)))
     };
     match name.rsplit_once('.').map(|(_, extension)| extension) {
-        Some("json") => Ok(Format::Ralph),
+        Some("json") => Ok(Format::Json),
         Some("jsonl" | "ndjson") => Ok(Format::Beads),
         Some("md" | "markdown") if is_issue() => Ok(Format::Issue),
         Some("md" | "markdown" | "txt") | None => Ok(Format::Checklist),
         Some(_) => {
-            let cause = "give a folder of Markdown issues, a Markdown checklist, a prd.json or an issues.jsonl".into();
+            let cause =
+                "give a folder of Markdown issues, a Markdown checklist, a prd.json, a tasks.json, an issues.jsonl \
+                         or a sprint-status.yaml"
+                    .into();
             Err(BacklogError::Malformed { path: path.into(), cause })
         }
     }
-}
-
-/// `path` relative to the checkout, however it was reached; in full if it is outside.
-pub fn origin(checkout: &Path, path: &Path) -> String {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-    let (root, target) = (real(checkout), real(path));
-    if target == real(&checkout.join(OWN_FOLDER)) {
-        return OWN_FOLDER.into();
-    }
-    target.strip_prefix(root).unwrap_or(&target).to_string_lossy().into()
-}
-
-/// One short word that is the same in every clone and differs between backlogs.
-pub fn source(origin: &str) -> String {
-    if origin == OWN_FOLDER {
-        return OWN_SOURCE.into();
-    }
-    let name = format!("{}-{}", slug(tail(origin, 24)), &fingerprint(origin)[..6]);
-    name.trim_start_matches('-').into()
 }

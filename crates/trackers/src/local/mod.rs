@@ -2,7 +2,11 @@
 
 mod background;
 mod beads;
+mod bmad;
+mod board;
+mod checkbox;
 mod checklist;
+mod entries;
 mod file;
 mod folder;
 mod json;
@@ -10,25 +14,25 @@ mod locate;
 mod markdown;
 mod new_issue;
 mod order;
+mod place;
 mod ralph;
+mod task_master;
 
-use std::collections::HashMap;
-use std::io;
 use std::path::{Path, PathBuf};
 
 pub use background::attach_background;
 pub use file::{FileError, markdown_stem};
-pub use locate::{GOAL_WORKFLOW_FOLDER, OWN_FOLDER, OWN_SOURCE};
+pub use locate::GOAL_WORKFLOW_FOLDER;
 pub use new_issue::NewIssue;
-use shipwheel_core::ids::ItemId;
-use shipwheel_core::task::{Standing, Task};
+pub use place::{BacklogError, OWN_FOLDER, OWN_SOURCE};
+use shipwheel_core::task::Task;
 
 use self::locate::Format;
+use self::place::Place;
 use crate::dependencies::Repository;
-use crate::issue::{self, Record};
 
-/// The most issues that one backlog may hold.
-const ISSUES: usize = 100_000;
+/// A large backlog may have the same fault in every issue.
+const WARNINGS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Backlog {
@@ -37,64 +41,6 @@ pub struct Backlog {
     pub tasks: Vec<Task>,
     /// What a person should know about the backlog as a whole.
     pub warnings: Vec<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum BacklogError {
-    #[error("cannot read the backlog at {}: {cause}; check the path", path.display())]
-    Unreachable { path: PathBuf, cause: io::Error },
-    #[error("cannot read {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: FileError },
-    #[error("{} is not a backlog: {cause}", path.display())]
-    Malformed { path: PathBuf, cause: String },
-    #[error("{} holds more than the limit of {ISSUES} issues; move finished ones elsewhere", path.display())]
-    TooMany { path: PathBuf },
-}
-
-/// Where a backlog is, and how its tasks say so.
-struct Place<'a> {
-    checkout: &'a Path,
-    path: &'a Path,
-    /// `path`, relative to the checkout if it is inside it.
-    origin: &'a str,
-    source: &'a str,
-    repository: Option<&'a Repository>,
-}
-
-impl Place<'_> {
-    fn malformed(&self, cause: impl ToString) -> BacklogError {
-        BacklogError::Malformed { path: self.path.into(), cause: cause.to_string() }
-    }
-
-    fn text(&self) -> Result<String, BacklogError> {
-        file::read(self.path, file::BACKLOG_BYTES)
-            .map_err(|cause| BacklogError::Unreadable { path: self.path.into(), cause })
-    }
-
-    fn within_limit(&self, issues: usize) -> Result<(), BacklogError> {
-        if issues > ISSUES { Err(BacklogError::TooMany { path: self.path.into() }) } else { Ok(()) }
-    }
-
-    /// The tasks of a backlog in one file. Issues that share an id are blocked, and told apart by a suffix.
-    fn tasks(&self, mut records: Vec<Record>) -> Vec<Task> {
-        let mut uses: HashMap<ItemId, Vec<usize>> = HashMap::new();
-        for (index, record) in records.iter().enumerate() {
-            uses.entry(record.id.clone()).or_default().push(index);
-        }
-        for (id, indices) in uses.into_iter().filter(|(_, indices)| indices.len() > 1) {
-            for (repeat, index) in indices.into_iter().enumerate() {
-                let record = &mut records[index];
-                if record.standing == Standing::Open {
-                    let reason = format!("{} gives the id {id} to more than one issue; give each its own", self.origin);
-                    record.standing = Standing::Blocked(reason);
-                }
-                if repeat > 0 {
-                    record.id = ItemId::new(&format!("{id}-copy-{repeat}"));
-                }
-            }
-        }
-        issue::tasks(self.source, self.repository, records)
-    }
 }
 
 /// Reads the backlog at `from`, a file or a folder in any supported format, or else the checkout's own.
@@ -113,15 +59,30 @@ pub fn load_of(checkout: &Path, from: Option<&Path>, repository: Option<&Reposit
         },
     };
     let path = if format == Format::Issue { location.parent().unwrap_or(&location) } else { &location };
-    let origin = locate::origin(checkout, path);
-    let place = Place { checkout, path, origin: &origin, source: &locate::source(&origin), repository };
+    let origin = place::origin(checkout, path);
+    let place = Place { checkout, path, origin: &origin, source: &place::source(&origin), repository };
     let mut tasks = match format {
         Format::Folder => folder::read(&place, &mut warnings)?,
         Format::Issue => folder::read_one(&place, &location)?,
         Format::Checklist => checklist::read(&place, &mut warnings)?,
-        Format::Ralph => ralph::read(&place)?,
-        Format::Beads => beads::read(&place)?,
+        Format::Json => read_json(&place, &mut warnings)?,
+        Format::Beads => beads::read(&place, &mut warnings)?,
+        Format::Bmad => bmad::read(&place, &mut warnings)?,
     };
     warnings.extend(attach_background(checkout, &mut tasks));
+    if warnings.len() > WARNINGS {
+        let more = warnings.split_off(WARNINGS).len();
+        warnings.push(format!("{more} more warnings about the backlog are not shown"));
+    }
     Ok(Backlog { location, tasks, warnings })
+}
+
+fn read_json(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, BacklogError> {
+    let root = serde_json::from_str(&place.text()?)
+        .map_err(|error| place.malformed(format!("it is not valid JSON: {error}; correct that")))?;
+    match ralph::stories(&root) {
+        Some(stories) => ralph::read(place, &root, stories, warnings),
+        None if !task_master::tags(&root).is_empty() => task_master::read(place, &root, warnings),
+        None => Err(place.malformed("it has neither the `userStories` of a prd.json nor the `tasks` of Task Master")),
+    }
 }

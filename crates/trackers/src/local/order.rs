@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
 
+use crate::issue::OPTIONAL;
+
 /// Which tasks wait for the ones before them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Chain {
@@ -22,11 +24,18 @@ pub fn chain(tasks: &mut [Task], chain: Chain) {
         if task.skip_reason().is_some() {
             continue;
         }
+        let follows = task.standing != Standing::Done && (chain == Chain::Every || task.depends_on.is_empty());
+        if follows {
+            task.depends_on.extend(loose_ends.iter().chain(&previous).cloned());
+            task.depends_on.sort();
+            task.depends_on.dedup();
+        }
+        if task.labels.iter().any(|label| label == OPTIONAL) {
+            continue;
+        }
         if task.standing != Standing::Done {
-            if chain == Chain::Every || task.depends_on.is_empty() {
-                task.depends_on.extend(loose_ends.drain(..).chain(previous));
-                task.depends_on.sort();
-                task.depends_on.dedup();
+            if follows {
+                loose_ends.clear();
             } else {
                 loose_ends.pop_if(|end| task.depends_on.contains(end));
             }

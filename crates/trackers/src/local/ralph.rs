@@ -1,31 +1,42 @@
 //! Ralph's `prd.json`.
 
 use serde_json::Value;
-use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
-use shipwheel_core::text::one_line;
 
 use super::order::{self, Chain};
-use super::{BacklogError, Place, json};
+use super::place::{BacklogError, Place};
+use super::{background, json};
 use crate::fields;
+use crate::front_matter::Field;
 use crate::issue::Record;
+use crate::status::Status;
 
-pub fn read(place: &Place) -> Result<Vec<Task>, BacklogError> {
-    let prd: Value = serde_json::from_str(&place.text()?)
-        .map_err(|error| place.malformed(format!("it is not valid JSON: {error}; correct that")))?;
-    let stories = ["user stories", "stories"].into_iter().find_map(|key| json::get(&prd, key)).unwrap_or(&prd);
-    let stories =
-        stories.as_array().ok_or_else(|| place.malformed("it has no `userStories` list, as a prd.json has"))?;
+const PREREQUISITES: [&str; 3] = ["depends on", "dependencies", "blocked by"];
+const STATUS: [&str; 6] = ["status", "state", "done", "completed", "blocked", "skipped"];
+
+/// The stories, if `prd` is Ralph's. Some versions call them tasks, as Task Master does, whose tasks have no `passes`.
+pub fn stories(prd: &Value) -> Option<&[Value]> {
+    let has_passes = |_: &&Value| json::list(prd, "tasks").iter().any(|task| json::get(task, "passes").is_some());
+    let named = ["user stories", "stories"].into_iter().find_map(|key| json::get(prd, key));
+    named.or(json::get(prd, "tasks").filter(has_passes)).unwrap_or(prd).as_array().map(Vec::as_slice)
+}
+
+pub fn read(
+    place: &Place,
+    prd: &Value,
+    stories: &[Value],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Task>, BacklogError> {
     place.within_limit(stories.len())?;
 
     let mut stories: Vec<_> = stories.iter().enumerate().collect();
     stories.sort_by_cached_key(|(_, story)| rank(story));
-    let mut tasks = place.tasks(stories.iter().map(|(index, story)| record(story, place.origin, *index)).collect());
-    if !stories.iter().any(|(_, story)| prerequisites_key(story).is_some()) {
+    let records = stories.iter().map(|(index, story)| record(story, place.origin, *index)).collect();
+    let mut tasks = place.read(records, warnings).tasks;
+    if !stories.iter().any(|(_, story)| PREREQUISITES.iter().any(|key| json::get(story, key).is_some())) {
         order::chain(&mut tasks, Chain::Every);
     }
-    let about = json::text_at(&prd, "description");
-    tasks.iter_mut().for_each(|task| task.background.clone_from(&about));
+    background::attach_text(&json::text_at(prd, "description").unwrap_or_default(), &mut tasks);
     Ok(tasks)
 }
 
@@ -36,22 +47,20 @@ fn rank(story: &Value) -> i64 {
     rank.map_or(i64::MAX, |rank| (rank * 1000.0) as i64)
 }
 
-fn prerequisites_key(story: &Value) -> Option<&'static str> {
-    ["depends on", "dependencies", "blocked by"].into_iter().find(|key| json::get(story, key).is_some())
-}
-
 fn record(story: &Value, origin: &str, index: usize) -> Record {
     let name = format!("story {}", index + 1);
     let mut record = json::record(story, origin, &name);
-    for prerequisite in prerequisites_key(story).map_or(&[][..], |key| json::list(story, key)) {
-        match json::text(prerequisite).or_else(|| json::text_at(prerequisite, "id")) {
-            Some(ids) => record.depends_on.extend(ids.split(',').map(|id| ItemId::new(&one_line(id)))),
-            None if prerequisite.is_string() => {}
-            None => json::block(&mut record, &name, "`dependsOn` must list ids"),
-        }
+    for key in PREREQUISITES {
+        json::add_prerequisites(story, key, &mut record, &name);
     }
+    record.blocks.extend(json::ids(story, "blocks"));
+    record.parents.extend(["parent", "parent id"].into_iter().flat_map(|key| json::ids(story, key)));
+    record.status = fields::status(&STATUS.map(|key| Field::new(key, Vec::from_iter(json::text_at(story, key)))));
     match json::text_at(story, "passes").map(|passes| passes.trim().to_lowercase()).as_deref() {
         Some("true") => record.standing = Standing::Done,
+        Some("false") if record.status == Some(Status::Done) => {
+            json::block(&mut record, &name, "its status says that it is done, but `passes` is false; correct one");
+        }
         Some("false") | None => {}
         Some(_) => json::block(&mut record, &name, "`passes` must be true or false"),
     }

@@ -4,7 +4,10 @@ mod criteria;
 mod dependencies;
 mod folders;
 mod formats;
+mod parents;
 mod properties;
+mod statuses;
+mod tools;
 
 use std::fs;
 
@@ -48,6 +51,10 @@ impl Checkout {
 
 /// Each task as `id standing <- prerequisites`.
 fn plan(backlog: &Backlog) -> Vec<String> {
+    plan_of(&backlog.tasks)
+}
+
+pub fn plan_of(tasks: &[Task]) -> Vec<String> {
     let line = |task: &Task| {
         let standing = match task.standing {
             Standing::Open => "",
@@ -58,7 +65,7 @@ fn plan(backlog: &Backlog) -> Vec<String> {
         let prerequisites: String = task.depends_on.iter().map(|id| format!(" {id}")).collect();
         format!("{}{standing}{}{prerequisites}", task.id, if prerequisites.is_empty() { "" } else { " <-" })
     };
-    backlog.tasks.iter().map(line).collect()
+    tasks.iter().map(line).collect()
 }
 
 #[track_caller]
