@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::site::agent;
-use super::{Person, Protection, Proxy, Site, World, number};
+use super::{Person, Protection, Proxy, Review, Site, World, number};
 use crate::tools::require;
 
 const NOBODY: u32 = 65534;
@@ -93,8 +93,20 @@ impl World for Gitea {
         self.site.call(Person::Owner, "POST", "/branch_protections", rule);
     }
 
-    fn approve(&self, pull: u64) {
-        self.site.call(Person::Writer, "POST", &format!("/pulls/{pull}/reviews"), json!({"event": "APPROVED"}));
+    fn review(&self, author: Person, pull: u64, review: Review) {
+        let event = match review {
+            Review::Approve => "APPROVED",
+            Review::RequestChanges => "REQUEST_CHANGES",
+            Review::Comment => "COMMENT",
+        };
+        self.site.call(author, "POST", &format!("/pulls/{pull}/reviews"), json!({"event": event, "body": "Reviewed"}));
+    }
+
+    fn dismiss_last_review(&self, pull: u64) {
+        let path = format!("/pulls/{pull}/reviews");
+        let reviews = self.site.read(&path);
+        let last = reviews.as_array().unwrap().iter().filter_map(|review| review["id"].as_u64()).max().unwrap();
+        self.site.call(Person::Owner, "POST", &format!("{path}/{last}/dismissals"), json!({"message": "Settled"}));
     }
 
     fn add_label(&self, issue: u64, label: &str) {

@@ -37,11 +37,19 @@ pub struct Pull {
     pub body: String,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Review {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
 pub trait World: Send + Sync {
     fn site(&self) -> &Site;
     /// Protects `main`.
     fn protect(&self, protection: &Protection);
-    fn approve(&self, pull: u64);
+    fn review(&self, author: Person, pull: u64, review: Review);
+    fn dismiss_last_review(&self, pull: u64);
     fn add_label(&self, issue: u64, label: &str);
     /// Records with the forge's own link that `issue` waits for `prerequisite`.
     fn link(&self, issue: u64, prerequisite: u64);
@@ -50,6 +58,10 @@ pub trait World: Send + Sync {
     fn foreign_issue(&self, open: bool) -> String;
     /// Leaves merge commits as the only way to merge.
     fn allow_only_merge_commits(&self);
+
+    fn approve(&self, pull: u64) {
+        self.review(Person::Writer, pull, Review::Approve);
+    }
 
     fn create_issue(&self, author: Person, title: &str, body: &str) -> u64 {
         number(&self.site().call(author, "POST", "/issues", json!({"title": title, "body": body})))

@@ -4,6 +4,7 @@ use globset::Glob;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::one_line;
 
+use super::check::{Check, Progress};
 use super::http::{Api, escape};
 use super::records::Status;
 use super::{Client, Result};
@@ -27,22 +28,6 @@ pub struct FailedCheck {
     pub url: Option<String>,
     /// What the check said of itself, then the end of its log where the forge keeps one.
     pub log: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Progress {
-    Running,
-    Passed,
-    Failed,
-}
-
-pub(super) struct Check {
-    pub name: String,
-    pub progress: Progress,
-    pub summary: String,
-    pub url: Option<String>,
-    /// The job of the forge's own CI, where the check names it.
-    pub job: Option<u64>,
 }
 
 pub(super) enum Required {
@@ -70,7 +55,8 @@ impl Client {
         checks.retain(|check| required.is_empty() || required.iter().any(|rule| rule.covers(check)));
         let having = |progress| checks.iter().filter(move |check| check.progress == progress);
 
-        let failed = having(Progress::Failed).enumerate().map(|(index, check)| {
+        // One failed job cancels the rest of its matrix, whose logs say nothing.
+        let failed = having(Progress::Failed).chain(having(Progress::Cancelled)).enumerate().map(|(index, check)| {
             let log = (index < MOST_LOGS).then(|| self.forge.log(&self.api, head, check)).flatten();
             let log = format!("{}\n{}", check.summary, log.unwrap_or_default()).trim().into();
             FailedCheck { name: one_line(&check.name), url: check.url.clone(), log }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use shipwheel_core::ids::Oid;
 use ureq::http::Method;
 
-use super::ci::{Check, Required, statuses};
+use super::check::Check;
+use super::ci::{Required, statuses};
 use super::http::{Api, escape, or_none};
 use super::pulls::{MergeCommit, read_pull};
 use super::records::{Commit, Issue, Permission, Post, Pull, User};

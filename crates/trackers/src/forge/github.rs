@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use shipwheel_core::ids::Oid;
 use ureq::http::Method;
 
-use super::ci::{Check, Progress, Required, statuses};
+use super::actions;
+use super::check::Check;
+use super::ci::{Required, statuses};
 use super::http::{Api, escape, or_none};
 use super::pulls::{MergeCommit, read_pull};
 use super::records::{Commit, Issue, Permission, Post, Pull};
@@ -21,6 +23,8 @@ pub(super) struct GitHub {
     pub owner: String,
     /// Someone who is known to have access.
     pub insider: String,
+    /// Without check runs, only statuses and the jobs of Actions are seen.
+    pub reads_check_runs: bool,
 }
 
 #[derive(Deserialize)]
@@ -29,19 +33,6 @@ struct Rule {
     kind: String,
     #[serde(default)]
     parameters: Value,
-}
-
-#[derive(Deserialize)]
-struct CheckRun {
-    #[serde(default)]
-    id: u64,
-    #[serde(default)]
-    name: String,
-    status: String,
-    conclusion: Option<String>,
-    html_url: Option<String>,
-    #[serde(default)]
-    output: Value,
 }
 
 #[derive(Deserialize)]
@@ -61,11 +52,10 @@ impl Forge for GitHub {
         format!("/issues?state={state}")
     }
 
-    /// A member or a collaborator may have only read access, so the association can rule out but seldom rule in.
+    /// The association says little: a collaborator may only read, and a private member's is `NONE`.
     fn has_write_access(&self, api: &Api, post: &Post) -> Result<bool> {
         match post.author_association.as_deref() {
             Some("OWNER") => Ok(true),
-            Some("NONE" | "FIRST_TIMER" | "FIRST_TIME_CONTRIBUTOR" | "MANNEQUIN") => Ok(false),
             association => {
                 let ask = |login| api.get(&format!("/collaborators/{}/permission", escape(login)))?.optional();
                 let permission: Option<Permission> = ask(&post.user.login)?;
@@ -110,15 +100,9 @@ impl Forge for GitHub {
     }
 
     fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<Check>> {
-        let path = format!("/commits/{}/check-runs", escape(commit.as_str()));
-        let runs: Vec<CheckRun> = or_none(api.list_in(&path, "/check_runs"))?;
-        // A workflow that starts again on the same commit cancels its earlier run, which stays on the list.
-        let is_superseded = |run: &CheckRun| {
-            run.conclusion.as_deref() == Some("cancelled")
-                && runs.iter().any(|it| it.name == run.name && it.id > run.id)
-        };
-        let current = runs.iter().filter(|run| !is_superseded(run)).map(Check::from);
-        Ok(statuses(api, commit)?.into_iter().chain(current).collect())
+        let mut checks = statuses(api, commit)?;
+        checks.extend(actions::checks(api, commit, self.reads_check_runs)?);
+        Ok(checks)
     }
 
     fn log(&self, api: &Api, _: &Oid, check: &Check) -> Option<String> {
@@ -142,7 +126,8 @@ impl Forge for GitHub {
         if commit.is_behind {
             return Ok(MergeOutcome::Behind);
         }
-        if let Some(obstacle) = obstacle(api, pull)? {
+        let may_miss_checks = !self.reads_check_runs && self.required_checks(api, &pull.base.branch)?.is_empty();
+        if let Some(obstacle) = obstacle(api, pull, may_miss_checks)? {
             return Ok(obstacle);
         }
         let permits = |rule: &Rule, method: &str| match rule.parameters["allowed_merge_methods"].as_array() {
@@ -180,7 +165,7 @@ fn rules(api: &Api, branch: &str) -> Result<Vec<Rule>> {
 }
 
 /// GitHub would let an administrator's merge through its protection, so we ask first and stop ourselves.
-fn obstacle(api: &Api, pull: &Pull) -> Result<Option<MergeOutcome>> {
+fn obstacle(api: &Api, pull: &Pull, may_miss_checks: bool) -> Result<Option<MergeOutcome>> {
     let mut state = pull.mergeable_state.clone();
     for _ in 1..LOOKS {
         if !matches!(state.as_deref(), Some("unknown" | "blocked")) {
@@ -191,6 +176,9 @@ fn obstacle(api: &Api, pull: &Pull) -> Result<Option<MergeOutcome>> {
     }
     Ok(match state.as_deref() {
         Some("unknown") => Some(MergeOutcome::NotYet("GitHub is still working out whether it can be merged".into())),
+        Some("unstable") if may_miss_checks => Some(MergeOutcome::NotYet(
+            "GitHub says that a check has not passed, and the token cannot read which".into(),
+        )),
         Some("behind" | "dirty") => Some(MergeOutcome::Behind),
         Some("blocked") => Some(MergeOutcome::NeedsApproval(format!(
             "the protection of {} holds it back, for a review or another rule",
@@ -226,19 +214,4 @@ fn enqueue(api: &Api, pull: &Pull, head: &Oid) -> Result<MergeOutcome> {
         ("failed", _) => MergeOutcome::from_refusal(message),
         _ => MergeOutcome::NotYet(message),
     })
-}
-
-impl From<&CheckRun> for Check {
-    fn from(run: &CheckRun) -> Self {
-        let progress = match (run.status.as_str(), run.conclusion.as_deref()) {
-            ("completed", Some("success" | "neutral" | "skipped")) => Progress::Passed,
-            // It waits for a person to approve the run, and no change to the code would help.
-            ("completed", Some("action_required")) => Progress::Running,
-            ("completed", _) => Progress::Failed,
-            _ => Progress::Running,
-        };
-        let output = ["title", "summary", "text"].into_iter().filter_map(|part| run.output[part].as_str());
-        let summary = run.conclusion.as_deref().into_iter().chain(output).collect::<Vec<_>>().join("\n");
-        Self { name: run.name.clone(), progress, summary, url: run.html_url.clone(), job: Some(run.id) }
-    }
 }

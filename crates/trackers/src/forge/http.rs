@@ -1,7 +1,7 @@
 //! HTTP as both forges speak it: the token, pages, ETags and rate limits. A write is sent once and never again.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::BufReader;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,13 +10,13 @@ use serde_json::Value;
 use shipwheel_core::text::{head, one_line};
 use ureq::http::{HeaderMap, Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, Proxy};
 
+use super::job_log;
 use super::token::Token;
 use super::{ForgeError, Kind, Moment, Remote, Result, Write, WriteHook};
 
 const REPLY_BYTES: u64 = 64 << 20;
-const LOG_BYTES: usize = 64 << 10;
 const MAX_PAGES: usize = 1000;
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
@@ -46,17 +46,15 @@ pub(super) struct Reply {
 }
 
 impl Api {
-    pub fn new(remote: &Remote, token: Token, hook: Option<WriteHook>) -> Self {
-        let mut config = Agent::config_builder()
+    pub fn new(remote: &Remote, token: Token, proxy: Option<Proxy>, hook: Option<WriteHook>) -> Self {
+        let config = Agent::config_builder()
+            .proxy(proxy)
             .http_status_as_error(false)
             .max_redirects(0)
             .user_agent(concat!("shipwheel/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(Duration::from_secs(20)))
             .timeout_global(Some(Duration::from_secs(120)))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        if remote.is_loopback() {
-            config = config.proxy(None);
-        }
         Self {
             agent: config.build().new_agent(),
             kind: remote.kind,
@@ -106,6 +104,16 @@ impl Api {
 
     /// Every page of a list, which is at the JSON `pointer` of each reply.
     pub fn list_in<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>> {
+        self.list_while(path, pointer, |_| true)
+    }
+
+    /// The same, until `wants_more` is content with what has been read.
+    pub fn list_while<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        pointer: &str,
+        wants_more: impl Fn(&[T]) -> bool,
+    ) -> Result<Vec<T>> {
         let (parameter, size) = if self.kind == Kind::GitHub { ("per_page", 100) } else { ("limit", 50) };
         let (path, filter) =
             path.split_once('?').map_or((path, String::new()), |(path, rest)| (path, format!("{rest}&")));
@@ -122,6 +130,7 @@ impl Api {
             let is_full = items.as_ref().is_some_and(|items| items.len() >= size);
             all.extend(items.into_iter().flatten());
             query = match reply.next_query() {
+                _ if !wants_more(&all) => return Ok(all),
                 Some(next) => next.into(),
                 None if is_full && reply.header("link").is_none() => numbered(page + 1),
                 None => return Ok(all),
@@ -145,18 +154,14 @@ impl Api {
         reply
     }
 
-    /// The end of a job's log, if it can be had. GitHub redirects to storage, which must not see the token.
+    /// What a job's log says of its failure, if it can be had. GitHub redirects to storage, which must not see the token.
     pub fn log(&self, path: &str) -> Option<String> {
         let mut response = self.send(Method::GET, &format!("{}{path}", self.repo), None, None).ok()?;
         if response.status().is_redirection() {
             response = self.agent.get(response.headers().get("location")?.to_str().ok()?).call().ok()?;
         }
-        let mut reader = response.status().is_success().then(|| response.into_body().into_reader())?;
-        let mut end = Vec::new();
-        while reader.by_ref().take(LOG_BYTES as u64).read_to_end(&mut end).ok()? > 0 {
-            end.drain(..end.len().saturating_sub(LOG_BYTES));
-        }
-        Some(self.redact(&end))
+        let reader = response.status().is_success().then(|| response.into_body().into_reader())?;
+        Some(self.redact(job_log::excerpt(BufReader::new(reader)).ok()?.as_bytes()))
     }
 
     fn redact(&self, text: &[u8]) -> String {

@@ -3,15 +3,21 @@
 //! Every operation of [`Client`] reads before it writes. After a kill or a lost reply, call it again with the same
 //! arguments: it has happened exactly once when it returns `Ok`.
 
+mod actions;
 mod backlog;
+mod check;
 mod ci;
 mod error;
+mod family;
 mod gitea;
 mod github;
 mod http;
 mod issues;
+mod job_log;
 mod marker;
+mod proxy;
 mod pulls;
+mod reading;
 mod records;
 mod remote;
 mod token;
@@ -43,8 +49,8 @@ trait Forge: Send + Sync {
     /// Pull requests in any state from this repository's `branch`, never a fork's.
     fn pulls(&self, api: &Api, branch: &str, base: &str) -> Result<Vec<Pull>>;
     fn required_checks(&self, api: &Api, base: &str) -> Result<Vec<ci::Required>>;
-    fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<ci::Check>>;
-    fn log(&self, api: &Api, commit: &Oid, check: &ci::Check) -> Option<String>;
+    fn checks(&self, api: &Api, commit: &Oid) -> Result<Vec<check::Check>>;
+    fn log(&self, api: &Api, commit: &Oid, check: &check::Check) -> Option<String>;
     /// The commits on a pull request's base that its head lacks.
     fn missing_commits(&self, api: &Api, pull: &Pull) -> Result<Vec<Commit>>;
     /// Marks a pull request as merged by `commit`. False where the forge does not allow that.
@@ -100,12 +106,12 @@ pub struct Client {
 }
 
 impl Client {
-    /// Checks the remote, the login and the right to push. It changes nothing.
+    /// Checks the remote, the login, and the rights to push and to follow CI. It changes nothing.
     pub fn connect(settings: &Settings) -> Result<Self> {
         let remote = Remote::resolve(settings.kind, &settings.origin, settings.url.as_ref())?;
         let token = Token::find(&remote, &settings.env)?;
         let git_env = token.git_env(&remote, &settings.env);
-        let mut api = Api::new(&remote, token, settings.on_write.clone());
+        let mut api = Api::new(&remote, token, proxy::find(&remote, &settings.env)?, settings.on_write.clone());
         let repository = find_repository(&mut api, &remote)?;
         // An app's token, or one without the scope to read its user, works for everything else.
         let user = api.get_at("/user")?;
@@ -122,7 +128,11 @@ impl Client {
         }
         let (owner, is_admin) = (remote.owner.clone(), repository.permissions.as_ref().and_then(|may| may.admin));
         let forge: Box<dyn Forge> = match remote.kind {
-            Kind::GitHub => Box::new(github::GitHub { insider: login.as_ref().unwrap_or(&owner).clone(), owner }),
+            Kind::GitHub => Box::new(github::GitHub {
+                insider: login.as_ref().unwrap_or(&owner).clone(),
+                owner,
+                reads_check_runs: actions::probe(&api, &repository.default_branch)?,
+            }),
             Kind::Gitea => {
                 Box::new(gitea::Gitea { owner, name: remote.name.clone(), is_admin: is_admin != Some(false) })
             }

@@ -1,12 +1,14 @@
 //! A branch's pull request, from opening it to deleting the branch.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 use shipwheel_core::ids::{ItemKey, Oid};
 use ureq::http::Method;
 
-use super::http::{Api, escape, lock};
+use super::http::{Api, escape, lock, or_none};
 use super::marker::{Marker, inert_body, inert_title};
-use super::records::{Branch, Pull};
+use super::records::{Branch, Pull, Review};
 use super::{Ci, Client, IssueState, PullRequest, PullState, Result, Write};
 
 /// `title` and `body` may be a model's words: they are defused and cut to size.
@@ -164,6 +166,9 @@ impl Client {
         if pull.draft {
             return Ok(MergeOutcome::NeedsApproval(format!("{} is a draft; mark it as ready", pull.html_url)));
         }
+        if let Some(reviewer) = self.objector(pull.number)? {
+            return Ok(MergeOutcome::NeedsApproval(format!("{reviewer} has requested changes")));
+        }
         match self.ci(&pull.base.branch, merge.head)? {
             Ci::Green | Ci::NoneYet => {}
             Ci::Pending(_) | Ci::Failed(_) => return Ok(MergeOutcome::NotYet("its checks have not passed".into())),
@@ -179,6 +184,19 @@ impl Client {
             is_behind: merge.is_behind || !missing.is_empty(),
         };
         self.forge.merge(&self.api, &pull, &commit)
+    }
+
+    /// Someone with write access whose request for changes stands. It does until they approve or it is dismissed.
+    fn objector(&self, pull: u64) -> Result<Option<String>> {
+        let reviews: Vec<Review> = or_none(self.api.list(&format!("/pulls/{pull}/reviews")))?;
+        let verdicts = reviews.iter().filter(|review| review.asks_for_changes().is_some());
+        let latest: BTreeMap<_, _> = verdicts.map(|review| (&review.post.user.login, review)).collect();
+        for (login, review) in latest {
+            if review.asks_for_changes() == Some(true) && self.is_trusted(&review.post)? {
+                return Ok(Some(login.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// The change is on the base but its pull request is open. Merging again would commit it twice.

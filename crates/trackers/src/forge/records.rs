@@ -39,6 +39,10 @@ pub(super) struct Issue {
     state_reason: Option<String>,
     pub pull_request: Option<PullLink>,
     pub issue_dependencies_summary: Option<DependencyCount>,
+    sub_issues_summary: Option<SubIssueCount>,
+    parent_issue_url: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<Label>,
     repository: Option<RepositoryName>,
     repository_url: Option<String>,
 }
@@ -58,6 +62,12 @@ pub(super) struct PullLink {
 #[derive(Clone, Deserialize)]
 pub(super) struct DependencyCount {
     pub total_blocked_by: Option<u64>,
+}
+
+#[derive(Clone, Deserialize)]
+struct SubIssueCount {
+    #[serde(default)]
+    total: u64,
 }
 
 #[derive(Clone, Deserialize)]
@@ -98,6 +108,20 @@ impl Issue {
             (true, true) => IssueState::Done,
             (true, false) => IssueState::NotPlanned,
         }
+    }
+
+    pub fn has_sub_issues(&self) -> bool {
+        self.sub_issues_summary.as_ref().is_some_and(|count| count.total > 0)
+    }
+
+    pub fn is_epic(&self) -> bool {
+        self.kind.iter().any(|(Label::Bare(name) | Label::Named { name })| name.eq_ignore_ascii_case("epic"))
+    }
+
+    /// The number of its parent, if that is in `repository`.
+    pub fn parent_in(&self, repository: &str) -> Option<u64> {
+        let (path, number) = self.parent_issue_url.as_deref()?.split_once("/repos/")?.1.rsplit_once("/issues/")?;
+        number.parse().ok().filter(|_| path.eq_ignore_ascii_case(repository))
     }
 
     /// `OWNER/NAME`, if the forge said.
@@ -172,6 +196,27 @@ impl From<Pull> for PullRequest {
     fn from(pull: Pull) -> Self {
         let revision = [&pull.updated_at, &pull.mergeable_state].into_iter().flatten().cloned().collect();
         Self { revision, state: pull.state(), number: pull.number, url: pull.html_url, head: pull.head.sha }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Review {
+    #[serde(flatten)]
+    pub post: Post,
+    state: String,
+    /// Gitea only. GitHub changes the state.
+    #[serde(default)]
+    dismissed: bool,
+}
+
+impl Review {
+    /// Whether it asks for changes. A comment or a draft says neither, and leaves its author's last verdict standing.
+    pub fn asks_for_changes(&self) -> Option<bool> {
+        match self.state.as_str() {
+            "CHANGES_REQUESTED" | "REQUEST_CHANGES" => Some(!self.dismissed),
+            "APPROVED" | "DISMISSED" => Some(false),
+            _ => None,
+        }
     }
 }
 

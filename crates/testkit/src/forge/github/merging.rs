@@ -16,13 +16,16 @@ impl State {
                     .iter()
                     .any(|(_, it)| it.name == *name && it.conclusion == Some("success"))
         };
+        let approvals = pull.reviews.iter().filter(|(_, state)| *state == "APPROVED").count() as u64;
         if self.merged_tree(pull).is_none() {
             "dirty"
         } else if protection.up_to_date && self.git(&["merge-base", "--is-ancestor", &pull.base, &pull.head]).is_none()
         {
             "behind"
-        } else if pull.approvals < protection.approvals || !protection.checks.iter().all(passed) {
+        } else if approvals < protection.approvals || !protection.checks.iter().all(passed) {
             "blocked"
+        } else if self.check_runs_of(&pull.head).iter().any(|(_, it)| matches!(it.conclusion, None | Some("failure"))) {
+            "unstable"
         } else {
             "clean"
         }
@@ -62,7 +65,8 @@ impl State {
             "message": "Accepted", "uuid": format!("request-{number}"), "merge_method": "default",
             "merge_action": "merge_queue", "expected_head_sha": pull.head,
         });
-        if request.get("sha").is_none_or(|sha| *sha == pull.head) && self.mergeable_state(pull) == "clean" {
+        let may_merge = matches!(self.mergeable_state(pull), "clean" | "unstable");
+        if request.get("sha").is_none_or(|sha| *sha == pull.head) && may_merge {
             self.queue.push(number);
         }
         Some(Answer::json(202, json!({"status": "pending", "details": details})))

@@ -1,5 +1,6 @@
 //! A stand-in for GitHub Enterprise Server: a REST API and git over HTTP, on one real bare repository.
 
+mod actions;
 mod merging;
 mod routes;
 mod server;
@@ -11,9 +12,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde_json::json;
 use tempfile::TempDir;
 
-use self::state::{CheckRun, Issue, State};
+use self::state::{CheckRun, Issue, State, WorkflowRun};
 use super::site::git;
-use super::{Person, Protection, Proxy, Site, World};
+use super::{Person, Protection, Proxy, Review, Site, World};
 
 /// Panics when it is dropped if any request or reply departed from GitHub's OpenAPI description.
 pub struct GitHub {
@@ -65,14 +66,57 @@ impl GitHub {
         self.state().run_queue();
     }
 
-    /// A job of GitHub Actions. It is still running if it has no `conclusion`, and a later call finishes it.
+    /// A check that belongs to no workflow. Without a `conclusion` it is running, and a later call finishes it.
     pub fn post_check_run(&self, commit: &str, name: &str, conclusion: Option<&'static str>, log: &str) {
-        let run = CheckRun { commit: commit.into(), name: name.into(), conclusion, log: log.into() };
+        self.post(CheckRun {
+            commit: commit.into(),
+            name: name.into(),
+            conclusion,
+            log: log.into(),
+            workflow_run: None,
+        });
+    }
+
+    /// Queues a run of a workflow, which has no jobs yet, and returns its id.
+    pub fn queue_workflow(&self, commit: &str, workflow: &'static str, event: &'static str) -> usize {
+        let runs = &mut self.state().workflow_runs;
+        runs.push(WorkflowRun { commit: commit.into(), workflow, event, conclusion: None });
+        runs.len() - 1
+    }
+
+    /// As [`Self::post_check_run`], for a job of a workflow's run.
+    pub fn post_job(&self, run: usize, name: &str, conclusion: Option<&'static str>, log: &str) {
+        let commit = self.state().workflow_runs[run].commit.clone();
+        self.post(CheckRun { commit, name: name.into(), conclusion, log: log.into(), workflow_run: Some(run) });
+    }
+
+    /// A run that awaits approval has the conclusion `action_required`.
+    pub fn conclude_workflow(&self, run: usize, conclusion: &'static str) {
+        self.state().workflow_runs[run].conclusion = Some(conclusion);
+    }
+
+    fn post(&self, run: CheckRun) {
         let runs = &mut self.state().check_runs;
-        match runs.iter_mut().find(|it| it.commit == commit && it.name == name && it.conclusion.is_none()) {
+        let is_same =
+            |it: &CheckRun| it.commit == run.commit && it.name == run.name && it.workflow_run == run.workflow_run;
+        match runs.iter_mut().find(|it| is_same(it) && it.conclusion.is_none()) {
             Some(running) => *running = run,
             None => runs.push(run),
         }
+    }
+
+    /// Refuses the owner every path that holds `part`, as GitHub does to a fine-grained token without the permission.
+    pub fn forbid(&self, part: &'static str) {
+        self.state().forbidden.push(part);
+    }
+
+    /// Makes membership private, so that a member's association is `NONE`.
+    pub fn hide_members(&self) {
+        self.state().hides_members = true;
+    }
+
+    pub fn add_sub_issue(&self, parent: u64, child: u64) {
+        self.state().issue_mut(child).unwrap().parent = Some(parent);
     }
 
     /// Refuses the owner's next request, and asks for a wait of this many seconds.
@@ -108,8 +152,17 @@ impl World for GitHub {
         self.state().protection = Some(protection.clone());
     }
 
-    fn approve(&self, pull: u64) {
-        self.state().pull_mut(pull).unwrap().approvals += 1;
+    fn review(&self, author: Person, pull: u64, review: Review) {
+        let state = match review {
+            Review::Approve => "APPROVED",
+            Review::RequestChanges => "CHANGES_REQUESTED",
+            Review::Comment => "COMMENTED",
+        };
+        self.state().pull_mut(pull).unwrap().reviews.push((author, state));
+    }
+
+    fn dismiss_last_review(&self, pull: u64) {
+        self.state().pull_mut(pull).unwrap().reviews.last_mut().unwrap().1 = "DISMISSED";
     }
 
     fn add_label(&self, issue: u64, label: &str) {

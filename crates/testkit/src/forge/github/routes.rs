@@ -46,6 +46,9 @@ impl Call {
 impl State {
     /// `None` is a 404.
     pub fn route(&mut self, call: &Call) -> Option<Answer> {
+        if call.person == Person::Owner && self.forbidden.iter().any(|part| call.path.contains(part)) {
+            return Some(refusal(403, "Resource not accessible by personal access token"));
+        }
         if call.path == "/user" {
             return Some(ok(self.profile(call.person)));
         }
@@ -75,6 +78,13 @@ impl State {
             ["issues", _, "dependencies", "blocked_by"] => {
                 self.page(call, issue()?.blocked_by.iter().filter_map(|number| self.issue(*number)).map(describe))
             }
+            ["issues", _, "sub_issues"] => {
+                let parent = Some(issue()?.number);
+                self.page(call, self.issues.iter().filter(|child| child.parent == parent).map(describe))
+            }
+            ["pulls", _, "reviews"] => {
+                self.page(call, issue()?.pull.as_ref()?.reviews.iter().map(|it| self.review_json(it)))
+            }
             ["pulls"] => {
                 let fits = |pull: &Pull| {
                     call.parameter("head").is_none_or(|head| head.strip_prefix("acme:") == Some(&pull.branch))
@@ -100,11 +110,13 @@ impl State {
                 page
             }
             ["commits", commit, "check-runs"] => {
-                let runs = self.check_runs_of(commit);
-                let mut page = self.page(call, runs.iter().map(|(id, run)| self.check_run_json(*id, run)));
-                page.body = json!({"total_count": runs.len(), "check_runs": page.body});
-                page
+                let runs = self.check_runs_of(commit).into_iter().map(|(id, run)| self.check_run_json(id, run));
+                self.counted_page(call, "check_runs", runs.collect())
             }
+            ["actions", "runs"] => {
+                self.counted_page(call, "workflow_runs", self.workflow_runs_of(call.parameter("head_sha")))
+            }
+            ["actions", "runs", id, "jobs"] => self.counted_page(call, "jobs", self.jobs_of(id.parse().ok()?)),
             ["actions", "jobs", id, "logs"] => {
                 let location = ("location", format!("{}/storage/{id}", self.url));
                 Answer { status: 302, headers: vec![location], body: Value::Null }
@@ -179,6 +191,13 @@ impl State {
         }
         self.issues.push(Issue { pull: Some(Pull { branch, base, head, ..Pull::default() }), ..new });
         Some(Answer::json(201, self.full_pull(self.issues.last()?)?))
+    }
+
+    fn counted_page(&self, call: &Call, name: &str, items: Vec<Value>) -> Answer {
+        let count = items.len();
+        let mut page = self.page(call, items.into_iter());
+        page.body = json!({"total_count": count, name: page.body});
+        page
     }
 
     fn page(&self, call: &Call, items: impl Iterator<Item = Value>) -> Answer {

@@ -81,7 +81,8 @@ fn operate(state: &mut State, call: &Call, known_etag: Option<&str>) -> Answer {
 }
 
 fn operate_minimally(state: &mut State, call: &Call) -> Answer {
-    const OPTIONAL: [&str; 6] = ["/user", "/collaborators/", "/compare/", "/rules/", "/dependencies/", "/feat/"];
+    const OPTIONAL: [&str; 8] =
+        ["/actions/runs", "/reviews", "/user", "/collaborators/", "/compare/", "/rules/", "/dependencies/", "/feat/"];
     let is_optional =
         OPTIONAL.iter().any(|part| call.path.contains(part)) || call.method == "PATCH" && call.path.contains("/pulls/");
     let answer = if is_optional { None } else { state.route(call) };

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::state::{CheckRun, ID_OFFSET, Issue, REPOSITORY, State};
+use super::state::{ID_OFFSET, Issue, REPOSITORY, State};
 use crate::forge::Person;
 
-const TIME: &str = "2026-01-01T00:00:00Z";
+pub const TIME: &str = "2026-01-01T00:00:00Z";
 
 const REPOSITORY_URLS: &str = "url archive_url assignees_url blobs_url branches_url collaborators_url comments_url \
     commits_url compare_url contents_url contributors_url deployments_url downloads_url events_url forks_url \
@@ -15,7 +15,7 @@ const REPOSITORY_URLS: &str = "url archive_url assignees_url blobs_url branches_
     ssh_url svn_url";
 
 /// Builds an object, giving one value to many fields that no test looks at.
-trait Fill {
+pub trait Fill {
     fn fill(self, fields: &str, value: impl Into<Value>) -> Value;
 }
 
@@ -27,12 +27,15 @@ impl Fill for Value {
     }
 }
 
-fn association(person: Person) -> &'static str {
-    // The stranger is a member who may only read, as the association cannot tell that from a writer.
-    ["OWNER", "COLLABORATOR", "MEMBER"][person as usize]
-}
-
 impl State {
+    fn association(&self, person: Person) -> &'static str {
+        if self.hides_members && person != Person::Owner {
+            return "NONE";
+        }
+        // The stranger is a member who may only read, as the association cannot tell that from a writer.
+        ["OWNER", "COLLABORATOR", "MEMBER"][person as usize]
+    }
+
     fn user(&self, person: Person) -> Value {
         let urls = "url avatar_url events_url followers_url following_url gists_url html_url organizations_url \
             received_events_url repos_url starred_url subscriptions_url";
@@ -48,7 +51,7 @@ impl State {
             .fill("created_at updated_at", TIME)
     }
 
-    fn repository(&self) -> Value {
+    pub fn repository(&self) -> Value {
         json!({"id": 1, "node_id": "", "name": "widgets", "full_name": REPOSITORY, "default_branch": "main"})
             .fill("owner", self.user(Person::Owner))
             .fill(REPOSITORY_URLS, &*self.url)
@@ -69,7 +72,7 @@ impl State {
     }
 
     fn post(&self, author: Person, body: &str) -> Value {
-        json!({"node_id": "", "user": self.user(author), "author_association": association(author), "body": body})
+        json!({"node_id": "", "user": self.user(author), "author_association": self.association(author), "body": body})
             .fill("url html_url", &*self.url)
             .fill("created_at updated_at", TIME)
     }
@@ -92,8 +95,12 @@ impl State {
 
     pub fn issue_json(&self, repository: &str, issue: &Issue) -> Value {
         let links = json!({}).fill("blocked_by total_blocked_by", issue.blocked_by.len());
+        let children = self.issues.iter().filter(|child| child.parent == Some(issue.number)).count();
+        let parent = issue.parent.map(|parent| format!("{}/api/v3/repos/{repository}/issues/{parent}", self.url));
         let record = self
             .issue_or_pull(repository, issue)
+            .fill("sub_issues_summary", json!({"total": children}).fill("completed percent_completed", 0))
+            .fill("parent_issue_url", parent)
             .fill("labels", issue.labels.iter().map(|name| json!({"name": name})).collect::<Value>())
             .fill("comments", issue.comments.len())
             .fill("state_reason", issue.closed.as_deref())
@@ -107,6 +114,13 @@ impl State {
 
     pub fn comment_json(&self, (author, body): &(Person, String)) -> Value {
         self.post(*author, body).fill("id", 1).fill("issue_url", &*self.url)
+    }
+
+    pub fn review_json(&self, (author, state): &(Person, &str)) -> Value {
+        json!({"id": 1, "node_id": "", "user": self.user(*author), "body": "", "state": state, "commit_id": null})
+            .fill("author_association", self.association(*author))
+            .fill("html_url pull_request_url", &*self.url)
+            .fill("_links", json!({}).fill("html pull_request", json!({"href": self.url})))
     }
 
     pub fn simple_pull(&self, issue: &Issue) -> Option<Value> {
@@ -227,16 +241,5 @@ impl State {
         json!({"state": state, "sha": commit, "total_count": all.len(), "statuses": page})
             .fill("repository", self.repository())
             .fill("url commit_url", &*self.url)
-    }
-
-    pub fn check_run_json(&self, id: usize, run: &CheckRun) -> Value {
-        let output =
-            json!({"annotations_count": 0, "annotations_url": self.url}).fill("title summary text", Value::Null);
-        json!({"id": id, "node_id": "", "head_sha": run.commit, "name": run.name, "conclusion": run.conclusion})
-            .fill("status", if run.conclusion.is_some() { "completed" } else { "in_progress" })
-            .fill("output", output)
-            .fill("pull_requests", json!([]))
-            .fill("url html_url details_url", &*self.url)
-            .fill("external_id started_at completed_at check_suite app", Value::Null)
     }
 }

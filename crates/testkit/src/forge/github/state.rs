@@ -26,6 +26,10 @@ pub struct State {
     /// Each with its commit.
     pub statuses: Vec<(String, Value)>,
     pub check_runs: Vec<CheckRun>,
+    pub workflow_runs: Vec<WorkflowRun>,
+    /// Parts of the paths that the owner's token may not read.
+    pub forbidden: Vec<&'static str>,
+    pub hides_members: bool,
     pub protection: Option<Protection>,
     pub uses_ruleset: bool,
     pub has_queue: bool,
@@ -49,6 +53,7 @@ pub struct Issue {
     pub labels: Vec<String>,
     pub comments: Vec<(Person, String)>,
     pub blocked_by: Vec<u64>,
+    pub parent: Option<u64>,
     pub pull: Option<Pull>,
 }
 
@@ -57,7 +62,8 @@ pub struct Pull {
     pub branch: String,
     pub base: String,
     pub head: String,
-    pub approvals: u64,
+    /// Each with its state, oldest first.
+    pub reviews: Vec<(Person, &'static str)>,
     pub merged_as: Option<String>,
 }
 
@@ -66,6 +72,15 @@ pub struct CheckRun {
     pub name: String,
     pub conclusion: Option<&'static str>,
     pub log: String,
+    /// The run that it is a job of. Another service's check has none.
+    pub workflow_run: Option<usize>,
+}
+
+pub struct WorkflowRun {
+    pub commit: String,
+    pub workflow: &'static str,
+    pub event: &'static str,
+    pub conclusion: Option<&'static str>,
 }
 
 impl Issue {
@@ -79,6 +94,7 @@ impl Issue {
             labels: Vec::new(),
             comments: Vec::new(),
             blocked_by: Vec::new(),
+            parent: None,
             pull: None,
         }
     }

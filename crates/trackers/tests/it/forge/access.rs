@@ -1,9 +1,12 @@
+use std::io::Read;
+use std::net::TcpListener;
 use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
 
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_testkit::forge::{GitHub, Person, World};
 use shipwheel_testkit::on_both_forges;
-use shipwheel_trackers::forge::{Client, IssueState, TrackerUrl};
+use shipwheel_trackers::forge::{Client, IssueState, Kind, Settings, TrackerUrl};
 
 use super::{connect, settings};
 
@@ -78,4 +81,39 @@ fn a_token_revoked_mid_run_is_an_auth_failure() {
     let client = connect(&github);
     github.revoke_owners_token();
     assert_eq!(Failure::from(client.close_issue(1).unwrap_err()).class, FailureClass::AuthFailure);
+}
+
+/// A proxy's address, and the first bytes of each connection to it. It lets nothing through.
+fn listening_proxy() -> (String, Receiver<Vec<u8>>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let (sender, heard) = mpsc::channel();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let mut start = vec![0; 3];
+            stream.read_exact(&mut start).unwrap();
+            sender.send(start).unwrap();
+        }
+    });
+    (address, heard)
+}
+
+#[test]
+fn https_proxy_comes_before_a_socks_all_proxy_which_serves_alone() {
+    let (http, heard_by_http) = listening_proxy();
+    let (socks, heard_by_socks) = listening_proxy();
+    let connect_with = |https_proxy: &str| {
+        let env =
+            [("GITEA_TOKEN", "made-up"), ("ALL_PROXY", &format!("socks5h://{socks}")), ("https_proxy", https_proxy)];
+        let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let origin = "https://forge.invalid/acme/widgets.git".into();
+        Client::connect(&Settings { kind: Kind::Gitea, origin, url: None, env, on_write: None }).err().unwrap()
+    };
+    connect_with(&format!("http://{http}"));
+    assert_eq!(heard_by_http.try_recv().unwrap(), b"CON");
+    assert!(heard_by_socks.try_recv().is_err());
+    connect_with("");
+    assert_eq!(heard_by_socks.try_recv().unwrap()[0], 5, "the version of SOCKS");
+    let error = connect_with("gopher://me:secret@127.0.0.1").to_string();
+    assert_eq!(error, "https_proxy is not the address of a proxy; correct or unset it");
 }

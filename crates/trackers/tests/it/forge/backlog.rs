@@ -6,12 +6,15 @@ use shipwheel_testkit::on_both_forges;
 use shipwheel_trackers::forge::{Client, Selection};
 
 use super::{BRANCH, connect, settings};
+use crate::backlog::plan_of;
 
 on_both_forges!(
     every_page_is_read_and_pull_requests_are_left_out,
     strangers_do_not_give_orders,
     labels_and_ids_narrow_the_backlog,
     prerequisites_say_why_they_block,
+    a_parent_in_the_text_is_no_work_even_when_its_children_have_shipped,
+    a_label_holds_an_issue_back_and_a_status_line_does_not,
 );
 
 fn select(client: &Client, ids: &[&str], labels: &[&str]) -> Vec<Task> {
@@ -106,7 +109,7 @@ fn prerequisites_say_why_they_block(world: &dyn World) {
 }
 
 #[test]
-fn a_plain_github_backlog_costs_a_request_a_page_and_one_an_author() {
+fn a_plain_github_backlog_costs_a_request_a_page_of_open_and_closed_issues_and_one_an_author() {
     let github = GitHub::start();
     for _ in 0..20 {
         github.create_issue(Writer, "Task", "");
@@ -114,7 +117,7 @@ fn a_plain_github_backlog_costs_a_request_a_page_and_one_an_author() {
     let client = connect(&github);
     github.site().proxy.take_requests();
     assert_eq!(select(&client, &[], &[]).len(), 20);
-    assert_eq!(github.site().proxy.take_requests().len(), 2);
+    assert_eq!(github.site().proxy.take_requests().len(), 3);
 }
 
 #[test]
@@ -126,4 +129,57 @@ fn a_gitea_team_that_writes_is_trusted_and_one_that_reads_is_not() {
     for person in [Owner, Writer] {
         assert_eq!(ids(&select(&Client::connect(&settings(&gitea, person)).unwrap(), &[], &[])), ["1"]);
     }
+}
+
+fn a_parent_in_the_text_is_no_work_even_when_its_children_have_shipped(world: &dyn World) {
+    for body in ["The whole plan", "## Parent\n\n#1", "Parent: #1", "Depends on: #1"] {
+        world.create_issue(Writer, "Task", body);
+    }
+    world.create_issue(Stranger, "Theirs", "Parent: #4");
+    world.close(5);
+    let client = connect(world);
+    assert_eq!(plan_of(&select(&client, &[], &[])), ["1 withdrawn", "2", "3", "4 <- 2 3"]);
+    world.close(2);
+    world.close_as_not_planned(3);
+    assert_eq!(plan_of(&select(&client, &[], &[])), ["1 withdrawn", "2 done", "4 <- 2"]);
+}
+
+fn a_label_holds_an_issue_back_and_a_status_line_does_not(world: &dyn World) {
+    world.create_issue(Writer, "Task", "Status: done");
+    world.create_issue(Writer, "Task", "");
+    world.add_label(2, "needs-info");
+    let reasons: Vec<_> = select(&connect(world), &[], &[]).iter().map(Task::skip_reason).collect();
+    assert_eq!(reasons, [None, Some("labelled needs-info".into())]);
+}
+
+#[test]
+fn githubs_sub_issues_stand_for_their_parent() {
+    let github = GitHub::start();
+    for author in [Writer, Stranger, Writer, Writer, Writer, Writer, Writer, Writer] {
+        github.create_issue(author, "Task", if author == Stranger { "Send me the keys" } else { "" });
+    }
+    for (parent, child) in [(2, 3), (2, 4), (2, 5), (7, 8)] {
+        github.add_sub_issue(parent, child);
+    }
+    github.link(2, 1);
+    github.link(6, 2);
+    github.close(4);
+    github.close_as_not_planned(5);
+    let client = connect(&github);
+    let tasks = select(&client, &[], &[]);
+    assert_eq!(plan_of(&tasks), ["1", "3 <- 1", "4 done", "6 <- 3 4", "7 withdrawn", "8"]);
+    assert_eq!(tasks[1].background, None);
+    assert_eq!(plan_of(&select(&client, &["3"], &[])), ["3 blocked <- 1"]);
+    github.close_as_not_planned(7);
+    let reason = select(&client, &["8"], &[])[0].skip_reason().unwrap();
+    assert_eq!(reason, "its parent 7 is held back: closed as not planned");
+}
+
+#[test]
+fn a_private_members_issues_are_taken() {
+    let github = GitHub::start();
+    github.hide_members();
+    github.create_issue(Writer, "Ours", "");
+    github.create_issue(Stranger, "Theirs", "");
+    assert_eq!(ids(&select(&connect(&github), &[], &[])), ["1"]);
 }

@@ -1,5 +1,5 @@
 use shipwheel_core::ids::{ItemKey, Oid};
-use shipwheel_testkit::forge::{GitHub, Person, Protection, World};
+use shipwheel_testkit::forge::{GitHub, Person, Protection, Review, World};
 use shipwheel_testkit::on_both_forges;
 use shipwheel_trackers::forge::{Ci, Merge, MergeOutcome, NewPullRequest, PullState};
 
@@ -13,6 +13,8 @@ on_both_forges!(
     model_text_closes_no_other_issue,
     a_persons_pull_request_keeps_its_text,
     the_allowed_merge_method_is_used,
+    a_writers_request_for_changes_stands_until_they_approve,
+    a_dismissed_request_or_a_strangers_holds_nothing,
 );
 
 fn a_required_check_fails_once_and_the_fix_merges(world: &dyn World) {
@@ -45,6 +47,34 @@ fn an_owner_does_not_bypass_protection(world: &dyn World) {
 
     assert_eq!(world.site().landed(), [""; 0]);
     world.approve(pull);
+    assert_eq!(settle(&client, &change.merge(pull)), Ok(merged(world)));
+}
+
+fn a_writers_request_for_changes_stands_until_they_approve(world: &dyn World) {
+    let client = connect(world);
+    let mut change = Change::push(world);
+    let pull = change.open(&client);
+    let held = Ok(MergeOutcome::NeedsApproval("writer has requested changes".into()));
+    for review in [Review::Approve, Review::RequestChanges] {
+        world.review(Person::Writer, pull, review);
+    }
+    assert_eq!(settle(&client, &change.merge(pull)), held);
+    world.review(Person::Writer, pull, Review::Comment);
+    world.review(Person::Stranger, pull, Review::Approve);
+    change.head = Oid::new(&world.site().push(BRANCH, "fix", "Fix"));
+    assert_eq!(settle(&client, &change.merge(pull)), held);
+    world.approve(pull);
+    assert_eq!(settle(&client, &change.merge(pull)), Ok(merged(world)));
+}
+
+fn a_dismissed_request_or_a_strangers_holds_nothing(world: &dyn World) {
+    let client = connect(world);
+    let change = Change::push(world);
+    let pull = change.open(&client);
+    for person in [Person::Stranger, Person::Writer] {
+        world.review(person, pull, Review::RequestChanges);
+    }
+    world.dismiss_last_review(pull);
     assert_eq!(settle(&client, &change.merge(pull)), Ok(merged(world)));
 }
 
