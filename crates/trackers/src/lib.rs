@@ -9,4 +9,5 @@ mod hierarchy;
 pub mod issue;
 pub mod local;
 mod parallel;
+mod record;
 pub mod status;

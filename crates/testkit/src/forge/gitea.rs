@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::site::agent;
-use super::{Person, Protection, Proxy, Review, Site, World, number};
+use super::proxy::Proxy;
+use super::site::{Person, Site, agent};
+use super::world::{Protection, Review, World, number};
 use crate::tools::require;
 
 const NOBODY: u32 = 65534;

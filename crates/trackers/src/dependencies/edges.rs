@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::text::{head, one_line};
 
+use super::declared::{Context, Declared};
 use super::lexicon::Class;
 use super::names::{Names, Numbered};
 use super::tokens::Token;
-use super::{Context, Declared};
 
 /// The most issues that one range may span.
 const RANGE_WIDTH: u64 = 1_000;

@@ -3,10 +3,10 @@
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::outline::{Block, Kind, label};
 
+use super::declared::{Context, Declared};
 use super::lexicon::Class;
 use super::names::Names;
 use super::tokens::{self, Token};
-use super::{Context, Declared};
 use crate::front_matter::Field;
 
 const LABEL_BYTES: usize = 24;

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::Repository;
+use super::declared::Repository;
 use super::names::{Names, number_in};
 
 pub enum Target {

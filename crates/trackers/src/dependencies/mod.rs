@@ -5,6 +5,7 @@
 //! `family` reads the labels that name an issue's parent and its sub-issues.
 
 mod cue;
+mod declared;
 mod document;
 mod edges;
 mod family;
@@ -15,48 +16,13 @@ mod names;
 mod statement;
 mod tokens;
 
-use shipwheel_core::ids::ItemId;
 use shipwheel_core::outline::{self, Block};
 
+pub use self::declared::{Context, Declared, Repository};
 use self::edges::Edges;
 pub(crate) use self::names::{Names, Numbered, number_in};
 use crate::front_matter::{self, Field};
-use crate::issue::Record;
-
-/// A repository on a forge.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Repository {
-    /// `github.com`
-    pub host: String,
-    /// `owner/name`
-    pub path: String,
-}
-
-/// Whose text is being read.
-#[derive(Clone, Debug, Default)]
-pub struct Context {
-    pub id: ItemId,
-    pub repository: Option<Repository>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Declared {
-    pub depends_on: Vec<ItemId>,
-    /// Issues that wait for this one.
-    pub blocks: Vec<ItemId>,
-    /// Prerequisites in other repositories, as `owner/name#7`.
-    pub external: Vec<String>,
-    /// Dependency lines that name no issue.
-    pub unresolved: Vec<String>,
-    /// Why the prerequisites cannot be known: one is ambiguous, or they are past a limit.
-    pub refused: Vec<String>,
-    pub parents: Vec<ItemId>,
-    /// From `epic: 2`, where the number may count epics and not issues.
-    pub epics: Vec<ItemId>,
-    pub children: Vec<ItemId>,
-    /// Issues that its checkboxes start with, wherever they stand. In an epic these are sub-issues.
-    pub tracked: Vec<ItemId>,
-}
+use crate::record::Record;
 
 /// What `body` declares, read with no knowledge of the other issues.
 pub fn read(body: &str, context: &Context) -> Declared {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use shipwheel_core::ids::ItemId;
 
-use crate::issue::Record;
+use crate::record::Record;
 
 /// Prefixes that anyone may put before an issue's number, whatever the backlog's own ids look like.
 const GENERIC_PREFIXES: [&str; 7] = ["", "issue", "task", "gh", "pr", "ticket", "story"];

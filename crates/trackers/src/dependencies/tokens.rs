@@ -6,7 +6,7 @@ use std::ops::Range;
 use shipwheel_core::outline::Style;
 use shipwheel_core::text::{head, tail};
 
-use super::Context;
+use super::declared::Context;
 use super::lexicon::{self, Class, is_han};
 use super::links::{self, Target, is_number};
 use super::names::{Names, Numbered, number_in};

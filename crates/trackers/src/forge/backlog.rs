@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::Task;
 
+use super::client::Client;
+use super::error::Result;
 use super::reading::{Reading, record};
-use super::{Client, Result};
 use crate::issue;
 
 /// Narrows the backlog. The default is every open issue by someone with write access.

@@ -1,13 +1,11 @@
 //! What CI says about one commit.
 
-use globset::Glob;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::one_line;
 
-use super::check::{Check, Progress};
-use super::http::{Api, escape};
-use super::records::Status;
-use super::{Client, Result};
+use super::check::{Progress, Required};
+use super::client::Client;
+use super::error::Result;
 
 /// A broken build fails every job of a matrix in the same way, so a few logs tell the story.
 const MOST_LOGS: usize = 3;
@@ -28,23 +26,6 @@ pub struct FailedCheck {
     pub url: Option<String>,
     /// What the check said of itself, then the end of its log where the forge keeps one.
     pub log: String,
-}
-
-pub(super) enum Required {
-    Name(String),
-    Pattern(String),
-}
-
-impl Required {
-    fn text(&self) -> &str {
-        let (Self::Name(text) | Self::Pattern(text)) = self;
-        text
-    }
-
-    fn covers(&self, check: &Check) -> bool {
-        let fits = |pattern| Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(&check.name));
-        self.text() == check.name || matches!(self, Self::Pattern(pattern) if fits(pattern))
-    }
 }
 
 impl Client {
@@ -74,21 +55,4 @@ impl Client {
             Ci::Green
         })
     }
-}
-
-/// The latest status of each context. The combined state is ignored: GitHub says `pending` when there are none.
-pub(super) fn statuses(api: &Api, commit: &Oid) -> Result<Vec<Check>> {
-    let statuses: Vec<Status> = api.list_in(&format!("/commits/{}/status", escape(commit.as_str())), "/statuses")?;
-    let check = |status: Status| Check {
-        progress: match status.state.or(status.status).as_deref() {
-            Some("success" | "warning" | "skipped") => Progress::Passed,
-            Some("failure" | "error") => Progress::Failed,
-            _ => Progress::Running,
-        },
-        name: status.context,
-        summary: status.description.unwrap_or_default(),
-        url: status.target_url.filter(|url| !url.is_empty()),
-        job: None,
-    };
-    Ok(statuses.into_iter().map(check).collect())
 }

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use shipwheel_core::ids::Oid;
 use ureq::http::Method;
 
-use super::check::Check;
-use super::ci::{Required, statuses};
+use super::check::{Check, Required, statuses};
+use super::dialect::{Forge, read_pull};
+use super::error::Result;
 use super::http::{Api, escape, or_none};
-use super::pulls::{MergeCommit, read_pull};
-use super::records::{Commit, Issue, Permission, Post, Pull, User};
-use super::{Forge, IssueState, MergeOutcome, PullState, Result, Write};
+use super::merge::{MergeCommit, MergeOutcome};
+use super::records::{Commit, Issue, IssueState, Permission, Post, Pull, PullState, User};
+use super::write::Write;
 
 /// The answer to a question about teams, where a person owns the repository.
 const NO_ORGANISATION: u16 = 405;

@@ -8,12 +8,13 @@ use shipwheel_core::ids::Oid;
 use ureq::http::Method;
 
 use super::actions;
-use super::check::Check;
-use super::ci::{Required, statuses};
+use super::check::{Check, Required, statuses};
+use super::dialect::{Forge, read_pull};
+use super::error::{ForgeError, Result};
 use super::http::{Api, escape, or_none};
-use super::pulls::{MergeCommit, read_pull};
+use super::merge::{MergeCommit, MergeOutcome};
 use super::records::{Commit, Issue, Permission, Post, Pull};
-use super::{Forge, ForgeError, MergeOutcome, Result, Write};
+use super::write::Write;
 
 /// GitHub works out mergeability, and answers a merge queue request, in the background.
 const LOOKS: usize = 4;

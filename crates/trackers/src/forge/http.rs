@@ -12,9 +12,11 @@ use ureq::http::{HeaderMap, Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy};
 
+use super::error::{ForgeError, Result};
 use super::job_log;
+use super::remote::{Kind, Remote};
 use super::token::Token;
-use super::{ForgeError, Kind, Moment, Remote, Result, Write, WriteHook};
+use super::write::{Moment, Write, WriteHook};
 
 const REPLY_BYTES: u64 = 64 << 20;
 const MAX_PAGES: usize = 1000;

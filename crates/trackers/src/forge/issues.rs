@@ -5,10 +5,13 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 use ureq::http::Method;
 
+use super::client::Client;
+use super::error::{ForgeError, Result};
 use super::http::lock;
 use super::marker::{Marker, inert_title};
-use super::records::{Issue, Post};
-use super::{Client, ForgeError, IssueState, Kind, Result, Write};
+use super::records::{Issue, IssueState, Post};
+use super::remote::Kind;
+use super::write::Write;
 
 /// `title` and `body` may be a model's words: they are defused and cut to size.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -6,9 +6,11 @@ use shipwheel_core::defuse::restore;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Standing, Task};
 
+use super::client::Client;
+use super::error::{ForgeError, Result};
 use super::marker::{has_marker, without_markers};
-use super::records::{Issue, Post};
-use super::{Client, ForgeError, IssueState, Result};
+use super::records::{Issue, IssueState, Post};
+use super::remote::is_plain_name;
 use crate::dependencies::{self, Context, Declared, Repository};
 use crate::issue::{self, Record};
 use crate::status::Status;
@@ -188,5 +190,5 @@ fn issue_path(reference: &str) -> Option<String> {
     let (repository, number) = reference.split_once('#')?;
     let (owner, name) = repository.split_once('/')?;
     let number: u64 = number.parse().ok()?;
-    [owner, name].into_iter().all(super::remote::is_plain_name).then(|| format!("/repos/{repository}/issues/{number}"))
+    [owner, name].into_iter().all(is_plain_name).then(|| format!("/repos/{repository}/issues/{number}"))
 }

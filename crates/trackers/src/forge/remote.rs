@@ -2,7 +2,7 @@
 
 use url::{Host, Url};
 
-use super::{ForgeError, Result};
+use super::error::{ForgeError, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
-use super::{ForgeError, Kind, Remote, Result};
+use super::error::{ForgeError, Result};
+use super::remote::{Kind, Remote};
 
 /// Has neither `Debug` nor `Display`, so that it cannot reach a log by accident.
 #[derive(Clone)]

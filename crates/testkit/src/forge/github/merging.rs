@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::routes::{Answer, refusal};
 use super::state::{Pull, State};
-use crate::forge::{Person, text};
+use crate::forge::site::Person;
+use crate::forge::world::text;
 
 impl State {
     pub fn mergeable_state(&self, pull: &Pull) -> &'static str {

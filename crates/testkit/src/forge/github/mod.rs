@@ -13,8 +13,9 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use self::state::{CheckRun, Issue, State, WorkflowRun};
-use super::site::git;
-use super::{Person, Protection, Proxy, Review, Site, World};
+use super::proxy::Proxy;
+use super::site::{Person, Site, git};
+use super::world::{Protection, Review, World};
 
 /// Panics when it is dropped if any request or reply departed from GitHub's OpenAPI description.
 pub struct GitHub {

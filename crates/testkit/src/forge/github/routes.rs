@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::state::{ID_OFFSET, Issue, OTHER_REPOSITORY, Pull, REPOSITORY, State};
-use crate::forge::{Person, text};
+use crate::forge::site::Person;
+use crate::forge::world::text;
 
 pub struct Call {
     pub person: Person,

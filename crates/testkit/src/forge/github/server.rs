@@ -11,9 +11,8 @@ use tiny_http::{Header, Request};
 
 use super::routes::{Answer, Call, refusal};
 use super::state::{State, token};
-use crate::forge::Person;
 use crate::forge::openapi::{Description, Exchange};
-use crate::forge::site::{feed, git_command};
+use crate::forge::site::{Person, feed, git_command};
 
 type Response = tiny_http::Response<Cursor<Vec<u8>>>;
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::state::{ID_OFFSET, Issue, REPOSITORY, State};
-use crate::forge::Person;
+use crate::forge::site::Person;
 
 pub const TIME: &str = "2026-01-01T00:00:00Z";
 

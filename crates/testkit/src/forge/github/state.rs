@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::forge::site::git;
-use crate::forge::{Person, Protection, text};
+use crate::forge::site::{Person, git};
+use crate::forge::world::{Protection, text};
 
 pub const REPOSITORY: &str = "acme/widgets";
 pub const OTHER_REPOSITORY: &str = "acme/other";
