@@ -10,6 +10,7 @@ use super::tokens::{self, Token};
 use crate::front_matter::Field;
 
 const LABEL_BYTES: usize = 24;
+const LABEL_ENDS: [char; 3] = [':', '：', '\t'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Relation {
@@ -74,11 +75,15 @@ impl Reader<'_> {
             let first = cut().first().filter(|token| token.class == Class::Issue).map(|token| self.id(&token.text));
             self.declared.tracked.extend(first);
         }
+        // Most text has no label, and searching for one character is much quicker than splitting.
+        if !LABEL_ENDS.iter().any(|end| block.text.contains(*end)) {
+            return;
+        }
         let mut tokens = None;
         let mut end = 0;
         for line in block.text.split_inclusive(['\n', '·', '|']) {
             end += line.len();
-            let Some((name, value)) = line.split_once([':', '：', '\t']) else { continue };
+            let Some((name, value)) = line.split_once(LABEL_ENDS) else { continue };
             let Some(relation) = relation(name) else { continue };
             let tokens = tokens.get_or_insert_with(cut);
             let from = tokens.partition_point(|token| token.at < end - value.len());
