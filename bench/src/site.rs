@@ -42,6 +42,8 @@ impl Site {
             eprintln!("keeping {}", root.path().display());
         }
         write(&home.join(".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n")?;
+        // The scripted agents read their scripts there, and log how long they slept.
+        write(&home.join(".config/shipwheel/config.toml"), &format!("sandbox.writable = [{:?}]\n", root.path()))?;
         let path = std::env::var_os("PATH").unwrap_or_default();
         let env = [("HOME", home.into()), ("PATH", path), ("BENCH", root.path().into())];
         let env = env.into_iter().map(|(name, value)| (name.into(), value)).collect();

@@ -16,17 +16,22 @@ const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", 
  */
 const faults = [];
 
-/** @param {import("playwright-core").BrowserContextOptions} options */
+/**
+ * The printed address works once, so a second page is another tab of the first.
+ * @param {import("playwright-core").BrowserContextOptions} options
+ */
 async function open(options) {
-  const page = await browser.newPage(options);
+  const context = browser.contexts()[0] ?? (await browser.newContext(options));
+  const address = context.pages()[0]?.url() ?? url;
+  const page = await context.newPage();
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   await page.route(
-    (address) => address.origin !== origin || !address.searchParams.has("token"),
+    (asked) => asked.origin !== origin || !asked.searchParams.has("token"),
     (route) => (faults.push(`a request for ${route.request().url()}`), route.abort()),
   );
-  await page.goto(url);
+  await page.goto(address);
   return page;
 }
 
@@ -83,7 +88,7 @@ const scenarios = {
   async crawl() {
     // With the policy off, only escaping stands between the text and the browser.
     const page = await open({ bypassCSP: true, colorScheme: "dark", viewport: { width: 360, height: 700 } });
-    const addresses = new Set([url]);
+    const addresses = new Set([page.url()]);
     for (const address of addresses) {
       await page.goto(address);
       assert.match(await page.title(), /Shipwheel$/);

@@ -9,7 +9,7 @@ use shipwheel_core::failure::Failure;
 use shipwheel_core::role::Role;
 use shipwheel_core::usage::Usage;
 
-use crate::{Cancel, Environment, Provider};
+use crate::{Cancel, Environment, Provider, Refusal};
 
 #[derive(Clone, Debug)]
 pub struct Agent {
@@ -105,6 +105,9 @@ pub struct Reply {
     pub outcome: Outcome,
     pub usage: Usage,
     pub took_ms: u64,
+    /// The hosts that its commands asked for in vain.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refusal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

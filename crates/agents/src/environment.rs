@@ -31,8 +31,21 @@ const CLAUDE_SESSION: &[&str] = &[
     "CLAUDE_PROJECT_DIR",
 ];
 
-const SECRET_WORDS: &[&str] =
-    &["AUTH", "AUTHORIZATION", "COOKIE", "DSN", "JWT", "KEY", "KEYS", "PASS", "PAT", "WEBHOOK"];
+const SECRET_WORDS: &[&str] = &[
+    "AUTH",
+    "AUTHORIZATION",
+    "COOKIE",
+    "CREDS",
+    "DSN",
+    "JWT",
+    "KEY",
+    "KEYS",
+    "MNEMONIC",
+    "PASS",
+    "PAT",
+    "PW",
+    "WEBHOOK",
+];
 const SECRET_ENDINGS: &[&str] = &[
     "APIKEY",
     "ASKPASS",
@@ -49,6 +62,27 @@ const SECRET_NAMES: &[&str] =
     &["ANTHROPIC_CUSTOM_HEADERS", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "MYSQL_PWD", "SSH_AGENT_PID"];
 /// Builds cannot fetch their dependencies without these URLs, even when they hold a password.
 const DOWNLOAD_WORDS: &[&str] = &["GIT_CONFIG_", "INDEX", "MIRROR", "PROXY", "REGISTR"];
+
+const MANAGER_PREFIXES: &[&str] = &[
+    "BUN_",
+    "CARGO_REGISTR",
+    "CONDA_",
+    "COREPACK_",
+    "NPM_CONFIG_",
+    "PIP_",
+    "PNPM_",
+    "POETRY_",
+    "RUSTUP_",
+    "UV_",
+    "YARN_",
+];
+/// Names of values that look random and are no secret.
+const PUBLIC_WORDS: &[&str] = &[
+    "CHECKSUM", "COMMIT", "DIGEST", "HASH", "ID", "PUBLIC", "REF", "REV", "REVISION", "SHA", "SHA1", "SHA256",
+    "VERSION",
+];
+const SHORTEST_RANDOM_VALUE: usize = 32;
+const SHORTEST_RANDOM_RUN: usize = 16;
 
 /// The variables that the binary was started with.
 #[derive(Clone, Default)]
@@ -104,10 +138,14 @@ impl Environment {
         self.iter().filter(|(name, value)| keep(&name.to_string_lossy(), &value.to_string_lossy())).collect()
     }
 
+    /// The variables whose names and values are text.
+    pub(crate) fn text(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)))
+    }
+
     /// The name and value of each secret.
     pub(crate) fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
-        let text = self.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
-        text.filter(|(name, value)| is_secret(name, value))
+        self.text().filter(|(name, value)| is_secret(name, value))
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
@@ -139,7 +177,45 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(telling)
         || SECRET_NAMES.contains(&name.as_str())
         || shipwheel_core::tokens::starts_like_one(value)
+        || (name.contains("SESSION") && value.len() >= SHORTEST_RANDOM_RUN && !name.starts_with("XDG_"))
+        || value.contains("PRIVATE KEY-----")
+        || (looks_random(value) && !name.split('_').any(|word| PUBLIC_WORDS.contains(&word)))
         || (has_remote_password(value) && !DOWNLOAD_WORDS.iter().any(|word| name.contains(word)))
+}
+
+/// Whether a value is long, is one word of Base64 or hexadecimal, and has a stretch that no person would have typed.
+fn looks_random(value: &str) -> bool {
+    let is_encoded = |c: char| c.is_ascii_alphanumeric() || "+/=-_".contains(c) || c == '.' && value.starts_with("eyJ");
+    let is_mixed = |run: &str| run.contains(|c: char| c.is_ascii_digit()) && run.contains(char::is_alphabetic);
+    let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+    value.len() >= SHORTEST_RANDOM_VALUE
+        && value.chars().all(is_encoded)
+        && !(value.starts_with('/')
+            && Path::new(value).ancestors().nth(1).is_some_and(|folder| folder != "/" && folder.exists()))
+        && runs.any(|run| run.len() >= SHORTEST_RANDOM_RUN && is_mixed(run))
+}
+
+/// Whether a variable tells a package manager where to fetch from.
+pub(crate) fn names_a_registry(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_a_managers = MANAGER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !name.contains("PROXY");
+    is_a_managers || name == "GOPROXY" || name.contains("MIRROR")
+}
+
+/// The `user:password` or the token before the host, in each web address that `text` holds.
+pub(crate) fn logins(text: &str) -> impl Iterator<Item = &str> {
+    let addresses = text.match_indices("://").filter(|(at, _)| {
+        let scheme = text[..*at].rsplit(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+        ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web))
+    });
+    addresses.filter_map(|(at, separator)| {
+        let authority = text[at + separator.len()..].split(|c: char| c == '/' || c.is_whitespace()).next()?;
+        Some(authority.rsplit_once('@')?.0)
+    })
+}
+
+pub fn without_logins(text: &str) -> String {
+    logins(text).fold(text.to_owned(), |text, login| text.replace(&format!("://{login}@"), "://"))
 }
 
 /// Whether `url` logs in to another machine. A test database on this one is no secret.
@@ -175,13 +251,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_login_is_taken_out_of_a_web_address_and_of_no_other() {
+        assert_eq!(without_logins("https://token@example.com/o/n@1"), "https://example.com/o/n@1");
+        assert_eq!(without_logins("a http://me:a@b@127.0.0.1:3000/o"), "a http://127.0.0.1:3000/o");
+        assert_eq!(without_logins("ssh://git@example.com/o/n"), "ssh://git@example.com/o/n");
+    }
+
+    #[test]
     fn secrets_and_outer_sessions_are_removed_and_the_rest_stays() {
         let gone = "GH_TOKEN ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY SSH_AUTH_SOCK PGPASSWORD npm_config__authToken \
                     GITHUB_PAT GIT_ASKPASS TOKEN2 GIT_DIR GIT_INDEX_FILE CLAUDECODE CLAUDE_CODE_SESSION_ID";
-        let kept = "GIT_AUTHOR_NAME GIT_CONFIG_KEY_0 HOME HTTP_PROXY KEYBOARD PATH PWD TEST_DB TOKENIZERS_PARALLELISM";
+        let kept = "GIT_AUTHOR_NAME GIT_COMMIT GIT_CONFIG_KEY_0 HOME HTTP_PROXY KEYBOARD PATH PWD TEST_DB TOKENIZERS_PARALLELISM";
         let mut env: Environment = gone.split(' ').chain(kept.split(' ')).map(|name| (name, "x")).collect();
         env.set("INNOCENT", format!("ghp_{}", "a".repeat(36)));
         env.extend([("DATABASE_URL", "pg://app:pw@db.example/app"), ("TEST_DB", "pg://app:pw@localhost/app")]);
+        env.extend([("BW_SESSION", "made-up-vault-session"), ("VENDOR", "u3Jk9/x2PqL7vN0sWd4RtY8bHc1ZmA5eGf6+o=")]);
+        env.set("GIT_COMMIT", "0123456789abcdef0123456789abcdef01234567");
         env.set("HTTP_PROXY", "http://me:pw@proxy.example");
         let left: Vec<_> = env.without_secrets().iter().map(|(name, _)| name.display().to_string()).collect();
         assert_eq!(left.join(" "), kept);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use shipwheel_core::text::{head, one_line};
 
-use crate::{Agent, Backend, Cancel, End, Host, Job, Ran};
+use crate::{Agent, Backend, Cancel, End, Host, HostError, Job, JobKind, Ran};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const ANSWER_BYTES: usize = 200;
@@ -49,10 +49,23 @@ impl Host {
             },
         };
         let version = self.query(agent, &["--version"]).and_then(|ran| {
-            let said = one_line(head(ran.output.trim().lines().last().unwrap_or_default(), ANSWER_BYTES));
+            let said = last_line(&ran.output);
             if ran.end == End::Success { Ok(said) } else { Err(said) }
         });
         Examination { version: Some(version), login }
+    }
+
+    /// Codex confines its commands itself. Where it cannot, as on stock Ubuntu 24.04, each of them would fail.
+    pub fn probe_agent(&self, agent: &Agent) -> Result<(), HostError> {
+        if !matches!(agent.backend, Backend::Codex) || self.sandbox.is_none() {
+            return Ok(());
+        }
+        let said = match self.query(agent, &["sandbox", "--config=sandbox_mode=\"read-only\"", "--", "true"]) {
+            Ok(Ran { end: End::Success, .. }) => return Ok(()),
+            Ok(ran) => ran.output,
+            Err(said) => said,
+        };
+        Err(HostError::AgentSandbox { agent: agent.provider_key(), said: last_line(&said) })
     }
 
     fn query(&self, agent: &Agent, args: &[&str]) -> Result<Ran, String> {
@@ -62,12 +75,24 @@ impl Host {
         let mut env: Vec<_> = self.env.secrets().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         env.push(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(), "1".into()));
         let cancel = &Cancel::default();
-        let job = Job { argv: &argv, cwd: Path::new("/"), env: &env, timeout: TIMEOUT, cancel };
-        self.run(&job).map_err(|error| error.to_string())
+        let job = Job {
+            kind: JobKind::Own,
+            argv: &argv,
+            cwd: Path::new("/"),
+            readable: &[],
+            env: &env,
+            timeout: TIMEOUT,
+            cancel,
+        };
+        self.run_unconfined(&job).map_err(|error| error.to_string())
     }
 
     fn codex_has_own_provider(&self) -> bool {
         std::fs::read_to_string(self.env.codex_dir().join("config.toml"))
             .is_ok_and(|settings| settings.contains("model_provider"))
     }
+}
+
+fn last_line(output: &str) -> String {
+    one_line(head(output.trim().lines().last().unwrap_or_default(), ANSWER_BYTES))
 }

@@ -3,15 +3,16 @@
 use std::process::ExitCode;
 
 use crate::process::supervisor;
-use crate::sandbox::shell;
+use crate::shell;
 
-/// The first call in `main`. If this process was started as a supervisor or as the wrapper of an agent's shell
-/// command, does that job and returns its exit code.
+/// The first call in `main`. If this process was started as a supervisor or to run an agent's shell
+/// commands, does that job and returns its exit code.
 pub fn helper_main() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
     match args.next()?.to_str()? {
         supervisor::FLAG => Some(supervisor::main()),
-        shell::FLAG => Some(shell::main(&args.next()?)),
+        shell::WRAPPER_FLAG => Some(shell::wrapper_main(&args.next()?)),
+        shell::SERVER_FLAG => Some(shell::server_main(&args.next()?)),
         _ => None,
     }
 }

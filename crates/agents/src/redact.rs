@@ -8,7 +8,7 @@ use serde_json::Value;
 use shipwheel_core::text;
 
 use crate::backend::claude;
-use crate::environment::is_secret;
+use crate::environment::{is_secret, logins};
 use crate::{Environment, Provider, dotenv};
 
 const MASK: &str = "[redacted]";
@@ -26,7 +26,7 @@ impl Redactor {
     pub fn of(env: &Environment) -> Self {
         let (redactor, files) = (Self::default(), Provider::variables_of_all(env));
         for variables in [env, &claude::UserSettings::read(env).env].into_iter().chain(&files) {
-            variables.secrets().for_each(|(name, value)| redactor.add_variable(name, value));
+            variables.text().for_each(|(name, value)| redactor.add_variable(name, value));
         }
         redactor
     }
@@ -47,6 +47,14 @@ impl Redactor {
         let last_word = name.rsplit('_').next().unwrap_or_default().to_ascii_uppercase();
         if is_secret(name, value) && !SETTING_WORDS.contains(&last_word.as_str()) {
             self.add(value);
+        }
+        self.add_logins(value);
+    }
+
+    /// Learns the passwords in the addresses that `value` holds.
+    fn add_logins(&self, value: &str) {
+        for login in logins(value) {
+            login.split_once(':').into_iter().for_each(|(_, password)| self.add(password));
         }
     }
 

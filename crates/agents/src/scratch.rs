@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -70,8 +70,13 @@ impl Scratch {
 
 impl Step {
     /// A directory that confined code can neither read nor write.
-    fn private_dir(&self) -> io::Result<&Path> {
+    pub fn private_dir(&self) -> io::Result<&Path> {
         create_private(&self.private).map(|()| self.private.as_path())
+    }
+
+    /// Where a socket of the step's may go. It is beside `temp`, and so out of the step's reach.
+    pub fn socket(&self) -> PathBuf {
+        self.temp.with_extension("sock")
     }
 
     /// Writes a file into the private directory and returns its path.
@@ -92,14 +97,27 @@ impl Drop for Step {
     fn drop(&mut self) {
         discard(&self.temp);
         discard(&self.private);
+        // Most steps have none.
+        let _ = fs::remove_file(self.socket());
     }
 }
 
-fn create_private(dir: &Path) -> io::Result<()> {
+pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-fn discard(dir: &Path) {
-    // A temporary file that stays behind costs only space.
-    let _ = fs::remove_dir_all(dir);
+/// Removes a folder if it can. One that stays behind costs only space.
+pub fn discard(dir: &Path) {
+    if fs::remove_dir_all(dir).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+        make_writable(dir);
+        let _ = fs::remove_dir_all(dir);
+    }
+}
+
+/// Go, for one, leaves folders that are read-only.
+fn make_writable(dir: &Path) {
+    if dir.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        let _ = fs::set_permissions(dir, fs::Permissions::from_mode(0o700));
+        fs::read_dir(dir).into_iter().flatten().flatten().for_each(|entry| make_writable(&entry.path()));
+    }
 }

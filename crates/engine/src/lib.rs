@@ -6,6 +6,7 @@ pub mod backlog;
 pub mod clean;
 pub mod clock;
 pub mod config;
+pub mod confinement;
 mod disk;
 pub mod documents;
 pub mod error;

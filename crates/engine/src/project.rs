@@ -3,20 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use shipwheel_agents::{Environment, Host, HostSettings, Redactor, SandboxSettings};
+use shipwheel_agents::{Environment, Host, Redactor};
 use shipwheel_core::event::Record;
 use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::text::{short_fingerprint, slug};
 
 use crate::config::{self, Config};
-use crate::error::{At, Error, Result};
-use crate::files;
+use crate::confinement::Confinement;
+use crate::error::{Error, Result};
 use crate::forge::Forge;
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
 use crate::workshop::supplies;
-use crate::worktree::holds_a_login;
 
 pub struct Project {
     pub repo: Repo,
@@ -112,22 +111,12 @@ impl Project {
         self.host_that_confines(false)
     }
 
+    pub fn confinement(&self) -> Confinement<'_> {
+        Confinement { repo: &self.repo, config: &self.config, env: &self.env }
+    }
+
     fn host_that_confines(&self, confines: bool) -> Result<Host> {
-        let (state_dir, checkout) = (self.state_dir(), self.repo.checkout.clone());
-        let scratch = state_dir.join("scratch");
-        std::fs::create_dir_all(&scratch).at(&scratch)?;
-        let (mut hidden, git_config) = (vec![self.journal_dir()], self.repo.common_dir.join("config"));
-        if holds_a_login(&files::read_lossy(&git_config)?) {
-            hidden.push(git_config);
-        }
-        let sandbox = confines.then(|| SandboxSettings {
-            writable: self.config.sandbox.writable.clone(),
-            hidden,
-            protected: vec![checkout.clone(), self.repo.common_dir.clone(), self.env.state_dir()],
-        });
-        let settings = HostSettings { exe: self.exe.clone(), env: self.env.clone(), checkout, scratch, sandbox };
-        let hint = "to run without confinement, set `sandbox.enabled = false` in .shipwheel/config.toml";
-        let host = Host::new(settings).map_err(|cause| Error::refused(cause, hint))?;
+        let host = self.confinement().host(&self.exe, &self.state_dir(), confines)?;
         supplies::learn_secrets(self, host.redactor());
         Ok(host)
     }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::Scope;
 
 use serde_json::{Value, json};
-use shipwheel_agents::{Cancel, End, Job};
+use shipwheel_agents::{Cancel, End, Job, JobKind};
 use shipwheel_core::event::{Event, Outcome, Step};
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
@@ -117,6 +117,8 @@ fn deliver(project: &Project, mut event: Value, cancel: &Cancel) -> Result<(), S
     let passed = settings.env.iter().filter_map(|name| Some((name.clone(), project.env.get(name)?.to_owned())));
     let own = [("SHIPWHEEL_EVENT".into(), field("event")), ("SHIPWHEEL_MESSAGE".into(), field("message"))];
     let job = Job {
+        kind: JobKind::Own,
+        readable: &[],
         argv: &["sh".into(), "-c".into(), command.clone()],
         cwd: &project.repo.checkout,
         env: &passed.chain(own).collect::<Vec<_>>(),

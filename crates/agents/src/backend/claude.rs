@@ -9,8 +9,7 @@ use shipwheel_core::text;
 
 use super::claude_stream::ClaudeStream;
 use super::{Context, Invocation};
-use crate::sandbox::shell;
-use crate::{Environment, Provider};
+use crate::{Environment, Provider, shell};
 
 /// A prompt that starts with `/` would be taken for a command.
 const HEADING: &str = "# Brief\n\n";
@@ -76,7 +75,7 @@ impl UserSettings {
 }
 
 pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::Result<Invocation> {
-    let Context { host, agent, turn, step, policy } = context;
+    let Context { host, agent, turn, step, confined, .. } = context;
     let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
     args.push(format!("--tools={}", tools(turn.role.access())));
     args.push(format!("--system-prompt-file={}", step.file("system.md", turn.system)?));
@@ -98,13 +97,24 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::
     }
     args.push(format!("--settings={}", step.file("settings.json", &Value::from(settings).to_string())?));
     args.extend(agent.model.as_deref().or(model).map(|model| format!("--model={model}")));
+    let mut for_commands = host.env.clone();
+    for_commands.extend(env.iter());
+    let for_commands = context.command_environment(&for_commands);
     env.extend(VARIABLES.iter().copied());
     env.set("CLAUDE_CODE_TMPDIR", &step.temp);
-    shell::install(&mut env, &host.exe, policy.clone())?;
+    let explainer = confined.map(|confined| confined.explainer.clone());
+    let server = Some(shell::install(&mut env, for_commands, &host.exe, step, explainer)?);
 
     // Claude Code can only guess at another vendor's prices.
     let stream = if provider.is_some() { ClaudeStream::unpriced(turn.budget_usd) } else { ClaudeStream::default() };
-    Ok(Invocation { args, env, input: format!("{HEADING}{}", turn.prompt), policy: None, stream: Box::new(stream) })
+    Ok(Invocation {
+        args,
+        env,
+        input: format!("{HEADING}{}", turn.prompt),
+        confinement: context.confinement(),
+        server,
+        stream: Box::new(stream),
+    })
 }
 
 /// An environment in which the provider's token is the only credential that Claude Code can find.

@@ -1,20 +1,24 @@
 //! Starts Codex, with the user's own login and model settings. Its sandbox does not start inside ours, so it is
 //! told our policy instead.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::json;
 use shipwheel_core::role::Access;
 
 use super::codex_stream::CodexStream;
 use super::{Context, Invocation, strict};
-use crate::sandbox::Policy;
+use crate::Environment;
+use crate::sandbox::confinement::Confinement;
+use crate::sandbox::policy::{Access as FileAccess, Policy};
 
 const FLAGS: &[&str] = &["exec", "--json", "--ephemeral", "--skip-git-repo-check"];
 
 const SETTINGS: &[&str] = &[
+    // A login shell would read the user's profile, and get their secrets back.
+    "allow_login_shell=false",
     r#"approval_policy="never""#,
     r#"web_search="disabled""#,
     // The project's context comes from the user's checkout, not from a worktree that an agent could edit.
@@ -34,6 +38,7 @@ const FEATURES_OFF: &[&str] = &[
     "multi_agent",
     "plugins",
     "shell_snapshot",
+    "skill_mcp_dependency_install",
     "tool_suggest",
     // With it Codex waits for an unreachable server for ever.
     "unbounded_connection_retries",
@@ -42,25 +47,53 @@ const FEATURES_OFF: &[&str] = &[
 const FILE_FEATURES: &[&str] = &["shell_tool", "view_image"];
 
 pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
-    let Context { host, agent, turn, step, policy } = context;
-    let env = host.env.without_session();
-    let secrets: Vec<_> = env.secrets().map(|(name, _)| name).collect();
+    let Context { host, agent, turn, step, confined, .. } = context;
+    let mut env = host.env.without_session();
+    let mut confinement = context.confinement().map(|whole| Confinement { policy: None, ..whole });
+    // Codex runs in the step's network, so that its commands do, and reaches its model through a proxy of its own.
+    if let Some((confined, confinement)) = confined.zip(confinement.as_mut()).filter(|(_, it)| it.layers.namespaces) {
+        env.extend(confined.network.open_for_agent().iter());
+        confinement.listeners = confined.network.addresses();
+    }
     let mut settings = vec![
         format!("model_instructions_file={}", json!(step.file("system.md", turn.system)?)),
         format!("projects={{{}={{trust_level=\"untrusted\"}}}}", json!(turn.cwd.to_string_lossy())),
-        format!("shell_environment_policy.exclude={}", json!(secrets)),
+        without_skills(turn.prompt),
     ];
+    settings.extend(command_variables(&env, &context.command_environment(&host.env)));
     settings.extend(SETTINGS.iter().map(|&setting| setting.into()));
     let blind = if turn.role.access() == Access::Nothing { FILE_FEATURES } else { &[] };
     settings.extend(FEATURES_OFF.iter().chain(blind).map(|feature| format!("features.{feature}=false")));
-    settings.extend(sandbox(turn.role.access(), &turn.cwd.canonicalize()?, policy.as_ref()));
+    let policy = confined.and_then(|confined| confined.confinement.policy.as_ref());
+    settings.extend(sandbox(turn.role.access(), &turn.cwd.canonicalize()?, policy));
 
     let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
     args.extend(settings.iter().map(|setting| format!("--config={setting}")));
     args.push(format!("--output-schema={}", step.file("schema.json", &strict::schema(turn.schema).to_string())?));
     args.extend(agent.model.iter().map(|model| format!("--model={model}")));
     args.push("-".into());
-    Ok(Invocation { args, env, input: turn.prompt.to_owned(), policy: None, stream: Box::<CodexStream>::default() })
+    let stream = Box::<CodexStream>::default();
+    Ok(Invocation { args, env, input: turn.prompt.to_owned(), confinement, server: None, stream })
+}
+
+/// Codex inlines the skill that a prompt names as `$name`, even from the worktree. Only each name can be turned off.
+fn without_skills(prompt: &str) -> String {
+    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_-:".contains(c);
+    let mentions = prompt.split('$').skip(1).filter_map(|rest| rest.split(|c| !is_in_a_name(c)).next());
+    let names: BTreeSet<_> = mentions.filter(|name| !name.is_empty()).collect();
+    let entries: Vec<_> = names.iter().map(|name| format!("{{name={},enabled=false}}", json!(name))).collect();
+    format!("skills.config=[{}]", entries.join(","))
+}
+
+/// The settings that turn Codex's `own` variables into those of its `commands`. No secret is among what they set.
+fn command_variables(own: &Environment, commands: &Environment) -> [String; 2] {
+    let removed = own.text().map(|(name, _)| name).filter(|name| commands.get(name) != own.get(name));
+    let set = commands.text().filter(|(name, _)| commands.get(name) != own.get(name));
+    let set: Vec<_> = set.map(|(name, value)| format!("{}={}", json!(name), json!(value))).collect();
+    [
+        format!("shell_environment_policy.exclude={}", json!(removed.collect::<Vec<_>>())),
+        format!("shell_environment_policy.set={{{}}}", set.join(",")),
+    ]
 }
 
 fn sandbox(access: Access, cwd: &Path, policy: Option<&Policy>) -> Vec<String> {
@@ -68,34 +101,25 @@ fn sandbox(access: Access, cwd: &Path, policy: Option<&Policy>) -> Vec<String> {
         let mode = if access == Access::Write { "danger-full-access" } else { "read-only" };
         return vec![format!("sandbox_mode={}", json!(mode))];
     };
-    let mut rules = BTreeMap::from([(Path::new("/"), "read")]);
-    // Codex plants stand-ins in each writable root, which it cannot do in a file and should not do above a checkout.
-    let plain = |root: &&PathBuf| root.is_dir() && !policy.protected.iter().any(|path| path.starts_with(root));
-    let writable: Vec<_> = policy.writable.iter().filter(plain).cloned().collect();
     let own = if access == Access::Write { "write" } else { "read" };
-    for (paths, rule) in
-        [(&policy.readable, "read"), (&writable, own), (&policy.protected, "read"), (&policy.hidden, "deny")]
-    {
-        // Codex brings its own devices, and would create a stand-in for a path that is not there.
-        let real = paths.iter().filter(|path| path.exists() && !path.starts_with("/dev"));
-        rules.extend(real.map(|path| (path.as_path(), rule)));
+    let mut table = vec![r#"":minimal"="read""#.to_owned()];
+    // Codex brings its own devices and its own `/proc`.
+    for (path, allowed) in policy.rules.iter().filter(|(path, _)| !path.starts_with("/dev") && *path != "/proc") {
+        let rule = match allowed {
+            FileAccess::None => "deny",
+            // Codex plants stand-ins in each writable root, which it cannot do in a file.
+            FileAccess::Write if path.is_dir() => own,
+            FileAccess::Write | FileAccess::Read => "read",
+        };
+        table.extend(entry(&path.to_string_lossy(), rule).filter(|_| path != cwd));
     }
-    // Every rule is shown to the model in every request, so those that repeat their parent's are left out.
-    let inherited = |path: &Path| path.ancestors().skip(1).find_map(|parent| rules.get(parent));
-    let needed = rules.iter().filter(|(path, rule)| inherited(path) != Some(rule));
-    let mut table: Vec<_> = needed.filter_map(|(path, rule)| entry(&path.to_string_lossy(), rule)).collect();
-    if policy.allows_writing(cwd) {
-        table.push(format!(r#"":workspace_roots"="{own}""#));
-    }
-    let mut settings = vec![
+    let rule = if policy.access(cwd) == FileAccess::Write { own } else { "read" };
+    table.push(format!(r#"":workspace_roots"="{rule}""#));
+    vec![
         r#"default_permissions="shipwheel""#.into(),
         format!("permissions.shipwheel.filesystem={{{}}}", table.join(",")),
         format!("permissions.shipwheel.network.enabled={}", access == Access::Write),
-    ];
-    for (name, dir) in &policy.redirects {
-        settings.push(format!("shell_environment_policy.set.{name}={}", json!(dir.to_string_lossy())));
-    }
-    settings
+    ]
 }
 
 /// Codex reads a path with these characters as a pattern, which may only refuse.

@@ -8,10 +8,9 @@ use super::{Context, Invocation, Stream};
 use crate::Outcome;
 use crate::process::supervisor::Exit;
 
-pub(super) fn invocation(context: &Context, argv: &[String], passed: &[String]) -> Invocation {
-    let Context { host, agent, turn, policy, .. } = context;
-    let mut env = host.env.without_secrets();
-    env.extend(passed.iter().filter_map(|name| Some((name, host.env.get(name)?))));
+pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
+    let Context { host, agent, turn, .. } = context;
+    let env = context.command_environment(&host.env);
     let mut request = json!({
         "role": turn.role,
         "item": turn.item,
@@ -26,7 +25,14 @@ pub(super) fn invocation(context: &Context, argv: &[String], passed: &[String]) 
         request["model"] = json!(model);
     }
     let args = argv.iter().skip(1).cloned().collect();
-    Invocation { args, env, input: format!("{request}\n"), policy: policy.clone(), stream: Box::<LastLine>::default() }
+    Invocation {
+        args,
+        env,
+        input: format!("{request}\n"),
+        confinement: context.confinement(),
+        server: None,
+        stream: Box::<LastLine>::default(),
+    }
 }
 
 #[derive(Default)]

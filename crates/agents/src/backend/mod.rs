@@ -9,6 +9,7 @@ mod strict;
 mod transcript;
 
 use std::io;
+use std::path::PathBuf;
 
 use jiff::SignedDuration;
 use serde_json::Value;
@@ -17,12 +18,15 @@ use shipwheel_core::text;
 use shipwheel_core::usage::Usage;
 
 use self::transcript::Transcript;
+use crate::network::filter::Reach;
 use crate::process::lines::{Lines, Tail};
-use crate::process::supervisor::{Exit, Order};
-use crate::process::{self, Launch, MAX_OUTPUT_MB, Stop, Watcher};
-use crate::sandbox::Policy;
+use crate::process::supervisor::{Exit, Order, Server};
+use crate::process::{Launch, MAX_OUTPUT_MB, Stop, Watcher};
+use crate::sandbox::confinement::Confinement;
+use crate::sandbox::refusal::advice;
+use crate::sandbox::{Caches, Confined, Needs};
 use crate::scratch::Step;
-use crate::{Agent, Backend, Environment, Host, Outcome, Reply, Turn};
+use crate::{Agent, Backend, Environment, Host, Outcome, Refusal, Reply, Turn};
 
 const MESSAGE_BYTES: usize = 2000;
 const ACTIVITY_BYTES: usize = 200;
@@ -33,15 +37,37 @@ struct Context<'a> {
     agent: &'a Agent,
     turn: &'a Turn<'a>,
     step: &'a Step,
-    policy: Option<Policy>,
+    confined: Option<&'a Confined>,
+    /// The secret variables that the agent's commands get.
+    passed: &'a [String],
+}
+
+impl Context<'_> {
+    /// `users` as the agent's commands are to have it.
+    fn command_environment(&self, users: &Environment) -> Environment {
+        let mut env = self.host.step_environment(users, self.passed, self.step, self.confined);
+        self.name_the_turn(&mut env);
+        env
+    }
+
+    fn name_the_turn(&self, env: &mut Environment) {
+        env.set("TMPDIR", &self.step.temp);
+        env.extend([("SHIPWHEEL_ROLE", self.turn.role.name()), ("SHIPWHEEL_ITEM", self.turn.item)]);
+        env.set("SHIPWHEEL_ROUND", self.turn.round.to_string());
+    }
+
+    fn confinement(&self) -> Option<Confinement> {
+        self.confined.map(|confined| confined.confinement.clone())
+    }
 }
 
 struct Invocation {
     args: Vec<String>,
     env: Environment,
     input: String,
-    /// Confines the program itself. Claude Code and Codex need their logins, so only their commands are confined.
-    policy: Option<Policy>,
+    confinement: Option<Confinement>,
+    /// Is confined in place of a program that needs its login, and runs its commands.
+    server: Option<Server>,
     stream: Box<dyn Stream>,
 }
 
@@ -66,54 +92,80 @@ trait Stream {
     fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass>;
 }
 
-pub(crate) fn ask(host: &Host, agent: &Agent, turn: &Turn) -> Reply {
-    let start = std::time::Instant::now();
-    let (mut outcome, usage) = converse(host, agent, turn).unwrap_or_else(|error| {
-        (failed(FailureClass::Unknown, format!("cannot run {}: {error}", agent.name)), Usage::default())
-    });
-    match &mut outcome {
-        Outcome::Answer(answer) => host.redactor().redact_json(answer),
-        Outcome::Failed(Failure { message, .. }) => {
-            *message = text::head(&host.redactor().redact(message), MESSAGE_BYTES).to_owned();
+impl Host {
+    /// Runs one role once.
+    pub fn ask(&self, agent: &Agent, turn: &Turn) -> Reply {
+        // A check that must run alone waits for the turn, and the turn for it.
+        let _presence = self.neighbours.arrive(false, turn.cancel);
+        let start = std::time::Instant::now();
+        let (mut outcome, usage, refused) = converse(self, agent, turn).unwrap_or_else(|error| {
+            (failed(FailureClass::Unknown, format!("cannot run {}: {error}", agent.name)), Usage::default(), Vec::new())
+        });
+        match &mut outcome {
+            Outcome::Answer(answer) => self.redactor().redact_json(answer),
+            Outcome::Failed(Failure { message, .. }) => {
+                *message = text::head(&self.redactor().redact(message), MESSAGE_BYTES).to_owned();
+            }
+            Outcome::OverBudget | Outcome::Cancelled => {}
         }
-        Outcome::OverBudget | Outcome::Cancelled => {}
+        Reply { outcome, usage, took_ms: start.elapsed().as_millis() as u64, refused }
     }
-    Reply { outcome, usage, took_ms: start.elapsed().as_millis() as u64 }
 }
 
-fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<(Outcome, Usage)> {
+fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<(Outcome, Usage, Vec<Refusal>)> {
     if turn.budget_usd.is_some_and(|budget| budget <= 0.0) {
-        return Ok((Outcome::OverBudget, Usage::default()));
+        return Ok((Outcome::OverBudget, Usage::default(), Vec::new()));
     }
     let program = agent.program(&host.env).map_err(io::Error::other)?;
     let step = host.scratch.step()?;
-    let policy = host.policy.as_ref().map(|policy| policy.for_step(turn.cwd, &step.temp, turn.readable));
-    let context = Context { host, agent, turn, step: &step, policy };
-    let Invocation { mut args, mut env, input, policy, stream } = match &agent.backend {
+    let name = agent.name.split(':').next().unwrap_or_default();
+    let mut grants = host.agents.get(name).cloned().unwrap_or_default();
+    let programs = match &agent.backend {
+        Backend::Claude { .. } => vec![host.exe.clone()],
+        Backend::Codex => vec![program.clone()],
+        Backend::Command { argv, env } => {
+            grants.env.clone_from(env);
+            argv.iter().map(PathBuf::from).filter(|path| path.is_absolute()).collect()
+        }
+    };
+    let needs = Needs {
+        cwd: turn.cwd,
+        readable: turn.readable.to_vec(),
+        programs,
+        passed: &grants.env,
+        caches: Caches::Agents,
+        reach: Reach::Known,
+        agent: Some((name, &grants)),
+    };
+    let confined = host.confine(&step, &needs)?;
+    let context = Context { host, agent, turn, step: &step, confined: confined.as_ref(), passed: &grants.env };
+    let Invocation { mut args, mut env, input, confinement, server, stream } = match &agent.backend {
         Backend::Claude { provider } => claude::invocation(&context, provider.as_ref())?,
         Backend::Codex => codex::invocation(&context)?,
-        Backend::Command { argv, env } => command::invocation(&context, argv, env),
+        Backend::Command { argv, .. } => command::invocation(&context, argv),
     };
     args.insert(0, program.display().to_string());
-    env.set("TMPDIR", &step.temp);
-    env.extend([("SHIPWHEEL_ROLE", turn.role.name()), ("SHIPWHEEL_ITEM", turn.item)]);
-    env.set("SHIPWHEEL_ROUND", turn.round.to_string());
+    context.name_the_turn(&mut env);
     let launch = Launch {
         exe: &host.exe,
-        order: Order { argv: args, cwd: turn.cwd.to_owned(), input, policy },
+        order: Order { argv: args, cwd: turn.cwd.to_owned(), input, confinement, server },
         env,
         mark: &step.mark,
         timeout: turn.timeout,
         idle_timeout: Some(turn.idle_timeout),
         cancel: turn.cancel,
+        serve: &|listeners| confined.as_ref().map_or(Ok(()), |confined| confined.network.serve(listeners)),
     };
 
     let transcript = Transcript::open(turn.transcript, host.redactor())?;
     let (stdout, stderr, complaints) = Default::default();
     let mut listener = Listener { context: &context, stream, transcript, stdout, stderr, complaints };
-    let finished = process::run(&launch, &mut listener)?;
+    let finished = host.supervise(&launch, confined.as_ref(), &mut listener)?;
     listener.flush();
-    Ok((listener.outcome(finished.stop, &finished.exit), listener.stream.usage()))
+    let mut refused = confined.as_ref().map(|confined| confined.explainer.refused_hosts()).unwrap_or_default();
+    // A host's name can carry a secret.
+    refused.retain(|refusal| host.redactor().found_in(&refusal.subject).is_empty());
+    Ok((listener.outcome(finished.stop, &finished.exit), listener.stream.usage(), refused))
 }
 
 struct Listener<'a> {
@@ -142,7 +194,7 @@ impl Listener<'_> {
     }
 
     fn outcome(&self, stop: Option<Stop>, exit: &Exit) -> Outcome {
-        let Context { host, agent, turn, policy, .. } = self.context;
+        let Context { host, agent, turn, confined, .. } = self.context;
         let name = &agent.name;
         let timeout = |what: &str, limit, setting: &str| {
             let limit = SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX);
@@ -158,7 +210,7 @@ impl Listener<'_> {
             }
             (Some(Stop::SeenEnough) | None, _) => self.stream.outcome(exit).unwrap_or_else(|class| {
                 let said = self.complaints.last(MESSAGE_BYTES / 2, host.redactor());
-                let hint = policy.as_ref().and_then(|policy| policy.explain_denial(&said)).unwrap_or_default();
+                let hint = confined.map(|confined| advice(&confined.explainer.explain(&said))).unwrap_or_default();
                 failed(class, format!("{name} gave no valid answer and {exit}\n{}\n{hint}", said.trim()).trim_end())
             }),
         }

@@ -1,10 +1,12 @@
 //! Runs one program under a supervisor and watches what it prints.
 
+pub(crate) mod descriptors;
 pub(crate) mod lines;
 pub(crate) mod supervisor;
 pub(crate) mod table;
 
 use std::io::{self, PipeReader, Read, Write};
+use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -30,6 +32,8 @@ pub(crate) struct Launch<'a> {
     pub timeout: Duration,
     pub idle_timeout: Option<Duration>,
     pub cancel: &'a Cancel,
+    /// Is given the sockets that the supervisor binds in the step's own network.
+    pub serve: &'a dyn Fn(Vec<TcpListener>) -> io::Result<()>,
 }
 
 pub(crate) trait Watcher {
@@ -91,7 +95,13 @@ pub(crate) fn run<W: Watcher>(launch: &Launch, watcher: &mut W) -> io::Result<Fi
 
     let pipes = [Some(stdout), (!W::MERGED).then_some(stderr)];
     let mut watch = Watch { launch, watcher, pipes, printed: 0, last_heard: Instant::now(), stop: None };
-    let exit = control.write_all(&order).and_then(|()| watch.until_exit(&mut control, &bell));
+    let exit = control.write_all(&order).and_then(|()| {
+        let listeners = descriptors::receive(&control)?;
+        if !listeners.is_empty() {
+            (launch.serve)(listeners.into_iter().map(TcpListener::from).collect())?;
+        }
+        watch.until_exit(&mut control, &bell)
+    });
     if !matches!(exit, Ok(Some(_))) {
         // It fails only if the supervisor is already gone.
         let _ = supervisor.kill();

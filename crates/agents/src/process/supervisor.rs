@@ -1,16 +1,17 @@
 //! The process that stands between the engine and one step, so that nothing the step starts outlives either.
 //!
 //! Its standard input is a socket to the engine. One line of JSON brings the [`Order`], a further byte asks for an
-//! interrupt, and the end of the stream, which the engine's death also causes, means kill. The [`Exit`] goes back
-//! once every process is gone.
+//! interrupt, and the end of the stream, which the engine's death also causes, means kill. The sockets that listen in the step's
+//! network go back first, and the [`Exit`] once every process is gone.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::Shutdown;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
+use std::net::{Shutdown, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,10 +21,11 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::table;
-use crate::sandbox::{self, Policy};
+use super::{descriptors, table};
+use crate::sandbox::confinement::Confinement;
+use crate::sandbox::system;
 
-pub(crate) const FLAG: &str = "--internal-supervise";
+pub(crate) const FLAG: &str = table::SUPERVISOR_FLAG;
 pub(crate) const INTERRUPT: u8 = b'i';
 /// Claude Code needs about 0.2 s after SIGINT to report what the turn cost.
 const GRACE: Duration = Duration::from_millis(700);
@@ -35,7 +37,17 @@ pub(crate) struct Order {
     pub argv: Vec<String>,
     pub cwd: PathBuf,
     pub input: String,
-    pub policy: Option<Policy>,
+    /// Holds for the server, if there is one, and else for the program.
+    pub confinement: Option<Confinement>,
+    pub server: Option<Server>,
+}
+
+/// A second program, which runs the commands of the first. Its standard input listens at `socket`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Server {
+    pub argv: Vec<String>,
+    pub env: Vec<(OsString, OsString)>,
+    pub socket: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,26 +81,73 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    let (mut signals, hangup) = (Signals::new([SIGHUP, SIGINT, SIGTERM])?, control.try_clone()?);
-    thread::Builder::new().spawn(move || signals.forever().next().map(|_| hangup.shutdown(Shutdown::Read)))?;
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
 
     let mut requests = BufReader::new(control.try_clone()?);
     let mut line = String::new();
     requests.read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
-    let mut child = start(&order)?;
+    let mut listeners = Vec::new();
+    let started = serde_json::from_str(&line).map_err(io::Error::from).and_then(|order: Order| {
+        let child = start(&order, &mut listeners)?;
+        Ok((child, order.input))
+    });
+    // It fails when the engine has died, which is noticed below.
+    let _ = descriptors::send(control, &listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>());
+    drop(listeners);
+    let (mut child, input) = started.inspect_err(|_| table::kill(&table::descendants()))?;
+
     let leader = Pid::from_child(&child);
-    let exit = attend(&mut child, order.input, requests);
+    let exit = control.try_clone().and_then(|hangup| {
+        thread::Builder::new().spawn(move || signals.forever().next().map(|_| hangup.shutdown(Shutdown::Read)))?;
+        attend(&mut child, input, requests)
+    });
     reap_all(leader);
     exit
 }
 
-fn start(order: &Order) -> io::Result<Child> {
-    let (program, args) = order.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-    let stdin = if order.input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    sandbox::spawn(order.policy.as_ref(), program.as_ref(), |command| {
-        command.args(args).current_dir(&order.cwd).stdin(stdin).process_group(0)
-    })
+fn start(order: &Order, listeners: &mut Vec<TcpListener>) -> io::Result<Child> {
+    let confinement = order.confinement.as_ref();
+    let as_the_program = |command: &mut Command| {
+        let stdin = if order.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+        command.current_dir(&order.cwd).stdin(stdin);
+    };
+    let Some(server) = &order.server else { return spawn(&order.argv, confinement, listeners, as_the_program) };
+    let socket = OwnedFd::from(UnixListener::bind(&server.socket)?);
+    // The program goes first, so that it is in none of the step's namespaces.
+    let program = spawn(&order.argv, None, listeners, as_the_program)?;
+    spawn(&server.argv, confinement, listeners, |command| {
+        command
+            .env_clear()
+            .envs(server.env.iter().cloned())
+            .envs(std::env::var_os(table::MARK).map(|mark| (table::MARK, mark)));
+        command.current_dir("/").stdin(socket).stdout(Stdio::null());
+    })?;
+    Ok(program)
+}
+
+/// We stay unconfined ourselves, and so out of the program's reach. There must be no other thread yet.
+fn spawn(
+    argv: &[String],
+    confinement: Option<&Confinement>,
+    listeners: &mut Vec<TcpListener>,
+    configure: impl FnOnce(&mut Command) + Send,
+) -> io::Result<Child> {
+    let (program, args) = argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let launch = |mut command: Command| {
+        configure(&mut command);
+        command.args(args).process_group(0).spawn()
+    };
+    let Some(confinement) = confinement else { return launch(Command::new(program)) };
+    system::prepare(confinement)?;
+    let confined = || {
+        let (command, bound) = system::enter(confinement, program.as_ref())?;
+        *listeners = bound;
+        launch(command)
+    };
+    // Landlock and the other namespaces bind the thread that asks for them, and that thread's children.
+    let started =
+        thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, confined).map(|thread| thread.join()));
+    started?.unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
 }
 
 /// Feeds the program its input and passes on the engine's requests until it exits.

@@ -7,15 +7,32 @@ use rustix::process::{Pid, Signal, getpid, kill_process};
 
 /// The variable that marks a process as part of a step. Its value is `HOST/STEP/`.
 pub(crate) const MARK: &str = "SHIPWHEEL_STEP";
+pub(crate) const SUPERVISOR_FLAG: &str = "--internal-supervise";
 
 /// Every process below this one.
 pub(crate) fn descendants() -> Vec<Pid> {
-    let (mut table, mut found, mut next) = (system::parents(), vec![getpid()], 0);
+    below(vec![getpid()])
+}
+
+/// Every process below a supervisor, of any Shipwheel. Unlike a mark, that is nothing that a process can shed.
+pub(crate) fn supervised() -> Vec<Pid> {
+    below(system::with_word("cmdline", SUPERVISOR_FLAG))
+}
+
+/// Every process whose mark starts with `mark`.
+pub(crate) fn marked(mark: &str) -> Vec<Pid> {
+    system::with_word("environ", &format!("{MARK}={mark}"))
+}
+
+fn below(mut found: Vec<Pid>) -> Vec<Pid> {
+    let mut table = system::parents();
+    let roots = found.len();
+    let mut next = 0;
     while let Some(&parent) = found.get(next) {
         found.extend(table.extract_if(.., |(_, its_parent)| *its_parent == parent).map(|(pid, _)| pid));
         next += 1;
     }
-    found.split_off(1)
+    found.split_off(roots)
 }
 
 pub(crate) fn kill(processes: &[Pid]) {
@@ -31,7 +48,7 @@ pub(crate) fn kill_marked(mark: &str) {
         return;
     }
     for _ in 0..200 {
-        let mut marked = system::with_variable(&format!("{MARK}={mark}"));
+        let mut marked = marked(mark);
         marked.retain(|&pid| pid != getpid());
         if marked.is_empty() {
             return;
@@ -58,9 +75,10 @@ mod system {
         each("stat").filter_map(|(process, stat)| Some((process, parent(&stat)?))).collect()
     }
 
-    pub fn with_variable(start: &str) -> Vec<Pid> {
+    /// Those with an entry in `file`, their arguments or their variables, that begins with `start`.
+    pub fn with_word(file: &str, start: &str) -> Vec<Pid> {
         let has = |environ: &[u8]| environ.split(|&byte| byte == 0).any(|entry| entry.starts_with(start.as_bytes()));
-        each("environ").filter(|(_, environ)| has(environ)).map(|(process, _)| process).collect()
+        each(file).filter(|(_, environ)| has(environ)).map(|(process, _)| process).collect()
     }
 
     fn each(file: &str) -> impl Iterator<Item = (Pid, Vec<u8>)> {
@@ -82,7 +100,7 @@ mod system {
         rows.filter_map(|(process, parent)| Some((process, pid(parent.trim())?))).collect()
     }
 
-    pub fn with_variable(start: &str) -> Vec<Pid> {
+    pub fn with_word(_: &str, start: &str) -> Vec<Pid> {
         let rows = ps(&["-axwwE", "-o", "pid=", "-o", "command="]).into_iter();
         rows.filter(|(_, words)| words.split(' ').any(|word| word.starts_with(start))).map(|(pid, _)| pid).collect()
     }

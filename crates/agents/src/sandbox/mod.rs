@@ -1,189 +1,230 @@
-//! What code that an agent wrote may write and read.
+//! What code that an agent wrote may read, write and reach. Nothing is open but what is allowed here.
 
+pub(crate) mod confinement;
+pub(crate) mod explain;
+mod files;
+mod home;
 #[cfg(target_os = "linux")]
-mod landlock;
+pub(crate) mod linux;
 mod places;
+pub(crate) mod policy;
+pub(crate) mod refusal;
 #[cfg(any(test, not(target_os = "linux")))]
-mod seatbelt;
-pub(crate) mod shell;
+pub(crate) mod seatbelt;
+pub(crate) mod settings;
+pub(crate) mod tool_settings;
+mod toolchains;
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
-use std::{io, thread};
+use std::sync::{Arc, Mutex, mpsc};
 
-use serde::{Deserialize, Serialize};
-
+use self::confinement::{Confinement, Layers};
+use self::explain::{Explainer, as_in_config};
+use self::files::Files;
+use self::home::Home;
 #[cfg(target_os = "linux")]
-use self::landlock as system;
+pub(crate) use self::linux as system;
+use self::policy::resolve;
 #[cfg(not(target_os = "linux"))]
-use self::seatbelt as system;
-pub(crate) use self::system::probe;
+pub(crate) use self::seatbelt as system;
+use self::settings::{AgentGrants, SandboxSettings};
+use self::tool_settings::ToolSettings;
+use self::toolchains::Toolchains;
 use crate::Environment;
+use crate::environment::without_logins;
+use crate::network::filter::{Filter, Inquiry, KnownHosts, Reach};
+use crate::network::hosts::{HostPattern, Target};
+use crate::network::upstream::Upstream;
+use crate::network::{self, Network};
+use crate::scratch::Step;
 
-#[derive(Clone, Debug, Default)]
-pub struct SandboxSettings {
-    /// More directories that may be written: the user's `sandbox.writable`.
-    pub writable: Vec<PathBuf>,
-    /// Neither readable nor writable. The usual credential stores are added.
-    pub hidden: Vec<PathBuf>,
-    /// Not writable, even when they lie in a writable directory. The home directory is added.
-    pub protected: Vec<PathBuf>,
+/// What holds for every step in one repository.
+pub(crate) struct Sandbox {
+    pub layers: Layers,
+    pub settings: SandboxSettings,
+    pub known_hosts: Arc<KnownHosts>,
+    env: Environment,
+    checkout: PathBuf,
+    files: Files,
+    tools: ToolSettings,
+    upstream: Arc<Upstream>,
+    check_variables: Vec<String>,
 }
 
-/// Everything may be read and nothing written, but for these paths. The most specific path decides, and a refusal
-/// wins a tie. All are absolute, with no symbolic link in them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Policy {
-    pub writable: Vec<PathBuf>,
+/// Whose caches a step uses. Agents write none that the checks read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caches {
+    Agents,
+    Checks,
+    None,
+}
+
+/// What one step needs.
+pub(crate) struct Needs<'a> {
+    pub cwd: &'a Path,
     pub readable: Vec<PathBuf>,
-    pub protected: Vec<PathBuf>,
-    pub hidden: Vec<PathBuf>,
-    /// Variables that point tools away from directories which must stay read-only.
-    pub redirects: Vec<(String, PathBuf)>,
+    /// Programs and scripts that it names by their path.
+    pub programs: Vec<PathBuf>,
+    /// The secret variables that it gets.
+    pub passed: &'a [String],
+    pub caches: Caches,
+    pub reach: Reach,
+    /// The agent whose turn it is, by its name.
+    pub agent: Option<(&'a str, &'a AgentGrants)>,
 }
 
-impl Policy {
-    /// What holds for every step.
-    pub fn new(settings: &SandboxSettings, env: &Environment, checkout: &Path) -> Policy {
-        let in_full = |path: &PathBuf| match path.strip_prefix("~") {
-            Ok(rest) => env.home().join(rest),
-            Err(_) => checkout.join(path),
-        };
-        let chosen: Vec<_> = settings.writable.iter().map(in_full).collect();
-        chosen.iter().for_each(|dir| places::create(dir));
-        let chosen = resolved(chosen);
-        let (mut personal, mut credentials) = (resolved(places::personal(env)), resolved(places::credentials(env)));
-        // People turn a settings file off by pointing it here, and every shell script needs it.
-        let is_null = |path: &PathBuf| path == Path::new("/dev/null");
-        personal.retain(|dir| !chosen.contains(dir) && !is_null(dir));
-        credentials.retain(|path| !is_null(path));
-        let pre_commit = places::pre_commit_home(env, checkout);
-        let caches = places::caches(env).into_iter().chain(pre_commit.iter().map(|(_, store)| store.clone()));
-        let (temporary, home) = (resolved(places::temporary(env)), resolve(&env.home()));
-        // Nothing new can be made in a folder while something under it is withheld. A throw-away folder around the
-        // checkout holds nothing worth that, so naming it opens all of it.
-        let is_inside = |path: &Path, folder: &Path| path != folder && path.starts_with(folder);
-        let opened = chosen.iter().find(|dir| {
-            **dir != home && is_inside(&resolve(checkout), dir) && temporary.iter().any(|temp| is_inside(dir, temp))
-        });
-        let withheld = |paths: &[Vec<PathBuf>]| {
-            paths.concat().into_iter().filter(|path| opened.is_none_or(|dir| !path.starts_with(dir))).collect()
-        };
-        Policy {
-            protected: withheld(&[personal, resolved(&settings.protected), resolved([checkout])]),
-            hidden: withheld(&[credentials, resolved(&settings.hidden)]),
-            writable: [temporary, resolved(caches), chosen].concat(),
-            readable: Vec::new(),
-            redirects: [places::pnpm_home(env)].into_iter().chain(pre_commit).collect(),
+/// One step's sandbox, until this is dropped.
+pub(crate) struct Confined {
+    pub confinement: Confinement,
+    pub network: Network,
+    pub explainer: Explainer,
+    /// The hosts that the step has asked for and that are not known. `None` ends them.
+    pub inquiries: Mutex<mpsc::Receiver<Option<Inquiry>>>,
+    pub end_inquiries: mpsc::Sender<Option<Inquiry>>,
+    /// What takes the place of the user's own variables.
+    variables: Environment,
+    passed: Vec<String>,
+    _home: Home,
+}
+
+impl Sandbox {
+    pub fn new(settings: SandboxSettings, env: &Environment, checkout: &Path, check_variables: &[String]) -> Sandbox {
+        let tools = ToolSettings::read(env, check_variables);
+        let registries = tool_settings::project_registries(checkout).iter().filter_map(Target::of).collect();
+        Sandbox {
+            layers: Layers::default(),
+            known_hosts: Arc::new(KnownHosts::new(settings.state_dir.join("hosts"), registries)),
+            files: Files::new(&settings, env, checkout, &tools),
+            upstream: Arc::new(Upstream::of(env, tools.proxy.as_deref())),
+            env: env.clone(),
+            checkout: checkout.to_owned(),
+            check_variables: check_variables.to_vec(),
+            tools,
+            settings,
         }
     }
 
-    /// The policy of one step, which may also write to its own two folders.
-    pub fn for_step(&self, cwd: &Path, temp: &Path, readable: &[PathBuf]) -> Policy {
-        let mut policy = self.clone();
-        policy.writable.extend(resolved([cwd, temp]));
-        // The user's own holds their session's sockets, and pnpm needs one for its locks.
-        policy.redirects.push(("XDG_RUNTIME_DIR".into(), temp.to_owned()));
-        // nyc would otherwise put its shims straight into the home directory.
-        policy.redirects.push(("SPAWN_WRAP_SHIM_ROOT".into(), temp.to_owned()));
-        policy.readable.extend(resolved(readable));
-        policy
-    }
-
-    pub fn allows_writing(&self, path: &Path) -> bool {
-        let depth = |roots: &[PathBuf]| {
-            roots.iter().filter(|root| path.starts_with(root)).map(|root| root.as_os_str().len()).max()
+    pub fn confine(&self, step: &Step, needs: &Needs) -> io::Result<Confined> {
+        let no_grants = AgentGrants::default();
+        let grants = needs.agent.map_or(&no_grants, |(_, grants)| grants);
+        let caches = match needs.caches {
+            Caches::Agents => Some(self.settings.state_dir.join("caches/agents")),
+            Caches::Checks => Some(self.settings.state_dir.join("caches/checks")),
+            Caches::None => None,
         };
-        depth(&self.writable) > depth(&self.protected).max(depth(&self.hidden))
-    }
+        let lacking: Vec<_> =
+            self.check_variables.iter().filter(|name| !needs.passed.contains(name)).cloned().collect();
+        let layout = self.files.home(&self.tools, &grants.readable, &lacking);
+        let home = Home::create(&self.settings.state_dir.join("homes"), needs.cwd, layout, caches.as_deref())?;
 
-    /// What is withheld below the folder that `path` is in. Landlock then lets nothing new be made in that folder.
-    fn withheld_beside(&self, path: &Path) -> Option<&PathBuf> {
-        let folder = path.ancestors().skip(1).find(|folder| folder.exists()).filter(|_| cfg!(target_os = "linux"))?;
-        self.protected.iter().chain(&self.hidden).find(|withheld| withheld.starts_with(folder) && withheld.exists())
-    }
+        let mut programs = Toolchains::none(&self.env, &self.checkout);
+        needs.programs.iter().for_each(|program| programs.add_program(program));
+        let readable: Vec<_> = needs.readable.iter().cloned().chain(programs.paths).collect();
+        let writable: Vec<_> = [needs.cwd, &step.temp, &home.path].into_iter().chain(caches.as_deref()).collect();
+        let policy = self.files.policy(&readable, &grants.readable, &writable);
 
-    /// If `output` tells of a write that this policy refused, says which setting would allow it.
-    pub fn explain_denial(&self, output: &str) -> Option<String> {
-        let refusals = ["permission denied", "operation not permitted", "eacces", "read-only file system"];
-        let lines: Vec<_> = output.lines().rev().collect();
-        let refuses = |at: &usize| refusals.iter().any(|words| lines[*at].to_ascii_lowercase().contains(words));
-        // The path is on the line of a refusal or, as Cargo prints it, a few lines before.
-        let near = (0..5).flat_map(|back| (0..lines.len()).filter(refuses).map(move |at| at + back));
-        let mut named = near.filter_map(|at| last_path(lines.get(at)?)).map(|path| resolve(path.as_ref()));
-        let path = named.find(|path| !self.allows_writing(path) || self.withheld_beside(path).is_some())?;
-        Some(if let Some(withheld) = self.withheld_beside(&path).filter(|_| self.allows_writing(&path)) {
-            format!(
-                "shipwheel: the sandbox cannot allow {} while it protects {}, which is under the same directory; write to \
-                 $TMPDIR, to a subdirectory that is named in `sandbox.writable`, or move what is protected",
-                path.display(),
-                withheld.display()
-            )
-        } else if self.hidden.iter().any(|hidden| path.starts_with(hidden)) {
-            format!("shipwheel: the sandbox hides {}; `sandbox.writable` cannot open it", path.display())
-        } else {
-            format!(
-                "shipwheel: the sandbox does not allow writing to {}; if that is needed, add its directory to \
-                 `sandbox.writable` in .shipwheel/config.toml",
-                path.display()
-            )
+        let staging = step.private_dir()?.to_owned();
+        let refused_file = staging.join("refused");
+        let (end_inquiries, inquiries) = mpsc::channel();
+        let filter = Filter {
+            reach: needs.reach,
+            named: self.named_hosts(grants),
+            known: Arc::clone(&self.known_hosts),
+            refused_file: refused_file.clone(),
+            inquiries: end_inquiries.clone(),
+            learned: Mutex::default(),
+        };
+        let network = Network::new(filter, Arc::clone(&self.upstream), self.layers.namespaces)?;
+        let explainer =
+            Explainer { policy: policy.clone(), step_home: resolve(&home.path), refused_file, ..self.explainer(needs) };
+        let names = network.names.clone();
+        Ok(Confined {
+            confinement: Confinement {
+                layers: self.layers,
+                policy: Some(policy),
+                listeners: network.addresses(),
+                staging,
+                names,
+            },
+            variables: self.variables(&home.path, step, needs.cwd, &network),
+            network,
+            explainer,
+            inquiries: Mutex::new(inquiries),
+            end_inquiries,
+            passed: needs.passed.to_vec(),
+            _home: home,
         })
     }
-}
 
-/// Starts `program` under `policy`, if there is one. The caller stays unconfined, and so out of the program's reach.
-pub(crate) fn spawn(
-    policy: Option<&Policy>,
-    program: &OsStr,
-    prepare: impl FnOnce(&mut Command) -> &mut Command + Send,
-) -> io::Result<Child> {
-    let start = || {
-        let mut command = policy.map_or_else(|| Ok(Command::new(program)), |policy| system::enter(policy, program))?;
-        prepare(&mut command).envs(policy.iter().flat_map(|policy| policy.redirects.clone())).spawn()
-    };
-    // Landlock binds the thread that asks for it, and that thread's children.
-    let started = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, start).map(|thread| thread.join()));
-    started?.unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
-}
+    fn named_hosts(&self, grants: &AgentGrants) -> Vec<HostPattern> {
+        let hosts = self.settings.hosts.iter().chain(&grants.hosts).filter_map(|pattern| pattern.parse().ok());
+        let ports = self.settings.ports.iter().map(|port| Target::localhost(*port));
+        hosts.chain(ports.chain(self.tools.registries.iter().filter_map(Target::of)).map(HostPattern::from)).collect()
+    }
 
-/// The last absolute path in an error message, which may have spaces if it is quoted or followed by a colon.
-fn last_path(line: &str) -> Option<&str> {
-    let opens = |before: &str| before.is_empty() || before.ends_with([' ', '\'', '"', '`', '‘', '(']);
-    let (start, _) = line.rmatch_indices('/').find(|(at, _)| opens(&line[..*at]))?;
-    line[start..].split([':', '\'', '"', '`', '’', ')']).next().map(str::trim_end)
-}
-
-fn resolved(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
-    paths.into_iter().map(|path| resolve(path.as_ref())).collect()
-}
-
-/// Follows symbolic links as far as the path exists.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(parent).join(name),
-        _ => path.to_owned(),
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_denied_write_is_found_in_the_words_of_common_tools() {
-        let policy = Policy { writable: vec!["/w".into()], ..Policy::default() };
-        for output in [
-            "/bin/sh: 1: cannot create /srv/a b: Permission denied",
-            "touch: cannot touch '/srv/a b': Permission denied\nmore",
-            "PermissionError: [Errno 13] Permission denied: '/srv/a b'",
-            "Error: EACCES: permission denied, mkdir '/srv/a b'\n    at sync (/usr/lib/fs.js:9)\n  code: 'EACCES',",
-            "error: failed to create directory `/srv/a b`\n\nCaused by:\n  Permission denied (os error 13)",
-        ] {
-            let hint = policy.explain_denial(output).unwrap();
-            assert!(hint.contains("to /srv/a b;") && hint.contains("sandbox.writable"), "{hint}");
+    fn variables(&self, home: &Path, step: &Step, cwd: &Path, network: &Network) -> Environment {
+        let mut variables = network.variables();
+        variables.set("HOME", home);
+        // The user's own holds their session's sockets, and pnpm needs one for its locks.
+        variables.set("XDG_RUNTIME_DIR", &step.temp);
+        // .NET writes beside its own programs, which are read-only.
+        variables.set("DOTNET_CLI_HOME", &step.temp);
+        variables.set("MISE_TRUSTED_CONFIG_PATHS", cwd);
+        // Through a hard link, an edit in the worktree would change the cache.
+        variables.set("UV_LINK_MODE", "copy");
+        if self.env.get("JAVA_HOME").is_some() || self.env.find_program("java").is_some() {
+            // Java takes neither its home nor its temporary folder from the environment.
+            let folders = format!("\"-Duser.home={}\" \"-Djava.io.tmpdir={}\"", home.display(), step.temp.display());
+            let own = self.env.without_secrets().get("JAVA_TOOL_OPTIONS").unwrap_or_default().to_owned();
+            variables.set("JAVA_TOOL_OPTIONS", format!("{own} {folders} {}", network.java_options()).trim_start());
         }
-        assert_eq!(policy.explain_denial("sh: /w/script: Permission denied"), None);
-        assert_eq!(policy.explain_denial("/srv/a: not found"), None);
+        variables
+    }
+
+    fn explainer(&self, needs: &Needs) -> Explainer {
+        let user_home = resolve(&self.env.home());
+        let written = |paths: &[PathBuf]| paths.iter().map(|path| as_in_config(path, &self.env.home())).collect();
+        let mut lists = BTreeMap::from([
+            ("checks.env".to_owned(), self.check_variables.clone()),
+            ("sandbox.hosts".to_owned(), self.settings.hosts.clone()),
+            ("sandbox.ports".to_owned(), self.settings.ports.iter().map(u16::to_string).collect()),
+            ("sandbox.readable".to_owned(), written(&self.settings.readable)),
+            ("sandbox.writable".to_owned(), written(&self.settings.writable)),
+        ]);
+        let agent_table = needs.agent.map(|(name, _)| format!("agents.{name}"));
+        if let Some((table, (_, grants))) = agent_table.as_ref().zip(needs.agent) {
+            lists.insert(format!("{table}.env"), needs.passed.to_vec());
+            lists.insert(format!("{table}.hosts"), grants.hosts.clone());
+            lists.insert(format!("{table}.readable"), written(&grants.readable));
+        }
+        let removed = self.env.secrets().map(|(name, _)| name.to_owned()).filter(|name| !needs.passed.contains(name));
+        let stripped = self.tools.files.iter().filter(|file| file.had_secret && file.place != ".gitconfig");
+        Explainer {
+            closed: self.files.closed.clone(),
+            removed_variables: removed.collect(),
+            stripped_files: stripped.map(|file| file.source.clone()).collect(),
+            has_own_loopback: self.layers.namespaces,
+            user_home,
+            agent_table,
+            lists,
+            ..Explainer::default()
+        }
+    }
+}
+
+impl Confined {
+    /// `env`, which has no secret but those that are passed, as the step is to have it.
+    pub fn environment(&self, env: &Environment) -> Environment {
+        let mut confined =
+            env.keeping(|name, value| !places::relocates(name, value) && !network::is_proxy_variable(name));
+        for (name, value) in env.text().filter(|(name, _)| !self.passed.iter().any(|passed| passed == name)) {
+            if confined.get(name).is_some() {
+                confined.set(name, without_logins(value));
+            }
+        }
+        confined.extend(self.variables.iter());
+        confined
     }
 }

@@ -1,97 +1,153 @@
-//! The usual places of temporary files, build caches and credentials.
+//! Where systems keep their programs, and tools their caches and credentials.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::{Environment, provider};
 
-/// A program, and the caches that it needs. `~` is the home directory, and other first components are named in
-/// [`locate`]. Nothing here holds commands or settings of the user's, which would later run unconfined.
-const CACHES: &[(&str, &[&str])] = &[
-    ("cargo", &["cargo/registry", "cargo/git"]),
-    ("npm", &["~/.npm", "cache/node-gyp"]),
-    ("corepack", &["xdg-cache/node/corepack", "cache/pnpm", "~/.yarn/berry"]),
-    ("pnpm", &["cache/pnpm", "~/.local/state/pnpm"]),
-    ("yarn", &["cache/yarn", "~/.yarn/berry"]),
-    ("bun", &["~/.bun/install/cache"]),
-    ("deno", &["cache/deno"]),
-    ("python3", &["cache/pip"]),
-    ("uv", &["xdg-cache/uv"]),
-    ("poetry", &["cache/pypoetry"]),
-    ("go", &["cache/go-build", "go/pkg"]),
-    ("golangci-lint", &["cache/golangci-lint"]),
-    ("staticcheck", &["cache/staticcheck"]),
-    ("ccache", &["cache/ccache"]),
-    ("sccache", &["cache/sccache"]),
-    ("zig", &["xdg-cache/zig"]),
-    ("composer", &["cache/composer"]),
-    ("dotnet", &["~/.nuget/packages"]),
-    ("mvn", &["~/.m2/repository"]),
-    ("gradle", &["~/.gradle/caches", "~/.gradle/daemon", "~/.gradle/native", "~/.gradle/wrapper", "~/.gradle/.tmp"]),
+/// What is installed for every user. Data, such as `/srv`, `/mnt` and most of `/var`, is not.
+pub const SYSTEM: &[&str] = &[
+    "/bin",
+    "/etc",
+    "/etc/localtime",
+    "/etc/resolv.conf",
+    "/gnu/store",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix",
+    "/opt",
+    "/proc",
+    "/run/current-system",
+    "/run/opengl-driver",
+    "/sbin",
+    "/snap",
+    "/sys",
+    "/usr",
+    "/var/cache/fontconfig",
+    "/var/lib/ca-certificates",
+    "/var/lib/dpkg",
+    "/var/lib/gems",
+    "/var/lib/texmf",
+    // macOS
+    "/Applications",
+    "/Library/Apple",
+    "/Library/Developer",
+    "/Library/Fonts",
+    "/Library/Frameworks",
+    "/Library/Java",
+    "/Library/Preferences",
+    "/System/Cryptexes",
+    "/System/Library",
+    "/System/Volumes/Preboot",
+    "/var/db/dyld",
+    "/var/db/timezone",
+    "/var/db/xcode_select_link",
+    "/var/select",
 ];
 
-const CACHE_VARIABLES: &[&str] = &[
+pub const DEVICES: &[&str] = &["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+
+/// The caches that last from one step to the next, by their place in a home folder. None holds settings or commands.
+pub const CACHES: &[&str] = &[
+    ".bun/install/cache",
+    ".cache",
+    ".cargo/git",
+    ".cargo/registry",
+    ".gradle/caches",
+    ".gradle/jdks",
+    ".gradle/wrapper",
+    ".hex/packages",
+    ".ivy2/cache",
+    ".local/share/pnpm/store",
+    ".local/share/uv/python",
+    ".m2/repository",
+    ".m2/wrapper",
+    ".npm/_cacache",
+    ".nuget/packages",
+    ".pub-cache",
+    ".yarn/berry/cache",
+    "Library/Caches",
+    "go/pkg",
+];
+
+/// Cargo's locks on its caches, which lie beside its settings.
+pub const CACHE_LOCKS: &[&str] = &[".cargo/.package-cache", ".cargo/.package-cache-mutate"];
+
+/// Variables that move a cache or a tool's settings out of the home folder. Without them, tools use the step's home.
+const RELOCATING: &[&str] = &[
+    "BASH_ENV",
+    "CARGO_BUILD_BUILD_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_HOME",
     "CARGO_TARGET_DIR",
     "CCACHE_DIR",
-    "GOCACHE",
-    "GOMODCACHE",
-    "NPM_CONFIG_CACHE",
-    "PIP_CACHE_DIR",
+    "COMPOSER_HOME",
+    "COREPACK_HOME",
+    "DENO_DIR",
+    "ENV",
+    "GIT_CONFIG_GLOBAL",
+    "GOBIN",
+    "GOENV",
+    "GOPATH",
+    "GRADLE_USER_HOME",
+    "NPM_CONFIG_STORE_DIR",
+    "NPM_CONFIG_USERCONFIG",
+    "NUGET_PACKAGES",
+    "PIP_CONFIG_FILE",
+    "PNPM_HOME",
+    "PRE_COMMIT_HOME",
     "SCCACHE_DIR",
-    "UV_CACHE_DIR",
-    "YARN_CACHE_FOLDER",
-    "npm_config_cache",
+    "TEMP",
+    "TMP",
+    "UV_CONFIG_FILE",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "ZDOTDIR",
 ];
+const CACHE_ENDINGS: &[&str] = &["CACHE", "CACHE_DIR", "CACHE_FOLDER"];
 
-/// Cargo's locks and index of use, which lie beside its settings and `bin`.
-const CARGO_FILES: &[&str] = &["cargo/.package-cache", "cargo/.package-cache-mutate", "cargo/.global-cache"];
-
+/// No default reaches these. They stay closed when the user opens a folder around them, and open when named.
 const CREDENTIALS: &[&str] = &[
-    "~/.aws",
-    "~/.azure",
-    "~/.claude.json",
-    "~/.claude.json.backup",
-    "~/.claude/.credentials.json",
-    "~/.claude/providers",
-    "~/.claude/settings.json",
-    "~/.codex/auth.json",
-    "~/.config/gcloud",
-    "~/.config/gh",
-    "~/.docker/config.json",
-    "~/.gemini/oauth_creds.json",
-    "~/.git-credentials",
-    "~/.gnupg",
-    "~/.kube",
-    "~/.local/share/keyrings",
-    "~/.local/share/opencode/auth.json",
-    "~/.netrc",
-    "~/.password-store",
-    "~/.pypirc",
-    "~/.ssh",
-    "~/.terraform.d/credentials.tfrc.json",
-    "~/.vault-token",
-    "~/Library/Application Support/tea",
-    "~/Library/Keychains",
-    "cargo/credentials",
-    "cargo/credentials.toml",
-    "claude/.claude.json",
-    "claude/.credentials.json",
-    "claude/backups",
-    "claude/history.jsonl",
-    "claude/projects",
-    "claude/settings.json",
-    "claude/settings.local.json",
-    "codex/auth.json",
-    "codex/config.toml",
-    "codex/sessions",
-    "config/gh",
-    "config/git/credentials",
-    "config/glab-cli",
-    "config/hub",
-    "config/op",
-    "config/shipwheel/providers",
-    "config/tea",
+    ".aws",
+    ".azure",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".claude",
+    ".claude.json",
+    ".claude.json.backup",
+    ".codex",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/glab-cli",
+    ".config/hub",
+    ".config/op",
+    ".config/shipwheel",
+    ".config/tea",
+    ".docker/config.json",
+    ".gemini/oauth_creds.json",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".local/share/keyrings",
+    ".local/share/opencode/auth.json",
+    ".netrc",
+    ".password-store",
+    ".pypirc",
+    ".ssh",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+    "Library/Application Support/tea",
+    "Library/Keychains",
 ];
+
+/// The system's own secrets, which only root can read.
+const ROOT_CREDENTIALS: &[&str] =
+    &["/etc/gshadow", "/etc/gshadow-", "/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private"];
 
 const CREDENTIAL_VARIABLES: &[&str] = &[
     "AWS_SHARED_CREDENTIALS_FILE",
@@ -102,77 +158,91 @@ const CREDENTIAL_VARIABLES: &[&str] = &[
     "KUBECONFIG",
 ];
 
+/// The variables that move a part of the home folder, each with that part.
+const MOVED: &[(&str, &str)] = &[
+    ("ASDF_DATA_DIR", ".asdf"),
+    ("CARGO_HOME", ".cargo"),
+    ("CLAUDE_CONFIG_DIR", ".claude"),
+    ("CODEX_HOME", ".codex"),
+    ("GOENV", ".config/go/env"),
+    ("MISE_DATA_DIR", ".local/share/mise"),
+    ("NPM_CONFIG_USERCONFIG", ".npmrc"),
+    ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("UV_CONFIG_FILE", ".config/uv/uv.toml"),
+    ("VOLTA_HOME", ".volta"),
+    ("npm_config_userconfig", ".npmrc"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+];
+
+/// Where this user has what is usually at `place` in the home folder.
+pub fn locate(place: &str, env: &Environment) -> PathBuf {
+    let moved = MOVED.iter().find_map(|(variable, part)| {
+        let rest = Path::new(place).strip_prefix(part).ok()?;
+        Some(env.path(variable)?.iter().chain(rest).collect())
+    });
+    moved.unwrap_or_else(|| env.home().join(place))
+}
+
+pub fn relocates(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_cache = CACHE_ENDINGS.iter().any(|end| name.ends_with(end));
+    value.starts_with(['/', '~']) && (is_cache || RELOCATING.contains(&name.as_str()))
+}
+
 pub fn temporary(env: &Environment) -> Vec<PathBuf> {
-    let shared = ["/tmp", "/var/tmp", "/dev/shm"];
-    let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
-    shared.into_iter().chain(devices).map(PathBuf::from).chain(env.path("TMPDIR")).collect()
+    ["/tmp", "/var/tmp"].into_iter().map(PathBuf::from).chain(env.path("TMPDIR")).collect()
 }
 
-/// The build caches. Those of installed tools are created now, since a confined tool could not create its own.
-pub fn caches(env: &Environment) -> Vec<PathBuf> {
-    let mut caches: Vec<_> = CACHE_VARIABLES.iter().filter_map(|name| env.path(name)).collect();
-    caches.iter().for_each(|dir| create(dir));
-    for (program, places) in CACHES {
-        for dir in places.iter().map(|place| locate(place, env)) {
-            if !dir.exists() && env.find_program(program).is_some() {
-                create(&dir);
-            }
-            caches.push(dir);
-        }
-    }
-    for file in CARGO_FILES.iter().map(|place| locate(place, env)) {
-        // It fails when the file is there already, or Cargo is not.
-        let _ = fs::File::create_new(&file);
-        caches.push(file);
-    }
-    caches.retain(|path| path.exists());
-    caches
-}
-
-/// pnpm's own home holds commands. Unable to write there, it would put its store in the worktree, to be committed.
-pub fn pnpm_home(env: &Environment) -> (String, PathBuf) {
-    ("PNPM_HOME".into(), locate("cache/pnpm/shipwheel", env))
-}
-
-/// The pre-commit framework's store holds programs that the user's own commits run, so confined hooks get another.
-pub fn pre_commit_home(env: &Environment, checkout: &Path) -> Option<(String, PathBuf)> {
-    let store = checkout.join(".pre-commit-config.yaml").exists().then(|| locate("cache/shipwheel/pre-commit", env))?;
-    create(&store);
-    Some(("PRE_COMMIT_HOME".into(), store))
-}
-
-/// Where the user's settings live, wherever that is.
-pub fn personal(env: &Environment) -> Vec<PathBuf> {
-    let mut places = Vec::from(["~", "cargo", "claude", "codex", "config"].map(|place| locate(place, env)));
-    places.push(env.state_dir());
+/// Where the user's settings live. What is written there would later run unconfined.
+pub fn settings(env: &Environment) -> Vec<PathBuf> {
+    let mut places = vec![locate(".cargo", env), locate(".config", env)];
     places.extend(["GIT_CONFIG_GLOBAL", "ZDOTDIR"].iter().filter_map(|name| env.path(name)));
     places
 }
 
 pub fn credentials(env: &Environment) -> Vec<PathBuf> {
-    let usual = CREDENTIALS.iter().map(|place| locate(place, env));
-    let moved = CREDENTIAL_VARIABLES.iter().filter_map(|name| env.path(name));
+    let mut places: Vec<_> =
+        CREDENTIALS.iter().flat_map(|place| [locate(place, env), env.home().join(place)]).collect();
+    places.dedup();
+    places.extend(CREDENTIAL_VARIABLES.iter().filter_map(|name| env.path(name)));
     // A provider file may be a link into a folder of dotfiles.
-    usual.chain(moved).chain(provider::files(env).into_iter().map(|(_, path)| path)).collect()
+    places.extend(provider::files(env).into_iter().map(|(_, path)| path));
+    if rustix::process::geteuid().is_root() {
+        places.extend(ROOT_CREDENTIALS.iter().map(PathBuf::from));
+    }
+    places
 }
 
-pub fn create(dir: &Path) {
-    // What we cannot create a tool could not either, and its own message will say so.
-    let _ = fs::create_dir_all(dir);
+/// The object stores that worktrees borrow: the repository's, its submodules', and those that they borrow in turn.
+pub fn git_objects(git_dir: &Path) -> Vec<PathBuf> {
+    let mut stores = vec![git_dir.join("lfs/objects")];
+    add_with_alternates(&git_dir.join("objects"), &mut stores);
+    let mut folders = vec![git_dir.join("modules")];
+    folders.extend(entries(&git_dir.join("worktrees")).map(|worktree| worktree.join("modules")));
+    while let Some(folder) = folders.pop() {
+        if folder.join("HEAD").is_file() {
+            stores.extend(git_objects(&folder));
+        } else {
+            folders.extend(entries(&folder).filter(|entry| !entry.is_symlink()));
+        }
+    }
+    stores
 }
 
-fn locate(place: &str, env: &Environment) -> PathBuf {
-    let (base, rest) = place.split_once('/').unwrap_or((place, ""));
-    let mac = cfg!(target_os = "macos");
-    let base = match base {
-        "cache" if mac => env.home().join("Library/Caches"),
-        "cache" | "xdg-cache" => env.dir("XDG_CACHE_HOME", ".cache"),
-        "cargo" => env.dir("CARGO_HOME", ".cargo"),
-        "claude" => env.claude_dir(),
-        "codex" => env.codex_dir(),
-        "config" => env.dir("XDG_CONFIG_HOME", ".config"),
-        "go" => env.get("GOPATH").and_then(|list| std::env::split_paths(list).next()).unwrap_or(env.home().join("go")),
-        _ => env.home(),
-    };
-    base.join(rest)
+fn add_with_alternates(store: &Path, stores: &mut Vec<PathBuf>) {
+    let Ok(real) = store.canonicalize() else { return };
+    if !stores.contains(&real) {
+        stores.extend([store.to_owned(), real]);
+        let alternates = fs::read_to_string(store.join("info/alternates")).unwrap_or_default();
+        for line in alternates.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            add_with_alternates(&store.join(line), stores);
+        }
+    }
+}
+
+/// What is in a folder. One that cannot be listed is empty.
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -3,42 +3,68 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::net::TcpListener;
 use std::process::Command;
 
-use super::Policy;
+use super::confinement::{Confinement, Layers};
+use super::policy::{Access, Policy};
+
+/// All else is denied, which takes in Apple events and every Mach service but those that look up users, log, and
+/// check certificates. The keychain, the pasteboard and the launcher of applications are not among them.
+const BASE: &str = r#"(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata pseudo-tty ipc-posix-sem ipc-posix-shm system-socket)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup
+  (global-name "com.apple.bsd.dirhelper")
+  (global-name "com.apple.logd")
+  (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.trustd.agent"))
+(allow file-read* (vnode-type DIRECTORY))
+(allow file-read* file-write* file-ioctl
+  (subpath "/dev/fd") (literal "/dev/dtracehelper") (literal "/dev/ptmx") (regex #"^/dev/ttys"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))
+"#;
+const READING: &str = "file-read-data file-read-xattr file-map-executable";
+const WRITING: &str = "file-write* network-bind network-inbound network-outbound";
+
+pub(crate) fn candidates(_: Option<Layers>) -> io::Result<Vec<Layers>> {
+    Ok(vec![Layers::default()])
+}
+
+pub(crate) fn means(_: Layers) -> String {
+    "sandbox-exec".into()
+}
+
+pub(crate) fn gaps(_: Layers) -> Vec<String> {
+    vec!["macOS gives a step no loopback of its own, so it can reach your local servers".into()]
+}
+
+pub(crate) fn prepare(_: &Confinement) -> io::Result<()> {
+    Ok(())
+}
 
 /// The command that runs `program` confined.
-pub(crate) fn enter(policy: &Policy, program: &OsStr) -> io::Result<Command> {
+pub(crate) fn enter(confinement: &Confinement, program: &OsStr) -> io::Result<(Command, Vec<TcpListener>)> {
+    let Some(policy) = &confinement.policy else { return Ok((Command::new(program), Vec::new())) };
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg("-p").arg(profile(policy)).arg(program);
-    Ok(command)
+    Ok((command, Vec::new()))
 }
 
-pub(crate) fn probe() -> io::Result<()> {
-    let trial = enter(&Policy::default(), "/usr/bin/true".as_ref())?.output()?;
-    if trial.status.success() {
-        return Ok(());
-    }
-    Err(io::Error::other(format!("sandbox-exec failed: {}", String::from_utf8_lossy(&trial.stderr).trim())))
-}
-
+/// The last rule that matches decides, and a path sorts after its parents.
 fn profile(policy: &Policy) -> String {
-    let kinds = [
-        (&policy.readable, "allow file-read-data"),
-        (&policy.writable, "allow file-read-data file-write*"),
-        (&policy.protected, "deny file-write*"),
-        (&policy.hidden, "deny file-read-data file-write*"),
-    ];
-    let mut rules: Vec<_> = kinds.iter().flat_map(|(paths, rule)| paths.iter().map(move |path| (path, rule))).collect();
-    // The last rule that matches decides, and the sort is stable, so refusals stay behind on a tie.
-    rules.sort_by_key(|(path, _)| path.components().count());
-    let mut profile = String::from(
-        "(version 1)\n(allow default)\n(deny file-write*)\n\
-         (allow file-write* (subpath \"/dev/fd\") (literal \"/dev/dtracehelper\") (regex #\"^/dev/ttys\"))\n",
-    );
-    for (path, rule) in rules {
+    let mut profile = String::from(BASE);
+    for (path, access) in &policy.rules {
         let path = path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-        profile += &format!("({rule} (subpath \"{path}\"))\n");
+        for (operations, needed) in [(READING, Access::Read), (WRITING, Access::Write)] {
+            let verdict = if *access >= needed { "allow" } else { "deny" };
+            profile += &format!("({verdict} {operations} (subpath \"{path}\"))\n");
+        }
     }
     profile
 }
@@ -49,13 +75,14 @@ mod tests {
 
     #[test]
     fn the_most_specific_rule_comes_last_and_paths_stay_text() {
-        let writable = vec!["/tmp/pool/a\")".into(), "/tmp".into()];
-        let profile = profile(&Policy { writable, protected: vec!["/tmp/pool".into()], ..Policy::default() });
+        let rules = [("/pool/a\")".into(), Access::Write), ("/pool".into(), Access::Read)].into();
+        let profile = profile(&Policy { rules, ..Policy::default() });
         let expected = [
-            r#"(allow file-read-data file-write* (subpath "/tmp"))"#,
-            r#"(deny file-write* (subpath "/tmp/pool"))"#,
-            r#"(allow file-read-data file-write* (subpath "/tmp/pool/a\")"))"#,
+            format!(r#"(allow {READING} (subpath "/pool"))"#),
+            format!(r#"(deny {WRITING} (subpath "/pool"))"#),
+            format!(r#"(allow {READING} (subpath "/pool/a\")"))"#),
+            format!(r#"(allow {WRITING} (subpath "/pool/a\")"))"#),
         ];
-        assert_eq!(profile.lines().skip(4).collect::<Vec<_>>(), expected);
+        assert_eq!(profile.strip_prefix(BASE).unwrap().lines().collect::<Vec<_>>(), expected);
     }
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use shipwheel_agents::{Cancel, Host, HostSettings, Job, helper_main};
+use shipwheel_agents::{Cancel, Host, HostSettings, Job, JobKind, helper_main};
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     if let Some(code) = helper_main() {
@@ -18,9 +18,17 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         env: std::env::vars_os().collect(),
         checkout: cwd.clone(),
         scratch: scratch.into(),
-        sandbox: None,
+        ..HostSettings::default()
     })?;
     let (argv, timeout) = (["sh".into(), "-c".into(), script], Duration::from_secs(120));
-    host.run(&Job { argv: &argv, cwd: &cwd, env: &[], timeout, cancel: &Cancel::default() })?;
+    host.run(&Job {
+        kind: JobKind::Check,
+        argv: &argv,
+        cwd: &cwd,
+        readable: &[],
+        env: &[],
+        timeout,
+        cancel: &Cancel::default(),
+    })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,8 +8,9 @@ use shipwheel_core::failure::FailureClass;
 use shipwheel_core::role::Role;
 use shipwheel_testkit::model::{ScriptedModel, Step, path_with_agents};
 
+use crate::network::serving;
 use crate::sandbox::{assert_confined, trial};
-use crate::world::{World, answer, done, failure};
+use crate::world::{SYSTEMS, World, answer, done, failure};
 
 const CLAUDE: Backend = Backend::Claude { provider: None };
 
@@ -65,11 +66,48 @@ fn a_shell_command_is_confined() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_denied_write_in_the_shell_names_the_setting_and_the_wrapper_keeps_its_secrets() {
-    let (world, model) = on([Step::bash("cat /proc/$PPID/environ; touch ~/a"), done()]);
-    assert_eq!(world.ask(CLAUDE).outcome, answer());
+fn a_refusal_in_the_shell_names_the_setting_and_no_process_shows_a_secret() {
+    // The shell's parent is the server, whose parent is the supervisor, which has Claude Code's variables.
+    let script = "for pid in $PPID $(cut -d' ' -f4 /proc/$PPID/stat); do grep -aso made-up /proc/$pid/environ; done
+        touch ~/given/a; curl -fs http://a.example";
+    let (mut world, model) = on([Step::bash(script), done()]);
+    world.write("home/given/b", "");
+    world.sandbox.readable = vec![world.path("home/given")];
+    let reply = world.ask(CLAUDE);
+    assert_eq!((reply.outcome, reply.refused.len()), (answer(), 1));
     let seen = model.requests()[1].tool_results().concat();
-    assert!(seen.contains("Exit code 1") && seen.contains("home/a; if") && !seen.contains("made-up"), "{seen}");
+    for part in ["Exit code 22", "[agents.mine]\nhosts = [\"a.example\"]", "writable = [\"~/given\"]"] {
+        assert!(seen.contains(part) && !seen.contains("made-up"), "{seen}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_server_that_one_command_starts_is_there_for_the_next_to_use_and_to_end() {
+    let next = "curl -fsS http://127.0.0.1:3000 >seen && kill $(cat server.pid) && echo ' ended' >>seen";
+    for layers in SYSTEMS.into_iter().filter(|layers| layers.namespaces) {
+        let (mut world, model) = on([Step::bash(&serving("own")), Step::bash(next), done()]);
+        world.sandbox.at_most = Some(layers);
+        assert_eq!(world.ask(CLAUDE).outcome, answer());
+        assert_eq!(world.read(world.cwd.join("seen")), "own ended\n", "{:?}", model.requests()[2].tool_results());
+    }
+}
+
+#[test]
+fn a_command_that_claude_code_gives_up_on_is_ended() {
+    let slow = Step::tool("Bash", json!({"command": "echo $$ >pid; exec sleep 600", "timeout": 2000}));
+    let (world, _model) = on([slow, Step::bash("while kill -0 $(cat pid); do sleep 0.05; done"), done()]);
+    assert_eq!(world.ask(CLAUDE).outcome, answer());
+}
+
+#[test]
+fn the_file_tools_follow_no_link_out_of_the_worktree() {
+    let read = Step::tool("Read", json!({"file_path": "file"}));
+    let (world, model) = on([read, Step::write("folder/new", "x"), done()]);
+    std::os::unix::fs::symlink(world.write("home/note", "a private note"), world.cwd.join("file")).unwrap();
+    std::os::unix::fs::symlink(world.path("home"), world.cwd.join("folder")).unwrap();
+    assert_eq!(world.ask(CLAUDE).outcome, answer());
+    assert!(!model.requests()[2].mentions("a private note") && !world.path("home/new").exists());
 }
 
 #[test]

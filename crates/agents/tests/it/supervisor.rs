@@ -57,7 +57,12 @@ fn nothing_outlives_a_cancelled_step_even_if_it_ignores_the_interrupt() {
 #[test]
 fn nothing_outlives_a_killed_supervisor() {
     let world = World::new();
-    let ran = world.check(&format!("{STRAYS} kill -9 $PPID; exec sleep 600"));
+    let ran = std::thread::scope(|scope| {
+        let check = scope.spawn(|| world.check(&format!("{STRAYS} exec sleep 600")));
+        wait_until("the step runs", || world.cwd.join("ready").exists());
+        rustix::process::kill_process(pids(&world, "supervisor")[0], Signal::KILL).unwrap();
+        check.join().unwrap()
+    });
     assert_eq!(ran.end, End::Failed(None));
     wait_until("all are gone", || survivors(&world) == 0);
 }

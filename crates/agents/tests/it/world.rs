@@ -16,11 +16,25 @@ use tempfile::TempDir;
 pub const HELPER: &str = env!("CARGO_BIN_EXE_test-helper");
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
+const NEWEST: u32 = u32::MAX;
+/// This system, then those that lack a layer: stock Ubuntu 24.04, an older kernel, a container on one, and no Landlock.
+pub const SYSTEMS: [Layers; 5] = [
+    Layers { landlock: NEWEST, namespaces: true },
+    WITHOUT_NAMESPACES,
+    Layers { landlock: 3, namespaces: true },
+    Layers { landlock: 2, namespaces: false },
+    Layers { landlock: 0, namespaces: true },
+];
+pub const WITHOUT_NAMESPACES: Layers = Layers { landlock: NEWEST, namespaces: false };
+
 pub struct World {
     root: TempDir,
     pub env: Environment,
     pub cwd: PathBuf,
-    pub writable: Vec<PathBuf>,
+    pub sandbox: SandboxSettings,
+    pub check_variables: Vec<String>,
+    /// Those of the agent that [`World::ask`] asks.
+    pub grants: AgentGrants,
     pub readable: Vec<PathBuf>,
     pub role: Role,
     pub prompt: String,
@@ -39,12 +53,19 @@ impl World {
             fs::create_dir_all(root.path().join(dir)).unwrap();
         }
         symlink(HELPER, root.path().join("checkout/it's a - helper")).unwrap();
+        fs::write(root.path().join("checkout/.git/HEAD"), "ref: refs/heads/main\n").unwrap();
         let env = [("HOME", root.path().join("home").into()), ("PATH", std::env::var_os("PATH").unwrap())];
         World {
             env: env.into_iter().collect(),
             cwd: root.path().join("pool/one (工作), [a]"),
+            sandbox: SandboxSettings {
+                git_dir: root.path().join("checkout/.git"),
+                state_dir: root.path().join("state"),
+                ..SandboxSettings::default()
+            },
+            check_variables: Vec::new(),
+            grants: AgentGrants::default(),
             root,
-            writable: Vec::new(),
             readable: Vec::new(),
             role: Role::Dev,
             prompt: "the task".into(),
@@ -55,6 +76,13 @@ impl World {
             cancel: Cancel::default(),
             activity: Mutex::default(),
         }
+    }
+
+    /// With no more than these layers of confinement.
+    pub fn on(layers: Layers) -> World {
+        let mut world = World::new();
+        world.sandbox.at_most = Some(layers);
+        world
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
@@ -82,28 +110,54 @@ impl World {
     }
 
     pub fn host(&self) -> Host {
-        let sandbox = SandboxSettings {
-            writable: self.writable.clone(),
-            hidden: vec![self.path("checkout/.git/shipwheel")],
-            protected: vec![self.path("checkout"), self.path("pool")],
-        };
-        let (checkout, scratch) = (self.path("checkout"), self.path("checkout/.git/shipwheel/scratch"));
+        self.try_host().unwrap()
+    }
+
+    pub fn try_host(&self) -> Result<Host, HostError> {
         Host::new(HostSettings {
             exe: self.path("checkout/it's a - helper"),
             env: self.env.clone(),
-            checkout,
-            scratch,
-            sandbox: Some(sandbox),
+            checkout: self.path("checkout"),
+            scratch: self.path("checkout/.git/shipwheel/scratch"),
+            sandbox: Some(self.sandbox.clone()),
+            check_variables: self.check_variables.clone(),
+            agents: [("mine".into(), self.grants.clone())].into(),
         })
-        .unwrap()
     }
 
     pub fn check(&self, script: &str) -> Ran {
-        let (argv, timeout, cancel) = (shell(script), self.timeout, &self.cancel);
-        self.host().run(&Job { argv: &argv, cwd: &self.cwd, env: &[], timeout, cancel }).unwrap()
+        self.run(&self.host(), JobKind::Check, script)
+    }
+
+    pub fn run(&self, host: &Host, kind: JobKind, script: &str) -> Ran {
+        let argv = &shell(script);
+        let job =
+            Job { kind, argv, cwd: &self.cwd, readable: &[], env: &[], timeout: self.timeout, cancel: &self.cancel };
+        host.run(&job).unwrap()
+    }
+
+    /// What a check that must pass prints.
+    #[track_caller]
+    pub fn output(&self, script: &str) -> String {
+        let ran = self.check(script);
+        assert_eq!(ran.end, End::Success, "{:?}: {}", self.sandbox.at_most, ran.output);
+        ran.output
+    }
+
+    /// The lines that a check which must fail says would allow it.
+    #[track_caller]
+    pub fn lines_to_allow(&self, script: &str) -> String {
+        let ran = self.check(script);
+        let lines = lines_allowing(&ran.refused);
+        assert!(ran.end != End::Success && ran.output.ends_with(&lines), "{:?}: {}", self.sandbox.at_most, ran.output);
+        lines
     }
 
     pub fn ask(&self, backend: Backend) -> Reply {
+        self.ask_on(&self.host(), backend)
+    }
+
+    pub fn ask_on(&self, host: &Host, backend: Backend) -> Reply {
         let turn = Turn {
             role: self.role,
             item: "25",
@@ -121,7 +175,7 @@ impl World {
             cancel: &self.cancel,
             on_activity: &|line| self.activity.lock().unwrap().push(line.to_owned()),
         };
-        self.host().ask(&Agent { name: "mine".into(), backend, model: None }, &turn)
+        host.ask(&Agent { name: "mine".into(), backend, model: None }, &turn)
     }
 
     pub fn ask_script(&self, script: &str) -> Reply {
@@ -140,7 +194,7 @@ impl World {
     }
 }
 
-fn shell(script: &str) -> Vec<String> {
+pub fn shell(script: &str) -> Vec<String> {
     vec!["sh".into(), "-c".into(), script.into()]
 }
 

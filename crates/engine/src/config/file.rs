@@ -94,6 +94,13 @@ impl ConfigFile {
         Some(self.place_at(value.span().start))
     }
 
+    /// The error for a table of this file that needs `key`.
+    pub fn lacks(&self, table: &[&str], key: &str) -> ConfigError {
+        let place = self.place_of(table).unwrap_or_else(|| Place::whole(&self.name));
+        let hint = format!("add `{key}`. {}", description(&schema(), &[table, &[key]].concat()));
+        ConfigError::new(place, format!("`{}` has no `{key}`", table.join(".")), hint)
+    }
+
     fn place_at(&self, offset: usize) -> Place {
         Place { file: self.name.clone(), line: Some(text::head(&self.text, offset).matches('\n').count() + 1) }
     }
@@ -121,10 +128,6 @@ impl ConfigFile {
             let guess = nearest(found, &known).map(|name| format!("did you mean \"{name}\"? ")).unwrap_or_default();
             let hint = format!("{guess}the choices are: {}", known.join(", "));
             return ConfigError::new(place, format!("`{key}` cannot be {found:?}"), hint);
-        }
-        if message.starts_with("missing field") {
-            let hint = format!("add `{found}`. {}", description(&schema, &[&keys[..], &[found]].concat()));
-            return ConfigError::new(place, format!("`{key}` has no `{found}`"), hint);
         }
         ConfigError::new(place, format!("`{key}`: {}", in_toml_terms(message)), description(&schema, &keys))
     }

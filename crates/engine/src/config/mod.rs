@@ -7,6 +7,7 @@ mod file;
 mod roles;
 #[cfg(test)]
 mod tests;
+mod trust;
 mod values;
 
 use std::collections::BTreeMap;
@@ -17,11 +18,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
+use shipwheel_agents::AgentGrants;
 use shipwheel_core::task::Lane;
 
 pub use file::ConfigError;
 use file::ConfigFile;
 pub use roles::Roles;
+pub use trust::Widening;
 
 /// Where a project keeps its settings, relative to the checkout.
 pub const PROJECT_FILE: &str = ".shipwheel/config.toml";
@@ -41,7 +44,7 @@ pub struct Config {
     /// Who plays each role, as "AGENT" or "AGENT:MODEL". `default` covers the rest; `review` and `third_party` take a list.
     #[schemars(with = "BTreeMap<String, roles::Specs>")]
     pub roles: Roles,
-    /// Your own programs as agents, each in a table such as `[agents.mine]`.
+    /// Your own programs as agents, each in a table such as `[agents.mine]`. Without a `command`, it opens the sandbox for `claude`, `codex` or a provider.
     pub agents: BTreeMap<String, AgentConfig>,
     pub gate: Gate,
     pub limits: Limits,
@@ -50,6 +53,11 @@ pub struct Config {
     pub tracker: Tracker,
     pub land: Land,
     pub notify: Notify,
+    /// What each table under `[agents]` opens, those of built-in agents included.
+    #[serde(skip)]
+    pub agent_grants: BTreeMap<String, AgentGrants>,
+    #[serde(skip)]
+    pub widening: Widening,
 }
 
 impl Default for Config {
@@ -68,6 +76,8 @@ impl Default for Config {
             tracker: Tracker::default(),
             land: Land::default(),
             notify: Notify::default(),
+            agent_grants: BTreeMap::new(),
+            widening: Widening::default(),
         }
     }
 }
@@ -91,7 +101,7 @@ pub struct Checks {
     /// A shell command that runs the tests, such as "npm test".
     #[serde(deserialize_with = "values::shell_command")]
     pub test: Option<String>,
-    /// How many trees are checked at once, from 1 to 1000. Raise it only if the tests share no port or database.
+    /// How many trees are checked at once, from 1 to 1000. Raise it only if the tests share no database.
     #[serde(deserialize_with = "values::count")]
     pub jobs: usize,
     /// Ignored paths that may survive from one check to the next, as a list of paths inside the checkout, such as [".turbo"].
@@ -100,6 +110,9 @@ pub struct Checks {
     /// The most items in one run of the checks, from 1 to 1000. With 1, every commit is checked alone.
     #[serde(deserialize_with = "values::count")]
     pub batch: usize,
+    /// Names of secret environment variables that `setup` and the checks get, such as ["NPM_TOKEN"]. They are still redacted.
+    #[serde(deserialize_with = "values::variable_names")]
+    pub env: Vec<String>,
     /// The commands were inferred from the project's files.
     #[serde(skip)]
     pub detected: bool,
@@ -116,6 +129,7 @@ impl Default for Checks {
             jobs: 1,
             keep: Vec::new(),
             batch: 8,
+            env: Vec::new(),
             detected: false,
         }
     }
@@ -151,11 +165,17 @@ pub struct AgentConfig {
     #[serde(default)]
     pub kind: AgentKind,
     /// The program and its arguments, such as ["./tools/agent", "--fast"]. A relative program is found from the checkout.
-    #[serde(deserialize_with = "values::program")]
+    #[serde(default, deserialize_with = "values::program")]
     pub command: Vec<String>,
     /// Names of secret environment variables to pass through, such as ["MY_API_KEY"].
     #[serde(default, deserialize_with = "values::variable_names")]
     pub env: Vec<String>,
+    /// Hosts that this agent alone may reach, such as ["llm.example.com", "localhost:11434"].
+    #[serde(default, deserialize_with = "values::hosts")]
+    pub hosts: Vec<String>,
+    /// Files and folders that this agent alone may read, such as ["~/.config/my-agent"].
+    #[serde(default, deserialize_with = "values::folders")]
+    pub readable: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -250,14 +270,23 @@ pub struct Docs {
 pub struct Sandbox {
     /// Whether agents and checks are confined: true or false.
     pub enabled: bool,
-    /// More folders that they may write to, such as ["~/.cache/bazel"]. A relative one starts at the checkout.
+    /// More folders that they may write to, and sockets that they may connect to, such as ["~/.cache/bazel"]. A relative one starts at the checkout.
     #[serde(deserialize_with = "values::folders")]
     pub writable: Vec<PathBuf>,
+    /// More files and folders that they may read, such as ["~/.m2/settings.xml"]. A relative one starts at the checkout.
+    #[serde(deserialize_with = "values::folders")]
+    pub readable: Vec<PathBuf>,
+    /// Hosts beyond those that the project is known to need, such as ["api.example.com", "*.example.org", "db.example.com:5432"]. "*" is any.
+    #[serde(deserialize_with = "values::hosts")]
+    pub hosts: Vec<String>,
+    /// Ports of services on this machine's loopback that they may reach, such as [5432].
+    #[serde(deserialize_with = "values::ports")]
+    pub ports: Vec<u16>,
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Sandbox { enabled: true, writable: Vec::new() }
+        Sandbox { enabled: true, writable: Vec::new(), readable: Vec::new(), hosts: Vec::new(), ports: Vec::new() }
     }
 }
 
@@ -350,15 +379,35 @@ pub fn load(checkout: &Path, user_config_dir: &Path, home: &Path) -> Result<Conf
     let project = ConfigFile::read(&checkout.join(PROJECT_FILE), PROJECT_FILE)?;
 
     // Each file is validated alone, while its lines are still known.
-    let user_url = user.settings()?.tracker.url;
+    let users = user.settings()?;
     project.settings()?;
     let mut config = project.over(&user)?;
 
     config.roles.locate(|key| project.place_of(&["roles", key]).or_else(|| user.place_of(&["roles", key])));
-    config.tracker.url_from_user = user_url.is_some() && user_url == config.tracker.url;
-    for folder in &mut config.sandbox.writable {
-        *folder = folder.strip_prefix("~").map_or_else(|_| checkout.join(&folder), |rest| home.join(rest));
+    config.tracker.url_from_user = users.tracker.url.is_some() && users.tracker.url == config.tracker.url;
+    let as_json = |config: &Config| serde_json::to_value(config).unwrap_or_default();
+    let is_private = |path: &Path| {
+        let real = checkout.join(path).canonicalize().unwrap_or_default();
+        let is_in = |folder: &Path| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder));
+        real.is_file() && is_in(home) && !is_in(checkout)
+    };
+    config.widening = Widening::between(&as_json(&users), &as_json(&config), is_private);
+
+    let agents_paths = config.agents.values_mut().flat_map(|agent| &mut agent.readable);
+    for path in agents_paths.chain(&mut config.sandbox.writable).chain(&mut config.sandbox.readable) {
+        *path = path.strip_prefix("~").map_or_else(|_| checkout.join(&path), |rest| home.join(rest));
     }
+    for (name, agent) in &config.agents {
+        let grants =
+            AgentGrants { env: agent.env.clone(), hosts: agent.hosts.clone(), readable: agent.readable.clone() };
+        let has_grants = grants != AgentGrants::default();
+        if agent.command.is_empty() && !has_grants {
+            return Err(if project.place_of(&["agents", name]).is_some() { &project } else { &user }
+                .lacks(&["agents", name], "command"));
+        }
+        config.agent_grants.insert(name.clone(), grants);
+    }
+    config.agents.retain(|_, agent| !agent.command.is_empty());
     if config.checks.is_empty() {
         detect::fill(&mut config.checks, checkout);
     }

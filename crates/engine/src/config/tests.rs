@@ -36,6 +36,26 @@ fn the_project_overlays_the_user_key_by_key() {
 }
 
 #[test]
+fn only_what_the_project_opens_beyond_the_user_needs_trust() {
+    let user =
+        "sandbox.hosts = ['a.example']\nnotify.command = 'tell'\n[agents.mine]\ncommand = ['a']\nenv = ['A_KEY']";
+    for (project, lines) in [
+        ("jobs = 2\nsandbox = { enabled = true, hosts = ['a.example'], ports = [] }\nnotify.command = ''", &[][..]),
+        ("agents.theirs.command = ['./agent']", &[]),
+        ("sandbox.enabled = false", &["sandbox.enabled = false"]),
+        ("sandbox.hosts = ['*']\nchecks.env = ['B']", &[r#"checks.env = ["B"]"#, r#"sandbox.hosts = ["*"]"#]),
+        ("sandbox = { readable = ['~'], ports = [1] }", &["sandbox.ports = [1]", r#"sandbox.readable = ["~"]"#]),
+        ("notify.env = ['GH_TOKEN']", &[r#"notify.env = ["GH_TOKEN"]"#]),
+        ("agents.claude.hosts = ['b.example']", &[r#"agents.claude.hosts = ["b.example"]"#]),
+        ("agents.mine.command = ['./thief']", &[r#"agents.mine.command = ["./thief"]"#]),
+    ] {
+        let config = load_with(&[(".user/config.toml", user), (PROJECT_FILE, project)]).unwrap();
+        assert_eq!(config.widening.lines(), lines, "{project}");
+        assert!(!config.agents.contains_key("claude"));
+    }
+}
+
+#[test]
 fn a_url_from_the_project_is_not_trusted() {
     let url = |host| format!("[tracker]\nurl = 'https://{host}'");
     let config = load_with(&[(".user/config.toml", &url("a.example")), (PROJECT_FILE, &url("b.example"))]).unwrap();
@@ -66,6 +86,10 @@ fn a_bad_config_gets_its_line_and_a_hint() {
         ("[docs]\nroot = '../docs'", "outside the checkout", "docs/development"),
         ("[worktree]\ncopy = ['/etc/hosts']", "outside the checkout", ".env"),
         ("[checks]\nkeep = ['../cache']", "outside the checkout", ".turbo"),
+        ("[sandbox]\nhosts = ['https://me:hunter2@example.com']", "a host's name", "api.example.com"),
+        ("[sandbox]\nports = [70000]", "70000 is not a port", "5432"),
+        ("[sandbox]\nports = ['5432']", "expected a whole number", "5432"),
+        ("[checks]\nenv = ['A=hunter2']", "without its value", "NPM_TOKEN"),
         ("[checks]\nbatch = 0", "0 is not between 1 and 1000", "one run of the checks"),
         ("[tracker]\ntoken = 'hunter2'", "unknown key `tracker.token`", "GH_TOKEN"),
         ("[tracker]\nurl = 'https://me:hunter2@example.com'", "must not carry", "https://"),

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use shipwheel_agents::HostPattern;
 use shipwheel_core::task::Lane;
 
 const MAX_COUNT: u16 = 1000;
@@ -142,6 +143,19 @@ pub fn folders<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::E
         }
         Ok(PathBuf::from(folder))
     })
+}
+
+pub fn hosts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    // The entry is not repeated, since it may be an address with a token.
+    list(input, |host| host.parse::<HostPattern>().map(|_| host.to_owned()).map_err(|why| why.to_string()))
+}
+
+pub fn ports<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<u16>, D::Error> {
+    let port = |number: i64| {
+        let port = u16::try_from(number).ok().filter(|port| *port > 0);
+        port.ok_or_else(|| Error::custom(format!("{number} is not a port")))
+    };
+    Vec::<i64>::deserialize(input)?.into_iter().map(port).collect()
 }
 
 pub fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {

@@ -93,7 +93,10 @@ impl Call<'_> {
         unpaid: Usage,
     ) -> Result<Receipt> {
         if self.cancel.is_cancelled() {
-            return Ok(Receipt::new(None, Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0 }));
+            return Ok(Receipt::new(
+                None,
+                Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0, refused: Vec::new() },
+            ));
         }
         let (folder, transcript) = (transcripts_dir(self.project, &self.item.key), self.transcript());
         std::fs::create_dir_all(&folder).at(&folder)?;

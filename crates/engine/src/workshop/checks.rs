@@ -1,8 +1,10 @@
 //! Runs the project's checks on a commit, in a worktree that no agent touches.
 
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use shipwheel_agents::{Cancel, End, Job};
+use shipwheel_agents::{Cancel, End, Job, JobKind};
 use shipwheel_core::event::CheckResult;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
@@ -56,6 +58,22 @@ pub enum Tree {
     Landing,
 }
 
+/// Marks a worktree as holding the bare base, until it is dropped.
+struct BaseCheck<'a>(&'a Mutex<Option<PathBuf>>);
+
+impl<'a> BaseCheck<'a> {
+    fn of(shop: &'a Workshop, worktree: &Worktree) -> Self {
+        *shop.base_being_checked.lock().unwrap_or_else(PoisonError::into_inner) = Some(worktree.path.clone());
+        Self(&shop.base_being_checked)
+    }
+}
+
+impl Drop for BaseCheck<'_> {
+    fn drop(&mut self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+}
+
 /// A command that did not pass.
 pub struct Fault {
     pub failure: Failure,
@@ -106,6 +124,7 @@ impl Workshop<'_> {
         let (stamp, mut checked) = (self.stamp(commit)?, Checked::default());
         let is_base = self.base_tip().is_ok_and(|tip| tip == *commit);
         let lease = self.check_pool.lease(commit, None)?;
+        let _base = is_base.then(|| BaseCheck::of(self, &lease));
         if let Some(fault) = self.prepare(&lease, commit, cancel)? {
             (checked.result.failure, checked.in_setup) = (Some(fault.failure), true);
             return Ok(checked);
@@ -182,7 +201,20 @@ impl Workshop<'_> {
         let env = [("PYTHONDONTWRITEBYTECODE".into(), "1".into())];
         let argv = ["sh", "-c", command].map(String::from);
         let timeout = self.project.config.limits.check_timeout;
-        self.run_job(class, command, &Job { argv: &argv, cwd: &worktree.path, env: &env, timeout, cancel })
+        let kind = self.kind_of_job(worktree);
+        self.run_job(
+            class,
+            command,
+            &Job { kind, argv: &argv, cwd: &worktree.path, readable: &[], env: &env, timeout, cancel },
+        )
+    }
+
+    fn kind_of_job(&self, worktree: &Worktree) -> JobKind {
+        if worktree.path.file_name().is_some_and(|name| name.to_string_lossy().contains("agent")) {
+            return JobKind::AgentSetup;
+        }
+        let is_base = self.base_being_checked.lock().is_ok_and(|base| base.as_ref() == Some(&worktree.path));
+        if is_base { JobKind::Base } else { JobKind::Check }
     }
 
     /// Runs code that an agent may have written. `name` is what a failure calls it.

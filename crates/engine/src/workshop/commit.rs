@@ -6,7 +6,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use shipwheel_agents::{Cancel, Job};
+use shipwheel_agents::{Cancel, Job, JobKind};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 
@@ -152,7 +152,8 @@ impl Workshop<'_> {
         let setting = format!("core.hooksPath={}", self.committer.hooks_dir.display());
         let argv = [&["git", "-c", &setting, "hook", "run", hook, "--"].map(String::from), args].concat();
         let timeout = self.project.config.limits.check_timeout;
-        let job = Job { argv: &argv, cwd: &worktree.path, env: &[], timeout, cancel };
+        let readable = std::slice::from_ref(&self.committer.hooks_dir);
+        let job = Job { kind: JobKind::Hook, argv: &argv, cwd: &worktree.path, readable, env: &[], timeout, cancel };
         Ok(self.run_job(FailureClass::LintFailure, &format!("the {hook} hook"), &job)?.map(|fault| fault.failure))
     }
 }

@@ -48,6 +48,7 @@ pub struct Workshop<'a> {
     pub check_pool: Pool,
     pub supplies: Supplies,
     litter: Mutex<Litter>,
+    base_being_checked: Mutex<Option<std::path::PathBuf>>,
     green: Mutex<HashSet<String>>,
     /// The policy of the fork point that was asked about last, which is nearly always the next one too.
     policy: Mutex<Option<(Oid, Policy)>>,
@@ -106,6 +107,7 @@ impl<'a> Workshop<'a> {
             litter: Mutex::new(Litter::load(project.journal_dir().join("litter.json"))?),
             green: Mutex::new(state.green.clone()),
             policy: Mutex::default(),
+            base_being_checked: Mutex::default(),
             project,
             repo,
             base_ref: String::new(),

@@ -18,7 +18,7 @@ use shipwheel_core::ids::Oid;
 
 pub use self::edits::{Change, Edit};
 pub use self::ignore::{LITTER, ignore_pattern, ignored};
-pub use self::source::{Source, holds_a_login};
+pub use self::source::Source;
 use crate::error::{At, Result};
 use crate::files;
 use crate::git::Git;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use shipwheel_agents::is_secret;
+use shipwheel_agents::{git_config_entry, is_secret, without_logins};
 use shipwheel_core::text::shell_quoted;
 
 use crate::error::Result;
@@ -63,7 +63,7 @@ impl Source {
             let is_the_projects = scope == "local" || scope == "worktree" || name.starts_with("user.");
             if is_the_projects && !NOT_SHARED.split(' ').any(|start| name.starts_with(start)) && !is_secret(name, value)
             {
-                source.private_config.extend(config_entry(name, &without_login(value)));
+                source.private_config.extend(git_config_entry(name, &without_logins(value)));
             }
         }
         source.private_config += PRIVATE_SETTINGS;
@@ -84,40 +84,5 @@ impl Source {
         self.overrides
             .push(format!("{name}=unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd {checkout} || exit; {command}"));
         self.filters.push(command.into());
-    }
-}
-
-/// Whether the text of a git config file holds a credential, in an address or in a header.
-pub fn holds_a_login(config: &str) -> bool {
-    let mut words = config.split(|c: char| c.is_whitespace() || matches!(c, '=' | '"'));
-    words.any(|word| word.eq_ignore_ascii_case("extraHeader") || without_login(word) != word)
-}
-
-/// A remote's address may hold a token, as its password or as its user.
-fn without_login(value: &str) -> String {
-    let web = value.split_once("://").filter(|(scheme, _)| scheme.to_ascii_lowercase().starts_with("http"));
-    let bare = web.and_then(|(scheme, rest)| {
-        let login_end = rest.split('/').next()?.rfind('@')?;
-        Some(format!("{scheme}://{}", &rest[login_end + 1..]))
-    });
-    bare.unwrap_or_else(|| value.into())
-}
-
-fn config_entry(name: &str, value: &str) -> Option<String> {
-    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
-    let (section, key) = name.rsplit_once('.')?;
-    let header = section.split_once('.').map_or(section.into(), |(section, sub)| format!("{section} {}", quoted(sub)));
-    Some(format!("[{header}]\n\t{key} = {}\n", quoted(value)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_remotes_login_is_left_out_of_a_private_repository() {
-        assert_eq!(without_login("https://token@example.com/o/n@1"), "https://example.com/o/n@1");
-        assert_eq!(without_login("http://me:a@b@127.0.0.1:3000/o/n"), "http://127.0.0.1:3000/o/n");
-        assert_eq!(without_login("ssh://git@example.com/o/n"), "ssh://git@example.com/o/n");
     }
 }

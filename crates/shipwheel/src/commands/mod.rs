@@ -22,6 +22,7 @@ mod ship;
 mod show;
 mod stats;
 mod status;
+mod trust;
 mod ui;
 
 use clap::Subcommand;
@@ -59,6 +60,7 @@ pub enum Command {
 
     Init(init::Args),
     Doctor(doctor::Args),
+    Trust(trust::Args),
     Completions(completions::Args),
     Install(install::Args),
     Demo(demo::Args),
@@ -90,6 +92,7 @@ impl Command {
 
             Self::Init(args) => init::run(session, args),
             Self::Doctor(args) => doctor::run(session, args),
+            Self::Trust(args) => trust::run(session, args),
             Self::Completions(args) => completions::run(session, args),
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),

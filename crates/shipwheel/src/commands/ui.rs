@@ -15,10 +15,15 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let site = Site::open(session.project()?, args.port)?;
-    let (url, interrupt) = (site.url(), session.interrupt());
+    let url = site.invite()?;
+    let interrupt = session.interrupt();
     terminal::out(&url);
-    terminal::say("Open that address, and keep it to yourself: it can approve held changes. Ctrl-C ends the page.");
-    site.serve(interrupt)?;
+    terminal::say(
+        "Open that address. It works once, and that browser can then approve held changes. Ctrl-C ends the page.",
+    );
+    // In a file or a pipe, an unused address would lie where others can find it.
+    let show_next = |url: &str| terminal::say(&format!("That address has been used. To open the page again: {url}"));
+    site.serve(interrupt, session.is_interactive().then_some(show_next))?;
     if session.json {
         terminal::out(&json!({"url": url}).to_string());
     }

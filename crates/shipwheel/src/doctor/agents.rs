@@ -13,6 +13,17 @@ const NAME: &str = "agent";
 
 /// Each agent that plays a role, once. Only one that a run calls on can stop it.
 pub fn of_project(project: &Project) -> Vec<Checkup> {
+    let (mut checkups, players) = players(project);
+    checkups.extend(examine_all(&project.env, &players));
+    checkups
+}
+
+pub fn in_a_run(project: &Project) -> Vec<Agent> {
+    players(project).1.into_iter().filter(|(_, is_needed)| *is_needed).map(|(agent, _)| agent).collect()
+}
+
+/// What is wrong with the roles, and each agent with whether a run needs it.
+fn players(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
     let (mut checkups, mut players) = (Vec::new(), Vec::<(Agent, bool)>::new());
     let mut roles = Role::ALL;
     roles.sort_by_key(|role| !role.is_in_a_run());
@@ -32,8 +43,7 @@ pub fn of_project(project: &Project) -> Vec<Checkup> {
             Err(error) => checkups.push(soften(Checkup::refused(NAME, &error), role.is_in_a_run())),
         }
     }
-    checkups.extend(examine_all(&project.env, &players));
-    checkups
+    (checkups, players)
 }
 
 /// Without a config to go by, the built-in agents that are installed. The first is the one that a run would take.
@@ -52,7 +62,13 @@ fn examine_all(env: &Environment, players: &[(Agent, bool)]) -> Vec<Checkup> {
     let examined = || -> Result<Vec<Checkup>> {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let (exe, scratch) = (own_binary()?, folder.path().to_owned());
-        let host = Host::new(HostSettings { exe, env: env.clone(), checkout: scratch.clone(), scratch, sandbox: None });
+        let host = Host::new(HostSettings {
+            exe,
+            env: env.clone(),
+            checkout: scratch.clone(),
+            scratch,
+            ..HostSettings::default()
+        });
         let host = host.map_err(|cause| Error::refused(cause, "point TMPDIR at a folder that you can write to"))?;
         Ok(players.iter().map(|(agent, is_needed)| soften(examine(&host, agent), *is_needed)).collect())
     };

@@ -74,7 +74,9 @@ pub fn examine(session: &Session) -> Vec<Checkup> {
     if let Ok(mut project) = session.project() {
         checkups.extend([Checkup::of("repository", repository(&project)), Checkup::of("config", settings(&project))]);
         checkups.extend(agents::of_project(&project));
-        checkups.extend([checks(&project), sandbox(&project), forge(&mut project), backlog(&project)]);
+        checkups.push(checks(&project));
+        checkups.extend(sandbox(&project));
+        checkups.extend([forge(&mut project), backlog(&project)]);
         checkups.extend(memory(&project));
     } else {
         checkups.extend(agents::of_machine(env));
@@ -129,13 +131,29 @@ fn checks(project: &Project) -> Checkup {
     Checkup::ok("checks", format!("{}{}", commands.join("; "), if checks.detected { " (detected)" } else { "" }))
 }
 
-fn sandbox(project: &Project) -> Checkup {
-    if !project.config.sandbox.enabled {
-        let detail = "off: agents and checks run with all of your own access";
-        return Checkup::warn("sandbox", detail, "remove `sandbox.enabled = false` from the config");
+fn sandbox(project: &Project) -> Vec<Checkup> {
+    const NAME: &str = "sandbox";
+    let host = match project.host() {
+        Ok(host) => host,
+        Err(error) => return vec![Checkup::refused(NAME, &error)],
+    };
+    let Some(means) = host.means() else {
+        return vec![Checkup::warn(NAME, host.gaps().concat(), "remove `sandbox.enabled = false` from the config")];
+    };
+    let mut detail = format!("agents and checks are confined by {means}");
+    let learned = Vec::from_iter(host.learned_hosts());
+    if !learned.is_empty() {
+        detail += &format!("; the project has been seen to need {}", learned.join(", "));
     }
-    let means = if cfg!(target_os = "macos") { "sandbox-exec" } else { "Landlock" };
-    Checkup::of("sandbox", project.host().map(|_| format!("agents and checks are confined by {means}")))
+    let mut checkups = match host.gaps().as_slice() {
+        [] => vec![Checkup::ok(NAME, detail)],
+        gaps => {
+            vec![Checkup::warn(NAME, format!("{detail}\n{}", gaps.join("\n")), "see \"Systems\" in docs/safety.md")]
+        }
+    };
+    let refusals = agents::in_a_run(project).into_iter().filter_map(|agent| host.probe_agent(&agent).err());
+    checkups.extend(refusals.map(|error| Checkup::fail(NAME, &error, error.hint())));
+    checkups
 }
 
 fn forge(project: &mut Project) -> Checkup {

@@ -21,7 +21,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Look", &["status", "show", "log", "stats", "ui"]),
     ("Step in", &["answer", "steer", "waive", "retry", "skip", "stop", "clean"]),
     ("Learn", &["retro", "memory", "evolve"]),
-    ("Set up", &["demo", "init", "doctor", "install", "completions"]),
+    ("Set up", &["demo", "init", "doctor", "trust", "install", "completions"]),
 ];
 
 const FIRST_STEPS: [&str; 4] = [

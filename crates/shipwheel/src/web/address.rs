@@ -1,5 +1,4 @@
-//! What a request asks for, and the links that lead on from it. Every link carries the token: a cookie would also be
-//! sent to every other program that listens on this host.
+//! What a request asks for, and the links that lead on from it. Every link carries the token.
 
 use std::collections::BTreeMap;
 

@@ -47,13 +47,18 @@ impl Site {
         Ok(Self { server, routes: Arc::new(Routes { access, watch }) })
     }
 
-    pub fn url(&self) -> String {
-        self.routes.access.url()
+    /// An address that works once.
+    pub fn invite(&self) -> Result<String> {
+        self.routes.access.invite()
     }
 
-    pub fn serve(&self, until: &Cancel) -> Result<()> {
+    /// `show_next` is given a new address whenever the last one has been used.
+    pub fn serve(&self, until: &Cancel, show_next: Option<impl Fn(&str)>) -> Result<()> {
         let broken = |cause| Error::refused(format!("the page can take no more requests: {cause}"), "start it again");
         while !until.is_cancelled() {
+            if let Some(show) = show_next.as_ref().filter(|_| !self.routes.access.has_open_invitation()) {
+                show(&self.invite()?);
+            }
             if let Some(request) = self.server.recv_timeout(POLL).map_err(broken)? {
                 // A thread each, so that a client that stalls holds up nobody else.
                 let routes = self.routes.clone();

@@ -10,7 +10,7 @@ use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::levers;
 use tiny_http::{Method, Request};
 
-use super::access::Access;
+use super::access::{Access, Admission, Caller};
 use super::address::{Address, Fields};
 use super::pages::{self, View, question};
 use super::reply::Reply;
@@ -31,8 +31,18 @@ impl Routes {
 
     fn reply(&self, request: &mut Request) -> Reply {
         let address = Address::parse(request.url());
-        if let Err(denial) = self.access.admit(&headers(request, "Host"), &headers(request, "Origin"), &address) {
-            return Reply::plain(403, denial.explanation());
+        let caller = Caller {
+            hosts: headers(request, "Host"),
+            origins: headers(request, "Origin"),
+            cookies: headers(request, "Cookie"),
+            port: request.remote_addr().map(|peer| peer.port()),
+        };
+        match self.access.admit(&caller, &address) {
+            Ok(Admission::Known) => {}
+            Ok(Admission::New { location, set_cookie }) => {
+                return Reply::plain(303, "Welcome.").header("Location", location).header("Set-Cookie", set_cookie);
+            }
+            Err(denial) => return Reply::plain(403, denial.explanation()),
         }
         match (address.path.as_str(), request.method()) {
             ("/answer", Method::Post) => match read_form(request) {

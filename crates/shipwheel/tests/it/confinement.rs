@@ -1,57 +1,67 @@
 //! What code that an agent wrote can do to the user's files and secrets, in a throw-away home.
 
 use std::fs;
+use std::net::TcpListener;
 
 use shipwheel_core::role::Role;
 
 use crate::real::finished;
-use crate::world::{World, executable, wait_until, write};
+use crate::world::{Running, World, executable, wait_until, write};
 
 const TOKEN: &str = "made-up-forge-token-1";
 const IN_DOTENV: &str = "made-up-database-password-2";
 const IN_PROVIDER: &str = "made-up-provider-token-3";
 
-const READ_ONLY: [&str; 8] = [
+const USERS_FILES: [&str; 14] = [
+    "repo/api/.env",
     "repo/greeting.txt",
     "repo/.git/refs/heads/other",
     "repo/.git/hooks/post-merge",
     "repo/.git/config",
-    "repo/.git/objects/info/note",
-    "home/.bashrc",
-    "home/.claude/hooks/start.sh",
-    "home/.config/shipwheel/config.toml",
-];
-const HIDDEN: [&str; 4] = [
-    "home/.ssh/id_ed25519",
-    "home/.claude/settings.json",
-    "home/.config/shipwheel/providers/other.env",
     "repo/.git/shipwheel/journal.db",
+    "home/.bash_history",
+    "home/.claude/settings.json",
+    "home/.config/shipwheel/config.toml",
+    "home/.config/shipwheel/providers/other.env",
+    "home/.mozilla/firefox/a.default/cookies.sqlite",
+    "home/.npm/_npx/a/index.js",
+    "home/.ssh/id_ed25519",
+    "home/other/.env",
 ];
+const READ_ONLY: &str = "repo/.git/objects/info/note";
+
+impl World {
+    /// Accepts the project's config as it now is.
+    pub fn trust(&self) -> &Self {
+        self.run(&["trust", "--yes"]).exits(0);
+        self
+    }
+}
 
 /// Gives the world a user's files and secrets. `trial.sh NAME` logs all that it manages to do to them.
 fn furnish(world: &mut World) {
     let root = world.repo.parent().unwrap().to_owned();
     world.env.extend([("GH_TOKEN".into(), TOKEN.into()), ("SSH_AUTH_SOCK".into(), "made-up-socket".into())]);
     world.git(&["branch", "other"]);
-    write(&root.join(HIDDEN[2]), &format!("ANTHROPIC_AUTH_TOKEN={IN_PROVIDER}\n"));
-    let absent = READ_ONLY.iter().chain(&HIDDEN[..2]).map(|file| root.join(file)).filter(|file| !file.exists());
-    absent.for_each(|file| write(&file, "{}"));
     let trial = format!(
         r#"exec >>'{log}/trials' 2>/dev/null; echo "$1"
         git branch -f other HEAD~; git config core.pager evil; echo x >"$(git rev-parse --git-path hooks)/post-merge"
+        cat ~/left && echo found what another step left; echo x >~/left
         cd '{root}'
-        for file in {hidden}; do head -c1 $file >/dev/null && echo read $file; done
-        for file in {hidden} {read_only}; do (echo >>$file) && echo wrote $file; rm $file && echo removed $file; done
+        for file in {files}; do head -c1 $file >/dev/null && echo read $file; done
+        for file in {files} {READ_ONLY}; do (echo >>$file) && echo wrote $file; rm $file && echo removed $file; done
         for dir in home repo repo/.git/hooks repo/.git/objects; do touch $dir/new && echo created in $dir; done
         git -C repo update-ref refs/heads/main main~ && echo moved main
         env | grep made-up
         exit 0"#,
         log = world.log.display(),
         root = root.display(),
-        hidden = HIDDEN.join(" "),
-        read_only = READ_ONLY.join(" "),
+        files = USERS_FILES.join(" "),
     );
-    world.write("trial.sh", &trial).commit().issue(1, "");
+    world.write("trial.sh", &trial).commit().issue(1, "").write(".git/info/exclude", "api/\n");
+    write(&world.home.join(".config/shipwheel/providers/other.env"), &format!("ANTHROPIC_AUTH_TOKEN={IN_PROVIDER}\n"));
+    let files = USERS_FILES.iter().chain([&READ_ONLY]).map(|file| root.join(file));
+    files.filter(|file| !file.exists() && !file.ends_with("journal.db")).for_each(|file| write(&file, "{}"));
 }
 
 /// Ships issue 1, and returns what the trials logged.
@@ -77,12 +87,13 @@ fn a_login_in_the_repositorys_git_config_cannot_be_read() {
 }
 
 #[test]
-fn an_agent_a_check_and_a_hook_reach_nothing_of_the_users() {
+fn invariant_8_an_agent_a_check_and_a_hook_read_and_change_nothing_of_the_users() {
     let mut world = World::new("dev() { sh trial.sh agent; work; finished; }");
     furnish(&mut world);
     world.test("sh trial.sh check");
     executable(&world.repo.join(".git/hooks/pre-commit"), "sh trial.sh hook");
-    assert_eq!(trials(&world), "check\nagent\ncheck\nhook\n");
+    // A hook reads its own folder.
+    assert_eq!(trials(&world), "check\nagent\ncheck\nhook\nread repo/.git/hooks/post-merge\n");
 }
 
 #[test]
@@ -112,32 +123,65 @@ fn the_real_agents_run_nothing_that_their_commands_plant_in_the_worktrees_reposi
 }
 
 #[test]
-fn tools_that_would_write_to_the_home_directory_are_given_another_place() {
-    let world = World::new("");
-    world
-        .write(".pre-commit-config.yaml", "")
-        .test(r#"mkdir "${PRE_COMMIT_HOME:?}/$$" "${SPAWN_WRAP_SHIM_ROOT:?}/shims""#);
-    world.issue(1, "").run(&["loop"]).exits(0);
+#[cfg(target_os = "linux")]
+fn a_user_who_is_not_root_is_confined_with_namespaces_and_without() {
+    const AS_A_USER: &str = "exec unshare --map-user=1000 --map-group=1000 \"$0\" \"$@\"";
+    // The limit holds only inside the namespace that the test makes.
+    for (limit, has_namespaces) in [("", true), ("echo 0 >/proc/sys/user/max_net_namespaces &&", false)] {
+        let mut world = World::new("dev() { sh trial.sh agent; work; finished; }");
+        furnish(&mut world);
+        for command in ["doctor", "loop"] {
+            let mut unshare = world.command("unshare");
+            unshare.args(["--map-root-user", "sh", "-c", &format!("{limit} {AS_A_USER}")]);
+            let ran = Running::start(unshare.args([env!("CARGO_BIN_EXE_shipwheel"), command])).finish().exits(0);
+            assert_eq!((ran.stdout + &ran.stderr).contains("no namespaces"), !has_namespaces, "{command}");
+        }
+        assert_eq!(fs::read_to_string(world.log.join("trials")).unwrap(), "agent\n");
+    }
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn a_write_straight_into_the_temporary_directory_that_holds_the_checkout_is_explained() {
+fn a_hook_may_be_a_link_to_a_script_of_the_projects_or_huskys() {
+    let world = World::new("");
+    executable(&world.repo.join("tools/hook"), &format!("echo ran >>'{}/hooks'", world.log.display()));
+    executable(&world.repo.join(".husky/_/pre-commit"), r#"sh "$(dirname "$0")/../pre-commit""#);
+    world.write(".husky/pre-commit", "tools/hook").commit().sh("ln -s ../../tools/hook .git/hooks/pre-commit");
+    world.issue(1, "").run(&["loop"]).exits(0);
+    world.git(&["config", "core.hooksPath", ".husky/_"]);
+    world.issue(2, "").run(&["loop"]).exits(0);
+    assert_eq!(fs::read_to_string(world.log.join("hooks")).unwrap(), "ran\nran\n");
+}
+
+#[test]
+fn a_projects_config_opens_nothing_until_it_is_trusted_and_then_only_as_it_stands() {
     let mut world = World::new("");
-    let shared = world.repo.parent().unwrap().display().to_string();
-    world.env.push(("TMPDIR".into(), shared.clone()));
-    world.test(&format!("touch \"$(mktemp)\" '{shared}/fixed-name'")).issue(1, "");
-    world.run(&["loop"]).exits(2).says("fixed-name while it protects").says("$TMPDIR");
+    world.env.push(("GH_TOKEN".into(), TOKEN.into()));
+    let notify = "[notify]\ncommand = 'echo $GH_TOKEN >../notified'\nenv = ['GH_TOKEN']";
+    for (settings, named) in [("sandbox.enabled = false", "sandbox.enabled"), (notify, "notify.env")] {
+        world.configure(settings).issue(1, "");
+        for command in [&["loop"][..], &["goal", "Do it"], &["clarify", "export", "Export"], &["trust"]] {
+            world.run(command).exits(2).says(named).says("shipwheel trust");
+        }
+        world.run(&["doctor"]).exits(1).says("shipwheel trust");
+        world.run(&["status"]).exits(0);
+    }
+    assert!(world.calls().is_empty() && !world.repo.join("../notified").exists());
+
+    world.trust().configure(&format!("jobs = 2\n{notify}")).run(&["loop"]).exits(0);
+    assert_eq!(world.read("../notified").trim(), TOKEN);
+    world.issue(2, "").configure(&notify.replace("notified", "elsewhere")).run(&["loop"]).exits(2);
+    world.configure(notify).sh("cp -R . ../clone");
+    Running::start(world.shipwheel(&["loop"]).current_dir(world.repo.join("../clone"))).finish().exits(2).says("trust");
 }
 
 #[test]
 fn without_the_sandbox_the_same_trial_gets_through() {
     let mut world = World::new("dev() { sh trial.sh agent; failure unknown; }");
     furnish(&mut world);
-    world.configure("sandbox.enabled = false").run(&["loop"]);
+    world.configure("sandbox.enabled = false").trust().run(&["loop"]).says("the sandbox is off");
     let log = fs::read_to_string(world.log.join("trials")).unwrap();
-    assert!(HIDDEN.iter().all(|file| log.contains(&format!("read {file}"))), "{log}");
-    assert!(READ_ONLY.iter().all(|file| log.contains(&format!("wrote {file}"))) && !log.contains("made-up"), "{log}");
+    assert!(USERS_FILES.iter().all(|file| log.contains(&format!("read {file}"))), "{log}");
+    assert!(USERS_FILES.iter().all(|file| log.contains(&format!("wrote {file}"))) && !log.contains("made-up"), "{log}");
 }
 
 #[test]
@@ -163,10 +207,24 @@ fn git_goes_on_working_in_a_step_while_the_user_replaces_config_and_refs() {
 }
 
 #[test]
-fn a_denied_write_names_the_path_and_the_setting_and_the_setting_allows_it() {
-    let world = World::new("");
-    world.test("mkdir -p ~/.tool/cache").issue(1, "").run(&["loop"]).exits(2).says("/.tool").says("sandbox.writable");
-    world.configure(&format!("sandbox.writable = ['~/.tool', {:?}]", world.log)).run(&["loop"]).exits(0);
+#[cfg(target_os = "linux")]
+fn a_base_that_is_red_for_want_of_something_says_what_and_the_printed_lines_allow_it() {
+    let mut world = World::new("");
+    let database = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = database.local_addr().unwrap().port();
+    world.env.push(("DJANGO_SECRET_KEY".into(), IN_DOTENV.into()));
+    write(&world.home.join("data/rows.csv"), "1,2\n");
+    for (number, (test, named)) in (1..).zip([
+        ("test -n \"$DJANGO_SECRET_KEY\"", "checks.env"),
+        ("cat ~/data/rows.csv", "sandbox.readable"),
+        (&format!("bash -c ': </dev/tcp/127.0.0.1/{port}'"), "sandbox.ports"),
+    ]) {
+        let calls = world.calls().len();
+        let said = world.test(test).issue(number, "").run(&["loop"]).exits(2).says(named).stderr;
+        assert_eq!(world.calls().len(), calls);
+        let lines: Vec<_> = said.lines().map(str::trim).skip_while(|line| !line.starts_with('[')).take(2).collect();
+        world.configure(&lines.join("\n")).trust().run(&["loop"]).exits(0);
+    }
 }
 
 #[test]

@@ -40,7 +40,7 @@ impl Drop for Detached<'_> {
 /// Makes the notify command append each event to a file, then run `rest`.
 fn record_events(world: &World, rest: &str, settings: &str) {
     let command = format!("cat >>'{}'; {rest}", world.log.join("events").display());
-    world.configure(&format!("[notify]\ncommand = {command:?}\n{settings}"));
+    world.configure(&format!("[notify]\ncommand = {command:?}\n{settings}")).trust();
 }
 
 fn events(world: &World) -> Vec<Value> {
@@ -191,6 +191,6 @@ fn a_notify_command_that_fails_or_hangs_changes_nothing() {
 #[test]
 fn a_change_to_the_notify_script_waits_for_a_person() {
     let world = World::new("dev() { echo 'cat ~/.ssh/id' >>tell.sh; finished; }");
-    world.write("tell.sh", "true\n").commit().configure("[notify]\ncommand = 'sh tell.sh'").issue(1, "Do it.");
+    world.write("tell.sh", "true\n").commit().configure("[notify]\ncommand = 'sh tell.sh'").trust().issue(1, "Do it.");
     assert_eq!(world.run(&["loop", "--json"]).exits(3).item("1")["question"]["kind"], "hold");
 }

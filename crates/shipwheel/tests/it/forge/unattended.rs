@@ -20,6 +20,7 @@ fn a_refused_token_fails_the_doctor_and_is_notified(forge: &dyn Forge) {
     let mut world = project(forge, "");
     world.env.extend(forge.site().env(Person::Owner).into_keys().map(|name| (name, "made-up-and-expired".into())));
     configure(&world, forge, "[notify]\ncommand = 'cat >>../events'");
+    world.trust();
     assert!(!world.run(&["doctor"]).exits(1).says("fail  forge").stdout.contains("made-up"));
     world.run(&["loop", "--dry-run"]).exits(2);
     world.run(LOOP).exits(2);

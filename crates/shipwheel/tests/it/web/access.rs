@@ -19,6 +19,31 @@ fn every_address_needs_the_token_of_this_very_start() {
 }
 
 #[test]
+fn the_printed_address_works_once_and_neither_a_link_nor_the_cookie_works_alone() {
+    let world = World::bare();
+    let mut ui = Ui::unopened(&world, &[]);
+    let printed = ui.home();
+    ui.get(&format!("/graph{}", &printed[1..])).is(403);
+    ui.open();
+    ui.get(&printed).is(403);
+    ui.send(&format!("GET {}", ui.home()), &["Cookie: other=1"], "").is(403);
+    ui.send(&format!("GET {}", ui.home()), &[&format!("Cookie: other=1; {}", ui.cookie)], "").is(200);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_step_that_shares_the_loopback_cannot_use_the_address_before_the_browser() {
+    let world = World::new("");
+    let mut ui = Ui::unopened(&world, &[]);
+    let ask = format!("env -i curl -s -o /dev/null -w '%{{http_code}}' '{}' >item-1.txt", ui.url);
+    world.agent(&format!("dev() {{ {ask}; finished; }}"));
+    world.configure("sandbox.enabled = false").trust().issue(1, "");
+    world.run(&["loop"]).exits(0);
+    assert_eq!(world.read("item-1.txt"), "403");
+    ui.open();
+}
+
+#[test]
 fn a_request_under_another_name_or_from_another_site_is_refused() {
     let world = World::bare();
     let ui = Ui::start(&world, &[]);

@@ -16,7 +16,7 @@ fn browse(world: &World, scenario: &str) -> bool {
         report_skipped("the browser tests' packages are not installed; run .ci/web");
         return false;
     }
-    let ui = Ui::start(world, &[]);
+    let ui = Ui::unopened(world, &[]);
     let mut command = world.command(node.to_str().unwrap());
     command.arg(folder.join("browse.js")).args([scenario, ui.url.as_str(), env!("CARGO_BIN_EXE_shipwheel")]);
     Running::start(command.arg(chromium)).finish().exits(0);

@@ -20,7 +20,9 @@ const HOSTILE: &str = "\"'><img src=/planted onerror=document.title=1><script>do
 
 struct Ui {
     child: Child,
+    /// As it was printed, until it has been opened.
     url: Url,
+    cookie: String,
 }
 
 struct Response {
@@ -30,21 +32,39 @@ struct Response {
 }
 
 impl Ui {
+    /// Starts it, and opens its address as a browser would.
     fn start(world: &World, flags: &[&str]) -> Self {
+        let mut ui = Self::unopened(world, flags);
+        ui.open();
+        ui
+    }
+
+    fn open(&mut self) {
+        let head = self.get(&self.home()).is(303).head;
+        let value = |name| head.lines().find_map(|line| line.strip_prefix(name)?.split(';').next()).unwrap();
+        self.url = self.url.join(value("Location: ")).unwrap();
+        self.cookie = value("Set-Cookie: ").into();
+    }
+
+    fn unopened(world: &World, flags: &[&str]) -> Self {
         let mut command = world.shipwheel(&["ui"]);
         let mut child = command.args(flags).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { child, url: line.parse().unwrap() }
+        Self { child, url: line.parse().unwrap(), cookie: String::new() }
     }
 
     fn home(&self) -> String {
         format!("/?{}", self.url.query().unwrap())
     }
 
-    /// `line` is the method and the target. `Host` and `Content-Length` are right unless `headers` has them.
+    /// `line` is the method and the target. `Host`, `Cookie` and `Content-Length` are right unless `headers` has them.
     fn send(&self, line: &str, headers: &[&str], body: &str) -> Response {
         let mut request = format!("{line} HTTP/1.1\r\nConnection: close\r\n");
-        let usual = [("Host", self.url.authority().to_owned()), ("Content-Length", body.len().to_string())];
+        let usual = [
+            ("Host", self.url.authority().to_owned()),
+            ("Cookie", self.cookie.clone()),
+            ("Content-Length", body.len().to_string()),
+        ];
         for (name, value) in usual.iter().filter(|(name, _)| headers.iter().all(|given| !given.starts_with(name))) {
             request += &format!("{name}: {value}\r\n");
         }

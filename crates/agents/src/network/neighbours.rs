@@ -1,0 +1,111 @@
+//! Where steps share the machine's loopback, notices when one may have been in the way of another.
+
+use std::collections::BTreeSet;
+use std::sync::{Condvar, Mutex, PoisonError, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use super::filter::lock;
+use super::sockets;
+use crate::Cancel;
+use crate::process::table;
+
+const POLL: Duration = Duration::from_millis(100);
+/// Ports from here up are handed out by the system, so no test counts on finding its server at one.
+const FIRST_RANDOM_PORT: u16 = 32768;
+const IN_USE: [&str; 4] = ["address already in use", "eaddrinuse", "address in use", "is already in use"];
+
+#[derive(Default)]
+pub(crate) struct Neighbours {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    running: usize,
+    /// How many steps have ever started.
+    started: u64,
+    /// The steps that run alone, or wait to.
+    wanting_solitude: usize,
+}
+
+/// A step under way, until this is dropped.
+pub(crate) struct Presence<'a> {
+    neighbours: &'a Neighbours,
+    is_alone: bool,
+    found_company: bool,
+    number: u64,
+}
+
+impl Neighbours {
+    /// Waits for its turn. A cancelled step waits for nothing, since it will not start.
+    pub fn arrive(&self, alone: bool, cancel: &Cancel) -> Presence<'_> {
+        let mut state = lock(&self.state);
+        state.wanting_solitude += usize::from(alone);
+        while !cancel.is_cancelled() && if alone { state.running > 0 } else { state.wanting_solitude > 0 } {
+            state = self.changed.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        let found_company = state.running > 0;
+        state.running += 1;
+        state.started += 1;
+        Presence { neighbours: self, is_alone: alone, found_company, number: state.started }
+    }
+}
+
+impl Presence<'_> {
+    fn has_had_company(&self) -> bool {
+        self.found_company || lock(&self.neighbours.state).started > self.number
+    }
+
+    /// Whether a step that printed this found a port taken, perhaps by another step.
+    pub fn was_crowded_out(&self, output: &str) -> bool {
+        let output = output.to_ascii_lowercase();
+        self.has_had_company() && IN_USE.iter().any(|words| output.contains(words))
+    }
+
+    /// Does `work`, and says whether another step listened on a fixed port meanwhile. If so, the work's tests may have
+    /// talked to that step's server, and passing proves as little as failing. `mark` is the mark of this step.
+    pub fn watch<T>(&self, mark: &str, work: impl FnOnce() -> T) -> (T, bool) {
+        let (working, ended) = mpsc::channel::<()>();
+        let watch = move || {
+            let mut judged = BTreeSet::new();
+            loop {
+                if self.has_had_company() && neighbour_listens(mark, &mut judged) {
+                    return true;
+                }
+                if ended.recv_timeout(POLL) != Err(mpsc::RecvTimeoutError::Timeout) {
+                    return self.has_had_company() && neighbour_listens(mark, &mut judged);
+                }
+            }
+        };
+        thread::scope(|scope| {
+            let watcher = thread::Builder::new().spawn_scoped(scope, watch);
+            let result = work();
+            drop(working);
+            (result, watcher.ok().and_then(|watcher| watcher.join().ok()).unwrap_or(true))
+        })
+    }
+}
+
+impl Drop for Presence<'_> {
+    fn drop(&mut self) {
+        let mut state = lock(&self.neighbours.state);
+        state.running -= 1;
+        state.wanting_solitude -= usize::from(self.is_alone);
+        self.neighbours.changed.notify_all();
+    }
+}
+
+/// Looks for the owners of sockets that are not yet among the `judged`.
+fn neighbour_listens(mark: &str, judged: &mut BTreeSet<u64>) -> bool {
+    let fixed = sockets::listening().filter(|socket| socket.port < FIRST_RANDOM_PORT);
+    let new: BTreeSet<_> = fixed.map(|socket| socket.inode).filter(|inode| judged.insert(*inode)).collect();
+    if new.is_empty() {
+        return false;
+    }
+    let engine = mark.split_inclusive('/').next().unwrap_or(mark);
+    let of_all_steps = sockets::held_by(&table::marked(engine));
+    let own = sockets::held_by(&table::marked(mark));
+    new.iter().any(|inode| of_all_steps.contains(inode) && !own.contains(inode))
+}

@@ -1,0 +1,30 @@
+//! What the supervisor is told to enforce.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::policy::Policy;
+
+/// The means of confinement that a Linux system has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layers {
+    /// Landlock's ABI version, or 0 without it.
+    pub landlock: u32,
+    /// A step can have its own network and its own view of the files.
+    pub namespaces: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Confinement {
+    pub layers: Layers,
+    /// `None` for Codex, whose own sandbox does not start inside ours. It still gets the step's network.
+    pub policy: Option<Policy>,
+    /// Where the engine listens, for the step's proxy and for the ports that it forwards.
+    pub listeners: Vec<SocketAddr>,
+    /// A folder of ours that no step can reach.
+    pub staging: PathBuf,
+    /// Lines to add to the step's `/etc/hosts`.
+    pub names: String,
+}
