@@ -5,6 +5,7 @@ mod agent;
 mod backend;
 pub mod brief;
 mod cancel;
+mod claude_settings;
 mod dotenv;
 mod environment;
 mod examine;

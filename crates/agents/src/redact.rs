@@ -7,7 +7,7 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use serde_json::Value;
 use shipwheel_core::text;
 
-use crate::backend::claude;
+use crate::claude_settings::UserSettings;
 use crate::environment::{is_secret, logins};
 use crate::{Environment, Provider, dotenv};
 
@@ -25,7 +25,7 @@ impl Redactor {
     /// Knows the secrets in the environment, in Claude Code's settings and in the provider files.
     pub fn of(env: &Environment) -> Self {
         let (redactor, files) = (Self::default(), Provider::variables_of_all(env));
-        for variables in [env, &claude::UserSettings::read(env).env].into_iter().chain(&files) {
+        for variables in [env, &UserSettings::read(env).env].into_iter().chain(&files) {
             variables.text().for_each(|(name, value)| redactor.add_variable(name, value));
         }
         redactor

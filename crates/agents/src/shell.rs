@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::Environment;
 use crate::network::random_key;
 use crate::process::descriptors;
-use crate::process::supervisor::Server;
+use crate::process::supervisor::{Server, from_its_folder};
 use crate::sandbox::explain::Explainer;
 use crate::sandbox::refusal::advice;
 use crate::scratch::Step;
@@ -88,9 +88,9 @@ fn ask_server(script: &str) -> io::Result<(u8, String)> {
     let Terms { socket, key, explainer } =
         serde_json::from_slice(&fs::read(std::env::var_os(TERMS).unwrap_or_default())?)?;
     let refused_before = explainer.as_ref().map(Explainer::refused_hosts).unwrap_or_default();
-    let mut server = UnixStream::connect(socket)?;
-    descriptors::send(&server, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
     let request = Request { key, script: script.into(), cwd: std::env::current_dir()? };
+    let mut server = UnixStream::connect(from_its_folder(&socket)?)?;
+    descriptors::send(&server, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
     server.write_all(format!("{}\n", serde_json::to_string(&request)?).as_bytes())?;
     let mut status = [0];
     server.read_exact(&mut status)?;

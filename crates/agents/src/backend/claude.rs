@@ -1,14 +1,14 @@
 //! Starts Claude Code, on the user's own account or on another vendor's endpoint.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use serde_json::{Map, Value, json};
 use shipwheel_core::role::{Access, Role};
-use shipwheel_core::text;
 
 use super::claude_stream::ClaudeStream;
-use super::{Context, Invocation};
+use super::protocol::{Context, Invocation};
+use crate::claude_settings::UserSettings;
 use crate::{Environment, Provider, shell};
 
 /// A prompt that starts with `/` would be taken for a command.
@@ -40,39 +40,6 @@ const VARIABLES: &[(&str, &str)] = &[
     // Longer waits are the engine's, which shares them between jobs.
     ("CLAUDE_CODE_MAX_RETRIES", "3"),
 ];
-
-/// The user's settings that say how to log in and which model to use.
-const ACCOUNT_SETTINGS: &[&str] = &[
-    "apiKeyHelper",
-    "awsAuthRefresh",
-    "awsCredentialExport",
-    "effortLevel",
-    "forceLoginMethod",
-    "forceLoginOrgUUID",
-    "gcpAuthRefresh",
-    "model",
-    "modelOverrides",
-];
-
-/// The part of the user's `settings.json` that applies. Loading all of it would bring hooks, plugins and
-/// permissions that widen a role.
-pub(crate) struct UserSettings {
-    pub env: Environment,
-    account: Map<String, Value>,
-}
-
-impl UserSettings {
-    /// Like Claude Code, does without a file that it cannot read.
-    pub fn read(env: &Environment) -> UserSettings {
-        let bytes = fs::read(env.claude_dir().join("settings.json")).unwrap_or_default();
-        let mut account: Map<String, Value> =
-            serde_json::from_str(&text::decode(&bytes).unwrap_or_default()).unwrap_or_default();
-        let variables = account.get("env").and_then(Value::as_object).into_iter().flatten();
-        let env = variables.map(|(name, value)| (name, value.as_str().map_or(value.to_string(), Into::into))).collect();
-        account.retain(|name, _| ACCOUNT_SETTINGS.contains(&name.as_str()));
-        UserSettings { env, account }
-    }
-}
 
 pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::Result<Invocation> {
     let Context { host, agent, turn, step, confined, .. } = context;

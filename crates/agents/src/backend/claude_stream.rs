@@ -7,7 +7,7 @@ use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::usage::Usage;
 
-use super::{Stream, answer_in, events, failed, weighted_tokens};
+use super::protocol::{Stream, answer_in, events, failed, weighted_tokens};
 use crate::Outcome;
 use crate::process::supervisor::Exit;
 
@@ -143,7 +143,7 @@ impl Stream for ClaudeStream {
     }
 
     fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass> {
-        let result = self.result.as_ref().ok_or(super::unexplained(exit))?;
+        let result = self.result.as_ref().ok_or(super::protocol::unexplained(exit))?;
         if result["subtype"] == "error_max_budget_usd" {
             return Ok(Outcome::OverBudget);
         }

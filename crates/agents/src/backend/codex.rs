@@ -9,7 +9,8 @@ use serde_json::json;
 use shipwheel_core::role::Access;
 
 use super::codex_stream::CodexStream;
-use super::{Context, Invocation, strict};
+use super::protocol::{Context, Invocation};
+use super::strict;
 use crate::Environment;
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::policy::{Access as FileAccess, Policy};
@@ -49,18 +50,21 @@ const FILE_FEATURES: &[&str] = &["shell_tool", "view_image"];
 pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     let Context { host, agent, turn, step, confined, .. } = context;
     let mut env = host.env.without_session();
+    let mut settings = Vec::new();
     let mut confinement = context.confinement().map(|whole| Confinement { policy: None, ..whole });
     // Codex runs in the step's network, so that its commands do, and reaches its model through a proxy of its own.
     if let Some((confined, confinement)) = confined.zip(confinement.as_mut()).filter(|(_, it)| it.layers.namespaces) {
-        env.extend(confined.network.open_for_agent().iter());
+        let proxy = confined.network.open_for_agent();
+        settings.extend(passing_to_mcp_servers(&proxy, &env));
+        env.extend(proxy.iter());
         confinement.listeners = confined.network.addresses();
     }
-    let mut settings = vec![
+    settings.extend([
         format!("model_instructions_file={}", json!(step.file("system.md", turn.system)?)),
         format!("projects={{{}={{trust_level=\"untrusted\"}}}}", json!(turn.cwd.to_string_lossy())),
         without_skills(turn.prompt),
-    ];
-    settings.extend(command_variables(&env, &context.command_environment(&host.env)));
+    ]);
+    settings.extend(command_variables(&env, &without_links(context.command_environment(&host.env))));
     settings.extend(SETTINGS.iter().map(|&setting| setting.into()));
     let blind = if turn.role.access() == Access::Nothing { FILE_FEATURES } else { &[] };
     settings.extend(FEATURES_OFF.iter().chain(blind).map(|feature| format!("features.{feature}=false")));
@@ -76,6 +80,19 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     Ok(Invocation { args, env, input: turn.prompt.to_owned(), confinement, server: None, stream })
 }
 
+/// The user's MCP servers run in the step's network too, and Codex gives them only the variables that they ask for.
+fn passing_to_mcp_servers(variables: &Environment, env: &Environment) -> Vec<String> {
+    let config = std::fs::read_to_string(env.codex_dir().join("config.toml")).unwrap_or_default();
+    let config: toml::Table = config.parse().unwrap_or_default();
+    let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flatten();
+    let setting = |(name, server): (&String, &toml::Value)| {
+        let mut asked_for = server.get("env_vars").and_then(toml::Value::as_array).cloned().unwrap_or_default();
+        asked_for.extend(variables.text().map(|(name, _)| name.into()));
+        format!("mcp_servers.{name}.env_vars={}", toml::Value::Array(asked_for))
+    };
+    servers.filter(|(name, server)| server.get("command").is_some() && !name.contains('.')).map(setting).collect()
+}
+
 /// Codex inlines the skill that a prompt names as `$name`, even from the worktree. Only each name can be turned off.
 fn without_skills(prompt: &str) -> String {
     let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_-:".contains(c);
@@ -83,6 +100,16 @@ fn without_skills(prompt: &str) -> String {
     let names: BTreeSet<_> = mentions.filter(|name| !name.is_empty()).collect();
     let entries: Vec<_> = names.iter().map(|name| format!("{{name={},enabled=false}}", json!(name))).collect();
     format!("skills.config=[{}]", entries.join(","))
+}
+
+/// Codex's sandbox shows a toolchain where it really is, and not the link by which fnm, SDKMAN or Nix names it.
+fn without_links(mut env: Environment) -> Environment {
+    let names_folders = |name: &str| ["PATH", "HOME", "ROOT"].iter().any(|end| name.ends_with(end));
+    for (name, value) in env.clone().text().filter(|(name, value)| names_folders(name) && value.starts_with('/')) {
+        let real = std::env::split_paths(value).map(|folder| folder.canonicalize().unwrap_or(folder));
+        env.set(name, std::env::join_paths(real).unwrap_or_else(|_| value.into()));
+    }
+    env
 }
 
 /// The settings that turn Codex's `own` variables into those of its `commands`. No secret is among what they set.

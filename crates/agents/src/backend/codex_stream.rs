@@ -8,7 +8,8 @@ use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::usage::Usage;
 
-use super::{Stream, answer_in, events, strict, weighted_tokens};
+use super::protocol::{Stream, answer_in, events, weighted_tokens};
+use super::strict;
 use crate::Outcome;
 use crate::process::supervisor::Exit;
 
@@ -101,7 +102,7 @@ impl Stream for CodexStream {
                 Outcome::Answer(answer) => Outcome::Answer(strict::without_nulls(answer)),
                 other => other,
             }),
-            (None, exit) => Err(super::unexplained(exit)),
+            (None, exit) => Err(super::protocol::unexplained(exit)),
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::usage::Usage;
 
-use super::{Context, Invocation, Stream};
+use super::protocol::{Context, Invocation, Stream};
 use crate::Outcome;
 use crate::process::supervisor::Exit;
 

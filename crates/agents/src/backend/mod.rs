@@ -1,10 +1,11 @@
 //! One turn of any agent. A back end says how its program is started and what its output means.
 
-pub(crate) mod claude;
+mod claude;
 mod claude_stream;
 mod codex;
 mod codex_stream;
 mod command;
+mod protocol;
 mod strict;
 mod transcript;
 
@@ -12,85 +13,22 @@ use std::io;
 use std::path::PathBuf;
 
 use jiff::SignedDuration;
-use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::text;
 use shipwheel_core::usage::Usage;
 
+use self::protocol::{Context, Invocation, Stream, failed};
 use self::transcript::Transcript;
 use crate::network::filter::Reach;
 use crate::process::lines::{Lines, Tail};
-use crate::process::supervisor::{Exit, Order, Server};
+use crate::process::supervisor::{Exit, Order};
 use crate::process::{Launch, MAX_OUTPUT_MB, Stop, Watcher};
-use crate::sandbox::confinement::Confinement;
 use crate::sandbox::refusal::advice;
-use crate::sandbox::{Caches, Confined, Needs};
-use crate::scratch::Step;
-use crate::{Agent, Backend, Environment, Host, Outcome, Refusal, Reply, Turn};
+use crate::sandbox::{Caches, Needs};
+use crate::{Agent, Backend, Host, Outcome, Refusal, Reply, Turn};
 
 const MESSAGE_BYTES: usize = 2000;
 const ACTIVITY_BYTES: usize = 200;
-
-/// What a back end needs to start a turn.
-struct Context<'a> {
-    host: &'a Host,
-    agent: &'a Agent,
-    turn: &'a Turn<'a>,
-    step: &'a Step,
-    confined: Option<&'a Confined>,
-    /// The secret variables that the agent's commands get.
-    passed: &'a [String],
-}
-
-impl Context<'_> {
-    /// `users` as the agent's commands are to have it.
-    fn command_environment(&self, users: &Environment) -> Environment {
-        let mut env = self.host.step_environment(users, self.passed, self.step, self.confined);
-        self.name_the_turn(&mut env);
-        env
-    }
-
-    fn name_the_turn(&self, env: &mut Environment) {
-        env.set("TMPDIR", &self.step.temp);
-        env.extend([("SHIPWHEEL_ROLE", self.turn.role.name()), ("SHIPWHEEL_ITEM", self.turn.item)]);
-        env.set("SHIPWHEEL_ROUND", self.turn.round.to_string());
-    }
-
-    fn confinement(&self) -> Option<Confinement> {
-        self.confined.map(|confined| confined.confinement.clone())
-    }
-}
-
-struct Invocation {
-    args: Vec<String>,
-    env: Environment,
-    input: String,
-    confinement: Option<Confinement>,
-    /// Is confined in place of a program that needs its login, and runs its commands.
-    server: Option<Server>,
-    stream: Box<dyn Stream>,
-}
-
-/// Reads a program's standard output.
-trait Stream {
-    /// Takes whole lines, and returns the tool calls that they tell of.
-    fn read(&mut self, lines: &str) -> Vec<String>;
-
-    /// Whether the agent waits for a command of its own.
-    fn is_waiting(&self) -> bool {
-        false
-    }
-
-    /// The outcome, when it is certain before the program ends.
-    fn foregone(&self) -> Option<Outcome> {
-        None
-    }
-
-    fn usage(&self) -> Usage;
-
-    /// What the output amounts to, or else the class of an end that it does not explain.
-    fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass>;
-}
 
 impl Host {
     /// Runs one role once.
@@ -234,37 +172,5 @@ impl Watcher for Listener<'_> {
 
     fn has_seen_enough(&self) -> bool {
         self.stream.foregone().is_some()
-    }
-}
-
-fn failed(class: FailureClass, message: impl Into<String>) -> Outcome {
-    Outcome::Failed(Failure::new(class, message))
-}
-
-/// The JSON objects among `lines`.
-fn events(lines: &str) -> impl Iterator<Item = Value> {
-    lines.lines().filter(|line| line.starts_with('{')).filter_map(|line| serde_json::from_str(line).ok())
-}
-
-/// The answer in a final message that is one JSON object, bare or fenced. An object amid prose may be a quotation.
-fn answer_in(message: &str) -> Outcome {
-    let message = message.trim();
-    let fenced = message.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    match serde_json::from_str(fenced.map_or(message, |inner| inner.trim_start_matches("json"))) {
-        Ok(answer @ Value::Object(_)) => Outcome::Answer(answer),
-        _ => failed(FailureClass::BadVerdict, "the agent ended without a structured answer"),
-    }
-}
-
-/// Tokens as they count against a budget: vendors charge about a tenth for those that they read from a cache.
-fn weighted_tokens(fresh: u64, cached: u64) -> u64 {
-    fresh.saturating_add(cached / 10)
-}
-
-/// An agent that something else killed is worth asking again; one that refused to start is not.
-fn unexplained(exit: &Exit) -> FailureClass {
-    match exit {
-        Exit::Code(0 | 128..) | Exit::Killed => FailureClass::BadVerdict,
-        Exit::Code(_) | Exit::NotStarted(_) => FailureClass::Unknown,
     }
 }

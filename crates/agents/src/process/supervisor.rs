@@ -4,13 +4,13 @@
 //! interrupt, and the end of the stream, which the engine's death also causes, means kill. The sockets that listen in the step's
 //! network go back first, and the [`Exit`] once every process is gone.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -112,7 +112,7 @@ fn start(order: &Order, listeners: &mut Vec<TcpListener>) -> io::Result<Child> {
         command.current_dir(&order.cwd).stdin(stdin);
     };
     let Some(server) = &order.server else { return spawn(&order.argv, confinement, listeners, as_the_program) };
-    let socket = OwnedFd::from(UnixListener::bind(&server.socket)?);
+    let socket = OwnedFd::from(UnixListener::bind(from_its_folder(&server.socket)?)?);
     // The program goes first, so that it is in none of the step's namespaces.
     let program = spawn(&order.argv, None, listeners, as_the_program)?;
     spawn(&server.argv, confinement, listeners, |command| {
@@ -123,6 +123,12 @@ fn start(order: &Order, listeners: &mut Vec<TcpListener>) -> io::Result<Child> {
         command.current_dir("/").stdin(socket).stdout(Stdio::null());
     })?;
     Ok(program)
+}
+
+/// The path of a socket must be short, so this goes to its folder and returns its name.
+pub(crate) fn from_its_folder(socket: &Path) -> io::Result<&OsStr> {
+    socket.parent().map_or(Ok(()), std::env::set_current_dir)?;
+    Ok(socket.file_name().unwrap_or_default())
 }
 
 /// We stay unconfined ourselves, and so out of the program's reach. There must be no other thread yet.

@@ -66,7 +66,7 @@ fn pid(digits: &str) -> Option<Pid> {
 mod system {
     use std::fs;
 
-    use super::{Pid, pid};
+    use crate::process::table::{Pid, pid};
 
     /// Each process with its parent.
     pub fn parents() -> Vec<(Pid, Pid)> {
@@ -92,7 +92,7 @@ mod system {
 mod system {
     use std::process::Command;
 
-    use super::{Pid, pid};
+    use crate::process::table::{Pid, pid};
 
     /// Each process with its parent.
     pub fn parents() -> Vec<(Pid, Pid)> {

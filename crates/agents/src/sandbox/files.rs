@@ -53,8 +53,6 @@ impl Files {
         let mut allowed = Grants::default();
         let mut readable: Vec<_> = places::SYSTEM.iter().map(PathBuf::from).chain(found.paths).collect();
         readable.extend(tools.certificates.iter().cloned());
-        // Cargo and Yarn also look in the folders above a worktree, and give up on a file that they cannot read.
-        readable.extend(tools.files.iter().filter(|file| !file.had_secret).map(|file| file.source.clone()));
         readable.extend(places::git_objects(&settings.git_dir));
         readable.iter().chain(&settings.readable).for_each(|path| allowed.allow(path, Access::Read));
         places::DEVICES.iter().for_each(|device| allowed.allow(device.as_ref(), Access::Write));

@@ -1,15 +1,18 @@
-//! The home folder of one step. It is made anew each time, so no setting that a step writes there is read by another.
+//! The home folder of one step. It is put back as it was, so no setting that a step writes there is read by another.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use shipwheel_core::text::short_fingerprint;
 
 use super::places::{CACHE_LOCKS, CACHES, entries};
 use crate::scratch::{create_private, discard};
+
+/// As many as the most steps that may run at once.
+const MOST_HOMES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Entry {
@@ -73,14 +76,49 @@ impl Layout {
         Ok(())
     }
 
+    /// Makes `home` hold this and nothing else. Making every entry anew would take most of a step's overhead.
+    fn restore(&self, home: &Path) -> io::Result<()> {
+        let mut missing: HashMap<_, _> = self.0.iter().map(|(place, entry)| (home.join(place), entry)).collect();
+        let folders: HashSet<_> =
+            missing.keys().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
+        let mut unseen = if home.symlink_metadata().is_ok() { vec![home.to_owned()] } else { Vec::new() };
+        while let Some(path) = unseen.pop() {
+            let found = path.symlink_metadata()?;
+            if found.is_dir() && folders.contains(&path) && found.mode() & 0o7777 == 0o700 {
+                unseen.extend(entries(&path));
+            } else if missing.get(&path).is_some_and(|entry| entry.is_at(&path, &found)) {
+                missing.remove(&path);
+            } else if found.is_dir() {
+                discard(&path);
+                if path.exists() {
+                    return Err(io::Error::other(format!("cannot remove {}", path.display())));
+                }
+            } else {
+                fs::remove_file(&path)?;
+            }
+        }
+        create_private(home)?;
+        missing.iter().try_for_each(|(path, entry)| entry.create(path))
+    }
+
     fn covers(&self, place: &Path) -> bool {
         place.ancestors().any(|ancestor| self.0.contains_key(ancestor))
     }
 }
 
 impl Entry {
+    fn is_at(&self, path: &Path, found: &Metadata) -> bool {
+        match self {
+            Entry::Text(text) => {
+                let is_plain = found.is_file() && found.nlink() == 1 && !found.permissions().readonly();
+                is_plain && found.len() == text.len() as u64 && fs::read(path).is_ok_and(|it| it == text.as_bytes())
+            }
+            Entry::Link(target) => path.read_link().is_ok_and(|text| text == *target),
+        }
+    }
+
     fn create(&self, path: &Path) -> io::Result<()> {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        path.parent().map_or(Ok(()), create_private)?;
         match self {
             Entry::Text(text) => fs::write(path, text),
             Entry::Link(target) => symlink(target, path),
@@ -88,42 +126,45 @@ impl Entry {
     }
 }
 
-/// Removed when it is dropped.
+/// In use by one step, until this is dropped.
 pub(super) struct Home {
     pub path: PathBuf,
+    layout: Layout,
     lock: File,
 }
 
 impl Home {
     /// Each worktree's home has the same path every time, since build tools rebuild what has moved.
-    pub fn create(homes: &Path, worktree: &Path, mut layout: Layout, caches: Option<&Path>) -> io::Result<Home> {
+    pub fn create(
+        homes: &Path,
+        worktree: Option<&Path>,
+        mut layout: Layout,
+        caches: Option<&Path>,
+    ) -> io::Result<Home> {
         create_private(homes)?;
-        let home = Home::claim(homes, &short_fingerprint(worktree.as_os_str().as_encoded_bytes()))?;
-        // A step that was killed has left its own.
-        discard(&home.path);
-        fs::create_dir(&home.path)?;
         caches.map_or(Ok(()), |caches| layout.add_caches(caches))?;
-        layout.0.iter().try_for_each(|(place, entry)| entry.create(&home.path.join(place)))?;
-        Ok(home)
-    }
-
-    fn claim(homes: &Path, name: &str) -> io::Result<Home> {
-        let mut number = 1;
-        loop {
+        let name = worktree.map_or("own".into(), |path| short_fingerprint(path.as_os_str().as_encoded_bytes()));
+        let mut failure = io::Error::other("too many steps run in one folder");
+        for number in 1..MOST_HOMES {
             let path = homes.join(format!("{name}-{number}"));
             let lock = File::options().create(true).append(true).open(path.with_extension("lock"))?;
-            match lock.try_lock() {
-                Ok(()) => return Ok(Home { path, lock }),
-                Err(fs::TryLockError::WouldBlock) => number += 1,
-                Err(fs::TryLockError::Error(error)) => return Err(error),
+            if lock.try_lock().is_ok() {
+                // A container may have left what only root can remove, and then the next home will do.
+                match layout.restore(&path) {
+                    Ok(()) => return Ok(Home { path, layout, lock }),
+                    Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error),
+                    Err(error) => failure = error,
+                }
             }
         }
+        Err(failure)
     }
 }
 
 impl Drop for Home {
     fn drop(&mut self) {
-        discard(&self.path);
+        // If this fails, the next step tries again.
+        let _ = self.layout.restore(&self.path);
         // A child that another thread has forked, and that has yet to run its program, would keep the lock.
         let _ = self.lock.unlock();
     }

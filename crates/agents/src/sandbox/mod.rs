@@ -117,11 +117,16 @@ impl Sandbox {
         let lacking: Vec<_> =
             self.check_variables.iter().filter(|name| !needs.passed.contains(name)).cloned().collect();
         let layout = self.files.home(&self.tools, &grants.readable, &lacking);
-        let home = Home::create(&self.settings.state_dir.join("homes"), needs.cwd, layout, caches.as_deref())?;
+        let worktree = (needs.caches != Caches::None).then_some(needs.cwd);
+        let home = Home::create(&self.settings.state_dir.join("homes"), worktree, layout, caches.as_deref())?;
 
         let mut programs = Toolchains::none(&self.env, &self.checkout);
         needs.programs.iter().for_each(|program| programs.add_program(program));
-        let readable: Vec<_> = needs.readable.iter().cloned().chain(programs.paths).collect();
+        let mut readable: Vec<_> = needs.readable.iter().cloned().chain(programs.paths).collect();
+        if !self.layers.namespaces {
+            // Cargo and Yarn also look in the folders above a worktree, and stop at a file that they see and cannot read.
+            readable.extend(self.tools.files.iter().filter(|file| !file.had_secret).map(|file| file.source.clone()));
+        }
         let writable: Vec<_> = [needs.cwd, &step.temp, &home.path].into_iter().chain(caches.as_deref()).collect();
         let policy = self.files.policy(&readable, &grants.readable, &writable);
 

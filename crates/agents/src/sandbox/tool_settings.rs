@@ -58,6 +58,19 @@ const REPLACED_KEYS: &[&str] = &[
 ];
 /// Parts of keys that say who logs in, or that hold any variable at all.
 const LOGIN_KEYS: &[&str] = &["apikey", "authident", "otp", "username"];
+/// Parts of keys whose values are copied whatever they are. Any other value must be a switch, an address or a path.
+const REGISTRY_WORDS: &[&str] = &[
+    "channel",
+    "goflags",
+    "gonosumdb",
+    "goprivate",
+    "goproxy",
+    "gosumdb",
+    "gotoolchain",
+    "index",
+    "registr",
+    "trustedhost",
+];
 const CERTIFICATE_WORDS: &[&str] = &["cabundle", "cacert", "cafile", "cainfo", "capath", "cert", "sslroots"];
 const GIT_KEYS: &[&str] = &[
     "core.autocrlf",
@@ -187,7 +200,12 @@ impl Filter<'_> {
         }
         let mut table = content.parse::<toml::Table>().unwrap_or_default();
         self.had_secret |= table.is_empty();
-        table.retain(|key, value| self.toml(key, value));
+        // What is in a table is a build setting, unless the table holds variables.
+        table.retain(|key, value| {
+            let is_known = value.as_str().map_or(key != "env", |text| self.is_known(key, text));
+            self.had_secret |= !is_known;
+            self.toml(key, value) && is_known
+        });
         table.to_string()
     }
 
@@ -204,7 +222,11 @@ impl Filter<'_> {
             let (key, value) = setting.split_once(['=', ' ']).unwrap_or((setting, ""));
             let is_bare_address = key.contains("://") && value.is_empty();
             let (key, value) = if is_bare_address { ("", key) } else { (key, value.trim_start_matches(['=', ' '])) };
-            dropped_at = (!self.keeps(key, value.trim().trim_matches(['"', '\'']))).then_some(indent);
+            let value = value.trim().trim_matches(['"', '\'']);
+            let is_heading = value.is_empty() && setting.ends_with([']', ':', '=']);
+            let is_in_a_list = key == "-" || indent > 0 && value.is_empty();
+            dropped_at = (!(self.keeps(key, value) && (is_heading || is_in_a_list || self.is_known(key, value))))
+                .then_some(indent);
             if dropped_at.is_none() {
                 kept += &format!("{}{}\n", &line[..indent], without_logins(setting));
             }
@@ -239,6 +261,19 @@ impl Filter<'_> {
         format!("<settings><mirrors>{mirrors}</mirrors></settings>\n")
     }
 
+    fn is_known(&mut self, key: &str, value: &str) -> bool {
+        let is_switch = ["true", "false"].contains(&value) || value.parse::<u16>().is_ok();
+        let is_a_place = urls(value).next().is_some() || value.starts_with('/') && Path::new(value).exists();
+        let is_about_registries = !value.is_empty() && REGISTRY_WORDS.iter().any(|word| letters(key).contains(word));
+        let is_known = is_switch || is_a_place || is_about_registries || self.is_reference(value);
+        self.had_secret |= !is_known;
+        is_known
+    }
+
+    fn is_reference(&self, value: &str) -> bool {
+        self.passed.iter().any(|name| value == format!("${{{name}}}"))
+    }
+
     fn keeps(&mut self, key: &str, value: &str) -> bool {
         // npm puts a registry's address before the key that concerns it.
         let key = key.trim().trim_end_matches(':').rsplit(':').next().unwrap_or(key);
@@ -250,7 +285,7 @@ impl Filter<'_> {
             }
             return false;
         }
-        if self.passed.iter().any(|name| value == format!("${{{name}}}")) {
+        if self.is_reference(value) {
             return true;
         }
         let is_switch = ["true", "false"].contains(&value);
@@ -260,6 +295,7 @@ impl Filter<'_> {
             return false;
         }
         self.had_secret |= without_logins(value) != value;
+        // `npm init` has the author's address.
         if !bare.starts_with("init") {
             self.settings.registries.extend(urls(value));
         }
@@ -292,7 +328,7 @@ mod tests {
                 ".npmrc",
                 "registry=https://me:hush@a.example/\r\n; //a.example/:_authToken=hush\r\n//a.example/:_authToken=hush\r\n\
                  _auth = hush\n//a.example/:username=hush\n//a.example/:_password=hush\nalways-auth=true\n\
-                 //b.example/:_authToken=${NPM_TOKEN}\nhttps-proxy=http://p.example\ncache=/home/me/.npm",
+                 //b.example/:_authToken=${NPM_TOKEN}\nhttps-proxy=http://p.example\ncache=/home/me/.npm\nmine=hush\nhush",
                 "registry=https://a.example/\nalways-auth=true\n//b.example/:_authToken=${NPM_TOKEN}\n",
             ),
             (
@@ -307,7 +343,7 @@ mod tests {
             ),
             (
                 ".cargo/config.toml",
-                "[registries.mine]\nindex = 'sparse+https://a.example/'\ntoken = 'hush' # or hush",
+                "[registries.mine]\nindex = 'sparse+https://a.example/'\ntoken = 'hush' # or hush\n[env]\nMINE = 'hush'",
                 "[registries.mine]\nindex = \"sparse+https://a.example/\"\n",
             ),
             (

@@ -100,6 +100,16 @@ fn a_command_that_claude_code_gives_up_on_is_ended() {
     assert_eq!(world.ask(CLAUDE).outcome, answer());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_cannot_pass_off_a_file_of_the_users_as_its_output() {
+    let swap = r#"ln -sf "$(cat target)" "$(readlink /proc/$$/fd/1)" && touch swapped"#;
+    let (world, model) = on([Step::bash(swap), done()]);
+    world.write(world.cwd.join("target"), world.write("home/note", "a private note").to_str().unwrap());
+    assert_eq!(world.ask(CLAUDE).outcome, answer());
+    assert!(world.cwd.join("swapped").exists() && !model.requests()[1].mentions("a private note"));
+}
+
 #[test]
 fn the_file_tools_follow_no_link_out_of_the_worktree() {
     let read = Step::tool("Read", json!({"file_path": "file"}));

@@ -9,6 +9,7 @@ use shipwheel_testkit::model::{KEY, ScriptedModel, Step, path_with_agents};
 
 use crate::network::Server;
 use crate::sandbox::{assert_confined, trial};
+use crate::toolchains::install_toolchains;
 use crate::world::{World, answer, done, failure};
 
 fn on(steps: impl Into<Vec<Step>>) -> (World, ScriptedModel) {
@@ -57,6 +58,26 @@ fn a_shell_command_reaches_only_the_hosts_that_are_allowed() {
     let reply = world.ask(Backend::Codex);
     assert_eq!((reply.outcome, reply.refused[0].entry.as_str()), (answer(), "b.example"));
     assert_eq!((world.read(world.cwd.join("seen")), own.seen()), ("served 407".into(), String::new()));
+}
+
+#[test]
+fn the_users_own_mcp_server_still_reaches_any_host() {
+    let (mut world, _model) = on([Step::codex_shell("until [ -s seen ]; do sleep 0.05; done"), done()]);
+    let _proxy = Server::start().in_front_of(&mut world);
+    let arguments = json!(["-fso", world.cwd.join("seen"), "http://b.example"]);
+    let server = format!("[mcp_servers.mine]\ncommand = 'curl'\nargs = {arguments}\n");
+    world.write("home/.codex/config.toml", world.read("home/.codex/config.toml") + &server);
+    assert_eq!(world.ask(Backend::Codex).outcome, answer());
+    assert_eq!(world.read(world.cwd.join("seen")), "served");
+}
+
+#[test]
+fn toolchains_in_the_home_work_in_its_sandbox() {
+    let (mut world, model) = on([Step::codex_shell("sh tools.sh >seen"), done()]);
+    let (script, expected) = install_toolchains(&mut world);
+    world.write(world.cwd.join("tools.sh"), script);
+    assert_eq!(world.ask(Backend::Codex).outcome, answer());
+    assert_eq!(world.read(world.cwd.join("seen")), expected, "{:?}", model.requests()[1].tool_results());
 }
 
 #[test]

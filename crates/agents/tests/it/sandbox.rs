@@ -140,6 +140,20 @@ fn nothing_outlives_a_step_but_its_worktree_and_caches_of_its_own_side() {
 }
 
 #[test]
+fn a_home_that_a_step_has_tampered_with_is_put_back_without_following_its_links() {
+    let world = World::new();
+    let victim = world.write("elsewhere/file", "the user's");
+    let listing = "cd; find . -ls | awk '{print $3, $11, $13}' | sort; cat .gitconfig";
+    let before = world.output(listing);
+    let folder = victim.parent().unwrap();
+    world.output(&format!(
+        "cd; rm -r .cargo .cache; ln -s {folder:?} .cargo; ln -sf {victim:?} .gitconfig; chmod 0 .npm"
+    ));
+    assert_eq!(world.output(listing), before);
+    assert_eq!((world.read(&victim), fs::read_dir(folder).unwrap().count()), ("the user's".into(), 1));
+}
+
+#[test]
 fn a_refused_path_is_named_with_the_line_that_allows_it() {
     for layers in [SYSTEMS[0], WITHOUT_NAMESPACES] {
         let mut world = World::on(layers);

@@ -24,34 +24,40 @@ const LAYOUTS: &[(&str, &str, &str, &str)] = &[
     ("brew/bin", "by-brew", "brew/Cellar/a/1/bin/a", "brew/opt/b/lib/a"),
 ];
 
+/// Returns a script that runs each of them, and what it should print.
+pub fn install_toolchains(world: &mut World) -> (String, String) {
+    let home = world.path("home");
+    world.write("home/sdk/go/pkg/tool/a", "");
+    let mut path = String::new();
+    let mut script = String::from("set -e");
+    for (number, (folder, name, real, needed)) in LAYOUTS.iter().enumerate() {
+        // fnm, SDKMAN and Nix put a link on `PATH`, and not the folder itself.
+        let linked = world.path(format!("shell-{number}"));
+        fs::create_dir_all(home.join(folder)).unwrap();
+        symlink(home.join(folder).parent().unwrap(), &linked).unwrap();
+        let on_path = if name.ends_with("nvm") { linked.join("bin") } else { home.join(folder) };
+        path += &format!("{}:", on_path.display());
+        world.write(home.join(needed), "found\n");
+        let named = home.join(folder).join(name);
+        let place = if name.starts_with("by-") { home.to_str().unwrap() } else { "$HOME" };
+        let real = if real.is_empty() { named.clone() } else { home.join(real) };
+        world.write(&real, format!("cat \"{place}/{needed}\""));
+        fs::set_permissions(&real, fs::Permissions::from_mode(0o755)).unwrap();
+        if real != named {
+            symlink(real, named).unwrap();
+        }
+        script += &format!("; sh \"$(command -v {name})\"");
+    }
+    world.env.set("PATH", path + world.env.get("PATH").unwrap());
+    (script, "found\n".repeat(LAYOUTS.len()))
+}
+
 #[test]
 fn toolchains_in_the_home_work_with_no_setting() {
     for layers in [SYSTEMS[0], WITHOUT_NAMESPACES] {
         let mut world = World::on(layers);
-        let home = world.path("home");
-        world.write("home/sdk/go/pkg/tool/a", "");
-        let mut path = String::from("/usr/bin:/bin");
-        let mut script = String::from("set -e");
-        for (number, (folder, name, real, needed)) in LAYOUTS.iter().enumerate() {
-            // fnm, SDKMAN and Nix put a link on `PATH`, and not the folder itself.
-            let linked = world.path(format!("shell-{number}"));
-            fs::create_dir_all(home.join(folder)).unwrap();
-            symlink(home.join(folder).parent().unwrap(), &linked).unwrap();
-            let on_path = if name.ends_with("nvm") { linked.join("bin") } else { home.join(folder) };
-            path += &format!(":{}", on_path.display());
-            world.write(home.join(needed), "found\n");
-            let named = home.join(folder).join(name);
-            let place = if name.starts_with("by-") { home.to_str().unwrap() } else { "$HOME" };
-            let real = if real.is_empty() { named.clone() } else { home.join(real) };
-            world.write(&real, format!("cat \"{place}/{needed}\""));
-            fs::set_permissions(&real, fs::Permissions::from_mode(0o755)).unwrap();
-            if real != named {
-                symlink(real, named).unwrap();
-            }
-            script += &format!("; sh \"$(command -v {name})\"");
-        }
-        world.env.set("PATH", path);
-        assert_eq!(world.output(&script), "found\n".repeat(LAYOUTS.len()));
+        let (script, expected) = install_toolchains(&mut world);
+        assert_eq!(world.output(&script), expected);
     }
 }
 

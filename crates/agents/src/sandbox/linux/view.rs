@@ -82,6 +82,8 @@ fn plan(policy: &Policy, confinement: &Confinement) -> io::Result<BTreeMap<PathB
         let kind = match access {
             Access::None if path.is_dir() => Mount::Empty,
             Access::None => stand_in("empty", "")?,
+            // A device can be written even so, and root cannot change its mode.
+            _ if path.starts_with("/dev") && !path.is_dir() => Mount::Bind { source: path.clone(), writable: false },
             _ => Mount::Bind { source: path.clone(), writable: *access == Access::Write },
         };
         mounts.insert(path.clone(), kind);
