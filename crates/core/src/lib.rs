@@ -12,6 +12,7 @@ pub mod item;
 pub mod lane;
 pub mod ledger;
 pub mod lever;
+pub mod links;
 pub mod measure;
 pub mod outline;
 pub mod own;

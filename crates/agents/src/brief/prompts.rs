@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io::ErrorKind;
 use std::path::Path;
 
+use shipwheel_core::links;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{decode, short_fingerprint};
 
@@ -45,25 +46,33 @@ pub struct Prompts {
     amendments: BTreeMap<Role, BTreeMap<String, String>>,
     /// Each context file's name and text.
     context: Vec<(String, String)>,
+    /// Each file that was not read, with why.
+    left_out: Vec<String>,
 }
 
 impl Prompts {
     pub fn load(checkout: &Path) -> Result<Self, PromptError> {
         let mut prompts = Self::default();
         for role in Role::ALL {
-            prompts.overrides.extend(read(checkout, &format!("{ROLES_FOLDER}/{role}.md"))?.map(|text| (role, text)));
-            prompts.amendments.insert(role, read_folder(checkout, &amendments_folder(role))?);
+            let text = read(checkout, &format!("{ROLES_FOLDER}/{role}.md"), &mut prompts.left_out)?;
+            prompts.overrides.extend(text.map(|text| (role, text)));
+            prompts.amendments.insert(role, read_folder(checkout, &amendments_folder(role), &mut prompts.left_out)?);
         }
         let mut unread = VecDeque::from(CONTEXT_FILES.map(String::from));
         while let Some(name) = unread.pop_front() {
             // One is often a link to another, or imports it.
             let is_new = |text: &String| prompts.context.iter().all(|(_, known)| known != text);
-            if let Some(text) = read(checkout, &name)?.filter(is_new) {
+            if let Some(text) = read(checkout, &name, &mut prompts.left_out)?.filter(is_new) {
                 unread.extend(imports(checkout, &name, &text));
                 prompts.context.push((name, text));
             }
         }
         Ok(prompts)
+    }
+
+    /// For the user, who would otherwise think that these files apply.
+    pub fn left_out(&self) -> &[String] {
+        &self.left_out
     }
 
     pub fn context(&self) -> &[(String, String)] {
@@ -130,7 +139,11 @@ pub fn prompt_version(role_text: &str) -> String {
 }
 
 /// The text of each Markdown file in `folder`, by its path.
-fn read_folder(checkout: &Path, folder: &str) -> Result<BTreeMap<String, String>, PromptError> {
+fn read_folder(
+    checkout: &Path,
+    folder: &str,
+    left_out: &mut Vec<String>,
+) -> Result<BTreeMap<String, String>, PromptError> {
     let entries = match std::fs::read_dir(checkout.join(folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Vec::new(),
         entries => entries.map_err(|cause| PromptError { file: folder.into(), cause: cause.to_string() })?,
@@ -138,11 +151,17 @@ fn read_folder(checkout: &Path, folder: &str) -> Result<BTreeMap<String, String>
     let names = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned());
     let files =
         names.filter(|name| name.ends_with(".md") && !name.starts_with('.')).map(|name| format!("{folder}/{name}"));
-    files.filter_map(|file| read(checkout, &file).map(|text| text.map(|text| (file, text))).transpose()).collect()
+    files
+        .filter_map(|file| read(checkout, &file, left_out).map(|text| text.map(|text| (file, text))).transpose())
+        .collect()
 }
 
-/// `None` for a file that is missing or blank.
-fn read(checkout: &Path, file: &str) -> Result<Option<String>, PromptError> {
+/// `None` for a file that is missing, blank or left out.
+fn read(checkout: &Path, file: &str, left_out: &mut Vec<String>) -> Result<Option<String>, PromptError> {
+    if let Err(why) = links::check(checkout, &checkout.join(file), Path::canonicalize) {
+        left_out.push(format!("{file} is not given to the agents: {why}"));
+        return Ok(None);
+    }
     let unreadable = |cause: String| PromptError { file: file.into(), cause };
     match std::fs::read(checkout.join(file)) {
         Ok(bytes) => {

@@ -225,6 +225,10 @@ fn project_context(repo: &Repo, env: &Environment) -> Vec<Checkup> {
         Ok(read) => read,
         Err(error) => return vec![Checkup::refused("context", &error)],
     };
+    if !prompts.left_out().is_empty() {
+        let remedy = "put the text itself in the repository";
+        return prompts.left_out().iter().map(|detail| Checkup::warn("context", detail, remedy)).collect();
+    }
     if prompts.context().is_empty() {
         let (detail, first) = match CONTEXT_FILES.iter().find(|name| repo.checkout.join(name).exists()) {
             Some(blank) => (format!("{blank} is empty"), "remove it, then "),

@@ -185,6 +185,24 @@ fn without_the_sandbox_the_same_trial_gets_through() {
 }
 
 #[test]
+fn no_link_brings_a_file_of_the_users_into_a_brief() {
+    let world = World::new("");
+    write(&world.home.join(".ssh/id_ed25519"), "the private key");
+    write(&world.home.join("notes/2.md"), "the private notes");
+    world.write("api/.env", "the private value").write("docs/guide.md", "the project's guide").issue(1, "");
+    world.sh("mkdir .claude .shipwheel/roles; ln -s ~/notes .shipwheel/roles/review.amendments
+        for name in CLAUDE.md .shipwheel/issues/002.md .shipwheel/roles/dev.md; do ln -s ~/.ssh/id_ed25519 $name; done
+        ln -s ../api/.env .claude/CLAUDE.md; ln -s docs/guide.md AGENTS.md");
+    world.run(&["loop"]).exits(1).says("002.md").says("not followed");
+    let mut doctor = world.run(&["doctor"]);
+    for file in ["  CLAUDE.md", ".claude/CLAUDE.md", "roles/dev.md", "review.amendments/2.md"] {
+        doctor = doctor.says(&format!("{file} is not given to the agents"));
+    }
+    assert!(world.prompt("dev", "1", 1).contains("the project's guide"));
+    assert_eq!(world.sh("grep -rl 'the private' ../log .git/shipwheel || true"), "");
+}
+
+#[test]
 fn a_hook_cannot_pass_off_a_hidden_file_as_the_commit_message() {
     let mut world = World::new("");
     furnish(&mut world);

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use shipwheel_core::links::{self, LinkError};
 use shipwheel_core::text::{NotText, decode};
 
 const MEGABYTE: u64 = 1 << 20;
@@ -18,6 +19,8 @@ pub enum FileError {
     Io(#[from] io::Error),
     #[error(transparent)]
     NotText(#[from] NotText),
+    #[error(transparent)]
+    Link(#[from] LinkError),
     #[error("it is larger than the limit of {} MB; split it", .0 / MEGABYTE)]
     TooLarge(u64),
     #[error("it is not a regular file")]
@@ -25,6 +28,10 @@ pub enum FileError {
 }
 
 pub fn read(path: &Path, limit: u64) -> Result<String, FileError> {
+    let path = &std::path::absolute(path)?;
+    if let Some(repository) = repository_of(path) {
+        links::check(repository, path, Path::canonicalize)?;
+    }
     // Asked before opening, because opening a named pipe waits for a writer.
     let metadata = path.metadata()?;
     if !metadata.is_file() {
@@ -36,6 +43,12 @@ pub fn read(path: &Path, limit: u64) -> Result<String, FileError> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
     Ok(decode(&bytes)?)
+}
+
+/// The repository that holds `path`, going by its name. A backlog outside any is the user's own choice.
+fn repository_of(path: &Path) -> Option<&Path> {
+    let mut folders = path.ancestors().skip(1).take_while(|folder| !folder.ends_with(".."));
+    folders.find(|folder| folder.join(".git").exists() && !folder.is_symlink())
 }
 
 /// `name` without its extension, if it is a Markdown file's.
