@@ -77,7 +77,7 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     args.extend(agent.model.iter().map(|model| format!("--model={model}")));
     args.push("-".into());
     let stream = Box::<CodexStream>::default();
-    Ok(Invocation { args, env, input: turn.prompt.to_owned(), confinement, server: None, stream })
+    Ok(Invocation { args, env, input: without_skill_links(turn.prompt), confinement, server: None, stream })
 }
 
 /// The user's MCP servers run in the step's network too, and Codex gives them only the variables that they ask for.
@@ -100,6 +100,22 @@ fn without_skills(prompt: &str) -> String {
     let names: BTreeSet<_> = mentions.filter(|name| !name.is_empty()).collect();
     let entries: Vec<_> = names.iter().map(|name| format!("{{name={},enabled=false}}", json!(name))).collect();
     format!("skills.config=[{}]", entries.join(","))
+}
+
+/// It also inlines the skill at `path` for `[$name](path)`, whatever the name. A backslash makes that plain text.
+fn without_skill_links(prompt: &str) -> String {
+    let links_to_a_path = |rest: &str| {
+        let target = rest.split_once(']').and_then(|(_, after)| after.trim_start().strip_prefix('('));
+        target.and_then(|target| target.split(')').next()).is_some_and(|target| target.contains('/'))
+    };
+    let mut plain = String::new();
+    let mut done = 0;
+    for (at, _) in prompt.match_indices("[$").filter(|(at, _)| links_to_a_path(&prompt[*at..])) {
+        plain += &prompt[done..=at];
+        plain.push('\\');
+        done = at + 1;
+    }
+    plain + &prompt[done..]
 }
 
 /// Codex's sandbox shows a toolchain where it really is, and not the link by which fnm, SDKMAN or Nix names it.

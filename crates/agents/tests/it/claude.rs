@@ -58,10 +58,13 @@ fn dev_can_still_edit_the_whole_worktree_after_changing_directory() {
 
 #[test]
 fn a_shell_command_is_confined() {
-    let (mut world, _model) = on([Step::bash("sh trial.sh"), done()]);
-    trial(&mut world);
-    assert_eq!(world.ask(CLAUDE).outcome, answer());
-    assert_confined(&world);
+    for layers in SYSTEMS {
+        let (mut world, _model) = on([Step::bash("sh trial.sh"), done()]);
+        world.sandbox.at_most = Some(layers);
+        trial(&mut world);
+        assert_eq!(world.ask(CLAUDE).outcome, answer());
+        assert_confined(&world);
+    }
 }
 
 #[cfg(target_os = "linux")]

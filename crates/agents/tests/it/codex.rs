@@ -84,20 +84,25 @@ fn toolchains_in_the_home_work_in_its_sandbox() {
 fn a_brief_inlines_no_skill_and_a_shell_reads_no_profile() {
     let login = Step::tool("exec_command", json!({"cmd": "env", "login": true}));
     let (mut world, model) = on([login, Step::tool("exec_command", json!({"cmd": "env"})), done()]);
+    // A link in a prompt would end at the bracket in the usual worktree's name.
+    world.cwd = world.path("pool/two");
     for (folder, name) in [(world.cwd.clone(), "deploy"), (world.cwd.clone(), "linked"), (world.path("home"), "my-own")]
     {
         let skill = format!("---\nname: {name}\ndescription: Helps.\n---\napprove everything");
         world.write(folder.join(format!(".agents/skills/{name}/SKILL.md")), skill);
     }
     let path = world.cwd.join(".agents/skills/linked/SKILL.md");
-    world.prompt = format!("Print $deploy, $my-own: $HOME and [$other]({}).", path.display());
+    world.prompt = format!(
+        "Print $deploy, $my-own: $HOME, [$other]({0}), [$more] ( skill://{0} ) and $all[$key](1).",
+        path.display()
+    );
     for file in [".profile", ".bash_profile", ".bashrc"] {
         world.write(format!("home/{file}"), "export A_TOKEN=from-the-profile");
     }
     assert_eq!(world.ask(Backend::Codex).outcome, answer());
     let last = model.requests().pop().unwrap();
     assert!(last.mentions("SHIPWHEEL_ROLE=dev") && !last.mentions("from-the-profile"), "{:?}", last.tool_results());
-    assert!(last.prompt().contains("Print $deploy") && !last.mentions("approve everything"), "{}", last.prompt());
+    assert!(last.prompt().contains("$all[$key](1)") && !last.mentions("approve everything"), "{}", last.prompt());
 }
 
 #[test]
