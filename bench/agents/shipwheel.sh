@@ -1,13 +1,20 @@
-# Every role, behind the command back end. An issue's script is one line: its seconds, half of them, an eighth of them,
-# how many of its reviews block, with what severity, and the files that it shares with other issues.
+# shellcheck shell=sh
+# Every role, behind the command back end. An issue's script is one line: its seconds, those of each role's turn, how
+# many of its reviews block, with what severity, its twist, and the files that it shares with other issues.
 cat >/dev/null
-read -r _ half eighth blocks severity shared <"$BENCH/script/$SHIPWHEEL_ITEM"
+read -r _ dev predict review qa blocks severity twist shared <"$BENCH/script/$SHIPWHEEL_ITEM"
 file=work/$SHIPWHEEL_ITEM.txt
 
+# A turn is logged whole when it starts, so one that is killed without warning still counts.
 think() {
-    echo "$1" >>"$BENCH/slept"
-    [ "$1" = 0 ] || sleep "$1"
+    planned=$1
+    echo "$planned" >>"$BENCH/slept"
+    [ "$planned" != 0 ] || return 0
+    started=$(date +%s.%N)
+    trap 'echo "$planned $started $(date +%s.%N)" >>"$BENCH/cancelled"; exit 130' INT TERM
+    sleep "$planned"
 }
+print_test() { printf '\ntest_note_%s() {\n    grep -q round %s\n}\ntest_note_%s\n' "$SHIPWHEEL_ITEM" "$file" "$SHIPWHEEL_ITEM"; }
 answer() { echo "{\"verdict\": {$1}}"; }
 
 # Each review that blocks raises one finding, so the one to answer has the number of the round before.
@@ -24,22 +31,34 @@ fi
 
 case $SHIPWHEEL_ROLE in
 dev)
-    think "$half"
+    think "$dev"
+    if [ -e "$file" ]; then turn=later; else turn=first; fi
+    case $twist,$turn in
+    Red,first) echo broken >"$file" ;;
+    Red,later) sed -i /broken/d "$file" ;;
+    Appends,first)
+        print_test >>tests/notes_test.sh
+        echo "- Add note $SHIPWHEEL_ITEM." >>CHANGELOG.md
+        ;;
+    # A conflict is resolved by keeping both sides.
+    Appends,later) sed -i -E '/^[<|=>]{7}/d' tests/notes_test.sh CHANGELOG.md ;;
+    esac
     echo "round $SHIPWHEEL_ROUND" >>"$file"
     for name in $shared; do echo "as $SHIPWHEEL_ITEM left it in turn $SHIPWHEEL_ROUND" >"work/$name"; done
     answer "\"status\": \"done\", \"summary\": \"Did it. ${PROSE:-}\", \"dispositions\": [$dispositions]"
     ;;
 predict)
-    think "$eighth"
+    think "$predict"
     answer '"predictions": [{"category": "logic", "text": "Empty input is mishandled."}]'
     ;;
 review)
-    think "$half"
+    think "$review"
     criteria="{\"criterion\": \"C1\", \"met\": true, \"why\": \"${PROSE:-}${PROSE:-}${PROSE:-}\"}"
     answer "\"findings\": [$findings], \"rulings\": [$rulings], \"criteria\": [$criteria], \"summary\": \"${PROSE:-}\""
     ;;
 qa)
-    think "$half"
+    think "$qa"
+    [ "$twist" != QaAddsTest ] || print_test >"tests/${SHIPWHEEL_ITEM}_test.sh"
     answer '"findings": []'
     ;;
 retro) answer '"report": "Nothing to learn."' ;;

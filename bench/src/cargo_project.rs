@@ -66,8 +66,10 @@ fn project(bench: &Bench) -> Result<Site> {
         ("src/lib.rs", "pub use regex::Regex;\n"),
     ];
     files.iter().try_for_each(|(path, text)| site.write(path, text))?;
-    // This cuts the lock file down to what the sample needs.
-    site.time(site.command("cargo").args(["tree", "--offline"]))?;
+    // Steps see neither the user's registry nor a network. This also cuts the lock file down to what the sample needs.
+    let vendor = site.root.path().join("vendor");
+    let settings = site.time(site.command("cargo").args(["vendor", "--offline"]).arg(vendor))?.stdout;
+    site.write(".cargo/config.toml", &settings)?;
     site.commit()?;
     Ok(site)
 }

@@ -10,7 +10,7 @@ use crate::Bench;
 use crate::graph::{Dice, Graph};
 use crate::report::{Table, millis};
 use crate::site::{Site, median, write};
-use crate::tools::{CHECK, prepare, ship, write_issue};
+use crate::tools::{prepare, ship, write_issue};
 
 const RUNS: usize = 9;
 /// A dev verdict holds this once and a review four times, which makes that 10 kB.
@@ -56,11 +56,11 @@ fn shipped(bench: &Bench, count: usize) -> Result<Site> {
     let unshipped = graph.issues.split_off(count);
     let mut site = Site::new(bench)?;
     site.env.push(("PROSE".into(), Dice(0).prose(PROSE_BYTES).into()));
-    prepare(&site, &graph, CHECK)?;
+    prepare(&site, &graph)?;
     ship(&site, &graph, &[])?;
     unshipped.iter().try_for_each(|issue| write_issue(&site, issue))?;
     site.commit()?;
-    write(&site.root.path().join("script/branch:main"), "0 0 0 0 important\n")?;
+    write(&site.root.path().join("script/branch:main"), "0 0 0 0 0 0 important Plain\n")?;
     expect_items(&site, &["status", "--json"], count + UNSHIPPED)?;
     Ok(site)
 }
@@ -92,7 +92,7 @@ fn add_history(site: &Site, commits: usize) -> Result<()> {
 
 fn dry_run(bench: &Bench, count: usize) -> Result<f64> {
     let site = Site::new(bench)?;
-    prepare(&site, &Graph::random(count, bench.seed), CHECK)?;
+    prepare(&site, &Graph::random(count, bench.seed))?;
     expect_items(&site, &["loop", "--dry-run", "--json"], count)?;
     Ok(median(RUNS, || site.shipwheel(&["loop", "--dry-run"]), |timed| timed.seconds)?.seconds)
 }

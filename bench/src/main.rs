@@ -5,6 +5,7 @@ mod commands;
 mod graph;
 mod model_input;
 mod overhead;
+mod queue;
 mod report;
 mod schedules;
 mod site;
@@ -17,30 +18,50 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
+use crate::graph::Graph;
 use crate::report::Table;
 
 #[derive(Parser)]
-#[command(bin_name = "bench/run")]
+#[command(override_usage = "bench/run [OPTIONS] [NAMES]...")]
 pub struct Bench {
     /// Which benchmarks to run [default: all]
     names: Vec<Name>,
     /// Report the median of this many runs of each backlog
     #[arg(long, default_value = "1")]
     runs: NonZeroUsize,
-    /// The seed of the first random graph
+    /// The seed of the first random graph, and of which turns are red
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// Leave the repositories, and the model's requests, in the temporary directory
     #[arg(long)]
     keep: bool,
-    #[arg(long, hide = true)]
+    /// Measure this binary; without the option, bench/run builds the release binary
+    #[arg(long, value_name = "PATH", value_parser = |path: &str| std::fs::canonicalize(path))]
     shipwheel: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Name {
-    /// Dependency graphs, against ralph-tui
+    /// Dependency graphs with instant checks, against ralph-tui
     Graphs,
+    /// The entangled issues with a suite of 0.5 s, against ralph-tui
+    SuiteEntangled,
+    /// The uneven chains, likewise
+    SuiteChains,
+    /// Three random graphs, likewise
+    SuiteRandom,
+    /// 16 independent issues in the quick lane, with a suite of 1 s
+    QuickLane,
+    /// The same in the full lane, where QA adds a test
+    FullLane,
+    /// The full lane with eight jobs
+    EightJobs,
+    /// The quick lane, with three of dev's first turns red
+    SomeRed,
+    /// The agent seconds when a third of dev's first turns are red
+    ThirdRed,
+    /// The agent turns when ten issues append to one test file and to the changelog
+    Appends,
     /// The full lane with 40% of reviews blocking, against --no-stack
     Stacking,
     /// The same, where a fix can conflict with the work that is stacked on it
@@ -59,6 +80,15 @@ impl Name {
     fn measure(self, bench: &Bench) -> Result<Table> {
         match self {
             Name::Graphs => schedules::against_peer(bench),
+            Name::SuiteEntangled => queue::against_peer(bench, [Graph::entangled()], 1.3),
+            Name::SuiteChains => queue::against_peer(bench, [Graph::uneven_chains()], 2.0),
+            Name::SuiteRandom => queue::against_peer(bench, Graph::three_random(bench.seed), 1.5),
+            Name::QuickLane => queue::quick_lane(bench, 0, 17.0),
+            Name::FullLane => queue::full_lane(bench, 4, 23.0),
+            Name::EightJobs => queue::full_lane(bench, 8, 15.0),
+            Name::SomeRed => queue::quick_lane(bench, 3, 22.0),
+            Name::ThirdRed => queue::third_red(bench),
+            Name::Appends => queue::appends(bench),
             Name::Stacking => schedules::against_no_stack(bench, false),
             Name::Collisions => schedules::against_no_stack(bench, true),
             Name::Overhead => overhead::measure(bench),

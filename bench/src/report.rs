@@ -24,13 +24,22 @@ impl Table {
         self
     }
 
-    /// Gives the last row a target. `is_met` is `None` when a figure that it needs could not be had.
+    /// Adds a row with one figure, in the last column before the targets.
+    pub fn summary(&mut self, name: &str, figure: String) -> &mut Self {
+        let mut cells = vec![name.into()];
+        cells.resize(self.rows[0].len() - 2, String::new());
+        cells.push(figure);
+        self.row(cells)
+    }
+
+    /// Adds a target to the last row. `is_met` is `None` when a figure that it needs could not be had.
     pub fn target(&mut self, target: &str, is_met: impl Into<Option<bool>>) {
         let is_met = is_met.into();
         self.has_miss |= is_met != Some(true);
         let verdict = is_met.map_or("NOT MEASURED", |is_met| if is_met { "met" } else { "MISSED" });
         if let Some(cell) = self.rows.last_mut().and_then(|row| row.last_mut()) {
-            *cell = format!("{target}: {verdict}");
+            let separator = if cell.is_empty() { "" } else { "; " };
+            *cell += &format!("{separator}{target}: {verdict}");
         }
     }
 

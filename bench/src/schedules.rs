@@ -5,10 +5,11 @@ use anyhow::{Result, ensure};
 use crate::Bench;
 use crate::graph::Graph;
 use crate::report::{Table, geometric_mean, or_absent, ratio, seconds};
-use crate::tools::{by_peer, by_shipwheel};
+use crate::tools::{COUNTS, by_peer, by_shipwheel};
 
 pub fn against_peer(bench: &Bench) -> Result<Table> {
-    let mut table = Table::new("Graphs", &["Backlog", "Lower bound", "Shipwheel", "ralph-tui", "Speed-up"]);
+    let columns = [&["Backlog", "Lower bound", "Shipwheel"], COUNTS.as_slice(), &["ralph-tui", "Speed-up"]];
+    let mut table = Table::new("Graphs", &columns.concat());
     let fixed = [(Graph::entangled(), Some(7.5)), (Graph::uneven_chains(), Some(6.3))];
     let mut speedups = Vec::new();
     for (graph, target) in fixed.into_iter().chain(Graph::three_random(bench.seed).map(|graph| (graph, None))) {
@@ -19,8 +20,7 @@ pub fn against_peer(bench: &Bench) -> Result<Table> {
         speedups.push(speedup);
     }
     let mean = speedups.into_iter().collect::<Option<Vec<_>>>().map(|speedups| geometric_mean(&speedups));
-    let row = ["Geometric mean of the above".into(), "".into(), "".into(), "".into(), or_absent(mean.map(ratio))];
-    table.row(row).target("2×", mean.map(|mean| mean >= 2.0));
+    table.summary("Geometric mean of the above", or_absent(mean.map(ratio))).target("2×", mean.map(|mean| mean >= 2.0));
     // Waves lose nothing here, so it shows what our own steps cost.
     race(bench, &Graph::independent(8, 2.0), &mut table)?;
     Ok(table)
@@ -31,10 +31,12 @@ fn race(bench: &Bench, graph: &Graph, table: &mut Table) -> Result<(f64, Option<
     let ours = by_shipwheel(bench, graph, &[])?;
     let (slept, due) = (ours.agent_seconds, graph.agent_seconds());
     ensure!(slept == due, "on {}, Shipwheel's agents took {slept} s instead of {due} s", graph.name);
+    let counts = ours.counts();
     let (ours, theirs) = (ours.timed.seconds, by_peer(bench, graph, table).map(|theirs| theirs.timed.seconds));
     let speedup = theirs.map(|theirs| theirs / ours);
     let (theirs, shown) = (or_absent(theirs.map(seconds)), or_absent(speedup.map(ratio)));
-    table.row([graph.name.clone(), seconds(graph.lower_bound()), seconds(ours), theirs, shown]);
+    let times = [graph.name.clone(), seconds(graph.lower_bound()), seconds(ours)];
+    table.row([times.as_slice(), &counts, &[theirs, shown]].concat());
     Ok((ours, speedup))
 }
 
