@@ -6,7 +6,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpListener};
+use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
@@ -22,7 +22,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::{descriptors, table};
-use crate::sandbox::confinement::Confinement;
+use crate::sandbox::confinement::{Confinement, Entered};
 use crate::sandbox::system;
 
 pub(crate) const FLAG: &str = table::SUPERVISOR_FLAG;
@@ -31,6 +31,7 @@ pub(crate) const INTERRUPT: u8 = b'i';
 const GRACE: Duration = Duration::from_millis(700);
 /// A process that cannot be killed, such as one of another user, is given up on after this long.
 const REAPING_LIMIT: Duration = Duration::from_secs(3);
+const NAMESPACE_EXIT: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Order {
@@ -86,11 +87,12 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
     let mut requests = BufReader::new(control.try_clone()?);
     let mut line = String::new();
     requests.read_line(&mut line)?;
-    let mut listeners = Vec::new();
+    let mut entered = Entered::default();
     let started = serde_json::from_str(&line).map_err(io::Error::from).and_then(|order: Order| {
-        let child = start(&order, &mut listeners)?;
+        let child = start(&order, &mut entered)?;
         Ok((child, order.input))
     });
+    let Entered { listeners, init } = entered;
     // It fails when the engine has died, which is noticed below.
     let _ = descriptors::send(control, &listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>());
     drop(listeners);
@@ -101,21 +103,21 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
         thread::Builder::new().spawn(move || signals.forever().next().map(|_| hangup.shutdown(Shutdown::Read)))?;
         attend(&mut child, input, requests)
     });
-    reap_all(leader);
+    reap_all(leader, init);
     exit
 }
 
-fn start(order: &Order, listeners: &mut Vec<TcpListener>) -> io::Result<Child> {
+fn start(order: &Order, entered: &mut Entered) -> io::Result<Child> {
     let confinement = order.confinement.as_ref();
     let as_the_program = |command: &mut Command| {
         let stdin = if order.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         command.current_dir(&order.cwd).stdin(stdin);
     };
-    let Some(server) = &order.server else { return spawn(&order.argv, confinement, listeners, as_the_program) };
+    let Some(server) = &order.server else { return spawn(&order.argv, confinement, entered, as_the_program) };
     let socket = OwnedFd::from(UnixListener::bind(from_its_folder(&server.socket)?)?);
     // The program goes first, so that it is in none of the step's namespaces.
-    let program = spawn(&order.argv, None, listeners, as_the_program)?;
-    spawn(&server.argv, confinement, listeners, |command| {
+    let program = spawn(&order.argv, None, entered, as_the_program)?;
+    spawn(&server.argv, confinement, entered, |command| {
         command
             .env_clear()
             .envs(server.env.iter().cloned())
@@ -135,7 +137,7 @@ pub(crate) fn from_its_folder(socket: &Path) -> io::Result<&OsStr> {
 fn spawn(
     argv: &[String],
     confinement: Option<&Confinement>,
-    listeners: &mut Vec<TcpListener>,
+    entered: &mut Entered,
     configure: impl FnOnce(&mut Command) + Send,
 ) -> io::Result<Child> {
     let (program, args) = argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
@@ -145,11 +147,7 @@ fn spawn(
     };
     let Some(confinement) = confinement else { return launch(Command::new(program)) };
     system::prepare(confinement)?;
-    let confined = || {
-        let (command, bound) = system::enter(confinement, program.as_ref())?;
-        *listeners = bound;
-        launch(command)
-    };
+    let confined = || launch(system::enter(confinement, program.as_ref(), entered)?);
     // Landlock and the other namespaces bind the thread that asks for them, and that thread's children.
     let started =
         thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, confined).map(|thread| thread.join()));
@@ -188,7 +186,9 @@ fn kill_all(leader: Pid) {
     table::kill(&descendants);
 }
 
-fn reap_all(leader: Pid) {
+fn reap_all(leader: Pid, init: Option<Child>) {
+    // Ending a PID namespace is quicker than looking through the process table.
+    let head_start = init.and_then(|mut init| init.kill().ok()).map_or(Duration::ZERO, |()| NAMESPACE_EXIT);
     if cfg!(not(target_os = "linux")) {
         kill_all(leader);
         table::kill_marked(&std::env::var(table::MARK).unwrap_or_default());
@@ -199,7 +199,9 @@ fn reap_all(leader: Pid) {
         && since.elapsed() < REAPING_LIMIT
     {
         if reaped.is_none() {
-            kill_all(leader);
+            if since.elapsed() >= head_start {
+                kill_all(leader);
+            }
             thread::sleep(Duration::from_millis(1));
         }
     }

@@ -1,7 +1,8 @@
 //! What the supervisor is told to enforce.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
+use std::process::Child;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,4 +28,13 @@ pub(crate) struct Confinement {
     pub staging: PathBuf,
     /// Lines to add to the step's `/etc/hosts`.
     pub names: String,
+}
+
+/// What entering a confinement leaves to the supervisor.
+#[derive(Default)]
+pub(crate) struct Entered {
+    /// The sockets on which the engine is to listen inside the step's network.
+    pub listeners: Vec<TcpListener>,
+    /// The first process of the step's PID namespace, if it has one. All others there end with it.
+    pub init: Option<Child>,
 }

@@ -3,10 +3,9 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::net::TcpListener;
 use std::process::Command;
 
-use super::confinement::{Confinement, Layers};
+use super::confinement::{Confinement, Entered, Layers};
 use super::policy::{Access, Policy};
 
 /// All else is denied, which takes in Apple events and every Mach service but those that look up users, log, and
@@ -49,11 +48,11 @@ pub(crate) fn prepare(_: &Confinement) -> io::Result<()> {
 }
 
 /// The command that runs `program` confined.
-pub(crate) fn enter(confinement: &Confinement, program: &OsStr) -> io::Result<(Command, Vec<TcpListener>)> {
-    let Some(policy) = &confinement.policy else { return Ok((Command::new(program), Vec::new())) };
+pub(crate) fn enter(confinement: &Confinement, program: &OsStr, _: &mut Entered) -> io::Result<Command> {
+    let Some(policy) = &confinement.policy else { return Ok(Command::new(program)) };
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg("-p").arg(profile(policy)).arg(program);
-    Ok((command, Vec::new()))
+    Ok(command)
 }
 
 /// The last rule that matches decides, and a path sorts after its parents.

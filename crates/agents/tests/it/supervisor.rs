@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
 use shipwheel_agents::End;
 
-use crate::world::{HELPER, World, wait_until};
+use crate::world::{HELPER, SYSTEMS, World, wait_until};
 
 /// Starts a child in a session of its own, a double-forked one and one that ignores signals, and lists them in `pids`.
 const STRAYS: &str = r#"
@@ -43,6 +43,19 @@ fn nothing_outlives_a_step_that_ends_by_itself() {
     let world = World::new();
     assert_eq!(world.check(STRAYS).end, End::Success);
     assert_eq!(survivors(&world), 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn nothing_outlives_a_step_on_any_system() {
+    for layers in SYSTEMS {
+        let world = World::on(layers);
+        // A lock shows whether its holder lives, also where process ids mean nothing outside the step.
+        world.output(
+            "setsid env -i flock lock sh -c 'touch ready; sleep 600' & until [ -e ready ]; do sleep 0.01; done",
+        );
+        fs::File::open(world.cwd.join("lock")).unwrap().try_lock().unwrap();
+    }
 }
 
 #[test]

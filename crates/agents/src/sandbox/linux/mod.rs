@@ -6,15 +6,14 @@ mod view;
 
 use std::ffi::OsStr;
 use std::net::{IpAddr, SocketAddr, TcpListener};
-use std::os::fd::IntoRawFd;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
 use rustix::mount::{MountPropagationFlags, mount_change};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{CapabilitySet, UnshareFlags, capabilities, set_capabilities, set_no_new_privs};
 
-use super::confinement::{Confinement, Layers};
+use super::confinement::{Confinement, Entered, Layers};
 
 const NAMESPACE_REMEDY: &str = "docs/safety.md says how to allow user namespaces";
 
@@ -82,18 +81,19 @@ pub(crate) fn prepare(confinement: &Confinement) -> io::Result<()> {
     fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
 }
 
-/// Confines the calling thread and whatever it starts. Returns the command that runs `program`, and the sockets on
-/// which the engine is to listen inside the step's network.
-pub(crate) fn enter(confinement: &Confinement, program: &OsStr) -> io::Result<(Command, Vec<TcpListener>)> {
+/// Confines the calling thread and whatever it starts. Returns the command that runs `program`.
+pub(crate) fn enter(confinement: &Confinement, program: &OsStr, entered: &mut Entered) -> io::Result<Command> {
     let layers = confinement.layers;
-    let listeners = if layers.namespaces { enter_network(&confinement.listeners)? } else { Vec::new() };
+    if layers.namespaces {
+        entered.listeners = enter_network(&confinement.listeners)?;
+    }
     if let Some(policy) = &confinement.policy {
         if layers.namespaces {
             syscalls::unshare(UnshareFlags::NEWNS | UnshareFlags::NEWIPC)?;
             mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
             // Tools that share a cache tell each other by process id, so those stay real where Landlock is enough.
             if layers.landlock < landlock::SIGNALS {
-                hide_other_processes()?;
+                entered.init = Some(hide_other_processes()?);
             }
             view::enter(policy, confinement)?;
         }
@@ -102,7 +102,7 @@ pub(crate) fn enter(confinement: &Confinement, program: &OsStr) -> io::Result<(C
         }
         give_up_capabilities()?;
     }
-    Ok((Command::new(program), listeners))
+    Ok(Command::new(program))
 }
 
 fn enter_network(addresses: &[SocketAddr]) -> io::Result<Vec<TcpListener>> {
@@ -125,14 +125,12 @@ fn enter_network(addresses: &[SocketAddr]) -> io::Result<Vec<TcpListener>> {
     Ok(listeners)
 }
 
-fn hide_other_processes() -> io::Result<()> {
+fn hide_other_processes() -> io::Result<Child> {
     syscalls::unshare(UnshareFlags::NEWPID)?;
     // The namespace lasts as long as its first process. This one waits on a pipe that closes when we end.
     let mut init = Command::new("/bin/sh");
     init.args(["-c", "read line"]).env_clear().current_dir("/");
-    let mut init = syscalls::as_init(&mut init).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    let _kept_open = init.stdin.take().map(IntoRawFd::into_raw_fd);
-    Ok(())
+    syscalls::as_init(&mut init).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()
 }
 
 /// Root keeps what installers expect of it, and nothing that goes around the file system or into other processes.
