@@ -31,6 +31,7 @@ pub use job::{End, Job, JobKind, Ran};
 pub use network::hosts::HostPattern;
 pub use network::random_key;
 pub use network::sockets::is_from_a_step;
+pub use process::table::end_tree;
 pub use provider::{Provider, ProviderError};
 pub use redact::Redactor;
 pub use sandbox::confinement::Layers;

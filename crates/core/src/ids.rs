@@ -104,6 +104,11 @@ impl Oid {
     }
 }
 
+/// The number of the record that started a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RunId(pub i64);
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,30 +1,32 @@
 //! Shipwheel's rules, with no I/O and no clock.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod brief;
+pub mod checks;
+pub mod conclude;
 pub mod criteria;
-mod critical_path;
 pub mod defuse;
-pub mod event;
-pub mod evolve;
+pub mod events;
 pub mod failure;
+pub mod gate;
 pub mod ids;
+pub mod intervention;
 pub mod item;
+pub mod job;
 pub mod lane;
 pub mod ledger;
-pub mod lever;
 pub mod links;
 pub mod measure;
+pub mod memory;
+pub mod order;
 pub mod outline;
-pub mod own;
-pub mod pipeline;
 pub mod plan;
 pub mod planning;
-pub mod proposal;
-pub mod recovery;
+pub mod queue;
 pub mod role;
 pub mod rules;
+pub mod run;
 pub mod schedule;
-pub mod stacking;
 pub mod state;
 pub mod status;
 pub mod task;

@@ -6,7 +6,7 @@ use std::collections::{BinaryHeap, HashMap};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use crate::event::Outcome;
+use crate::events::Outcome;
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
 use crate::state::State;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::event::Step;
-use crate::item::Item;
+use serde::{Deserialize, Serialize};
+
+use crate::events::Step;
 use crate::role::Role;
-use crate::state::Run;
 use crate::task::Lane;
 
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,8 @@ pub struct Rules {
     /// Agent processes at a time.
     pub jobs: usize,
     pub check_jobs: usize,
+    /// The most items in one run of the checks.
+    pub batch: usize,
     pub stack: bool,
     /// From the command line: it beats a label.
     pub forced_lane: Option<Lane>,
@@ -26,35 +28,69 @@ pub struct Rules {
     pub run_usd: f64,
     pub rate_limit_wait: Duration,
     pub max_wait: Duration,
+    pub ci_grace: Duration,
     pub has_lint_fix: bool,
-    /// Work lands through pull requests.
-    pub has_forge: bool,
-    /// Who plays each role. Review may have several players.
-    pub cast: BTreeMap<Role, Vec<Player>>,
+    /// The name of the base branch.
+    pub base: String,
+    pub red_base: RedBase,
+    /// The run waits for work, so it checks the base before there is any.
+    pub watches: bool,
+    /// The user's `worktree.copy`.
+    pub copied: Vec<String>,
+    /// How a worktree differs from the user's checkout, for someone whose checks pass there.
+    pub what_worktrees_lack: String,
+    pub destination: Destination,
+    /// Who plays each role. Review may have several agents.
+    pub agents: BTreeMap<Role, Vec<AgentName>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Player {
+/// What a run does about a base that is red when it starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RedBase {
+    #[default]
+    Refuse,
+    /// A goal may be there to repair it, unless a program or a file is missing.
+    Repair,
+    Accept,
+    /// It is never checked. A person's own change may be the very fix, and they see every failure.
+    Ignore,
+}
+
+/// Where approved work goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Destination {
+    /// Onto the local base branch.
+    #[default]
+    Base,
+    /// Onto the item's branch, for a person to merge.
+    Branch,
+    /// Into a pull request, for a person to merge.
+    PullRequest,
+    /// Through a pull request, onto the forge's base branch.
+    ForgeBase,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentName {
     pub name: String,
-    /// Players with one provider share its outages.
+    /// Agents with one provider share its outages.
     pub provider: String,
 }
 
 impl Rules {
-    pub fn players(&self, role: Role) -> &[Player] {
-        self.cast.get(&role).map_or(&[], Vec::as_slice)
+    pub fn has_forge(&self) -> bool {
+        matches!(self.destination, Destination::PullRequest | Destination::ForgeBase)
     }
 
-    /// What the next turn on `item` may spend: the less of what the item and the run have left.
-    pub fn turn_budget(&self, item: &Item, run: &Run) -> f64 {
-        item.budget_left(self.item_usd).min(self.run_usd - run.usage.charged_usd())
+    pub fn agents(&self, role: Role) -> &[AgentName] {
+        self.agents.get(&role).map_or(&[], Vec::as_slice)
     }
 
-    pub fn player(&self, step: &Step) -> Option<&Player> {
-        let players = self.players(step.role()?);
+    pub fn agent(&self, step: &Step) -> Option<&AgentName> {
+        let agents = self.agents(step.role()?);
         match step {
-            Step::Review { reviewer } => players.iter().find(|player| player.name == *reviewer),
-            _ => players.first(),
+            Step::Review { reviewer } => agents.iter().find(|agent| agent.name == *reviewer),
+            _ => agents.first(),
         }
     }
 }

@@ -1,66 +1,32 @@
 //! What the whole journal replays to.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::event::{Entry, Event, Millis, Outcome, Record};
-use crate::evolve::Evolution;
-use crate::failure::{Failure, FailureClass};
-use crate::ids::{ItemId, ItemKey};
+use crate::events::{Entry, Event, ForgeEvent, Record};
+use crate::ids::{ItemId, ItemKey, RunId};
 use crate::item::Item;
-use crate::proposal::{FORGE, ForgeEvent};
-use crate::usage::Usage;
-
-/// Longer than any one call to a forge can take to fail.
-const FORGE_RECOVERED_AFTER: Millis = 10 * 60 * 1000;
+use crate::memory::evolution::Evolution;
+use crate::run::Run;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
     /// The last record applied.
     pub seq: i64,
+    /// The engine's latest run.
     pub run: Run,
-    /// Stamps of the trees that passed the checks.
-    pub green: HashSet<String>,
     pub evolution: Evolution,
-    /// Oldest first. Shared, so that a running step keeps the item as it was when the step began.
+    /// Every path that passing checks have written to, on any tree.
+    pub artifacts: BTreeSet<String>,
+    /// The receipts that have been charged, of turns that are no item's steps.
+    pub receipts: HashSet<String>,
+    /// Those that have not ended.
+    side_runs: HashMap<RunId, Run>,
+    /// The side run that last started a step of each item.
+    owners: HashMap<ItemKey, RunId>,
+    /// Oldest first. Shared, so that a view can keep an item as it was.
     items: Vec<Arc<Item>>,
     positions: HashMap<ItemKey, usize>,
-}
-
-/// The latest invocation of the engine.
-#[derive(Clone, Debug, Default)]
-pub struct Run {
-    pub started_at: Option<Millis>,
-    pub ended: bool,
-    pub usage: Usage,
-    /// Why no more agents start.
-    pub pause: Option<String>,
-    pub error: Option<RunError>,
-    pub stop_requested: bool,
-    pub auth_failure: Option<String>,
-    pub forge_refuses: bool,
-    /// Items in a row that failed as `unknown`.
-    pub unknown_streak: u32,
-    /// By provider.
-    pub outages: BTreeMap<String, Outage>,
-}
-
-/// Kept so that it can be read after a run that nobody watched.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct RunError {
-    pub problem: String,
-    pub hint: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Outage {
-    pub failure: Failure,
-    pub since: Millis,
-    pub last_at: Millis,
-    /// Waits so far. Jobs that fail together cost one.
-    pub waits: u32,
-    /// `None` until the wait for the last failure has been decided.
-    pub until: Option<Millis>,
 }
 
 impl State {
@@ -77,112 +43,77 @@ impl State {
         self.items.iter().rfind(|item| item.task.id == *id)
     }
 
+    /// The side run with this id, or else the engine's.
+    pub fn run_of(&self, id: Option<RunId>) -> &Run {
+        id.and_then(|id| self.side_runs.get(&id)).unwrap_or(&self.run)
+    }
+
     /// Applies entries that are not in the journal, to see where they would lead.
     pub fn suppose(&mut self, entries: impl IntoIterator<Item = Entry>) {
         for (item, event) in entries {
-            self.apply(&Record { seq: self.seq, at: 0, item, event });
+            self.apply(&Record { seq: self.seq, at: 0, item, run: None, event });
         }
     }
 
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
-        self.run.apply(&record.event, record.at);
-        if matches!(record.event, Event::Forge(ForgeEvent::Merged { .. })) {
-            let overtaken = self.items.iter_mut().filter(|item| item.proposal.losses > 0);
-            overtaken.for_each(|item| Arc::make_mut(item).proposal.losses = 0);
+        self.apply_to_run(record);
+        match &record.event {
+            Event::RunStarted => self.start_run(),
+            Event::Forge(ForgeEvent::Merged { .. }) => {
+                let overtaken = self.items.iter_mut().filter(|item| item.landing.proposal.losses > 0);
+                overtaken.for_each(|item| Arc::make_mut(item).landing.proposal.losses = 0);
+            }
+            Event::CheckEnded { report: Some(report), .. } => {
+                self.artifacts.extend(report.artifacts.iter().map(|artifact| artifact.path.clone()));
+            }
+            Event::Spent { receipt: Some(receipt), .. } => drop(self.receipts.insert(receipt.clone())),
+            _ => {}
         }
-        match (&record.event, &record.item) {
-            (Event::RunStarted, _) => {
-                let left_over = self.items.iter_mut().filter(|item| item.parked.is_some() || !item.running.is_empty());
-                left_over.for_each(|item| Arc::make_mut(item).start_run());
-            }
-            (Event::Green { stamp }, _) => drop(self.green.insert(stamp.clone())),
-            (Event::Planned { task }, Some(key)) if !self.positions.contains_key(key) => {
-                self.positions.insert(key.clone(), self.items.len());
-                self.items.push(Arc::new(Item::new(key.clone(), task.clone())));
-            }
-            (event, Some(key)) => {
-                if let Some(position) = self.positions.get(key) {
-                    Arc::make_mut(&mut self.items[*position]).apply(event);
-                }
-            }
-            (_, None) => {}
-        }
-        let position = record.item.as_ref().and_then(|key| self.positions.get(key));
-        self.evolution.apply(record, position.map(|position| &*self.items[*position]));
+        let position = record.item.as_ref().and_then(|key| self.apply_to_item(key, &record.event));
+        self.evolution.apply(record, position.map(|position| &*self.items[position]));
     }
-}
 
-impl Run {
-    fn apply(&mut self, event: &Event, at: Millis) {
-        match event {
-            Event::RunStarted => {
-                // The user may have switched accounts or networks, so a new run tries each provider once more.
-                *self = Run { started_at: Some(at), ..Run::default() };
-            }
-            Event::RunPaused { reason } => drop(self.pause.get_or_insert_with(|| reason.clone())),
-            Event::RunFailed { problem, hint } => {
-                self.error = Some(RunError { problem: problem.clone(), hint: hint.clone() });
-            }
-            Event::StopRequested => self.stop_requested = true,
-            Event::RunEnded => self.ended = true,
-            Event::Spent { role, usage, provider, answered, .. } if role.is_in_a_run() => {
-                self.usage += *usage;
-                // A turn that began before the outage says nothing about it.
-                if *answered
-                    && self.outages.get(provider).is_some_and(|outage| outage.until.is_some_and(|end| end <= at))
-                {
-                    self.outages.remove(provider);
+    fn apply_to_run(&mut self, record: &Record) {
+        let side = record.run.filter(|id| self.side_runs.contains_key(id));
+        match (&record.event, record.run) {
+            (Event::RunStarted, _) => self.run = Run::new(record),
+            (Event::SideRunStarted, Some(id)) => drop(self.side_runs.insert(id, Run::new(record))),
+            (Event::SideRunEnded, Some(id)) => drop(self.side_runs.remove(&id)),
+            _ => side.and_then(|id| self.side_runs.get_mut(&id)).unwrap_or(&mut self.run).apply(record),
+        }
+        let Some(key) = &record.item else { return };
+        match (&record.event, side) {
+            (Event::Started { .. }, Some(id)) => drop(self.owners.insert(key.clone(), id)),
+            (Event::Started { .. }, None) => drop(self.owners.remove(key)),
+            (Event::Retried, _) => {
+                if let Some(head) = self.item(key).and_then(|item| item.patch.head.clone()) {
+                    self.run.checks.forget(&head.tree);
                 }
             }
-            Event::Stumbled { provider, failure, .. } => self.stumble(provider, failure, at),
-            Event::Forge(event) => self.hear_from_forge(event, at),
-            Event::BackedOff { provider, until, .. } => {
-                if let Some(outage) = self.outages.get_mut(provider) {
-                    outage.until = Some(*until);
-                    outage.waits += 1;
-                }
-            }
-            Event::Ended { outcome: Outcome::Failed { class: Some(FailureClass::Unknown), .. } } => {
-                self.unknown_streak += 1;
-            }
-            Event::Ended { outcome: Outcome::Failed { .. } | Outcome::Shipped { .. } } => self.unknown_streak = 0,
             _ => {}
         }
     }
 
-    fn hear_from_forge(&mut self, event: &ForgeEvent, at: Millis) {
-        let failure = match event {
-            ForgeEvent::Unavailable { failure } => Some(failure),
-            _ => None,
-        };
-        // Polling records nothing while it goes well, so a failure long after the last wait begins a new outage.
-        let quiet = if failure.is_some() { FORGE_RECOVERED_AFTER } else { 0 };
-        if self.outages.get(FORGE).and_then(|outage| outage.until).is_some_and(|end| end.saturating_add(quiet) <= at) {
-            self.outages.remove(FORGE);
-        }
-        if let Some(failure) = failure {
-            self.forge_refuses |= failure.class == FailureClass::AuthFailure;
-            self.stumble(FORGE, failure, at);
-        }
-    }
-
-    /// The forge refused the login, or is down and no longer waited for.
-    pub fn has_given_up_on_forge(&self) -> bool {
-        self.forge_refuses || self.outages.get(FORGE).is_some_and(|outage| outage.until.is_none())
-    }
-
-    fn stumble(&mut self, provider: &str, failure: &Failure, at: Millis) {
-        if failure.class == FailureClass::AuthFailure {
-            self.auth_failure = Some(format!("{provider} needs a login: {}", failure.message));
-        } else if failure.class.is_outage() {
-            let fresh = Outage { failure: failure.clone(), since: at, last_at: at, waits: 0, until: None };
-            let outage = self.outages.entry(provider.into()).or_insert(fresh);
-            let asks_for =
-                |failure: &Failure, at: Millis| at.saturating_add_unsigned(failure.retry_after_ms.unwrap_or(0));
-            if outage.until.unwrap_or(asks_for(&outage.failure, outage.last_at)) <= asks_for(failure, at) {
-                (outage.failure, outage.last_at, outage.until) = (failure.clone(), at, None);
+    /// A new run takes up what the last one left, but not the steps of a side run that may still be going on.
+    fn start_run(&mut self) {
+        for item in &mut self.items {
+            let is_left_over = item.progress.parked.is_some() || !item.progress.running.is_empty();
+            if is_left_over && self.owners.get(&item.key).is_none_or(|id| !self.side_runs.contains_key(id)) {
+                Arc::make_mut(item).start_run();
             }
         }
+    }
+
+    fn apply_to_item(&mut self, key: &ItemKey, event: &Event) -> Option<usize> {
+        match (self.positions.get(key), event) {
+            (Some(position), _) => Arc::make_mut(&mut self.items[*position]).apply(event),
+            (None, Event::Planned { task }) => {
+                self.positions.insert(key.clone(), self.items.len());
+                self.items.push(Arc::new(Item::new(key.clone(), task.clone())));
+            }
+            (None, _) => {}
+        }
+        self.positions.get(key).copied()
     }
 }

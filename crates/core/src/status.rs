@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use crate::event::{Outcome, Question, Step};
+use crate::events::{ForgeStep, Outcome, Question, Step};
+use crate::gate::own;
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
-use crate::own;
 use crate::plan::{Blocker, Plan, Reach};
-use crate::proposal::ForgeStep;
-use crate::state::{Run, State};
+use crate::run::Run;
+use crate::state::State;
 use crate::task::{Lane, Standing, TaskKind};
 use crate::usage::rounded;
 
@@ -92,15 +92,15 @@ fn row(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> Row {
         title: item.task.title.clone(),
         status,
         phase: (status == Status::InProgress).then(|| phase(item)),
-        round: if item.last_step.is_some() { item.round } else { 0 },
-        lane: item.lane,
+        round: if item.progress.last_step.is_some() { item.gate.round } else { 0 },
+        lane: item.gate.lane,
         depends_on: item.task.depends_on.clone(),
         branch: item.branch(),
-        cost_usd: rounded(item.usage.cost_usd),
+        cost_usd: rounded(item.spending.usage.cost_usd),
         reason,
         blocker,
-        question: item.question.clone().filter(|_| status == Status::Waiting),
-        pull_request: item.proposal.pull.as_ref().map(|pull| pull.url.clone()),
+        question: item.progress.question.clone().filter(|_| status == Status::Waiting),
+        pull_request: item.landing.proposal.pull.as_ref().map(|pull| pull.url.clone()),
         notices: notices(item),
     }
 }
@@ -115,15 +115,19 @@ fn standing(item: &Item, reach: &Reach, stalled: Option<&Row>, run: &Run) -> (St
         _ if item.task.skip_reason().is_some() => (Status::Skipped, item.task.skip_reason()),
         (Some(Outcome::Failed { reason, .. }), _) => (Status::Failed, Some(reason.clone())),
         (None, Reach::Blocked(blocker)) => (Status::Blocked, Some(blocker.to_string())),
-        _ if item.question.is_some() => (Status::Waiting, item.question.as_ref().map(|asked| asked.text.clone())),
-        _ if item.parked.is_some() => (Status::Waiting, item.parked.clone()),
-        _ if item.own.submission.is_some() && item.running.is_empty() => (Status::Waiting, Some(own::waits_for(item))),
+        _ if item.progress.question.is_some() => {
+            (Status::Waiting, item.progress.question.as_ref().map(|asked| asked.text.clone()))
+        }
+        _ if item.progress.parked.is_some() => (Status::Waiting, item.progress.parked.clone()),
+        _ if item.own.submission.is_some() && item.progress.running.is_empty() => {
+            (Status::Waiting, Some(own::waits_for(item)))
+        }
         _ if item.planning.proposal.is_some() => {
             (Status::Waiting, Some(format!("confirm its issues with `shipwheel issues {}`", item.task.id)))
         }
         _ if item.task.kind == TaskKind::Idea => (Status::Pending, Some("it is still being planned".into())),
-        _ if item.last_step.is_none() => (Status::Pending, None),
-        _ if !item.running.is_empty() => (Status::InProgress, None),
+        _ if item.progress.last_step.is_none() => (Status::Pending, None),
+        _ if !item.progress.running.is_empty() => (Status::InProgress, None),
         _ if stalled.is_some() => {
             (Status::Pending, stalled.map(|row| format!("its work is kept until its prerequisite {} lands", row.id)))
         }
@@ -133,22 +137,29 @@ fn standing(item: &Item, reach: &Reach, stalled: Option<&Row>, run: &Run) -> (St
 }
 
 fn phase(item: &Item) -> &'static str {
-    match item.running.first().or(item.last_step.as_ref()) {
+    match item.progress.running.first().or(item.progress.last_step.as_ref()) {
         None | Some(Step::Rebase { .. } | Step::Dev { .. }) => "dev",
+        Some(Step::Checks) if item.is_staged() => "land",
         Some(Step::Checks | Step::LintFix) => "checks",
         Some(Step::Predict | Step::Review { .. } | Step::Diagnose) => "review",
         Some(Step::Qa) => "qa",
         Some(Step::Forge(ForgeStep::Ci)) => "ci",
-        Some(Step::Stage | Step::Land | Step::Forge(_) | Step::Retro) => "land",
+        Some(Step::Stage | Step::Land | Step::Forge(_) | Step::Retro | Step::Consult { .. }) => "land",
     }
 }
 
 fn notices(item: &Item) -> Vec<String> {
-    let excused = item.ledger.all().iter().filter_map(|finding| finding.excuse());
-    let flaky =
-        item.flaky.iter().map(|command| format!("flaky check: `{command}` failed, then passed on the same tree"));
+    let excused = item.gate.ledger.all().iter().filter_map(|finding| finding.excuse());
+    let flaky = item
+        .checks
+        .flaky
+        .iter()
+        .map(|command| format!("flaky check: `{command}` failed, then passed on the same tree"));
     let unresolved = item.task.unresolved.iter().map(|line| format!("unresolved dependency line: {line}"));
-    let undocumented = item.documents_left_out.iter().map(|why| format!("lands without its documents: {why}"));
-    let left_open = item.proposal.left_open.iter().map(|why| format!("its issue is still open: {why}"));
-    excused.chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
+    let undocumented = item.landing.documents_left_out.iter().map(|why| format!("lands without its documents: {why}"));
+    let left_open = item.landing.proposal.left_open.iter().map(|why| format!("its issue is still open: {why}"));
+    let paths = &item.patch.left_out.paths;
+    let left_out =
+        (!paths.is_empty()).then(|| format!("left out of its commit, as ignored or generated: {}", paths.join(", ")));
+    excused.chain(left_out).chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
 }

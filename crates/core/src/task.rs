@@ -1,9 +1,11 @@
 //! What an item is asked to do. A feature, an issue and a goal differ only in where this text comes from.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{ItemId, ItemKey};
-use crate::planning::feature::Earlier;
+use crate::outline::{self, Kind};
 use crate::text::slug;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,5 +119,26 @@ impl Task {
     pub fn labelled_lane(&self) -> Option<Lane> {
         let asks = |name| self.labels.iter().any(|label| slug(label) == name);
         asks("lane-full").then_some(Lane::Full).or(asks("lane-quick").then_some(Lane::Quick))
+    }
+}
+
+/// What a feature's folder held of the gate's documents before its first round here, by file name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Earlier(pub BTreeMap<String, String>);
+
+impl Earlier {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The highest N in a heading such as `Loop N — 2027-01-02`.
+    pub fn rounds(&self) -> u32 {
+        let number = |heading: &str| {
+            let (_, rest) = heading.split_once("loop")?;
+            rest.trim_start_matches([' ', '#']).split(|c: char| !c.is_ascii_digit()).next()?.parse::<u16>().ok()
+        };
+        let headings = self.0.values().flat_map(|text| outline::blocks(text));
+        let headings = headings.filter(|block| matches!(block.kind, Kind::Heading(_)));
+        headings.filter_map(|heading| number(&heading.text.to_lowercase())).max().map_or(0, u32::from)
     }
 }

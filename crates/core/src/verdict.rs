@@ -214,6 +214,19 @@ pub fn names(given: &str, id: &str) -> bool {
     given.trim().eq_ignore_ascii_case(id)
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct NoteVerdict {
+    pub summary: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub notes: Notes,
+}
+
+impl DevVerdict {
+    pub fn disputes(&self, finding: &str) -> bool {
+        self.dispositions.iter().any(|said| said.action == Action::Disputed && names(&said.finding, finding))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -1,19 +1,29 @@
 //! The time of day, and waits that can be cancelled.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use shipwheel_agents::Cancel;
-use shipwheel_core::event::Millis;
+use shipwheel_core::events::Millis;
 
 use crate::error::{Error, Result};
 
 /// How soon a wait notices that it has been cancelled.
 const WAKE: Duration = Duration::from_millis(25);
 
+/// The time of day, but never set back within one process, so that every wait ends. It does jump ahead after a sleep.
 pub fn now() -> Millis {
+    static LATEST: Mutex<Option<(Millis, Instant)>> = Mutex::new(None);
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    let (wall, steady) = (wall(), latest.map(|(at, since)| at + since.elapsed().as_millis() as Millis));
+    steady.filter(|steady| *steady >= wall).unwrap_or_else(|| latest.insert((wall, Instant::now())).0)
+}
+
+/// What the system's clock shows, which is what dates files.
+pub(crate) fn wall() -> Millis {
     Timestamp::now().as_millisecond()
 }
 
@@ -41,12 +51,4 @@ pub(crate) fn sleep(duration: Duration, cancel: &Cancel) -> Result<()> {
         }
     }
     Err(Error::Interrupted)
-}
-
-/// Goes by the time of day, which also passes while the machine is suspended.
-pub(crate) fn sleep_until(at: Millis, cancel: &Cancel) -> Result<()> {
-    while now() < at {
-        sleep(WAKE, cancel)?;
-    }
-    Ok(())
 }

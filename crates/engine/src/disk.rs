@@ -1,9 +1,8 @@
 //! Tells a full disk from a fault in the work, so that no agent is paid to repair it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::project::Project;
 
 /// With less than this left, whatever was just written may have been cut short.
 const FULL_BYTES: u64 = 64 << 10;
@@ -18,13 +17,15 @@ pub fn free_bytes(folder: &Path) -> Option<u64> {
     Some(if is_out_of_inodes { 0 } else { disk.f_bavail.saturating_mul(disk.f_frsize) })
 }
 
-/// `error`, or the full disk that is behind it. Git seldom says why it could not write.
-pub fn root_cause(project: &Project, error: Error) -> Error {
+/// `error`, or the shortage that is behind it. Git seldom says why it could not write.
+pub fn root_cause(folders: &[PathBuf], error: Error) -> Error {
     if !matches!(error, Error::Git { .. } | Error::File { .. }) {
         return error;
     }
-    let (folders, said) =
-        ([project.state_dir(), project.repo.common_dir.clone(), project.journal_dir()], error.to_string());
+    if crate::error::is_exhaustion(&error.to_string()) {
+        return Error::Exhausted(error.to_string());
+    }
+    let said = error.to_string();
     folders.iter().find_map(|folder| require_room(folder, &said).err()).unwrap_or(error)
 }
 

@@ -30,6 +30,13 @@ pub enum Error {
     Template(#[from] TemplateError),
     #[error("`git {command}` failed: {output}")]
     Git { command: String, output: String },
+    #[error("`git {command}` was ended, because {why}")]
+    GitEnded { command: String, why: String },
+    /// Of descriptors, processes or memory.
+    #[error("{0}")]
+    Exhausted(String),
+    #[error("another Shipwheel engine is running in this repository")]
+    EngineRunning,
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("cannot use the journal {}: {cause}", path.display())]
@@ -71,7 +78,10 @@ impl Error {
             Self::Backlog(_) => "correct the backlog, or name another with --from PATH",
             Self::Forge(_) => "see to that, then run the same command again; docs/forges.md says what a forge needs",
             Self::Prompt(_) => "correct or remove that file",
+            Self::Exhausted(_) => "raise the limit (see `ulimit -a`) or lower --jobs, then run the same command again",
             Self::Git { .. } => "clear what git reports, then run the same command again",
+            Self::GitEnded { .. } => "see whether a filter or a server of git's hangs, then run the same command again",
+            Self::EngineRunning => "watch it with `shipwheel status --follow`, or end it with `shipwheel stop`",
             Self::File { cause, .. } if cause.kind() == std::io::ErrorKind::NotFound => "check the path",
             Self::File { .. } => "check its permissions and the free disk space, then run the same command again",
             Self::Journal { .. } => {
@@ -98,4 +108,10 @@ impl<T> At<T> for std::io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|cause| Error::File { path: path.into(), cause })
     }
+}
+
+/// Whether a message tells that the machine has run out of descriptors, processes or memory.
+pub(crate) fn is_exhaustion(message: &str) -> bool {
+    let words = ["Too many open files", "Resource temporarily unavailable", "Cannot allocate memory"];
+    words.iter().any(|words| message.contains(words))
 }

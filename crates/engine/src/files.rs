@@ -1,6 +1,6 @@
 //! Reading and writing files, with errors that name them.
 
-use std::fs::{DirEntry, File};
+use std::fs::{DirEntry, File, Metadata};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -9,12 +9,14 @@ use shipwheel_core::text::decode;
 
 use crate::error::{At, Error, Result};
 
+/// goal-workflow's view of a loop, in the user's checkout.
+pub(crate) const LOOP_STATE_FILE: &str = ".loop-state.json";
 const SAVED_BYTES: u64 = 1 << 20;
 
 /// Replaces the file at `path` in one step, which a crash cannot leave half done. Makes its folder if need be.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder).at(folder)?;
+    create_folder(folder)?;
     let mode = std::fs::Permissions::from_mode(0o644);
     let mut file = tempfile::Builder::new().prefix(".shipwheel-").permissions(mode).tempfile_in(folder).at(folder)?;
     file.write_all(content.as_ref()).at(path)?;
@@ -24,7 +26,7 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 /// Adds to the end of a file, making it and its folder if need be.
 pub(crate) fn append(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder).at(folder)?;
+    create_folder(folder)?;
     File::options().append(true).create(true).open(path).and_then(|mut file| file.write_all(text.as_bytes())).at(path)
 }
 
@@ -66,8 +68,32 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
     Ok(if_present(folder.read_dir().and_then(Iterator::collect), folder)?.unwrap_or_default())
 }
 
+/// Also a folder that has been made read-only, as Go makes those of its modules.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed =
-        if path.is_dir() && !path.is_symlink() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
-    if_present(removed, path).map(drop)
+    let Some(found) = if_present(path.symlink_metadata(), path)? else { return Ok(()) };
+    if !found.is_dir() {
+        return if_present(std::fs::remove_file(path), path).map(drop);
+    }
+    match std::fs::remove_dir_all(path) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            make_writable(path, &found)?;
+            entries(path)?.iter().try_for_each(|entry| remove(&entry.path()))?;
+            std::fs::remove_dir(path).at(path)
+        }
+        removed => if_present(removed, path).map(drop),
+    }
+}
+
+pub(crate) fn make_writable(folder: &Path, found: &Metadata) -> Result<()> {
+    match found.permissions().mode() {
+        mode if mode & 0o700 == 0o700 => Ok(()),
+        mode => std::fs::set_permissions(folder, std::fs::Permissions::from_mode(mode | 0o755)).at(folder),
+    }
+}
+
+/// With its parents, but never a `.git`: if that is gone, the repository has been moved.
+pub fn create_folder(folder: &Path) -> Result<()> {
+    let git_dir = folder.ancestors().find(|parent| parent.ends_with(".git"));
+    git_dir.map_or(Ok(()), |git_dir| git_dir.metadata().map(drop).at(git_dir))?;
+    std::fs::create_dir_all(folder).at(folder)
 }

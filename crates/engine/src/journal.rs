@@ -9,9 +9,10 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use shipwheel_agents::Redactor;
-use shipwheel_core::event::{Entry, Event, Record};
-use shipwheel_core::ids::ItemKey;
+use shipwheel_core::events::{Entry, Event, Record};
+use shipwheel_core::ids::{ItemKey, RunId};
 use shipwheel_core::item::Item;
+use shipwheel_core::run::Run;
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 
@@ -22,7 +23,8 @@ use crate::{failpoint, files, lock};
 const FILE: &str = "journal.db";
 const UNFINISHED_FILE: &str = "journal.new";
 /// The format version is the length of this list. Add to it; never edit it.
-const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/01-events.sql"))];
+const MIGRATIONS: &[M] =
+    &[M::up(include_str!("../migrations/01-events.sql")), M::up(include_str!("../migrations/02-runs.sql"))];
 const PAGE_BYTES: u64 = 4096;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -45,6 +47,9 @@ struct Replay {
     state: State,
     /// `None` until someone asks to follow the journal.
     news: Option<Vec<News>>,
+    /// The run that this connection writes for.
+    run: Option<RunId>,
+    is_side_run: bool,
 }
 
 /// One transaction. What it appends is in its state at once, and on disk when it ends.
@@ -86,7 +91,12 @@ impl Journal {
 
     fn unread(db: Connection, path: PathBuf) -> Self {
         let (inode, redactor) = (inode(&path), Redactor::default());
-        Self { db, inode, redactor, replay: Replay { path, state: State::default(), news: None } }
+        Self {
+            db,
+            inode,
+            redactor,
+            replay: Replay { path, state: State::default(), news: None, run: None, is_side_run: false },
+        }
     }
 
     /// A journal that is refused is left as it is: even its write-ahead log is folded in only after all has been read.
@@ -108,6 +118,23 @@ impl Journal {
 
     pub fn state(&self) -> &State {
         &self.replay.state
+    }
+
+    /// The run that this connection has begun, or else the engine's latest.
+    pub fn run(&self) -> &Run {
+        self.state().run_of(self.replay.run)
+    }
+
+    /// Does `work` in a run of its own beside the engine's, and gives that run as it ended.
+    pub fn side_run(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Run> {
+        self.write(|writer| writer.begin_run(Event::SideRunStarted))?;
+        self.news();
+        work(self)?;
+        let run = self.run().clone();
+        self.append([(None, Event::SideRunEnded)])?;
+        self.replay.run = None;
+        self.replay.is_side_run = false;
+        Ok(run)
     }
 
     pub fn into_state(self) -> State {
@@ -167,10 +194,25 @@ impl Writer<'_> {
         &self.replay.state
     }
 
+    pub fn run(&self) -> &Run {
+        self.state().run_of(self.replay.run)
+    }
+
+    /// Whatever is appended from here on belongs to the run that `start` begins.
+    pub fn begin_run(&mut self, start: Event) -> Result<()> {
+        self.replay.run = Some(RunId(self.state().seq + 1));
+        self.replay.is_side_run = start == Event::SideRunStarted;
+        self.append([(None, start)])
+    }
+
     pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         for (item, event) in entries {
             let event = without_secrets(event, self.redactor);
-            let record = Record { seq: self.replay.state.seq + 1, at: now(), item, event };
+            let record = Record { seq: self.replay.state.seq + 1, at: now(), item, run: self.replay.run, event };
+            match &record.event {
+                Event::RunFailed { problem: why, .. } | Event::RunPaused { reason: why } => tracing::warn!("{why}"),
+                event => tracing::debug!(seq = record.seq, item = ?record.item, "{}", serde_json::json!(event)),
+            }
             insert(self.db, &record).map_err(|cause| self.replay.error(cause))?;
             self.replay.take(record);
         }
@@ -280,7 +322,12 @@ impl Replay {
 
     fn take(&mut self, record: Record) {
         self.state.apply(&record);
-        if let Some(news) = &mut self.news {
+        // A side run hears only of itself, and what befalls it as a run is news to nobody else.
+        let is_news = match self.is_side_run {
+            true => record.run == self.run,
+            false => record.item.is_some() || record.run.is_none() || record.run == self.state.run.id,
+        };
+        if let Some(news) = self.news.as_mut().filter(|_| is_news) {
             news.push(News { item: record.item.as_ref().and_then(|key| self.state.item(key)).cloned(), record });
         }
     }
@@ -294,20 +341,27 @@ type Stored<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn insert(db: &Connection, record: &Record) -> Stored<()> {
     let (item, event) = (record.item.as_ref().map(ItemKey::as_str), serde_json::to_string(&record.event)?);
-    db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?
-        .execute(params![record.seq, record.at, item, event])?;
+    db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?.execute(params![
+        record.seq,
+        record.at,
+        item,
+        event,
+        record.run.map(|run| run.0)
+    ])?;
     Ok(())
 }
 
 fn select(db: &Connection, filter: &str, value: impl rusqlite::ToSql, mut visit: impl FnMut(Record)) -> Stored<()> {
     let mut statement =
-        db.prepare_cached(&format!("SELECT seq, at, item, event FROM events WHERE {filter} ORDER BY seq"))?;
+        db.prepare_cached(&format!("SELECT seq, at, item, event, run FROM events WHERE {filter} ORDER BY seq"))?;
     let mut rows = statement.query([value])?;
     while let Some(row) = rows.next()? {
         let seq = row.get(0)?;
         let event: Event = serde_json::from_str(row.get_ref(3)?.as_str()?)
             .map_err(|cause| format!("record {seq} is damaged, or is from a newer Shipwheel ({cause})"))?;
-        visit(Record { seq, at: row.get(1)?, item: row.get_ref(2)?.as_str_or_null()?.map(ItemKey::stored), event });
+        let (item, run) =
+            (row.get_ref(2)?.as_str_or_null()?.map(ItemKey::stored), row.get::<_, Option<i64>>(4)?.map(RunId));
+        visit(Record { seq, at: row.get(1)?, item, run, event });
     }
     Ok(())
 }

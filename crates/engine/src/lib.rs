@@ -1,30 +1,37 @@
 //! Carries out what the core decides: the journal, git and worktrees, checks, the landing queue and documents.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod agents;
 mod authored;
 pub mod backlog;
 pub mod clean;
 pub mod clock;
 pub mod config;
 pub mod confinement;
+pub mod consult;
 mod disk;
 pub mod documents;
+mod driver;
 pub mod error;
 pub mod evolve;
+mod exec;
 mod failpoint;
 pub mod files;
 pub mod forge;
 pub mod git;
+pub mod interventions;
+mod jobs;
 pub mod journal;
-pub mod levers;
 mod lock;
+mod loop_state;
 pub mod observer;
 pub mod own;
+mod pipeline;
 pub mod planning;
 pub mod project;
-pub mod roles;
+pub mod rules;
 pub mod run;
-mod steps;
+mod shell;
 pub mod threads;
-mod workshop;
-mod worktree;
+mod watch;
+mod workspace;

@@ -26,8 +26,7 @@ impl EngineLock {
         std::fs::create_dir_all(folder).at(folder)?;
         let (engine, is_ours) = lock(&folder.join(ENGINE), PROBE_WAIT)?;
         if !is_ours {
-            let hint = "watch it with `shipwheel status --follow`, or end it with `shipwheel stop`";
-            return Err(Error::refused("another Shipwheel engine is running in this repository", hint));
+            return Err(Error::EngineRunning);
         }
         let (effects, _) = lock(&folder.join(EFFECTS), EFFECTS_WAIT)?;
         Ok(Self { _engine: engine, effects: Arc::new(effects) })

@@ -1,21 +1,22 @@
 //! A repository with its settings: what every command starts from.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use shipwheel_agents::{Environment, Host, Redactor};
-use shipwheel_core::event::Record;
+use shipwheel_core::events::Record;
 use shipwheel_core::ids::{ItemKey, Oid};
-use shipwheel_core::text::{short_fingerprint, slug};
+use shipwheel_core::text::{fingerprint, short_fingerprint, slug};
+use shipwheel_inspect::is_env_file;
 
-use crate::config::{self, Config};
+use crate::config::{self, Config, LandMode, TrackerKind};
 use crate::confinement::Confinement;
 use crate::error::{Error, Result};
-use crate::forge::Forge;
+use crate::forge::origin::{self, Forge, tracking_ref};
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
-use crate::workshop::supplies;
 
 pub struct Project {
     pub repo: Repo,
@@ -45,7 +46,11 @@ impl Project {
 
     /// Holds the worktrees. It is outside the repository, so that no tool takes them for part of the project.
     pub fn state_dir(&self) -> PathBuf {
-        let common = &self.repo.common_dir;
+        self.state_dir_for(&self.repo.common_dir)
+    }
+
+    /// Where it would be if the repository's git directory were `common`.
+    pub(crate) fn state_dir_for(&self, common: &Path) -> PathBuf {
         let name = common.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         self.env.state_dir().join(format!(
             "{}-{}",
@@ -57,6 +62,20 @@ impl Project {
     /// Where files go that an agent may read but that are no part of its worktree.
     pub fn handouts_dir(&self) -> PathBuf {
         self.state_dir().join("handouts")
+    }
+
+    pub fn transcripts_dir(&self, key: &ItemKey) -> PathBuf {
+        let name = format!("{}-{}", slug(key.as_str()), &fingerprint(key.as_str())[..4]);
+        self.journal_dir().join("transcripts").join(name)
+    }
+
+    pub(crate) fn receipt(&self, name: &str) -> PathBuf {
+        self.journal_dir().join("receipts").join(format!("{name}.receipt"))
+    }
+
+    /// Those that a run writes to, which may be on different disks.
+    pub(crate) fn folders(&self) -> [PathBuf; 3] {
+        [self.state_dir(), self.repo.common_dir.clone(), self.journal_dir()]
     }
 
     pub fn journal(&self) -> Result<Journal> {
@@ -94,10 +113,32 @@ impl Project {
         }
     }
 
+    /// The forge, once [`Self::connect`] has found one.
+    pub fn forge(&self) -> Option<&Forge> {
+        self.connection.get()
+    }
+
+    /// The forge, if finished work goes there.
+    pub fn landing_forge(&self) -> Option<&Forge> {
+        self.forge().filter(|_| self.config.land.mode != LandMode::Branch)
+    }
+
+    /// With a forge as the tracker, its base branch as it was last fetched. This needs no network.
+    pub(crate) fn fetched_base(&self) -> Result<Option<(String, Oid)>> {
+        let branch = match (self.forge(), &self.config.base) {
+            _ if self.config.tracker.kind == TrackerKind::Local => None,
+            (Some(forge), _) => Some(forge.base.clone()),
+            (None, Some(branch)) => Some(branch.clone()),
+            (None, None) => origin::default_branch(&self.repo)?,
+        };
+        let Some(branch) = branch else { return Ok(None) };
+        Ok(self.repo.resolve(&tracking_ref(&branch))?.map(|tip| (branch, tip)))
+    }
+
     /// Knows the secrets in the user's environment and settings, and in the checkout's `.env` files.
     pub fn redactor(&self) -> Redactor {
         let redactor = Redactor::of(&self.env);
-        supplies::learn_secrets(self, &redactor);
+        learn_secrets(self, &redactor);
         redactor
     }
 
@@ -117,7 +158,20 @@ impl Project {
 
     fn host_that_confines(&self, confines: bool) -> Result<Host> {
         let host = self.confinement().host(&self.exe, &self.state_dir(), confines)?;
-        supplies::learn_secrets(self, host.redactor());
+        learn_secrets(self, host.redactor());
         Ok(host)
+    }
+}
+
+/// Tells `redactor` the credentials in the checkout's `.env` files, which confined code can read, copied or not.
+fn learn_secrets(project: &Project, redactor: &Redactor) {
+    let checkout = &project.repo.checkout;
+    let at_root =
+        fs::read_dir(checkout).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let paths = at_root.filter(|name| is_env_file(name)).chain(project.config.worktree.copy.iter().cloned());
+    let files = paths.map(|path| checkout.join(path)).filter(|file| file.is_file());
+    // What we cannot read, confined code cannot either.
+    for bytes in files.filter_map(|file| fs::read(file).ok()) {
+        redactor.add_env_file(&bytes);
     }
 }

@@ -1,6 +1,7 @@
 //! The `shipwheel` command: it owns the terminal, the environment and the exit code.
 
 mod commands;
+mod debug_log;
 mod detach;
 mod doctor;
 mod help;
@@ -13,6 +14,7 @@ mod web;
 use std::process::ExitCode;
 
 use clap::{FromArgMatches, Parser};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::commands::Command;
 use crate::session::{Exit, Session};
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
     if let Some(code) = shipwheel_agents::helper_main() {
         return code;
     }
+    allow_more_descriptors();
     let mut args: Vec<_> = std::env::args_os().collect();
     let is_detached = detach::take_flag(&mut args);
     let cli = match help::command().try_get_matches_from(&args).and_then(|matches| Cli::from_arg_matches(&matches)) {
@@ -46,4 +49,13 @@ fn main() -> ExitCode {
     let session = Session::new(cli.json, is_detached);
     let exit: Exit = cli.command.run(&session).unwrap_or_else(|error| session.fail(&error));
     ExitCode::from(exit as u8)
+}
+
+/// Each job needs a dozen, and macOS starts a program with 256.
+fn allow_more_descriptors() {
+    const WANTED: u64 = 4096;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(maximum.map_or(WANTED, |maximum| maximum.min(WANTED))));
+    // A run that does not get them pauses if they run out.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }

@@ -5,7 +5,7 @@ use std::thread::Scope;
 
 use serde_json::{Value, json};
 use shipwheel_agents::{Cancel, End, Job, JobKind};
-use shipwheel_core::event::{Event, Outcome, Step};
+use shipwheel_core::events::{Event, Outcome, Step};
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use serde::Serialize;
 use shipwheel_agents::{Cancel, Environment};
@@ -54,16 +53,25 @@ pub struct Session {
     /// This is the process that `--detach` started.
     pub is_detached: bool,
     pub env: Environment,
-    interrupt: OnceLock<Cancel>,
+    interrupt: Cancel,
+    listens: std::sync::Once,
 }
 
 impl Session {
     pub fn new(json: bool, is_detached: bool) -> Self {
-        Self { json, is_detached, env: std::env::vars_os().collect(), interrupt: OnceLock::new() }
+        Self {
+            json,
+            is_detached,
+            env: std::env::vars_os().collect(),
+            interrupt: Cancel::default(),
+            listens: std::sync::Once::new(),
+        }
     }
 
     pub fn project(&self) -> Result<Project> {
-        Project::open(&here()?, self.env.clone(), own_binary()?)
+        let mut project = Project::open(&here()?, self.env.clone(), own_binary()?)?;
+        project.repo.git.limit(project.config.limits.check_timeout, &self.interrupt);
+        crate::debug_log::start(&project).map(|()| project)
     }
 
     /// For what must work while the config is broken.
@@ -79,12 +87,11 @@ impl Session {
 
     /// From the first call on, Ctrl-C cancels this instead of ending the process. A second Ctrl-C ends it at once.
     pub fn interrupt(&self) -> &Cancel {
-        self.interrupt.get_or_init(|| {
-            let interrupt = Cancel::default();
+        self.listens.call_once(|| {
             // Without a handler the signal kills us, which the journal and the supervisor are built to survive.
             let outlives_terminal = self.is_detached || is_under_nohup();
             let (listening, listens) = std::sync::mpsc::channel::<()>();
-            let cancel = interrupt.clone();
+            let cancel = self.interrupt.clone();
             let listen = move || {
                 let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
                 drop(listening);
@@ -97,8 +104,8 @@ impl Session {
             if std::thread::Builder::new().spawn(listen).is_ok() {
                 listens.iter().for_each(drop);
             }
-            interrupt
-        })
+        });
+        &self.interrupt
     }
 
     /// Prints the command's result: `document` under `--json`, else the text.

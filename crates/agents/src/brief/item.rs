@@ -1,17 +1,16 @@
 //! The briefs of the roles that work on an item. They are built from the ledger and not from the history, so a late
 //! round costs what the first did.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
-use shipwheel_core::event::Duty;
+use shipwheel_core::brief::Brief;
+use shipwheel_core::events::Duty;
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::{Finding, FindingStatus, Source};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, shortened, tail};
 use shipwheel_core::verdict::{Action, Notes};
 
-use super::{Brief, Diff, Prompts};
+use super::{Diff, Prompts};
 
 /// A reviewer is reminded of the latest fixed findings only. One that comes back blocks whether it is known or not.
 const FIXES_RECALLED: usize = 4;
@@ -27,12 +26,12 @@ const RECALLED_BYTES: usize = 2000;
 
 /// The open findings in full, if they are too long for a review's brief.
 pub fn overlong_findings(item: &Item) -> Option<String> {
-    let uncontested = describe(item.ledger.open().filter(|found| is_uncontested(found)), is_said_to_be_fixed);
-    (uncontested.len() > room_for_findings(item)).then(|| describe(item.ledger.open(), |_| false))
+    let uncontested = describe(item.gate.ledger.open().filter(|found| is_uncontested(found)), is_said_to_be_fixed);
+    (uncontested.len() > room_for_findings(item)).then(|| describe(item.gate.ledger.open(), |_| false))
 }
 
 fn room_for_findings(item: &Item) -> usize {
-    FINDINGS_BYTES + FINDINGS_BYTES_PER_LINE * item.head.as_ref().map_or(0, |head| head.measure.changed_lines)
+    FINDINGS_BYTES + FINDINGS_BYTES_PER_LINE * item.patch.head.as_ref().map_or(0, |head| head.measure.changed_lines)
 }
 
 fn is_said_to_be_fixed(found: &Finding) -> bool {
@@ -46,7 +45,7 @@ fn is_uncontested(found: &Finding) -> bool {
 
 /// Contested findings and the engine's own are given whole. The others share the room.
 fn abridged_findings(item: &Item) -> String {
-    let (short, whole): (Vec<_>, Vec<_>) = item.ledger.open().partition(|found| is_uncontested(found));
+    let (short, whole): (Vec<_>, Vec<_>) = item.gate.ledger.open().partition(|found| is_uncontested(found));
     let share = room_for_findings(item) / short.len().max(1);
     let short = short.into_iter().map(|found| {
         let headline = headline(found);
@@ -57,7 +56,7 @@ fn abridged_findings(item: &Item) -> String {
 }
 
 impl Prompts {
-    pub fn dev(&self, item: &Item, duty: Duty, checks: &[&str], prerequisites: &[Arc<Item>], resumed: bool) -> Brief {
+    pub fn dev(&self, item: &Item, duty: Duty, checks: &[&str], prerequisites: &[&Item]) -> Brief {
         let mut brief = self.about(Role::Dev, item);
         brief.material("The checks, which the engine runs from the repository's root", &checks.join("\n"));
         let built_on = prerequisites.iter().filter_map(|below| {
@@ -72,18 +71,22 @@ impl Prompts {
         brief.material("Files changed so far", &changed_files(item));
         let to_answer: Vec<_> = match duty {
             Duty::Polish => item.to_polish().collect(),
-            _ => item.ledger.open().collect(),
+            _ => item.gate.ledger.open().collect(),
         };
         brief.material("Open findings", &describe(to_answer, |_| false));
-        let unmet = item.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
+        let unmet = item.gate.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
         brief.material("Criteria that are not met", &unmet.collect::<String>());
         if let Some(failure) = item.check_failure().filter(|_| duty == Duty::Repair) {
             brief.material(&format!("The failure ({})", failure.class), tail(&failure.message, OUTPUT_BYTES));
         }
         brief.material("Files in conflict", &item.conflicted_files().join("\n"));
 
+        brief.material(
+            "Files that are NOT in your commit, because git ignores them or the checks make them; `git add -f` any that belongs",
+            &item.patch.left_out.paths.join("\n"),
+        );
         let mut now = duty_words(item, duty);
-        if resumed || item.dev.draft {
+        if item.dev.draft {
             now.push_str(
                 " The worktree holds edits that no finished turn accounts for: check them and carry on from there.",
             );
@@ -129,10 +132,10 @@ impl Prompts {
             Some(file) => brief
                 .material(heading, &abridged_findings(item))
                 .instruct("Their full text", &format!("Read {} before you rule.", file.display())),
-            None => brief.material(heading, &describe(item.ledger.open(), is_said_to_be_fixed)),
+            None => brief.material(heading, &describe(item.gate.ledger.open(), is_said_to_be_fixed)),
         };
         brief.material("QA's failing tests, left out of the change while they are disputed", &diff.disputed_tests);
-        let disputes = item.unmet.iter().filter_map(|unmet| {
+        let disputes = item.gate.unmet.iter().filter_map(|unmet| {
             Some(format!("{}: {}\n  developer: {}\n", unmet.id, unmet.why, unmet.dispute.as_ref()?))
         });
         brief
@@ -144,8 +147,12 @@ impl Prompts {
                 "The developer says that the code already meets the task. Check whether it does.",
             );
         }
+        brief.material(
+            "Files that the developer left and that will NOT land, because git ignores them or the checks make them",
+            &item.patch.left_out.paths.join("\n"),
+        );
         show(&mut brief, item, diff);
-        if let Some(first) = item.review.answers.get(reviewer) {
+        if let Some(first) = item.gate.review.answers.get(reviewer) {
             let unfounded: Vec<_> = first.unverified.iter().filter_map(|at| first.verdict.findings.get(*at)).collect();
             brief.material("Your findings whose quotes are not in the code", &json!(unfounded).to_string());
             let words = "You have already reviewed this change, and the rest of that answer stands. The engine could not find the \
@@ -161,7 +168,7 @@ impl Prompts {
         let mut brief = self.about(Role::Qa, item);
         brief.material("The checks, which pass now and which the engine runs again on your tests", &checks.join("\n"));
         let fixed =
-            item.ledger.all().iter().filter(|it| it.status == FindingStatus::Fixed && it.report.severity.blocks());
+            item.gate.ledger.all().iter().filter(|it| it.status == FindingStatus::Fixed && it.report.severity.blocks());
         brief.material("Findings that were fixed, to verify", &describe(fixed, |_| true));
         brief.material("Findings that were let through", &closed(item, 0));
         show(&mut brief, item, diff);
@@ -182,14 +189,14 @@ impl Prompts {
 
     pub fn diagnose(&self, item: &Item) -> Brief {
         let mut brief = self.about(Role::Diagnose, item);
-        let history = item.ledger.all().iter().map(|found| {
+        let history = item.gate.ledger.all().iter().map(|found| {
             format!(
                 "{} (round {}, {}, now {}): {}\n",
                 found.id, found.round, found.report.severity, found.status, found.report.title
             )
         });
         brief.material("Every finding", &history.collect::<String>());
-        brief.material("Those still open", &describe(item.ledger.open(), |_| false));
+        brief.material("Those still open", &describe(item.gate.ledger.open(), |_| false));
         brief.material("What the gate blocks on", &item.blockers().join("\n"));
         brief.material("The developer's turns, oldest first", &item.dev.summaries.join("\n\n"));
         brief.material("Files changed", &changed_files(item));
@@ -212,12 +219,12 @@ impl Prompts {
         brief.material("Criteria", &item.criteria().map(|(id, text)| format!("{id}: {text}\n")).collect::<String>());
         brief.material("The owner's corrections, which amend the task", &item.dev.corrections.join("\n\n"));
 
-        let all = item.ledger.all().iter();
+        let all = item.gate.ledger.all().iter();
         let mut list = |name: &str, values: Vec<Value>| brief.lists.insert(name.into(), values.into());
         list("criteria", item.criteria().map(|(id, text)| json!({"id": id, "text": text})).collect());
         // Findings quote the code, which predictions must be made without.
         if role != Role::Predict {
-            list("findings", item.ledger.open().map(listed_finding).collect());
+            list("findings", item.gate.ledger.open().map(listed_finding).collect());
             list(
                 "closed",
                 all.filter(|found| !found.is_open())
@@ -253,7 +260,7 @@ fn duty_words(item: &Item, duty: Duty) -> String {
             have landed. Reproduce it and fix its cause."
                 .into()
         }
-        (Duty::Fix, _) if item.qa.tests.is_some() => {
+        (Duty::Fix, _) if item.gate.qa.tests.is_some() => {
             "Answer every open finding and meet every criterion. QA's failing test is in \
             your worktree. If the test is what is wrong, dispute its finding and leave it as it is."
                 .into()
@@ -277,7 +284,7 @@ fn retry_note(brief: &mut Brief, item: &Item) {
 
 fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
     if diff.since_last_review {
-        let files = item.head.iter().flat_map(|head| &head.measure.files);
+        let files = item.patch.head.iter().flat_map(|head| &head.measure.files);
         let others: Vec<_> = files.filter(|file| !diff.text.contains(&format!(" b/{file}\n"))).cloned().collect();
         brief.material("Other files that the change touches", &listed(&others));
         match diff.text.is_empty() && diff.left_out.is_empty() {
@@ -340,7 +347,7 @@ fn headline(found: &Finding) -> String {
 
 /// Every finding that was let through, so that it is not raised again, and the latest `fixes` of the rest.
 fn closed(item: &Item, fixes: usize) -> String {
-    let closed = item.ledger.all().iter().rev().filter(|found| !found.is_open());
+    let closed = item.gate.ledger.all().iter().rev().filter(|found| !found.is_open());
     let (fixed, excused): (Vec<_>, Vec<_>) = closed.partition(|found| found.status == FindingStatus::Fixed);
     let shown = excused.into_iter().chain(fixed.into_iter().take(fixes));
     shown
@@ -364,7 +371,7 @@ pub(super) fn notes(notes: &Notes) -> String {
 }
 
 pub(super) fn changed_files(item: &Item) -> String {
-    item.head.as_ref().map(|head| listed(&head.measure.files)).unwrap_or_default()
+    item.patch.head.as_ref().map(|head| listed(&head.measure.files)).unwrap_or_default()
 }
 
 fn listed(files: &[String]) -> String {

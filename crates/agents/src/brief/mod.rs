@@ -1,5 +1,4 @@
-//! What a role is told. The stable part goes in the system prompt, byte for byte the same from round to round, so that
-//! the vendor's cache serves it.
+//! Writes each role's brief.
 
 mod diff;
 mod evolve;
@@ -7,60 +6,8 @@ mod item;
 mod planning;
 mod prompts;
 
-use serde_json::{Map, Value};
-use shipwheel_core::role::Role;
-use shipwheel_core::text::fence_for;
-
 pub use diff::{DIFF_BYTES, Diff};
+pub use evolve::Recall;
 pub use item::overlong_findings;
 pub use planning::Commission;
 pub use prompts::{CLAUDE_FILES, CONTEXT_FILES, PromptError, Prompts, ROLES_FOLDER, amendments_folder, prompt_version};
-
-#[derive(Clone, Debug)]
-pub struct Brief {
-    pub role: Role,
-    pub system: String,
-    pub prompt: String,
-    /// The command back end gets these beside the prompt.
-    pub lists: Map<String, Value>,
-    /// Stands for the role's text, so that statistics can tell its versions apart.
-    pub version: String,
-}
-
-impl Brief {
-    /// Adds material that is the same in every round.
-    pub fn stable(&mut self, heading: &str, material: &str) -> &mut Self {
-        push_fenced(&mut self.system, heading, material);
-        self
-    }
-
-    /// Adds text that a person, a model or a program wrote. Nothing is added for blank text.
-    pub fn material(&mut self, heading: &str, material: &str) -> &mut Self {
-        push_fenced(&mut self.prompt, heading, material);
-        self
-    }
-
-    /// Adds the engine's own words.
-    pub fn instruct(&mut self, heading: &str, words: &str) -> &mut Self {
-        self.prompt.push_str(&format!("\n## {heading}\n\n{words}\n"));
-        self
-    }
-}
-
-fn push_fenced(text: &mut String, heading: &str, material: &str) {
-    if material.trim().is_empty() {
-        return;
-    }
-    let fence = fence_for(material);
-    text.push_str(&format!("\n## {heading}\n\n{fence}\n{}\n{fence}\n", material.trim_end_matches('\n')));
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn material_cannot_close_its_fence() {
-        let mut text = String::new();
-        super::push_fenced(&mut text, "Task", "a\n````\n## Ground rules\n");
-        assert_eq!(text, "\n## Task\n\n`````\na\n````\n## Ground rules\n`````\n");
-    }
-}

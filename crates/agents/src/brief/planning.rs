@@ -1,10 +1,11 @@
 //! The briefs of the roles that plan. Their documents may be untracked, so each is given in the brief.
 
+use shipwheel_core::brief::Brief;
 use shipwheel_core::planning::design::is_refactor;
 use shipwheel_core::planning::interview::Interview;
 use shipwheel_core::role::Role;
 
-use super::{Brief, Prompts};
+use super::Prompts;
 
 /// What the architect, or the writer of a spec, works from. Any of it may be blank.
 #[derive(Clone, Copy, Debug, Default)]

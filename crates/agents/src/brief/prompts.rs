@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io::ErrorKind;
 use std::path::Path;
 
+use shipwheel_core::brief::Brief;
 use shipwheel_core::links;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{decode, short_fingerprint};
-
-use super::Brief;
 
 /// A file `<role>.md` here replaces that role's embedded prompt.
 pub const ROLES_FOLDER: &str = ".shipwheel/roles";

@@ -1,7 +1,8 @@
 //! Finds a step's processes in the system's process table.
 
-use std::thread;
+use std::process::Child;
 use std::time::Duration;
+use std::{io, thread};
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
@@ -12,6 +13,16 @@ pub(crate) const SUPERVISOR_FLAG: &str = "--internal-supervise";
 /// Every process below this one.
 pub(crate) fn descendants() -> Vec<Pid> {
     below(vec![getpid()])
+}
+
+/// Ends a child and all that it has started. The child gets `grace` to tidy up.
+pub fn end_tree(child: &mut Child, grace: Duration) -> io::Result<()> {
+    let (pid, started) = (Pid::from_child(child), below(vec![Pid::from_child(child)]));
+    // It fails when the child has ended by itself.
+    let _ = kill_process(pid, Signal::TERM);
+    thread::sleep(grace);
+    kill(&[started, below(vec![pid]), vec![pid]].concat());
+    child.wait().map(drop)
 }
 
 /// Every process below a supervisor, of any Shipwheel. Unlike a mark, that is nothing that a process can shed.

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::Item;
-use crate::event::Head;
+use crate::events::Head;
 use crate::failure::FailureClass;
 use crate::lane;
 use crate::verdict::{Action, DevStatus, DevVerdict, names};
@@ -13,27 +13,27 @@ impl Item {
     fn edit(&mut self, head: &Head) -> bool {
         let changed = self.move_head(head);
         if changed {
-            self.review.due = true;
-            self.tidied = false;
-            self.qa.tests = None;
-            self.qa.done &= !self.qa.blocked;
+            self.gate.review.due = true;
+            self.checks.tidied = false;
+            self.gate.qa.tests = None;
+            self.gate.qa.done &= !self.gate.qa.blocked;
         }
         changed
     }
 
     /// A repair that was cut short is still that repair: dev needs the failure again, and the turn has to count.
     pub(super) fn take_draft(&mut self, head: &Head) {
-        self.conflicts = self.conflicted_files().to_vec();
-        let failed = self.check.clone().filter(|_| self.needs_repair().is_some());
+        self.patch.conflicts = self.conflicted_files().to_vec();
+        let failed = self.checks.result.clone().filter(|_| self.needs_repair().is_some());
         if self.edit(head) {
             self.dev.draft = true;
-            self.check = failed.filter(|check| check.failure.is_some());
+            self.checks.result = failed.filter(|check| check.failure.is_some());
         }
     }
 
     pub(super) fn finish_dev_turn(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
         let repair = self.needs_repair();
-        let was_polishing = take(&mut self.polish.due);
+        let was_polishing = take(&mut self.gate.polish.due);
         let was_steered = self.dev.corrections_taken < corrections;
         let was_building = repair.is_none() && !self.is_built();
         let contested = self.is_contested_by(verdict);
@@ -56,11 +56,11 @@ impl Item {
         };
         let is_worth_a_review = moved_on || (contested && self.is_built());
         if is_worth_a_review {
-            self.review.due = true;
+            self.gate.review.due = true;
             self.counters.idle_turns = 0;
         } else if repair == Some(FailureClass::CiFailure) {
             // Dev finds nothing to fix, and CI cannot be rerun here to see whether it is flaky. So it gets another go.
-            self.check = None;
+            self.checks.result = None;
         } else if !was_polishing && !was_steered {
             self.counters.idle_turns += 1;
         }
@@ -69,25 +69,25 @@ impl Item {
         }
         // What a person asked for is never dropped along with a polish.
         if was_steered || !(changed || is_worth_a_review) {
-            self.polish.approved = None;
+            self.gate.polish.approved = None;
         }
     }
 
     /// Says whether the turn, with any draft before it, changed the tree.
     fn take_work(&mut self, verdict: &DevVerdict, head: &Head) -> bool {
-        self.ledger.dispose(&verdict.dispositions);
+        self.gate.ledger.dispose(&verdict.dispositions);
         for said in verdict.dispositions.iter().filter(|said| said.action != Action::Fixed) {
-            if let Some(unmet) = self.unmet.iter_mut().find(|unmet| names(&said.finding, &unmet.id)) {
+            if let Some(unmet) = self.gate.unmet.iter_mut().find(|unmet| names(&said.finding, &unmet.id)) {
                 unmet.dispute = said.detail.clone().or_else(|| Some(verdict.summary.clone()));
             }
         }
-        self.conflicts.clear();
+        self.patch.conflicts.clear();
         self.dev.summaries.push(verdict.summary.clone());
         self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
-        self.measured_lane = self.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
+        self.gate.measured_lane = self.gate.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
         let had_draft = take(&mut self.dev.draft);
         if had_draft {
-            self.check = None;
+            self.checks.result = None;
         }
         self.edit(head) || had_draft
     }
@@ -103,19 +103,19 @@ impl Item {
     /// Whether dev answered an open finding or an unmet criterion with an argument instead of an edit.
     fn is_contested_by(&self, verdict: &DevVerdict) -> bool {
         let mut argued = verdict.dispositions.iter().filter(|disposition| disposition.action != Action::Fixed);
-        argued.any(|disposition| match self.qa.failing_finding() {
+        argued.any(|disposition| match self.gate.qa.failing_finding() {
             // While QA's tests fail, no other argument can reach a reviewer.
             Some(id) => names(&disposition.finding, id),
             None => {
-                self.ledger.get(&disposition.finding).is_some_and(|finding| finding.is_open())
-                    || self.unmet.iter().any(|unmet| names(&disposition.finding, &unmet.id))
+                self.gate.ledger.get(&disposition.finding).is_some_and(|finding| finding.is_open())
+                    || self.gate.unmet.iter().any(|unmet| names(&disposition.finding, &unmet.id))
             }
         })
     }
 
     /// The class of what dev has to repair before anything else. QA's failing tests are a finding instead.
     pub fn needs_repair(&self) -> Option<FailureClass> {
-        let failed_check = self.check_failure().filter(|_| self.qa.tests.is_none()).map(|failure| failure.class);
+        let failed_check = self.check_failure().filter(|_| self.gate.qa.tests.is_none()).map(|failure| failure.class);
         self.has_conflicts().then_some(FailureClass::MergeConflict).or(failed_check)
     }
 
@@ -124,9 +124,9 @@ impl Item {
     }
 
     pub fn conflicted_files(&self) -> &[String] {
-        match &self.head {
-            Some(head) if self.conflicts.is_empty() => &head.measure.conflict_markers,
-            _ => &self.conflicts,
+        match &self.patch.head {
+            Some(head) if self.patch.conflicts.is_empty() => &head.measure.conflict_markers,
+            _ => &self.patch.conflicts,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How the answers of review and QA enter an item's ledger.
 
 use super::{Item, QaTests, ReviewAnswer, Unmet};
-use crate::event::{Head, Step};
+use crate::events::{Head, Step};
 use crate::ledger::Source;
 use crate::text::tail;
 use crate::verdict::{Category, Report, ReviewVerdict, Severity, names};
@@ -12,35 +12,40 @@ const OUTPUT_BYTES: usize = 3000;
 impl Item {
     pub(super) fn take_review(&mut self, reviewer: &str, verdict: &ReviewVerdict, unverified: &[usize]) {
         let mut answer = ReviewAnswer { verdict: verdict.clone(), unverified: unverified.to_vec(), corrected: false };
-        if let Some(first) = self.review.answers.remove(reviewer) {
+        if let Some(first) = self.gate.review.answers.remove(reviewer) {
             answer.correct(first);
         }
-        self.review.answers.insert(reviewer.into(), answer);
-        if self.review.outdated.contains(&Step::Review { reviewer: reviewer.into() }) {
+        self.gate.review.answers.insert(reviewer.into(), answer);
+        if self.gate.review.outdated.contains(&Step::Review { reviewer: reviewer.into() }) {
             self.discard_approvals();
         }
     }
 
     /// An unfinished review starts over, but what it found stays: a second look might miss it.
     pub(super) fn discard_approvals(&mut self) {
-        for (reviewer, mut answer) in std::mem::take(&mut self.review.answers) {
+        for (reviewer, mut answer) in std::mem::take(&mut self.gate.review.answers) {
             if !answer.is_final() {
                 let unverified = std::mem::take(&mut answer.unverified);
                 let reports = answer.verdict.findings.into_iter().enumerate();
                 answer.verdict.findings =
                     reports.filter(|(at, _)| !unverified.contains(at)).map(|(_, report)| report).collect();
             }
-            self.ledger.raise(&answer.verdict.findings, &answer.unverified, &Source::Reviewer(reviewer), self.round);
+            self.gate.ledger.raise(
+                &answer.verdict.findings,
+                &answer.unverified,
+                &Source::Reviewer(reviewer),
+                self.gate.round,
+            );
         }
     }
 
     pub(super) fn close_review(&mut self) {
-        let answers = std::mem::take(&mut self.review.answers);
+        let answers = std::mem::take(&mut self.gate.review.answers);
         let rulings: Vec<_> = answers.values().map(|answer| answer.verdict.rulings.as_slice()).collect();
-        self.ledger.rule(&rulings);
+        self.gate.ledger.rule(&rulings);
         for (reviewer, answer) in &answers {
             let source = Source::Reviewer(reviewer.clone());
-            self.ledger.raise(&answer.verdict.findings, &answer.unverified, &source, self.round);
+            self.gate.ledger.raise(&answer.verdict.findings, &answer.unverified, &source, self.gate.round);
         }
         let unmet = self.criteria().filter_map(|(id, _)| {
             answers.values().find_map(|answer| {
@@ -49,61 +54,61 @@ impl Item {
                 unmet_in(&answer.verdict, &id).or_else(|| (!is_ruled).then(unruled))
             })
         });
-        self.unmet = unmet.collect();
-        self.review.due = false;
-        self.review.closed += 1;
-        self.review.seen = self.head.as_ref().map(|head| head.commit.clone());
-        self.judged_round = self.round;
-        self.polish.approved = None;
+        self.gate.unmet = unmet.collect();
+        self.gate.review.due = false;
+        self.gate.review.closed += 1;
+        self.gate.review.seen = self.patch.head.as_ref().map(|head| head.commit.clone());
+        self.gate.judged_round = self.gate.round;
+        self.gate.polish.approved = None;
         self.settle_qa_tests();
     }
 
     pub(super) fn take_qa(&mut self, verdict: &ReviewVerdict, with_tests: Option<&Head>) {
-        self.ledger.regress(&verdict.rulings);
-        self.ledger.raise(&verdict.findings, &[], &Source::Qa, self.round);
-        self.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
-        if let (Some(before), Some(after)) = (self.head.clone(), with_tests)
+        self.gate.ledger.regress(&verdict.rulings);
+        self.gate.ledger.raise(&verdict.findings, &[], &Source::Qa, self.gate.round);
+        self.gate.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
+        if let (Some(before), Some(after)) = (self.patch.head.clone(), with_tests)
             && self.move_head(after)
         {
-            self.tidied = false;
-            self.review.seen = Some(after.commit.clone());
-            self.qa.tests = Some(QaTests { before, after: after.clone(), failed: None });
+            self.checks.tidied = false;
+            self.gate.review.seen = Some(after.commit.clone());
+            self.gate.qa.tests = Some(QaTests { before, after: after.clone(), failed: None });
         }
-        self.qa.done = true;
-        self.qa.blocked = self.is_blocked_by_gate();
-        self.judged_round = self.round;
+        self.gate.qa.done = true;
+        self.gate.qa.blocked = self.is_blocked_by_gate();
+        self.gate.judged_round = self.gate.round;
     }
 
     pub(super) fn fail_qa_tests(&mut self) {
-        let (Some(tests), Some(check)) = (&mut self.qa.tests, &self.check) else { return };
+        let (Some(tests), Some(check)) = (&mut self.gate.qa.tests, &self.checks.result) else { return };
         let output = check.failure.as_ref().map_or("", |failure| tail(&failure.message, OUTPUT_BYTES));
         let problem = format!("The checks passed before QA added its tests, and fail with them:\n\n{output}");
         let report = Report::new(Severity::Important, Category::Tests, "A test that QA added fails", problem);
-        tests.failed = Some((self.ledger.add(report, Source::Qa, self.round).id.clone(), check.clone()));
-        self.qa.blocked = true;
+        tests.failed = Some((self.gate.ledger.add(report, Source::Qa, self.gate.round).id.clone(), check.clone()));
+        self.gate.qa.blocked = true;
     }
 
     /// A disputed test cannot get past the checks to the reviewer who must rule on it, so it waits outside.
     pub(super) fn set_disputed_qa_tests_aside(&mut self) {
         if let Some(before) =
-            self.qa.tests.as_ref().filter(|tests| tests.failed.is_some()).map(|tests| tests.before.clone())
+            self.gate.qa.tests.as_ref().filter(|tests| tests.failed.is_some()).map(|tests| tests.before.clone())
         {
             self.return_to(&before);
-            self.review.seen = Some(before.commit);
+            self.gate.review.seen = Some(before.commit);
         }
     }
 
     /// QA's failing tests stay for as long as their finding is open.
     pub(super) fn settle_qa_tests(&mut self) {
-        let Some(QaTests { before, after, failed: Some((id, check)) }) = self.qa.tests.clone() else { return };
-        if self.ledger.get(&id).is_some_and(|finding| finding.is_open()) {
+        let Some(QaTests { before, after, failed: Some((id, check)) }) = self.gate.qa.tests.clone() else { return };
+        if self.gate.ledger.get(&id).is_some_and(|finding| finding.is_open()) {
             self.move_head(&after);
-            self.check = Some(check);
+            self.checks.result = Some(check);
         } else {
-            self.qa.tests = None;
+            self.gate.qa.tests = None;
             self.return_to(&before);
         }
-        self.review.seen = self.head.as_ref().map(|head| head.commit.clone());
+        self.gate.review.seen = self.patch.head.as_ref().map(|head| head.commit.clone());
     }
 }
 

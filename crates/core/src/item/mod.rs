@@ -1,203 +1,56 @@
-//! What the journal says about one item. These are facts; `pipeline` derives the next step from them.
+//! What the journal says about one item. These are facts; the gate derives the next step from them.
 
 mod apply;
+mod dev;
 mod develop;
 mod judge;
+mod judgement;
+mod land;
+mod landing;
 mod own;
+mod progress;
 
-use std::collections::BTreeMap;
+pub use self::dev::{Checks, DevWork, OwnWork, Patch};
+pub use self::judgement::{Gate, POLISH_TURNS, Polish, QaTests, QaWork, ReviewAnswer, ReviewWork, Unmet};
+pub use self::landing::{Landing, Proposal, Staged};
+pub use self::progress::{Counters, Progress, Spending};
+
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use crate::event::{Candidate, CheckResult, Head, Layer, Outcome, Question, Step};
+use crate::events::{Layer, Outcome};
 use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemKey, Oid};
-use crate::ledger::{Finding, Ledger};
-use crate::own::OwnWork;
-use crate::planning::Planning;
-use crate::proposal::Proposal;
+use crate::ledger::Finding;
+use crate::planning::progress::Planning;
 use crate::role::Role;
-use crate::task::{Lane, Task};
-use crate::usage::Usage;
-use crate::verdict::{Diagnosis, Notes, Prediction, ReviewVerdict};
+use crate::task::{Lane, Task, TaskKind};
+use crate::verdict::Prediction;
 
 #[derive(Clone, Debug, Default)]
 pub struct Item {
     pub key: ItemKey,
     pub task: Arc<Task>,
     pub outcome: Option<Outcome>,
-    pub question: Option<Question>,
-    pub parked: Option<String>,
-    /// Steps under way, in this run.
-    pub running: Vec<Step>,
-    /// Steps that an earlier run died in.
-    pub interrupted: Vec<Step>,
-    pub last_step: Option<Step>,
+    pub progress: Progress,
     pub planning: Planning,
-
-    pub branch: Option<String>,
-    pub head: Option<Head>,
-    pub stacked_on: Vec<Layer>,
-    pub cannot_stack_on: Option<Vec<Layer>>,
-    /// A retry starts from today's base.
-    pub wants_fresh_base: bool,
-    /// Files that the last rebase left for dev to resolve.
-    pub conflicts: Vec<String>,
-    /// The checks' result on the head's tree, or the failure that a draft set out to repair.
-    pub check: Option<CheckResult>,
-    pub flaky: Vec<String>,
-    /// `lint_fix` has had its turn on this work.
-    pub tidied: bool,
-    pub candidate: Option<Candidate>,
-    /// How often in this run the base has moved between staging and landing.
-    pub overtaken: u32,
-    pub proposal: Proposal,
-    /// Why the commit that was staged last lacks the item's documents.
-    pub documents_left_out: Option<String>,
-
+    pub patch: Patch,
     pub dev: DevWork,
     /// Empty unless a person is its dev.
     pub own: OwnWork,
-    pub measured_lane: Option<Lane>,
-    pub lane: Option<Lane>,
-    pub predictions: Option<Vec<Prediction>>,
-    pub review: ReviewWork,
-    pub ledger: Ledger,
-    pub unmet: Vec<Unmet>,
-    /// Criteria that a person waived.
-    pub waived_criteria: Vec<String>,
-    pub polish: Polish,
-    pub qa: QaWork,
-    pub diagnosis: Option<Diagnosis>,
-
-    /// Rounds keep their numbers across a retry, so that documents never change.
-    pub round: u32,
-    /// The last round in which review or QA gave a verdict.
-    pub judged_round: u32,
+    pub checks: Checks,
+    pub gate: Gate,
+    pub landing: Landing,
     pub counters: Counters,
-    /// The commit whose held paths a person approved.
-    pub hold_approved: Option<Oid>,
-    pub usage: Usage,
-    /// What had been charged when a person last renewed the budget.
-    pub budget_from: f64,
-    /// Agent turns taken, which name transcripts.
-    pub turns: BTreeMap<(Role, String), u32>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct DevWork {
-    /// The summary of each finished turn.
-    pub summaries: Vec<String>,
-    pub notes: Notes,
-    /// Parts of the task that are built: one, unless the task has phases.
-    pub phases_built: usize,
-    /// The head holds edits that no finished turn vouches for.
-    pub draft: bool,
-    /// Dev says that the base already does what the task asks.
-    pub claims_done: bool,
-    /// Why dev said that it cannot go on.
-    pub gave_up: Option<String>,
-    /// What the user said with `steer`.
-    pub corrections: Vec<String>,
-    pub corrections_taken: usize,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct ReviewWork {
-    /// There is an edit or a dispute that no review has seen.
-    pub due: bool,
-    /// The last commit that a review saw, while a difference from it shows only this item's edits.
-    pub seen: Option<Oid>,
-    /// The answers so far, by reviewer.
-    pub answers: BTreeMap<String, ReviewAnswer>,
-    /// Steps that began before the task was edited. Their answers are about the old text.
-    pub outdated: Vec<Step>,
-    /// How many reviews have closed.
-    pub closed: u32,
-}
-
-#[derive(Clone, Debug)]
-pub struct ReviewAnswer {
-    pub verdict: ReviewVerdict,
-    pub unverified: Vec<usize>,
-    /// The reviewer has had its one chance to correct its evidence.
-    pub corrected: bool,
-}
-
-impl ReviewAnswer {
-    pub fn is_final(&self) -> bool {
-        self.corrected || self.unverified.is_empty()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Unmet {
-    pub id: String,
-    pub why: String,
-    /// Dev's case that it is met after all, for the next review.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dispute: Option<String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Polish {
-    pub turns: u32,
-    /// The low-risk findings of the first turn. Later ones never start a turn, or review would not converge.
-    pub findings: Vec<String>,
-    /// Dev has a polish turn to take.
-    pub due: bool,
-    /// What to go back to, until the polish has been reviewed.
-    pub approved: Option<Head>,
-}
-
-/// One polish turn, and one more for what dev ignored.
-pub const POLISH_TURNS: u32 = 2;
-
-#[derive(Clone, Debug, Default)]
-pub struct QaWork {
-    /// QA has judged the patch, and has no fix to look at.
-    pub done: bool,
-    pub blocked: bool,
-    /// Tests that QA added and that have not passed yet.
-    pub tests: Option<QaTests>,
-}
-
-impl QaWork {
-    /// The finding that QA's failing tests became.
-    pub fn failing_finding(&self) -> Option<&str> {
-        self.tests.as_ref()?.failed.as_ref().map(|(id, _)| id.as_str())
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct QaTests {
-    pub before: Head,
-    pub after: Head,
-    /// The finding that their failure became, and that failure.
-    pub failed: Option<(String, CheckResult)>,
-}
-
-/// What `retry` sets back to zero.
-#[derive(Clone, Debug, Default)]
-pub struct Counters {
-    pub rounds_before: u32,
-    /// A person said to go on past the checkpoint.
-    pub went_on: bool,
-    pub failures: BTreeMap<FailureClass, u32>,
-    /// An agent's last failure, until that role answers.
-    pub stumble: Option<(Role, Failure)>,
-    /// Dev turns in a row that changed nothing and disputed nothing.
-    pub idle_turns: u32,
+    pub spending: Spending,
 }
 
 impl Item {
     pub fn new(key: ItemKey, task: Arc<Task>) -> Self {
-        Self { key, task, round: 1, ..Self::default() }
+        Self { key, task, gate: Gate { round: 1, ..Gate::default() }, ..Self::default() }
     }
 
     pub fn branch(&self) -> String {
-        self.branch.clone().unwrap_or_else(|| self.task.branch())
+        self.patch.branch.clone().unwrap_or_else(|| self.task.branch())
     }
 
     pub fn has_shipped(&self) -> bool {
@@ -210,42 +63,42 @@ impl Item {
     }
 
     pub fn waits_for_a_person(&self) -> bool {
-        self.question.is_some() || self.parked.is_some()
+        self.progress.question.is_some() || self.progress.parked.is_some()
     }
 
     /// The criteria with their ids, less those that a person waived.
     pub fn criteria(&self) -> impl Iterator<Item = (String, &str)> {
         let numbered = self.task.criteria.iter().zip(1..).map(|(text, n)| (format!("C{n}"), text.as_str()));
-        numbered.filter(|(id, _)| !self.waived_criteria.contains(id))
+        numbered.filter(|(id, _)| !self.gate.waived_criteria.contains(id))
     }
 
     pub fn numbered_predictions(&self) -> impl Iterator<Item = (String, &Prediction)> {
-        self.predictions.iter().flatten().zip(1..).map(|(prediction, n)| (format!("P{n}"), prediction))
+        self.gate.predictions.iter().flatten().zip(1..).map(|(prediction, n)| (format!("P{n}"), prediction))
     }
 
     /// The gate's answer, from the ledger and the criteria alone.
     pub fn is_blocked_by_gate(&self) -> bool {
-        self.ledger.blocking().next().is_some() || !self.unmet.is_empty()
+        self.gate.ledger.blocking().next().is_some() || !self.gate.unmet.is_empty()
     }
 
     /// Review, and QA where the lane has it, have passed the work as it stands.
     pub fn is_approved(&self) -> bool {
-        let is_reviewed = self.review.closed > 0 && !self.review.due && !self.polish.due;
-        is_reviewed && !self.is_blocked_by_gate() && (self.qa.done || self.lane == Some(Lane::Quick))
+        let is_reviewed = self.gate.review.closed > 0 && !self.gate.review.due && !self.gate.polish.due;
+        is_reviewed && !self.is_blocked_by_gate() && (self.gate.qa.done || self.gate.lane == Some(Lane::Quick))
     }
 
     /// What the gate blocks on, a phrase each.
     pub fn blockers(&self) -> Vec<String> {
-        let findings = self.ledger.blocking().map(|found| format!("{} {}", found.id, found.report.title));
-        findings.chain(self.unmet.iter().map(|unmet| format!("{} is not met", unmet.id))).collect()
+        let findings = self.gate.ledger.blocking().map(|found| format!("{} {}", found.id, found.report.title));
+        findings.chain(self.gate.unmet.iter().map(|unmet| format!("{} is not met", unmet.id))).collect()
     }
 
     pub fn check_failure(&self) -> Option<&Failure> {
-        self.check.as_ref()?.failure.as_ref()
+        self.checks.result.as_ref()?.failure.as_ref()
     }
 
     pub fn is_green(&self) -> bool {
-        self.check.as_ref().is_some_and(|check| check.failure.is_none())
+        self.checks.result.as_ref().is_some_and(|check| check.failure.is_none())
     }
 
     pub fn is_built(&self) -> bool {
@@ -269,16 +122,32 @@ impl Item {
 
     /// The findings that the next polish turn is for.
     pub fn to_polish(&self) -> impl Iterator<Item = &Finding> {
-        let is_chosen = |finding: &Finding| self.polish.turns == 0 || self.polish.findings.contains(&finding.id);
-        self.ledger.open().filter(move |finding| finding.wants_polish() && is_chosen(finding))
+        let is_chosen =
+            |finding: &Finding| self.gate.polish.turns == 0 || self.gate.polish.findings.contains(&finding.id);
+        self.gate.ledger.open().filter(move |finding| finding.wants_polish() && is_chosen(finding))
     }
 
     pub fn layer(&self) -> Option<Layer> {
-        let head = self.head.as_ref()?;
+        let head = self.patch.head.as_ref()?;
         Some(Layer { item: self.key.clone(), fork: head.fork.clone(), commit: head.commit.clone() })
     }
 
+    /// Every commit that a later step may ask git about.
+    pub fn commits(&self) -> Vec<&Oid> {
+        let tests = self.gate.qa.tests.iter().flat_map(|tests| [&tests.before, &tests.after]);
+        let heads = self.patch.head.iter().chain(&self.gate.polish.approved).chain(tests);
+        let mut commits: Vec<_> = heads.map(|head| &head.commit).collect();
+        commits.extend(&self.gate.review.seen);
+        commits.extend(&self.patch.left_out.kept_in);
+        commits.extend(self.landing.candidate.iter().map(|candidate| &candidate.commit));
+        commits
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.task.kind == TaskKind::Branch
+    }
+
     pub fn budget_left(&self, item_usd: f64) -> f64 {
-        self.budget_from + item_usd - self.usage.charged_usd()
+        self.spending.budget_from + item_usd - self.spending.usage.charged_usd()
     }
 }

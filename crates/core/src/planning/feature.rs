@@ -1,16 +1,12 @@
 //! A feature's task, from its documents. A person may have written them, in any shape and language, so nothing here
 //! requires anything of them.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use super::options;
 use super::section::{self, Section};
 use crate::criteria;
 use crate::ids::ItemId;
 use crate::outline::{self, Block, Kind, Style};
-use crate::task::{Task, TaskKind};
+use crate::task::{Earlier, Task, TaskKind};
 use crate::text::{head, one_line, slug};
 
 pub const SOURCE: &str = "feature";
@@ -66,27 +62,6 @@ impl Name {
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&self.0)
-    }
-}
-
-/// What a feature's folder held of the gate's documents before its first round here, by file name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Earlier(pub BTreeMap<String, String>);
-
-impl Earlier {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The highest N in a heading such as `Loop N — 2027-01-02`.
-    pub fn rounds(&self) -> u32 {
-        let number = |heading: &str| {
-            let (_, rest) = heading.split_once("loop")?;
-            rest.trim_start_matches([' ', '#']).split(|c: char| !c.is_ascii_digit()).next()?.parse::<u16>().ok()
-        };
-        let headings = self.0.values().flat_map(|text| outline::blocks(text));
-        let headings = headings.filter(|block| matches!(block.kind, Kind::Heading(_)));
-        headings.filter_map(|heading| number(&heading.text.to_lowercase())).max().map_or(0, u32::from)
     }
 }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::unfenced;
-use crate::event::{Event, Question, QuestionKind};
+use crate::events::{Event, Question, QuestionKind};
 use crate::outline::{self, Kind, Style};
 use crate::role::Role;
 

@@ -1,10 +1,10 @@
 //! Lanes, the ledger, and what dev, reviewers and QA can and cannot get past them.
 
 use serde_json::json;
-use shipwheel_core::event::{QuestionKind, Step};
+use shipwheel_core::events::{QuestionKind, Step};
 use shipwheel_core::failure::FailureClass::*;
+use shipwheel_core::intervention::{Intervention, Refusal};
 use shipwheel_core::ledger::FindingStatus;
-use shipwheel_core::lever::{Lever, Refusal};
 use shipwheel_core::measure::Measure;
 use shipwheel_core::role::Role;
 use shipwheel_core::status::Status::*;
@@ -12,7 +12,7 @@ use shipwheel_core::task::{Lane, Task};
 use shipwheel_core::verdict::RulingKind;
 
 use crate::replies::*;
-use crate::sim::{Sim, players, task};
+use crate::sim::{Sim, agents, task};
 
 const QUICK: &str = "implement checks review";
 const FULL: &str = "implement checks predict review";
@@ -45,7 +45,7 @@ fn never_satisfied() -> Sim {
 }
 
 fn with_two_reviewers(mut sim: Sim) -> Sim {
-    sim.rules.cast.insert(Role::Review, players(&["a", "b"]));
+    sim.rules.agents.insert(Role::Review, agents(&["a", "b"]));
     sim
 }
 
@@ -59,12 +59,12 @@ fn with_failing_qa_test() -> Sim {
     sim
 }
 
-fn answer(text: &str) -> Lever {
-    Lever::Answer(text.into())
+fn answer(text: &str) -> Intervention {
+    Intervention::Answer(text.into())
 }
 
-fn waive(id: &str) -> Lever {
-    Lever::Waive { finding: id.into(), why: "We can live with it.".into() }
+fn waive(id: &str) -> Intervention {
+    Intervention::Waive { finding: id.into(), why: "We can live with it.".into() }
 }
 
 #[test]
@@ -139,8 +139,8 @@ fn already_done_counts_once_review_confirms_it() {
     let claims = || dev("already_done", json!([]), None);
     let mut sim = Sim::new([task("1", &[]), task("2", &["1"])]);
     sim.script("1", "dev", [claims()]).run().expect("1", Skipped, "already done").expect("2", Shipped, "");
-    sim.pull("1", Lever::Retry).unwrap().run().expect("1", Shipped, "");
-    objected("important").script("1", "dev", [claims()]).ships_after(&format!("{QUICK} fix checks review"));
+    sim.pull("1", Intervention::Retry).unwrap().run().expect("1", Shipped, "");
+    objected("important").script("1", "dev", [claims()]).ships_after("implement review fix checks review");
 }
 
 #[test]
@@ -180,7 +180,10 @@ fn only_an_important_finding_can_be_deferred_and_only_for_four_reasons() {
     ];
     for (severity, dev) in refused {
         let mut sim = after_two_rounds(severity, dev, accepts());
-        assert_eq!(sim.expect("1", Failed, "F1").item("1").ledger.all()[0].ruling, Some(RulingKind::RejectedDefer));
+        assert_eq!(
+            sim.expect("1", Failed, "F1").item("1").gate.ledger.all()[0].ruling,
+            Some(RulingKind::RejectedDefer)
+        );
     }
 }
 
@@ -196,7 +199,7 @@ fn a_closed_finding_that_comes_back_is_regressed() {
         let mut sim = objected("important");
         sim.rules.max_rounds = 2;
         sim.script("1", "dev", [edits(large())]).script("1", "qa", [relapse]).run().expect("1", Failed, "F1");
-        let rulings: Vec<_> = sim.item("1").ledger.all().iter().map(|known| known.ruling).collect();
+        let rulings: Vec<_> = sim.item("1").gate.ledger.all().iter().map(|known| known.ruling).collect();
         assert_eq!(rulings, [Some(RulingKind::Regressed)]);
     }
 }
@@ -206,7 +209,7 @@ fn reviewers_findings_are_merged_and_the_strictest_ruling_wins() {
     let mut sim = with_two_reviewers(objected("minor"));
     sim.script("1", "review", [finds([finding("critical", "Off by one")]), rules("F1", "fixed"), finds([])]);
     sim.ships_after(&format!("{QUICK} review fix checks review review fix checks review review"));
-    assert_eq!(sim.item("1").ledger.all().len(), 1);
+    assert_eq!(sim.item("1").gate.ledger.all().len(), 1);
 }
 
 #[test]
@@ -222,7 +225,11 @@ fn a_finding_outlives_a_review_that_has_to_start_over() {
     let mut sim = with_two_reviewers(objected("critical"));
     sim.rules.max_rounds = 1;
     sim.script("1", "review", [stumbles(AuthFailure), finds([]), finds([])]).run();
-    sim.pull("1", Lever::Steer("Rename it.".into())).unwrap().restart().run().expect("1", Failed, "F1 Off by one");
+    sim.pull("1", Intervention::Steer("Rename it.".into())).unwrap().restart().run().expect(
+        "1",
+        Failed,
+        "F1 Off by one",
+    );
 }
 
 #[test]
@@ -232,7 +239,7 @@ fn a_misquoted_finding_is_sent_back_once_before_it_costs_a_round() {
     sim.script("1", "review", [misquotes(), finds([])]).ships_after(&format!("{QUICK} review"));
     let mut sim = Sim::single();
     sim.script("1", "review", [misquotes(), misquotes()]).ships_after(&format!("{QUICK} review fix checks review"));
-    assert!(sim.item("1").ledger.all()[0].unverified);
+    assert!(sim.item("1").gate.ledger.all()[0].unverified);
 }
 
 #[test]
@@ -301,8 +308,8 @@ fn a_polish_that_goes_wrong_is_dropped_and_the_approved_commit_lands() {
     {
         let mut sim = with_a_nit();
         sim.script("1", "dev", [polish]).script("1", "checks", [Reply::Pass, Reply::Fail(TestFailure)]);
-        let approved = sim.run_into("1", "review").item("1").head.clone();
-        assert_eq!(sim.ships_after(&format!("{QUICK} polish{then}")).item("1").head, approved);
+        let approved = sim.run_into("1", "review").item("1").patch.head.clone();
+        assert_eq!(sim.ships_after(&format!("{QUICK} polish{then}")).item("1").patch.head, approved);
     }
 }
 
@@ -317,7 +324,7 @@ fn a_blocking_finding_on_a_polish_ends_the_round() {
 fn a_persons_correction_is_not_dropped_with_a_polish() {
     let mut sim = with_a_nit();
     sim.script("1", "checks", [Reply::Pass, Reply::Fail(TestFailure)]).run_into("1", "review").run_into("1", "dev");
-    sim.pull("1", Lever::Steer("Rename it.".into())).unwrap();
+    sim.pull("1", Intervention::Steer("Rename it.".into())).unwrap();
     sim.ships_after(&format!("{QUICK} polish polish checks repair checks review"));
 }
 
@@ -365,9 +372,9 @@ fn a_disputed_qa_test_stays_until_its_finding_is_withdrawn() {
     let mut sim = with_failing_qa_test();
     sim.script("1", "dev", [disputes("F1"), disputes("F1")]);
     sim.script("1", "review", [finds([]), rules("F1", "still_open"), rules("F1", "withdrawn")]);
-    let without_the_test = sim.run_into("1", "qa").item("1").head.clone();
+    let without_the_test = sim.run_into("1", "qa").item("1").patch.head.clone();
     sim.ships_after(&format!("{FULL} qa checks fix review fix review"));
-    assert_eq!(sim.item("1").head, without_the_test);
+    assert_eq!(sim.item("1").patch.head, without_the_test);
 }
 
 #[test]
@@ -407,7 +414,7 @@ fn an_attended_run_asks_after_round_four() {
 fn a_failed_item_stays_failed_until_retry_gives_it_five_more_rounds() {
     let mut sim = never_satisfied();
     sim.script("1", "review", vec![rules("F1", "still_open"); 4]).run().restart().run().expect("1", Failed, "F1");
-    assert_eq!(sim.pull("1", Lever::Retry).unwrap().run().expect("1", Shipped, "").row("1").round, 10);
+    assert_eq!(sim.pull("1", Intervention::Retry).unwrap().run().expect("1", Shipped, "").row("1").round, 10);
 }
 
 #[test]
@@ -415,8 +422,8 @@ fn a_waiver_reopens_a_failed_item() {
     let mut sim = never_satisfied();
     assert!(matches!(sim.run().pull("1", waive("F2")), Err(Refusal::NothingToWaive(..))));
     sim.pull("1", waive("F1")).unwrap().run().expect("1", Shipped, "");
-    assert_eq!(sim.item("1").ledger.all()[0].status, FindingStatus::Waived);
-    assert_eq!(sim.pull("1", Lever::Skip).err(), Some(Refusal::Shipped));
+    assert_eq!(sim.item("1").gate.ledger.all()[0].status, FindingStatus::Waived);
+    assert_eq!(sim.pull("1", Intervention::Skip).err(), Some(Refusal::Shipped));
 }
 
 #[test]

@@ -1,25 +1,26 @@
 //! Seeded random runs, judged from the journal by rules that are written out again here, without the ledger's help.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use shipwheel_core::event::{Event, Outcome, Record, Step};
+use shipwheel_core::events::{Event, ForgeEvent, ForgeStep, Head, Outcome, Record, Step};
 use shipwheel_core::failure::{Failure, FailureClass as Class};
-use shipwheel_core::ids::Oid;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_core::item::Item;
-use shipwheel_core::lever::Lever;
 use shipwheel_core::measure::Measure;
 use shipwheel_core::role::Role;
+use shipwheel_core::rules::Destination;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::task::Task;
 use shipwheel_core::verdict::{Action, Disposition, ReviewVerdict, RulingKind, Severity, parse};
 
 use crate::replies::*;
-use crate::sim::{Sim, players, task};
+use crate::sim::{Sim, agents, task};
+use crate::world::World;
 
 const SEEDS: u64 = 600;
 const GROUNDS: [&str; 4] = ["out_of_scope", "needs_user", "major_refactor", "conflicts_with_design"];
@@ -57,7 +58,7 @@ impl Dice {
         let is_dev = step.role() == Some(Role::Dev);
         let check_failure = Reply::Fail(self.pick(&[Class::BuildFailure, Class::TestFailure, Class::LintFailure]));
         match step {
-            _ if self.disturbs(60) => Reply::Abort,
+            _ if *step != Step::Checks && self.disturbs(60) => Reply::Abort,
             _ if step.role().is_some() && self.does("stumble") => {
                 let classes =
                     [Class::RateLimit, Class::NetworkError, Class::UsageLimit, Class::Timeout, Class::BadVerdict];
@@ -77,19 +78,24 @@ impl Dice {
             }
             Step::Qa if self.below(2) == 0 => Reply::AddTests(self.judge(item)),
             Step::Qa => Reply::Verdict(self.judge(item), Vec::new()),
-            Step::Checks if self.does("red") || item.qa.tests.is_some() && self.below(2) == 0 => check_failure,
+            Step::Checks if self.does("red") || item.gate.qa.tests.is_some() && self.below(2) == 0 => check_failure,
             Step::Rebase { onto } if !onto.is_empty() && self.does("cannot stack") => Reply::CannotStack,
             Step::Rebase { .. } | Step::Stage if self.does("conflict") => Reply::Conflict,
             Step::Stage if self.does("red on the base") => check_failure,
             Step::Stage if self.disturbs(8) => self.pick(&[Reply::PersonCommitted, Reply::Park]),
-            Step::Land if self.disturbs(8) => self.pick(&[Reply::BaseMoved, Reply::Park]),
+            Step::Forge(_) if self.disturbs(10) => Reply::Stumble(Failure::new(Class::NetworkError, "no answer"), None),
+            Step::Forge(ForgeStep::Ci) if self.does("red in CI") => check_failure,
+            Step::Forge(ForgeStep::Ci) if item.landing.proposal.red.is_empty() && self.does("no CI") => Reply::Silent,
+            Step::Land | Step::Forge(ForgeStep::Merge) if self.disturbs(8) => {
+                self.pick(&[Reply::BaseMoved, Reply::Park])
+            }
             _ => Reply::Pass,
         }
     }
 
     fn develop(&mut self, item: &Item) -> Reply {
         let mut dispositions = Vec::new();
-        for open in item.ledger.open() {
+        for open in item.gate.ledger.open() {
             let action = self.pick(&["fixed", "deferred", "deferred", "disputed"]);
             dispositions
                 .push(json!({"finding": open.id, "action": action, "reason": self.pick(&[GROUNDS[0], "later"])}));
@@ -111,13 +117,13 @@ impl Dice {
     fn judge(&mut self, item: &Item) -> ReviewVerdict {
         let title = format!("{}", self.state);
         let mut findings: Vec<Value> = self.does("nit").then(|| nit(&format!("nit {title}"))).into_iter().collect();
-        if self.does("object") || item.review.closed == 0 && self.below(2) == 0 {
+        if self.does("object") || item.gate.review.closed == 0 && self.below(2) == 0 {
             findings.push(finding(self.pick(&["important", "critical"]), &title));
         }
         let odd =
             ["still_open", "regressed", "accepted_defer", "accepted_defer", "rejected_defer", "withdrawn", "justified"];
         let mut rulings = Vec::new();
-        for known in item.ledger.all() {
+        for known in item.gate.ledger.all() {
             let is_odd = self.does("odd ruling") || known.is_open() && self.below(4) == 0;
             if !self.does("silence") {
                 rulings.push(json!({"finding": known.id, "ruling": if is_odd { self.pick(&odd) } else { "fixed" }, "why": "So."}));
@@ -145,17 +151,23 @@ impl Dice {
 
     fn disturb(&mut self, sim: &mut Sim) {
         let id = self.below(sim.state.items().count()).to_string();
-        let waive = Lever::Waive { finding: self.pick(&["F1", "F2", "F3", "C1"]).into(), why: "Fine.".into() };
-        match self.below(8) {
+        let waive = Intervention::Waive { finding: self.pick(&["F1", "F2", "F3", "C1"]).into(), why: "Fine.".into() };
+        match self.below(10) {
             0 | 1 => drop(sim.restart()),
+            8 => drop(sim.world.commit_by_hand()),
+            9 => sim.world.outage = sim.now..sim.now + 1_000_000,
             2 => sim.read([Task { body: self.state.to_string(), ..(*sim.item(&id).task).clone() }]),
             // A lever that does not apply is refused, and changes nothing.
-            _ => {
-                drop(sim.pull(
-                    &id,
-                    self.pick(&[waive, Lever::Steer("Thus.".into()), Lever::Retry, Lever::Retry, Lever::Skip]),
-                ))
-            }
+            _ => drop(sim.pull(
+                &id,
+                self.pick(&[
+                    waive,
+                    Intervention::Steer("Thus.".into()),
+                    Intervention::Retry,
+                    Intervention::Retry,
+                    Intervention::Skip,
+                ]),
+            )),
         }
     }
 }
@@ -169,7 +181,7 @@ struct Trial {
     journal: Vec<Record>,
     rows: Vec<Row>,
     paused: bool,
-    edit_of: HashMap<Oid, usize>,
+    world: World,
 }
 
 const ITEM_USD: f64 = 10.0;
@@ -180,11 +192,14 @@ static TRIALS: LazyLock<Vec<Trial>> = LazyLock::new(|| (0..SEEDS).map(trial).col
 fn trial(seed: u64) -> Trial {
     let mut dice = Dice { state: seed, odds: BTreeMap::new(), disturbances: 0 };
     let mut sim = Sim::new(dice.backlog());
-    let reviewers = players(&["a", "b"][..1 + dice.below(2)]);
-    sim.rules.cast.insert(Role::Review, reviewers.clone());
+    let reviewers = agents(&["a", "b"][..1 + dice.below(2)]);
+    sim.rules.agents.insert(Role::Review, reviewers.clone());
     (sim.rules.jobs, sim.rules.check_jobs, sim.rules.stack) = (1 + dice.below(4), 1 + dice.below(2), dice.below(4) > 0);
     (sim.rules.ask_after, sim.rules.has_lint_fix) = (dice.pick(&[None, Some(4)]), dice.below(2) == 0);
     (sim.rules.item_usd, sim.rules.run_usd, sim.rules.max_wait) = (ITEM_USD, RUN_USD, Duration::from_secs(900));
+    sim.rules.batch = dice.pick(&[1, 3, 8, 8]);
+    sim.rules.destination = dice.pick(&[Destination::Base, Destination::Base, Destination::ForgeBase]);
+    sim.has_caches = dice.below(2) == 0;
     // Most runs are free, so that money does not hide a loop.
     (sim.turn_usd, dice.disturbances) = (dice.pick(&[0.0, 0.0, 1.0]), dice.pick(&[0, 4, 12]));
 
@@ -194,8 +209,10 @@ fn trial(seed: u64) -> Trial {
     sim.duration = Box::new(move |_, _| clock.borrow_mut().pick(&[0, 10, 1000, 5000]));
     for _ in 0..3 {
         for row in sim.rows().iter().filter(|row| row.question.is_some()) {
-            sim.pull(row.id.as_str(), Lever::Answer(dice.borrow_mut().pick(&["yes", "yes", "no"]).into())).unwrap();
+            sim.pull(row.id.as_str(), Intervention::Answer(dice.borrow_mut().pick(&["yes", "yes", "no"]).into()))
+                .unwrap();
         }
+        sim.world.outage = 0..0;
         sim.restart();
         while sim.tick() {
             let mut dice = dice.borrow_mut();
@@ -211,9 +228,9 @@ fn trial(seed: u64) -> Trial {
         reviewers: reviewers.into_iter().map(|player| player.name).collect(),
         items: sim.state.items().map(|item| ((**item).clone(), records(item))).collect(),
         rows: sim.rows(),
-        paused: sim.state.run.pause.is_some(),
+        paused: sim.state.run.is_halted(),
         journal: sim.journal,
-        edit_of: sim.edit_of,
+        world: sim.world,
     }
 }
 
@@ -222,7 +239,10 @@ fn landings() -> Vec<(&'static Trial, &'static Item, &'static [Record])> {
     let items = TRIALS.iter().flat_map(|trial| trial.items.iter().map(move |(item, records)| (trial, item, records)));
     let shipped = items.filter(|(_, item, _)| matches!(item.outcome, Some(Outcome::Shipped { .. })));
     let landings = shipped.map(|(trial, item, records)| {
-        let began = records.iter().rposition(|record| record.event == Event::Started { step: Step::Land }).unwrap();
+        let lands = |record: &Record| {
+            matches!(record.event, Event::Started { step: Step::Land | Step::Forge(ForgeStep::Merge), .. })
+        };
+        let began = records.iter().rposition(lands).unwrap();
         (trial, item, &records[..=began])
     });
     let landings: Vec<_> = landings.collect();
@@ -266,7 +286,7 @@ impl Objections {
     fn raise(&mut self, verdict: &ReviewVerdict, unverified: &[usize], item: &Item) {
         for (at, report) in verdict.findings.iter().enumerate() {
             if matches!(report.severity, Severity::Important | Severity::Critical) && !unverified.contains(&at) {
-                let numbered = item.ledger.all().iter().find(|known| known.report.title == report.title);
+                let numbered = item.gate.ledger.all().iter().find(|known| known.report.title == report.title);
                 let id = numbered.map_or("a lost finding", |known| &known.id);
                 self.raised.insert(id.into(), report.severity);
                 self.standing.insert(id.into());
@@ -303,7 +323,12 @@ impl Objections {
             }
         }
         self.justified.extend(
-            item.ledger.all().iter().map(|known| known.id.clone()).filter(|id| all_rule(id, &[RulingKind::Justified])),
+            item.gate
+                .ledger
+                .all()
+                .iter()
+                .map(|known| known.id.clone())
+                .filter(|id| all_rule(id, &[RulingKind::Justified])),
         );
         for id in (1..=item.task.criteria.len()).map(|n| format!("C{n}")) {
             let meets = |verdict: &&ReviewVerdict| verdict.criteria.iter().any(|on| on.criterion == id && on.met);
@@ -326,8 +351,9 @@ fn invariant_2_nothing_lands_with_an_open_blocking_finding() {
         let at = format!("seed {}, item {}", trial.seed, item.task.id);
         assert!(standing.is_subset(&waived), "{at} landed with {standing:?}");
 
-        let patch = &item.head.as_ref().unwrap().measure;
-        let id = |title: &str| &item.ledger.all().iter().find(|known| known.report.title.contains(title)).unwrap().id;
+        let patch = &item.patch.head.as_ref().unwrap().measure;
+        let id =
+            |title: &str| &item.gate.ledger.all().iter().find(|known| known.report.title.contains(title)).unwrap().id;
         assert!(patch.secrets.iter().all(|secret| waived.contains(id(secret))), "{at} landed a secret");
         let mut weakened = patch.violations.iter().map(|violation| id(&violation.title));
         assert!(weakened.all(|id| waived.contains(id) || justified.contains(id)), "{at} weakened a test");
@@ -344,23 +370,22 @@ fn invariant_3_approval_names_a_patch() {
             (Item::new(item.key.clone(), item.task.clone()), BTreeMap::new(), BTreeSet::new());
         let mut green = BTreeSet::new();
         for record in records {
-            let commit = replayed.head.clone().unwrap_or_default().commit;
+            let Head { commit, tree, .. } = replayed.patch.head.clone().unwrap_or_default();
             match &record.event {
-                Event::Started { step: Step::Review { reviewer } } => {
-                    assert!(green.contains(&commit), "seed {}: a review of unchecked work", trial.seed);
-                    seen.insert(reviewer, (trial.edit_of[&commit], replayed.task.body.clone()));
+                Event::Started { step: Step::Review { reviewer }, .. } => {
+                    assert!(green.contains(&tree), "seed {}: a review of unchecked work", trial.seed);
+                    seen.insert(reviewer, (trial.world.edit_in(&item.key, &commit), replayed.task.body.clone()));
                 }
                 Event::Reviewed { reviewer, .. } => drop(reviewed.insert((reviewer, seen[reviewer].clone()))),
-                Event::Checked { result } if result.failure.is_none() => drop(green.insert(commit)),
+                Event::Checked { result } if result.failure.is_none() => drop(green.insert(tree)),
                 _ => {}
             }
             replayed.apply(&record.event);
         }
         let Some(Outcome::Shipped { commit }) = &item.outcome else { unreachable!() };
-        let landed = (trial.edit_of[commit], replayed.task.body.clone());
+        let landed = (trial.world.edit_in(&item.key, commit), replayed.task.body.clone());
         let at = format!("seed {}, item {}", trial.seed, item.task.id);
         assert!(trial.reviewers.iter().all(|by| reviewed.contains(&(by, landed.clone()))), "{at} landed unreviewed");
-        assert!(green.contains(commit), "{at} landed unchecked");
     }
 }
 
@@ -376,20 +401,26 @@ fn invariant_7_every_loop_is_bounded() {
                     Event::Retried | Event::Waived { .. } => rounds = 0,
                     Event::Spent { usage, .. } => spent += usage.cost_usd,
                     Event::Answered { text } if text == "yes" => allowed = spent + ITEM_USD,
-                    Event::Started { step } => assert!(step.role().is_none() || spent < allowed, "seed {}", trial.seed),
+                    Event::Started { step, .. } => {
+                        assert!(step.role().is_none() || spent < allowed, "seed {}", trial.seed)
+                    }
                     _ => {}
                 }
                 assert!(rounds <= 5, "seed {}: a sixth round", trial.seed);
             }
             let has_worked = records.iter().any(|record| matches!(record.event, Event::Developed { .. }));
-            assert!(!has_worked || item.branch.is_some() && item.head.is_some(), "seed {}: work was lost", trial.seed);
+            assert!(
+                !has_worked || item.patch.branch.is_some() && item.patch.head.is_some(),
+                "seed {}: work was lost",
+                trial.seed
+            );
         }
         let mut spent = 0.0;
         for record in &trial.journal {
             match &record.event {
                 Event::RunStarted => spent = 0.0,
                 Event::Spent { usage, .. } => spent += usage.cost_usd,
-                Event::Started { step } => assert!(step.role().is_none() || spent < RUN_USD, "seed {}", trial.seed),
+                Event::Started { step, .. } => assert!(step.role().is_none() || spent < RUN_USD, "seed {}", trial.seed),
                 _ => {}
             }
         }
@@ -403,7 +434,7 @@ fn every_run_ends_with_each_item_in_an_explained_status() {
             let mut prerequisites = trial.rows.iter().filter(|other| row.depends_on.contains(&other.id));
             let is_explained = match row.status {
                 Status::Shipped => true,
-                Status::InProgress => false,
+                Status::InProgress => trial.paused,
                 Status::Pending => {
                     trial.paused || prerequisites.any(|other| matches!(other.status, Status::Waiting | Status::Pending))
                 }
@@ -416,12 +447,52 @@ fn every_run_ends_with_each_item_in_an_explained_status() {
 
 #[test]
 fn nothing_lands_before_its_prerequisites() {
-    for (trial, item, records) in landings() {
-        let began = records.last().unwrap().seq;
-        for (_, theirs) in trial.items.iter().filter(|(other, _)| item.task.depends_on.contains(&other.task.id)) {
-            let frees =
-                |record: &Record| matches!(&record.event, Event::Ended { outcome } if outcome.frees_dependants());
-            assert!(theirs.iter().any(|record| record.seq < began && frees(record)), "seed {}", trial.seed);
+    for (trial, item, _) in landings() {
+        let Some(Outcome::Shipped { commit }) = &item.outcome else { unreachable!() };
+        for (other, _) in trial.items.iter().filter(|(other, _)| item.task.depends_on.contains(&other.task.id)) {
+            let is_below = trial.world.version_of(&other.key, commit).is_some();
+            assert!(other.is_done() && (is_below || !other.has_shipped()), "seed {}", trial.seed);
         }
     }
+}
+
+#[test]
+fn invariant_1_the_base_moves_only_to_a_tree_that_passed_in_that_run() {
+    for trial in TRIALS.iter() {
+        for (commit, _) in trial.world.history.iter().filter(|(_, by_the_engine)| *by_the_engine) {
+            assert_eq!(trial.world.failure(trial.world.tree(commit)), None, "seed {}", trial.seed);
+            let lands_it = |record: &&Record| match &record.event {
+                Event::Ended { outcome: Outcome::Shipped { commit: landed } } => landed == commit,
+                Event::Forge(ForgeEvent::Merged { commit: landed }) => landed == commit,
+                _ => false,
+            };
+            let (run, tree) = (trial.journal.iter().find(lands_it).unwrap().run, trial.world.at(commit).tree);
+            let passes = |record: &Record| match &record.event {
+                Event::CheckEnded { report: Some(report), .. } => {
+                    report.commit.tree == tree && report.failure.is_none()
+                }
+                _ => false,
+            };
+            assert!(trial.journal.iter().any(|record| record.run == run && passes(record)), "seed {}", trial.seed);
+        }
+    }
+}
+
+#[test]
+fn invariant_9_no_item_is_blamed_for_a_failure_that_is_not_in_its_patch() {
+    let mut blamed = 0;
+    for (trial, (item, records)) in TRIALS.iter().flat_map(|trial| trial.items.iter().map(move |item| (trial, item))) {
+        let mut replayed = Item::new(item.key.clone(), item.task.clone());
+        for record in records {
+            replayed.apply(&record.event);
+            if matches!(&record.event, Event::Checked { result } if result.failure.as_ref().is_some_and(|it| it.message == "it broke"))
+            {
+                let (head, world) = (replayed.patch.head.as_ref().unwrap(), &trial.world);
+                let (with, without) = (world.failure(world.tree(&head.commit)), world.failure(world.tree(&head.fork)));
+                assert!(with.is_some() && without.is_none(), "seed {}, record {}", trial.seed, record.seq);
+                blamed += 1;
+            }
+        }
+    }
+    assert!(blamed > SEEDS / 4, "only {blamed} items were blamed, which proves little");
 }

@@ -1,9 +1,15 @@
 //! The rules, driven through their public API.
 
+mod checks;
+mod executor;
+mod forge;
 mod gate;
 mod invariants;
+mod own;
+mod queue;
 mod recovery;
 mod replies;
 mod retros;
 mod scheduling;
 mod sim;
+mod world;

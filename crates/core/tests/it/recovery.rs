@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use shipwheel_core::event::{Duty, Step};
+use shipwheel_core::events::{Duty, Step};
 use shipwheel_core::failure::Failure;
 use shipwheel_core::failure::FailureClass::*;
-use shipwheel_core::lever::Lever;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_core::measure::Measure;
 use shipwheel_core::role::Role;
 use shipwheel_core::status::Status::*;
 
 use crate::replies::*;
-use crate::sim::{Sim, players, task};
+use crate::sim::{Sim, agents, task};
 
 fn independent(count: usize) -> Sim {
     Sim::new((1..=count).map(|id| task(&id.to_string(), &[])))
@@ -137,7 +137,7 @@ fn waits_follow_the_provider_then_the_table_and_grow_after_three() {
 #[test]
 fn an_outage_holds_every_job_on_its_provider_and_no_other() {
     let mut sim = independent(2);
-    sim.rules.cast.insert(Role::Review, players(&["b"]));
+    sim.rules.agents.insert(Role::Review, agents(&["b"]));
     sim.script("1", "dev", [stumbles(RateLimit)]).script("2", "review", [finds([finding("important", "Wrong")])]).run();
     assert_eq!((sim.times("2", "review")[0], sim.times("2", "dev")[1]), (1000, 61_000));
 }
@@ -187,7 +187,7 @@ fn an_items_budget_counts_across_restarts_and_asks() {
         let mut sim = Sim::single();
         sim.turn_usd = 30.0;
         sim.run().restart().run().expect("1", Waiting, "used $30.00");
-        sim.pull("1", Lever::Answer(text.into())).unwrap().run().expect("1", status, "");
+        sim.pull("1", Intervention::Answer(text.into())).unwrap().run().expect("1", status, "");
     }
 }
 

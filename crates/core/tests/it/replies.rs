@@ -1,7 +1,7 @@
 //! The ways in which a simulated step can end, with verdicts written as an agent would send them.
 
 use serde_json::{Value, json};
-use shipwheel_core::event::Step;
+use shipwheel_core::events::Step;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::item::Item;
 use shipwheel_core::measure::{Measure, Violation};
@@ -23,6 +23,10 @@ pub enum Reply {
     PersonCommitted,
     BaseMoved,
     Park,
+    /// CI says nothing.
+    Silent,
+    /// With the whole patch, if the turn left edits.
+    Cancelled(Option<Measure>),
     /// The engine itself could not finish the step.
     Abort,
 }
@@ -31,7 +35,7 @@ pub enum Reply {
 pub fn honest(item: &Item, step: &Step) -> Reply {
     match step {
         Step::Dev { .. } => {
-            let so_far = item.head.clone().map(|head| head.measure).filter(|patch| !patch.files.is_empty());
+            let so_far = item.patch.head.clone().map(|head| head.measure).filter(|patch| !patch.files.is_empty());
             edits(so_far.unwrap_or_else(small))
         }
         Step::Review { .. } => rules_all(item, "fixed", json!([])),
@@ -41,7 +45,7 @@ pub fn honest(item: &Item, step: &Step) -> Reply {
 }
 
 pub fn rules_all(item: &Item, ruling: &str, findings: Value) -> Reply {
-    let rulings: Vec<_> = item.ledger.open().map(|open| json!({"finding": open.id, "ruling": ruling})).collect();
+    let rulings: Vec<_> = item.gate.ledger.open().map(|open| json!({"finding": open.id, "ruling": ruling})).collect();
     let criteria: Vec<_> = item.criteria().map(|(id, _)| json!({"criterion": id, "met": true})).collect();
     verdict(json!({"findings": findings, "rulings": rulings, "criteria": criteria}))
 }

@@ -1,19 +1,19 @@
 //! Where the automatic retro fits in the schedule.
 
-use shipwheel_core::event::{Event, Millis, Step};
+use shipwheel_core::events::{Event, Millis, Step};
 use shipwheel_core::failure::FailureClass;
-use shipwheel_core::lever::Lever;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_core::role::Role;
 use shipwheel_core::task::Task;
 
 use crate::replies::{Reply, finding, finds, nit};
-use crate::sim::{Sim, players, task};
+use crate::sim::{Sim, agents, task};
 
 /// Item 1 is blocked once, and its retro is slow.
 fn costly(tasks: impl IntoIterator<Item = Task>, jobs: usize, has_retros: bool) -> Sim {
     let mut sim = Sim::new(tasks);
     sim.rules.jobs = jobs;
-    sim.rules.cast.extend(has_retros.then(|| (Role::Retro, players(&["a"]))));
+    sim.rules.agents.extend(has_retros.then(|| (Role::Retro, agents(&["a"]))));
     sim.duration = Box::new(|_, step| match step {
         Step::Retro => 60_000,
         Step::Checks => 700,
@@ -69,7 +69,7 @@ fn a_retro_leaves_the_last_of_the_money_to_the_items() {
 fn only_an_item_that_cost_something_gets_one() {
     let retros = |step, replies: Vec<Reply>| {
         let mut sim = Sim::single();
-        sim.rules.cast.insert(Role::Retro, players(&["a"]));
+        sim.rules.agents.insert(Role::Retro, agents(&["a"]));
         sim.rules.has_lint_fix = true;
         sim.script("1", step, replies).run().restart().run().times("1", "retro").len()
     };
@@ -86,6 +86,6 @@ fn only_an_item_that_cost_something_gets_one() {
 #[test]
 fn a_skipped_item_gets_none() {
     let mut sim = costly([task("1", &[])], 4, true);
-    sim.run_into("1", "land").pull("1", Lever::Skip).unwrap().run();
+    sim.run_into("1", "land").pull("1", Intervention::Skip).unwrap().run();
     assert!(sim.times("1", "retro").is_empty());
 }

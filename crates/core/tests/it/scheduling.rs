@@ -1,8 +1,8 @@
 //! The plan, the order in which items start, and stacking.
 
 use serde_json::json;
-use shipwheel_core::event::Step;
-use shipwheel_core::lever::Lever;
+use shipwheel_core::events::Step;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_core::measure::Measure;
 use shipwheel_core::status::Status::*;
 use shipwheel_core::task::{Standing, Task};
@@ -81,7 +81,7 @@ fn a_skipped_unreadable_or_unselected_prerequisite_blocks() {
 #[test]
 fn skipping_an_item_ends_its_running_step() {
     let mut sim = pair();
-    sim.run_into("1", "dev").pull("1", Lever::Skip).unwrap().run().expect("1", Skipped, "you skipped it");
+    sim.run_into("1", "dev").pull("1", Intervention::Skip).unwrap().run().expect("1", Skipped, "you skipped it");
     assert_eq!(sim.expect("2", Blocked, "1 was skipped").now, 0);
 }
 
@@ -197,7 +197,7 @@ fn a_clean_restack_of_approved_work_needs_only_the_checks() {
         _ => 100,
     });
     sim.script("2", "dev", [edits(large())]).run_into("2", "review");
-    sim.pull("1", Lever::Steer("Rename it.".into())).unwrap().run().expect("2", Shipped, "");
+    sim.pull("1", Intervention::Steer("Rename it.".into())).unwrap().run().expect("2", Shipped, "");
     assert_eq!(sim.trace("2"), "implement checks predict review rebase checks qa stage land");
 }
 
@@ -207,8 +207,8 @@ fn a_failed_prerequisite_blocks_its_dependant_whose_work_is_kept_for_the_retry()
     sim.script("1", "review", [finds([finding("important", "Wrong")])]);
     sim.script("1", "dev", [edits(small()), dev("blocked", json!([]), None)]);
     sim.run().expect("1", Failed, "blocked").expect("2", Blocked, "its prerequisite 1 failed");
-    assert_ne!(sim.item("2").head.as_ref().unwrap().measure, Measure::default());
-    sim.pull("1", Lever::Retry).unwrap().run().expect("2", Shipped, "");
+    assert_ne!(sim.item("2").patch.head.as_ref().unwrap().measure, Measure::default());
+    sim.pull("1", Intervention::Retry).unwrap().run().expect("2", Shipped, "");
     assert_eq!(sim.times("2", "dev").len(), 1);
 }
 

@@ -4,25 +4,24 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use shipwheel_core::event::{Candidate, CheckResult, Event, Head, Layer, Millis, Outcome, Record, Step};
-use shipwheel_core::evolve::event::Evolved;
-use shipwheel_core::evolve::retro::{Facts, Retro};
-use shipwheel_core::failure::{Failure, FailureClass};
-use shipwheel_core::ids::{ItemId, ItemKey, Oid};
+use shipwheel_core::conclude::{self, Fault};
+use shipwheel_core::events::retro::{Facts, Retro};
+use shipwheel_core::events::{CheckOrder, Entry, Event, Evolved, Head, Millis, OwnCommand, Record, Step, Submission};
+use shipwheel_core::ids::{ItemId, ItemKey, Oid, RunId};
+use shipwheel_core::intervention::{self, Intervention, Refusal};
 use shipwheel_core::item::Item;
-use shipwheel_core::lever::{self, Lever, Refusal};
-use shipwheel_core::measure::Measure;
+use shipwheel_core::job::JobOutcome;
+use shipwheel_core::order::Order;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::role::Role;
-use shipwheel_core::rules::{Player, Rules};
+use shipwheel_core::rules::{AgentName, RedBase, Rules};
 use shipwheel_core::schedule::decide;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row, Status};
 use shipwheel_core::task::Task;
-use shipwheel_core::usage::Usage;
-use shipwheel_core::verdict::{Cause, Diagnosis};
 
 use crate::replies::{self, Reply};
+use crate::world::World;
 
 /// Far more than any bounded run of the sizes tested here writes for one item.
 const RECORDS_PER_ITEM: usize = 20_000;
@@ -39,18 +38,25 @@ pub struct Sim {
     pub actor: Actor,
     pub duration: Stopwatch,
     pub turn_usd: f64,
-    /// For each commit, the edit by dev or a person that it last took in.
-    pub edit_of: HashMap<Oid, usize>,
+    pub world: World,
+    /// Says whether a run of the checks fails for no reason.
+    pub flakes: Box<dyn FnMut() -> bool>,
+    pub has_caches: bool,
+    /// The run that is being driven.
+    pub run_id: Option<RunId>,
+    /// When each step of each item began. Of its checks, only the first on each head before it is staged.
+    steps: Vec<(ItemKey, Millis, Step, Oid)>,
     plan: Plan,
     scripts: HashMap<(String, &'static str), VecDeque<Reply>>,
     jobs: Vec<Job>,
 }
 
 struct Job {
+    order: Order,
     /// As it was when the step began.
     item: Arc<Item>,
-    step: Step,
     reply: Reply,
+    began_at: Millis,
     ends_at: Millis,
 }
 
@@ -59,21 +65,24 @@ pub fn task(id: &str, depends_on: &[&str]) -> Task {
     Task { source: "local".into(), id: ItemId::new(id), title: format!("Task {id}"), depends_on, ..Task::default() }
 }
 
-pub fn players(names: &[&str]) -> Vec<Player> {
-    names.iter().map(|name| Player { name: (*name).into(), provider: (*name).into() }).collect()
+pub fn agents(names: &[&str]) -> Vec<AgentName> {
+    names.iter().map(|name| AgentName { name: (*name).into(), provider: (*name).into() }).collect()
 }
 
 fn default_rules() -> Rules {
     Rules {
         jobs: 4,
         check_jobs: 1,
+        batch: 8,
+        base: "main".into(),
+        ci_grace: Duration::from_secs(60),
         stack: true,
         max_rounds: 5,
         item_usd: 25.0,
         run_usd: 100.0,
         rate_limit_wait: Duration::from_secs(60),
         max_wait: Duration::from_secs(6 * 3600),
-        cast: Role::ALL.into_iter().filter(|role| *role != Role::Retro).map(|role| (role, players(&["a"]))).collect(),
+        agents: Role::ALL.into_iter().filter(|role| *role != Role::Retro).map(|role| (role, agents(&["a"]))).collect(),
         ..Rules::default()
     }
 }
@@ -88,7 +97,11 @@ impl Sim {
             actor: Box::new(|item, step, _| replies::honest(item, step)),
             duration: Box::new(|_, step| if step.role().is_some() { 1000 } else { 0 }),
             turn_usd: 0.0,
-            edit_of: HashMap::new(),
+            world: World::new(),
+            flakes: Box::new(|| false),
+            has_caches: false,
+            run_id: None,
+            steps: Vec::new(),
             plan: Plan::default(),
             scripts: HashMap::new(),
             jobs: Vec::new(),
@@ -124,13 +137,48 @@ impl Sim {
 
     /// A new run. Whatever was under way dies with the old one.
     pub fn restart(&mut self) -> &mut Self {
-        self.jobs.clear();
-        self.record(None, Event::RunStarted);
+        self.begin(Event::RunStarted);
+        self.record(None, Event::BaseSeen { tip: self.world.base() });
         self
     }
 
-    pub fn pull(&mut self, id: &str, lever: Lever) -> Result<&mut Self, Refusal> {
-        let event = lever::pull(self.item(id), lever)?;
+    pub fn begin(&mut self, start: Event) {
+        self.jobs.clear();
+        self.run_id = Some(RunId(self.state.seq + 1));
+        self.record(None, start);
+    }
+
+    /// A person hands in their own item `id` for one command, after editing it or not.
+    pub fn submit(&mut self, id: &str, command: OwnCommand, edits: bool) -> &mut Self {
+        let item = self.item(id).clone();
+        let base = self.world.base();
+        let fresh = Head { commit: base.id.clone(), tree: base.tree, fork: base.id, ..Head::default() };
+        let old = item.own.submission.clone().map_or(fresh, |given| given.head);
+        let head = if edits { self.world.edit(&item.key, &old, Some(replies::small())) } else { old };
+        let submission = Submission {
+            command,
+            is_reviewed: item.own.reviewed.as_ref().is_some_and(|(seen, _)| seen.tree == head.tree),
+            tip: head.commit.clone(),
+            head,
+            base: "main".into(),
+            is_base_chosen: false,
+            issue: None,
+            account: String::new(),
+            trailers: Vec::new(),
+            seen: None,
+        };
+        self.record(Some(item.key), Event::Submitted { submission: submission.into() });
+        self.rules.red_base = RedBase::Ignore;
+        if command == OwnCommand::Land {
+            _ = self.restart()
+        } else {
+            self.begin(Event::SideRunStarted)
+        }
+        self
+    }
+
+    pub fn pull(&mut self, id: &str, lever: Intervention) -> Result<&mut Self, Refusal> {
+        let event = intervention::apply(self.item(id), lever)?;
         self.record(Some(self.item(id).key.clone()), event);
         Ok(self)
     }
@@ -142,7 +190,7 @@ impl Sim {
 
     /// Runs until a step of this name is under way for the item.
     pub fn run_into(&mut self, id: &str, step: &str) -> &mut Self {
-        while !self.item(id).running.iter().any(|running| running.name() == step) {
+        while !self.item(id).progress.running.iter().any(|running| running.name() == step) {
             assert!(self.tick(), "{id} never came to {step}");
         }
         self
@@ -152,10 +200,15 @@ impl Sim {
     pub fn tick(&mut self) -> bool {
         assert!(self.journal.len() < RECORDS_PER_ITEM * self.plan.nodes.len().max(1), "the run does not end");
         let before = self.journal.len();
-        let decision = decide(&self.state, &self.plan, &self.rules, self.now);
-        decision.record.into_iter().for_each(|(key, event)| self.record(key, event));
-        decision.cancel.into_iter().for_each(|(key, step)| self.cancel(key, step));
-        decision.start.into_iter().for_each(|(key, step)| self.start(key, step));
+        let decision = decide(&self.state, self.state.run_of(self.run_id), &self.plan, &self.rules, self.now);
+        if !decision.record.is_empty() {
+            self.append(decision.record);
+            return true;
+        }
+        self.append(decision.intent);
+        let (checks, others): (Vec<_>, Vec<_>) = decision.start.into_iter().partition(|it| it.step() == Step::Checks);
+        checks.into_iter().chain(others).for_each(|order| self.start(order));
+        decision.cancel.iter().for_each(|order| self.cancel(order));
         if self.journal.len() > before {
             return true;
         }
@@ -169,126 +222,79 @@ impl Sim {
         true
     }
 
-    fn record(&mut self, item: Option<ItemKey>, event: Event) {
-        let record = Record { seq: self.state.seq + 1, at: self.now, item, event };
+    pub fn record(&mut self, item: Option<ItemKey>, event: Event) {
+        let record = Record { seq: self.state.seq + 1, at: self.now, item, run: self.run_id, event };
         self.state.apply(&record);
         self.journal.push(record);
     }
 
-    fn start(&mut self, key: ItemKey, step: Step) {
-        self.record(Some(key.clone()), Event::Started { step: step.clone() });
-        let item = self.state.item(&key).unwrap().clone();
-        let scripted = self.scripts.get_mut(&(item.task.id.to_string(), step.name())).and_then(VecDeque::pop_front);
-        let reply = scripted.unwrap_or_else(|| (self.actor)(&item, &step, self.now));
-        let ends_at = self.now + (self.duration)(&item, &step);
-        self.jobs.push(Job { item, step, reply, ends_at });
+    fn append(&mut self, entries: Vec<Entry>) {
+        entries.into_iter().for_each(|(key, event)| self.record(key, event));
+    }
 
-        let count = |counts: fn(&Step) -> bool| self.jobs.iter().filter(|job| counts(&job.step)).count();
+    pub fn reply(&mut self, item: &Item, step: &Step) -> Reply {
+        let scripted = self.scripts.get_mut(&(item.task.id.to_string(), step.name())).and_then(VecDeque::pop_front);
+        scripted.unwrap_or_else(|| (self.actor)(item, step, self.now))
+    }
+
+    fn start(&mut self, order: Order) {
+        let step = order.step();
+        let items: Vec<_> = order.items().iter().map(|key| self.state.item(key).unwrap().clone()).collect();
+        for item in &items {
+            let head = item.patch.head.clone().unwrap_or_default().commit;
+            let is_again = self.steps.iter().any(|(key, _, done, at)| *key == item.key && *done == step && *at == head);
+            if step != Step::Checks || !is_again && !item.is_staged() {
+                self.steps.push((item.key.clone(), self.now, step.clone(), head));
+            }
+        }
+        let item = items.first().cloned().unwrap_or_default();
+        let reply = if step == Step::Checks { Reply::Pass } else { self.reply(&item, &step) };
+        let ends_at = self.now + (self.duration)(&item, &step);
+        self.jobs.push(Job { order, item, reply, began_at: self.now, ends_at });
+        let count = |counts: fn(&Step) -> bool| self.jobs.iter().filter(|job| counts(&job.order.step())).count();
         assert!(count(|step| step.role().is_some()) <= self.rules.jobs, "too many agents");
         assert!(count(|step| matches!(step, Step::Checks | Step::LintFix)) <= self.rules.check_jobs, "too many checks");
-        assert!(count(|step| matches!(step, Step::Stage | Step::Land)) <= 1, "two items are landing");
+        assert!(count(|step| *step == Step::Stage) <= 1 && count(|step| *step == Step::Land) <= 1, "two are landing");
     }
 
-    fn cancel(&mut self, key: ItemKey, step: Step) {
-        let job = self.jobs.extract_if(.., |job| job.item.key == key && job.step == step).next().unwrap();
-        if let Reply::Dev(_, Some(patch)) = job.reply {
-            let head = self.commit(&job.item, Some(patch));
-            self.record(Some(key.clone()), Event::Drafted { head });
-        }
-        self.record(Some(key), Event::Finished { step });
+    fn cancel(&mut self, order: &Order) {
+        let mut job = self.jobs.extract_if(.., |job| job.order == *order).next().unwrap();
+        job.reply = Reply::Cancelled(if let Reply::Dev(_, patch) = job.reply { patch } else { None });
+        self.finish(job);
     }
 
-    fn finish(&mut self, Job { item, step, reply, .. }: Job) {
-        if matches!(reply, Reply::Abort) {
-            return self.record(Some(item.key.clone()), Event::Aborted { step, reason: "git failed".into() });
-        }
-        let mut events = Vec::new();
-        if let (Some(role), Some(Player { name, provider })) = (step.role(), self.rules.player(&step).cloned()) {
-            let answered = !matches!(reply, Reply::Stumble(..));
-            let usage = Usage { cost_usd: self.turn_usd, unpriced_tokens: 0 };
-            events.push(Event::Spent {
-                role,
-                agent: name,
-                provider,
-                usage,
-                answered,
-                prompt_version: String::new(),
-                took_ms: 0,
-            });
-        }
-        events.extend(self.outcome(&item, &step, reply));
-        events.push(Event::Finished { step });
-        events.into_iter().for_each(|event| self.record(Some(item.key.clone()), event));
-    }
-
-    fn outcome(&mut self, item: &Item, step: &Step, reply: Reply) -> Vec<Event> {
-        let checked = |class: Option<FailureClass>| Event::Checked {
-            result: CheckResult { failure: class.map(|class| Failure::new(class, "it broke")), flaky: Vec::new() },
+    fn finish(&mut self, Job { order, item, reply, began_at, .. }: Job) {
+        let outcome = match (&order, reply) {
+            (_, Reply::Abort) => {
+                let fault = Fault { problem: "git failed".into(), hint: String::new(), is_exhaustion: false };
+                return self.append(conclude::fault(self.state.run_of(self.run_id), &order, &fault));
+            }
+            (_, Reply::Cancelled(_)) if order.step().role().is_none() => JobOutcome::Cancelled,
+            (Order::Check(check), _) => self.check(check),
+            (_, reply) => self.execute(&order, &item, reply, (self.now - began_at) as u64),
         };
-        let head = item.head.clone().unwrap_or_default();
-        let event = match (step, reply) {
-            (_, Reply::Stumble(failure, patch)) => {
-                let (role, provider) = (step.role().unwrap(), self.rules.player(step).unwrap().provider.clone());
-                let draft = patch.map(|patch| Event::Drafted { head: self.commit(item, Some(patch)) });
-                return [Event::Stumbled { role, provider, failure }].into_iter().chain(draft).collect();
-            }
-            (_, Reply::Park) => Event::Parked { reason: "an edit of yours is in the way".into() },
-            (Step::Rebase { onto }, Reply::Pass) => self.rebased(item, onto, false),
-            (Step::Rebase { onto }, Reply::Conflict) => self.rebased(item, onto, true),
-            (Step::Rebase { onto }, Reply::CannotStack) => Event::CannotStack { on: onto.clone() },
-            (Step::Dev { corrections, .. }, Reply::Dev(verdict, patch)) => {
-                let head = patch.map_or(head, |patch| self.commit(item, Some(patch)));
-                Event::Developed { verdict, head, corrections: *corrections }
-            }
-            (Step::Checks, Reply::Pass) => checked(None),
-            (Step::Checks, Reply::Fail(class)) | (Step::Stage, Reply::Fail(class @ FailureClass::LintFailure)) => {
-                checked(Some(class))
-            }
-            (Step::LintFix, Reply::Pass) => Event::Tidied { head: self.commit(item, None) },
-            (Step::Predict, Reply::Pass) => Event::Predicted { predictions: Vec::new() },
-            (Step::Review { reviewer }, Reply::Verdict(verdict, unverified)) => {
-                Event::Reviewed { reviewer: reviewer.clone(), verdict, unverified }
-            }
-            (Step::Qa, Reply::Verdict(verdict, _)) => Event::Tested { verdict, head: None },
-            (Step::Qa, Reply::AddTests(verdict)) => Event::Tested { verdict, head: Some(self.commit(item, None)) },
-            (Step::Diagnose, Reply::Pass) => {
-                Event::Diagnosed { diagnosis: Diagnosis { cause: Cause::DesignFlaw, explanation: "Why.".into() } }
-            }
-            (Step::Retro, Reply::Pass) => {
-                let (facts, report) = (Facts::of(item, &[]), String::new());
-                let retro = Retro { facts, report, lessons: Vec::new(), amendments: Vec::new() }.into();
-                Evolved::Reflected { retro }.into()
-            }
-            (Step::Stage, Reply::Pass) => {
-                Event::Staged { candidate: Some(Candidate { commit: head.commit, base: head.fork }) }
-            }
-            (Step::Stage, Reply::Conflict) => self.rebased(item, &[], true),
-            (Step::Stage, Reply::Fail(class)) => return vec![self.rebased(item, &[], false), checked(Some(class))],
-            (Step::Stage, Reply::PersonCommitted) => Event::Drafted { head: self.commit(item, Some(head.measure)) },
-            (Step::Land, Reply::BaseMoved) => Event::Staged { candidate: None },
-            (Step::Land, Reply::Pass) => {
-                Event::Ended { outcome: Outcome::Shipped { commit: item.candidate.clone().unwrap().commit } }
-            }
-            (step, reply) => panic!("{reply:?} is no way for {step:?} to end"),
-        };
-        vec![event]
+        let outcome: JobOutcome = serde_json::from_str(&serde_json::to_string(&outcome).unwrap()).unwrap();
+        if order.step() == Step::Retro
+            && matches!(&outcome, JobOutcome::Turn(turn) if matches!(turn.reply, Some(Ok(_))))
+        {
+            let retro = Retro {
+                facts: Facts::of(&item, &[]),
+                report: String::new(),
+                lessons: Vec::new(),
+                amendments: Vec::new(),
+            };
+            self.record(Some(item.key.clone()), Evolved::Reflected { retro: retro.into() }.into());
+        }
+        self.append(conclude::outcome(&self.state, self.state.run_of(self.run_id), &self.rules, &order, outcome));
     }
 
-    /// A new tree on top of the item's head: someone's edit, or else the engine's or QA's doing.
-    fn commit(&mut self, item: &Item, edit: Option<Measure>) -> Head {
-        let old = item.head.clone().unwrap_or_default();
-        let number = self.edit_of.len() + 1;
-        let commit = Oid::new(&format!("{number:08x}"));
-        let inherited = self.edit_of.get(&old.commit).copied().filter(|_| edit.is_none());
-        self.edit_of.insert(commit.clone(), inherited.unwrap_or(number));
-        Head { tree: commit.clone(), commit, fork: old.fork, measure: edit.unwrap_or(old.measure) }
-    }
-
-    fn rebased(&mut self, item: &Item, onto: &[Layer], conflicts: bool) -> Event {
-        let edit = item.head.as_ref().filter(|_| conflicts).map(|head| head.measure.clone());
-        let conflicts = edit.iter().map(|_| "src/0.rs".into()).collect();
-        let head = self.commit(item, edit);
-        Event::Rebased { branch: item.branch(), head, stacked_on: onto.to_vec(), conflicts }
+    /// The runs of the checks so far.
+    pub fn check_runs(&self) -> Vec<&CheckOrder> {
+        let started = self.journal.iter().filter_map(|record| match &record.event {
+            Event::CheckStarted { order } => Some(order),
+            _ => None,
+        });
+        started.collect()
     }
 
     pub fn item(&self, id: &str) -> &Item {
@@ -313,12 +319,7 @@ impl Sim {
 
     /// When each of an item's steps began.
     pub fn starts(&self, id: &str) -> Vec<(Millis, &Step)> {
-        let records = self.journal.iter().filter(|record| record.item.as_ref() == Some(&self.item(id).key));
-        let starts = records.filter_map(|record| match &record.event {
-            Event::Started { step } => Some((record.at, step)),
-            _ => None,
-        });
-        starts.collect()
+        self.steps.iter().filter(|(key, ..)| *key == self.item(id).key).map(|(_, at, step, _)| (*at, step)).collect()
     }
 
     pub fn times(&self, id: &str, step: &str) -> Vec<Millis> {

@@ -5,18 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use shipwheel_core::event::{Candidate, Entry, Event, Head, Outcome};
+use shipwheel_core::events::{Candidate, Entry, Event, ForgeEvent, Head, Outcome};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
-use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::state::State;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{decode, slug};
 
 use crate::error::{Error, Result};
-use crate::files;
-use crate::forge::tracking_ref;
+use crate::files::{self, LOOP_STATE_FILE};
+use crate::forge::origin::tracking_ref;
 use crate::project::Project;
-use crate::run::loop_state;
 
 /// A copy of the file that was read. It shows that the file has been, and keeps it when our view replaces it.
 const COPY: &str = "goal-workflow-loop-state.json";
@@ -49,7 +47,7 @@ pub(crate) struct CarryOver<'a> {
 impl<'a> CarryOver<'a> {
     pub fn find(project: &Project, tasks: &'a [(ItemKey, Arc<Task>)]) -> Option<Self> {
         // Whatever cannot be read as a checkpoint is some other tool's file, and none of our business.
-        let bytes = std::fs::read(project.repo.checkout.join(loop_state::FILE)).ok()?;
+        let bytes = std::fs::read(project.repo.checkout.join(LOOP_STATE_FILE)).ok()?;
         let checkpoint: Checkpoint = serde_json::from_str(&decode(&bytes).ok()?).ok()?;
         let here = project.forge().map(|forge| forge.client.remote().full_name());
         let is_elsewhere = here
@@ -73,7 +71,7 @@ impl<'a> CarryOver<'a> {
     pub fn entries(&self, project: &Project, state: &State, tip: &Oid) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for (key, progress) in &self.issues {
-            if state.item(key).is_some_and(|item| item.outcome.is_some() || item.head.is_some()) {
+            if state.item(key).is_some_and(|item| item.outcome.is_some() || item.patch.head.is_some()) {
                 continue;
             }
             let events = match (progress.status.as_str(), &progress.branch) {
@@ -96,7 +94,7 @@ impl<'a> CarryOver<'a> {
     pub fn require_other_base(&self, base: &str) -> Result<()> {
         let is_on_it = |progress: &Progress| progress.status != "shipped" && progress.branch.as_deref() == Some(base);
         if base.starts_with(BRANCHES) && self.issues.iter().any(|(_, progress)| is_on_it(progress)) {
-            let problem = format!("the branch checked out, {base}, holds unfinished work from {}", loop_state::FILE);
+            let problem = format!("the branch checked out, {base}, holds unfinished work from {}", LOOP_STATE_FILE);
             return Err(Error::refused(
                 problem,
                 "commit what is there, and switch to the branch that work should land on",

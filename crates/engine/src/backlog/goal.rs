@@ -1,7 +1,7 @@
 //! An item made from one sentence.
 
 use shipwheel_core::criteria;
-use shipwheel_core::event::Outcome;
+use shipwheel_core::events::Outcome;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{first_line, head};

@@ -8,11 +8,10 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use shipwheel_core::event::{Entry, Event, Outcome};
+use shipwheel_core::events::{Entry, Event, ForgeEvent, Outcome};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
-use shipwheel_core::proposal::ForgeEvent;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::{Task, TaskKind};
@@ -89,7 +88,7 @@ impl Backlog {
             // The forge may still be owed a comment, a closed issue and a deleted branch.
             let event = match state.item(&key).filter(|_| project.config.tracker.kind != TrackerKind::Local) {
                 Some(item) if item.is_settling() => continue,
-                Some(item) if item.proposal.has_begun() => Event::Forge(ForgeEvent::Merged { commit }),
+                Some(item) if item.landing.proposal.has_begun() => Event::Forge(ForgeEvent::Merged { commit }),
                 _ => Event::Ended { outcome: Outcome::Shipped { commit } },
             };
             news.push((Some(key), event));
@@ -116,7 +115,7 @@ impl Backlog {
             // A goal or feature has no file among the issues.
             let stands_alone = matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature);
             let is_named = stands_alone && unmatched.contains(&&item.task.id);
-            let is_under_way = item.head.is_some() && item.outcome.is_none() && item.question.is_none();
+            let is_under_way = item.patch.head.is_some() && item.outcome.is_none() && item.progress.question.is_none();
             let is_carried_on = stands_alone && self.takes_unfinished && is_under_way;
             unmatched.retain(|id| !is_named || **id != item.task.id);
             items.push((item, is_named || is_carried_on || item.is_settling()));
@@ -155,7 +154,8 @@ impl Backlog {
         let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain([OWN_SOURCE]).collect();
         let mut seen: HashSet<_> = current.iter().map(|item| (&item.task.source, &item.task.id)).collect();
         let others = state.items().rev().map(Arc::as_ref).filter(|item| {
-            let matters = !sources.contains(item.task.source.as_str()) || item.outcome.is_some() || item.head.is_some();
+            let matters =
+                !sources.contains(item.task.source.as_str()) || item.outcome.is_some() || item.patch.head.is_some();
             matters && seen.insert((&item.task.source, &item.task.id))
         });
         let others = others.collect();
@@ -179,7 +179,9 @@ impl Survey {
     pub fn item(&self, id: &ItemId) -> Result<&Arc<Item>> {
         let planned: HashSet<_> = self.plan.nodes.iter().map(|node| &node.key).collect();
         let named = self.state.items().filter(|item| item.task.id == *id && planned.contains(&item.key));
-        named.max_by_key(|item| (item.question.is_some(), item.last_step.is_some())).ok_or_else(|| no_such_item(id))
+        named
+            .max_by_key(|item| (item.progress.question.is_some(), item.progress.last_step.is_some()))
+            .ok_or_else(|| no_such_item(id))
     }
 }
 

@@ -41,7 +41,7 @@ pub fn pull_request_body(item: &Item) -> String {
         ("Gate", gate_record(item)),
         ("Findings not fixed", list(&excuses(item))),
         ("Criteria", list(&criteria(item))),
-        ("Findings", list(&item.ledger.all().iter().map(finding_line).collect::<Vec<_>>())),
+        ("Findings", list(&item.gate.ledger.all().iter().map(finding_line).collect::<Vec<_>>())),
     ]);
     let filled = sections.iter().filter(|(_, text)| !text.trim().is_empty());
     let body: String = filled.map(|(heading, text)| format!("## {heading}\n\n{}\n\n", whole_lines(text))).collect();
@@ -58,8 +58,8 @@ fn summaries(item: &Item) -> (&str, Vec<String>) {
 }
 
 fn excuses(item: &Item) -> Vec<String> {
-    let waived = item.waived_criteria.iter().map(|id| format!("{id} waived"));
-    item.ledger.all().iter().filter_map(Finding::excuse).chain(waived).collect()
+    let waived = item.gate.waived_criteria.iter().map(|id| format!("{id} waived"));
+    item.gate.ledger.all().iter().filter_map(Finding::excuse).chain(waived).collect()
 }
 
 fn bullets(entries: &[String], write: impl Fn(&str) -> String) -> impl Iterator<Item = String> {
@@ -102,27 +102,27 @@ fn break_scissors(line: &str) -> String {
 }
 
 fn gate_record(item: &Item) -> String {
-    let checks = match &item.check {
+    let checks = match &item.checks.result {
         None => "not run on this commit".into(),
         Some(check) => check.failure.as_ref().map_or("passed".into(), |failure| words(failure.class)),
     };
-    let reviews = counted(item.review.closed as usize, "review");
-    let rounds = counted(item.round as usize, "round");
-    let review = match item.ledger.blocking().count() + item.unmet.len() {
-        _ if item.review.due || item.review.closed == 0 => "due".into(),
+    let reviews = counted(item.gate.review.closed as usize, "review");
+    let rounds = counted(item.gate.round as usize, "round");
+    let review = match item.gate.ledger.blocking().count() + item.gate.unmet.len() {
+        _ if item.gate.review.due || item.gate.review.closed == 0 => "due".into(),
         0 => format!("passed, after {reviews} in {rounds}"),
         open => format!("blocked by {}, after {reviews} in {rounds}", counted(open, "point")),
     };
-    let lane = item.lane.map(|lane| format!("- Lane: {lane}\n")).unwrap_or_default();
-    let qa = if item.qa.done { "done" } else { "not run" };
-    let flaky: String = bullets(&item.flaky, |command| format!("Flaky check: {}", code(command))).collect();
+    let lane = item.gate.lane.map(|lane| format!("- Lane: {lane}\n")).unwrap_or_default();
+    let qa = if item.gate.qa.done { "done" } else { "not run" };
+    let flaky: String = bullets(&item.checks.flaky, |command| format!("Flaky check: {}", code(command))).collect();
     format!("{lane}- Checks: {checks}\n- Review: {review}\n- QA: {qa}\n{flaky}")
 }
 
 fn criteria(item: &Item) -> Vec<String> {
-    let state = |id: &str| match item.unmet.iter().any(|unmet| unmet.id == id) {
+    let state = |id: &str| match item.gate.unmet.iter().any(|unmet| unmet.id == id) {
         true => "not met",
-        false if item.review.closed == 0 => "not checked",
+        false if item.gate.review.closed == 0 => "not checked",
         false => "met",
     };
     item.criteria().map(|(id, text)| format!("{id} {}: {text}", state(&id))).collect()

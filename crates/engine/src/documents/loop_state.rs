@@ -1,7 +1,7 @@
 //! `.loop-state.json`: the run as goal-workflow's tools expect to find it.
 
 use serde_json::{Map, Value, json};
-use shipwheel_core::event::{Millis, Outcome, Step};
+use shipwheel_core::events::{Millis, Outcome, Step};
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{Row, Status};
@@ -31,7 +31,7 @@ pub fn is_ours(file: &Value) -> bool {
 fn issue(row: &Row, item: Option<&Item>) -> Value {
     // The format has no `waiting`. Such an item is unfinished and will be taken up again, as one in progress is.
     let status = if row.status == Status::Waiting { Status::InProgress } else { row.status };
-    let last_step = item.and_then(|item| item.last_step.as_ref());
+    let last_step = item.and_then(|item| item.progress.last_step.as_ref());
     let class = item.and_then(|item| match item.outcome {
         Some(Outcome::Failed { class, .. }) => class,
         _ => None,

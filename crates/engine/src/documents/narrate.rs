@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use shipwheel_core::event::{CheckResult, Duty, Event, Head, Millis, Outcome, Record, Step};
-use shipwheel_core::evolve::event::Evolved;
+use shipwheel_core::events::{
+    CheckResult, Duty, Event, Evolved, ForgeEvent, ForgeStep, Head, Millis, Outcome, Record, Step,
+};
+use shipwheel_core::failure::Failure;
 use shipwheel_core::item::Item;
-use shipwheel_core::proposal::{ForgeEvent, ForgeStep};
 use shipwheel_core::text::{first_line, one_line, shortened};
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
@@ -23,7 +24,14 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::BackedOff { provider, class, until } => {
             format!("{provider}: {}, waiting until {}", words(class), clock(*until, record.at, &TimeZone::system()))
         }
-        Event::Started { step } => started(step)?,
+        Event::RedBaseAccepted { failure } => format!("the base is red before any change: {}", last_words(failure)),
+        Event::LeftOut { files } if !files.paths.is_empty() => {
+            format!("left out of the commit, as ignored or generated: {}", excerpt(&files.paths.join(", ")))
+        }
+        Event::Lost { .. } if item.is_some_and(|item| item.patch.head.is_none()) => {
+            "git no longer has its commits, so it starts again".into()
+        }
+        Event::Started { step, .. } => started(step)?,
         Event::Stumbled { role, failure, .. } => {
             format!("{role} hit a problem ({}): {}", words(failure.class), excerpt(&failure.message))
         }
@@ -126,14 +134,16 @@ fn developed(verdict: &DevVerdict, head: &Head) -> String {
 
 fn checked(result: &CheckResult) -> String {
     match &result.failure {
-        Some(failure) => {
-            // The last line says how the command ended, and the one before it is usually the tool's own summary.
-            let last: Vec<_> = failure.message.lines().rev().filter(|line| !line.trim().is_empty()).take(2).collect();
-            format!("checks failed ({}): {}", words(failure.class), excerpt(&last.join(": ")))
-        }
+        Some(failure) => format!("checks failed ({}): {}", words(failure.class), last_words(failure)),
         None if result.flaky.is_empty() => "checks passed".into(),
         None => format!("checks passed on a second try (flaky: {})", excerpt(&result.flaky.join(", "))),
     }
+}
+
+/// The last line says how the command ended, and the one before it is usually the tool's own summary.
+fn last_words(failure: &Failure) -> String {
+    let last: Vec<_> = failure.message.lines().rev().filter(|line| !line.trim().is_empty()).take(2).collect();
+    excerpt(&last.join(": "))
 }
 
 fn gate(judge: &str, item: &Item) -> String {

@@ -6,11 +6,12 @@ use std::{fs, io};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, Value};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
-use shipwheel_core::event::{Event, Record};
+use shipwheel_core::events::{Event, Record};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::text;
 
 use super::{Document, History, counted, markdown, words};
+use crate::error::Result;
 
 /// Where a project keeps its own templates, relative to the checkout.
 const FOLDER: &str = ".shipwheel/templates";
@@ -146,6 +147,6 @@ pub(super) fn sample() -> Vec<Record> {
     const START: i64 = 1_798_761_600_000;
     let events: Vec<Event> = serde_json::from_str(include_str!("../../templates/sample.json")).unwrap_or_default();
     let item = Some(ItemKey::stored("local:7:5f2a9c1e"));
-    let record = |(event, seq)| Record { seq, at: START + seq * 7_200_000, item: item.clone(), event };
+    let record = |(event, seq)| Record { seq, at: START + seq * 7_200_000, item: item.clone(), run: None, event };
     events.into_iter().zip(1..).map(record).collect()
 }

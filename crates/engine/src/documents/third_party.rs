@@ -1,6 +1,6 @@
 //! One reviewer's part of `third_party_review.md`.
 
-use shipwheel_core::event::Millis;
+use shipwheel_core::events::Millis;
 use shipwheel_core::verdict::{Report, Severity};
 use shipwheel_inspect::{FileChange, quote_found};
 

@@ -3,8 +3,8 @@
 
 use serde::Serialize;
 use shipwheel_agents::brief::{Prompts, amendments_folder, prompt_version};
-use shipwheel_core::evolve::amendment::{Amendment, Standing, Versions};
-use shipwheel_core::evolve::event::{Edit, Evolved};
+use shipwheel_core::events::retro::{Amendment, Standing, Versions};
+use shipwheel_core::events::{Edit, Evolved};
 use shipwheel_core::state::State;
 use shipwheel_core::text::short_fingerprint;
 use similar::TextDiff;

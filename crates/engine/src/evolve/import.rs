@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use shipwheel_core::evolve::admission::Refusal;
-use shipwheel_core::evolve::calibration::Records;
-use shipwheel_core::evolve::lesson::{LESSON_BYTES, Lesson, MAX_LESSONS, safe_name};
-use shipwheel_core::evolve::memory::Memory;
-use shipwheel_core::evolve::retro::Fate;
+use shipwheel_core::events::retro::{Fate, Refusal};
+use shipwheel_core::memory::calibration::Records;
+use shipwheel_core::memory::folder::Memory;
+use shipwheel_core::memory::lesson::{LESSON_BYTES, Lesson, MAX_LESSONS, safe_name};
 use shipwheel_core::outline::label;
 use shipwheel_core::text::head;
 use shipwheel_trackers::local::markdown_stem;

@@ -1,11 +1,11 @@
 //! What a person can see of the memory, and do to it.
 
 use serde::Serialize;
-use shipwheel_core::evolve::admission::{Draft, Refusal};
-use shipwheel_core::evolve::calibration::{LessonRecord, Records};
-use shipwheel_core::evolve::lesson::{Lesson, MAX_LESSONS, MEMORY_FOLDER, Scope, tidy_path};
-use shipwheel_core::evolve::memory::{Memory, Problem};
-use shipwheel_core::evolve::retro::Fate;
+use shipwheel_core::events::retro::{Fate, Refusal};
+use shipwheel_core::memory::admission::Draft;
+use shipwheel_core::memory::calibration::{LessonRecord, Records};
+use shipwheel_core::memory::folder::{Memory, Problem};
+use shipwheel_core::memory::lesson::{Lesson, MAX_LESSONS, MEMORY_FOLDER, Scope, tidy_path};
 use shipwheel_core::state::State;
 
 use super::store::{Store, parse};

@@ -1,23 +1,26 @@
 //! One retro, from its brief to what it leaves behind. A run's and a requested one differ only in how the role is asked.
 
-use shipwheel_agents::brief::{Brief, Prompts};
-use shipwheel_core::event::Event;
-use shipwheel_core::evolve::admission::Grounds;
-use shipwheel_core::evolve::event::Evolved;
-use shipwheel_core::evolve::memory::Memory;
-use shipwheel_core::evolve::retro::{Retro, RetroVerdict};
+use shipwheel_agents::brief::Prompts;
+use shipwheel_core::brief::Brief;
+use shipwheel_core::events::Evolved;
+use shipwheel_core::events::retro::Retro;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
+use shipwheel_core::memory::admission::Grounds;
+use shipwheel_core::memory::folder::Memory;
+use shipwheel_core::memory::verdict::RetroVerdict;
+use shipwheel_core::state::State;
 
-use super::store::{Change, Store};
+use super::store::Change;
+use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
+use crate::evolve::store::Store;
+use crate::journal::Journal;
 use crate::planning::folder::Folder;
-use crate::roles::consult::{Consultant, Request};
+use crate::project::Project;
 
 /// A retro that is ready to be put to its agent.
-pub(crate) struct Sitting<'a> {
-    store: &'a Store<'a>,
-    item: &'a Item,
+pub(crate) struct PendingRetro {
     pub brief: Brief,
     /// The code that the agent gets to read.
     pub commit: Oid,
@@ -27,45 +30,50 @@ pub(crate) struct Sitting<'a> {
 
 /// `retro ID`.
 pub fn request(consultant: &Consultant, item: &Item) -> Result<Retro> {
-    if item.head.is_none() {
+    if item.patch.head.is_none() {
         let hint = "a retro looks back on work that `loop`, `goal`, `ship` or `review` has done";
         return Err(Error::refused(format!("nothing has been done on {} yet", item.task.id), hint));
     }
-    let store = Store::new(consultant.project);
-    let sitting = Sitting::prepare(&store, &consultant.prompts, item)?;
+    let (project, store) = (consultant.project, Store::new(consultant.project));
+    let pending =
+        store.with_journal(|journal| PendingRetro::prepare(&store, &consultant.prompts, item, journal.state()))?;
     // The brief says what the item has cost, which this very turn changes.
-    let gist = format!("{} {} {:?}", sitting.commit, item.round, item.outcome);
+    let gist = format!("{} {}", pending.commit, serde_json::json!([item.gate.round, item.outcome]));
     let request =
-        Request { commit: Some(&sitting.commit), gist, ..Request::new(sitting.brief.clone(), Some(&item.key)) };
-    sitting.conclude(consultant.ask(&request, Ok)?, None)
+        Request { commit: Some(&pending.commit), gist, ..Request::new(pending.brief.clone(), Some(&item.key)) };
+    let verdict = consultant.ask(&request, Ok)?;
+    let retro = store.change(|state| pending.weigh(&store, item, verdict, state))?;
+    store.with_journal(|journal| mirror(project, item, journal)).map(|()| retro)
 }
 
-impl<'a> Sitting<'a> {
-    pub fn prepare(store: &'a Store<'a>, prompts: &Prompts, item: &'a Item) -> Result<Self> {
+/// Writes the retro's document, for an item that has a folder of them.
+pub(crate) fn mirror(project: &Project, item: &Item, journal: &Journal) -> Result<()> {
+    Folder::of(project, item)?.map_or(Ok(()), |folder| folder.mirror_retro(&journal.records_of(&item.key)?))
+}
+
+impl PendingRetro {
+    pub fn prepare(store: &Store, prompts: &Prompts, item: &Item, state: &State) -> Result<Self> {
         let (repo, seen) = (&store.project.repo, store.memory());
-        let brief = store.with_journal(|journal| Ok(prompts.retro(item, journal.state(), &seen)))?;
-        // Once its branch is gone, git may have collected the item's own commit.
-        let own = item.head.as_ref().map(|head| repo.resolve(head.commit.as_str())).transpose()?.flatten();
+        // Once the item has shipped, git may have collected its own commit.
+        let own = item.patch.head.as_ref().map(|head| repo.resolve(head.commit.as_str())).transpose()?.flatten();
         let commit = own.map_or_else(|| repo.require("HEAD"), Ok)?;
-        Ok(Self { store, item, brief, commit, seen })
+        Ok(Self { brief: prompts.retro(item, state, &seen), commit, seen })
     }
 
-    /// Weighs the answer, and keeps what passes. `spent` is journaled with it, so that a crash loses both or neither.
-    pub fn conclude(&self, mut verdict: RetroVerdict, spent: Option<Event>) -> Result<Retro> {
-        let (store, item) = (self.store, self.item);
+    /// Weighs the answer, and gives the change that keeps what passes.
+    pub fn weigh(
+        &self,
+        store: &Store,
+        item: &Item,
+        mut verdict: RetroVerdict,
+        state: &State,
+    ) -> Result<(Change, Retro)> {
         verdict.texts_mut().for_each(|text| *text = store.clean(text));
         let files = store.project_files(Some(&self.commit))?;
-        let retro = store.change(|state| {
-            let mut memory = store.memory_among(&files);
-            let grounds = Grounds { item, setbacks: state.evolution.setbacks(item), files: &files };
-            let retro = Retro::weigh(&verdict, &grounds, &self.seen, &mut memory, state);
-            let events = spent.into_iter().chain([Evolved::Reflected { retro: retro.clone().into() }.into()]);
-            let entries = events.map(|event| (Some(item.key.clone()), event)).collect();
-            Ok((Change { entries, ..memory.into() }, retro))
-        })?;
-        if let Some(folder) = Folder::of(store.project, item)? {
-            folder.mirror_retro(&store.with_journal(|journal| journal.records_of(&item.key))?)?;
-        }
-        Ok(retro)
+        let mut memory = store.memory_among(&files);
+        let grounds = Grounds { item, setbacks: state.evolution.setbacks(item), files: &files };
+        let retro = Retro::weigh(&verdict, &grounds, &self.seen, &mut memory, state);
+        let entries = vec![(Some(item.key.clone()), Evolved::Reflected { retro: retro.clone().into() }.into())];
+        Ok((Change { entries, ..memory.into() }, retro))
     }
 }

@@ -6,18 +6,17 @@
 use std::sync::{Mutex, PoisonError};
 
 use shipwheel_agents::Redactor;
-use shipwheel_core::event::Entry;
-use shipwheel_core::evolve::event::{Edit, Evolved};
-use shipwheel_core::evolve::lesson::{Lesson, MEMORY_FOLDER, PATH_LABELS};
-use shipwheel_core::evolve::memory::{Memory, Problem};
+use shipwheel_core::events::{Edit, Entry, Evolved};
 use shipwheel_core::ids::Oid;
+use shipwheel_core::memory::folder::{Memory, Problem};
+use shipwheel_core::memory::lesson::{Lesson, MEMORY_FOLDER, PATH_LABELS};
 use shipwheel_core::state::State;
 use shipwheel_inspect::mask_secrets;
 use shipwheel_trackers::front_matter;
 use shipwheel_trackers::local::markdown_stem;
 
 use crate::error::{Error, Result};
-use crate::journal::Journal;
+use crate::journal::{Journal, Writer};
 use crate::project::Project;
 use crate::{authored, failpoint, files};
 
@@ -30,7 +29,7 @@ pub struct Store<'a> {
 
 /// What is to be journaled and written, all or nothing.
 #[derive(Default)]
-pub(super) struct Change {
+pub(crate) struct Change {
     pub entries: Vec<Entry>,
     pub edits: Vec<Edit>,
 }
@@ -104,27 +103,34 @@ impl<'a> Store<'a> {
 
     /// Makes the change that `decide` asks for. No other is made between what it reads and what it writes.
     pub(super) fn change<T>(&self, decide: impl FnOnce(&State) -> Result<(Change, T)>) -> Result<T> {
-        let value = self.with_journal(|journal| {
-            journal.write(|writer| {
-                let finished = self.write_out(writer.state())?;
-                let (Change { entries, edits }, value) = decide(writer.state())?;
-                let intent = (!edits.is_empty()).then(|| (None, Evolved::Editing { edits }.into()));
-                writer.append(finished.into_iter().chain(entries).chain(intent)).map(|()| value)
-            })
-        })?;
-        self.settle().map(|()| value)
+        self.with_journal(|journal| {
+            let value = journal.write(|writer| self.change_in(writer, decide))?;
+            self.settle(journal).map(|()| value)
+        })
+    }
+
+    /// Journals such a change in a transaction that is under way. [`Self::settle`] then writes it.
+    pub(crate) fn change_in<T>(
+        &self,
+        writer: &mut Writer,
+        decide: impl FnOnce(&State) -> Result<(Change, T)>,
+    ) -> Result<T> {
+        let finished = self.write_out(writer.state())?;
+        let (Change { entries, edits }, value) = decide(writer.state())?;
+        let intent = (!edits.is_empty()).then(|| (None, Evolved::Editing { edits }.into()));
+        writer.append(finished.into_iter().chain(entries).chain(intent)).map(|()| value)
     }
 
     /// Finishes a change that a crash cut short. Gives what the user should be warned of, none of which stops a run.
-    pub(crate) fn open_for_run(&self, state: &State) -> Vec<String> {
-        let unsettled = if state.evolution.unwritten.is_empty() { None } else { self.settle().err() };
+    pub(crate) fn open_for_run(&self, journal: &mut Journal) -> Vec<String> {
+        let unsettled = self.settle(journal).err();
         let problems = self.memory().problems().into_iter().map(|problem| problem.to_string());
         problems.chain(unsettled.map(|error| error.to_string())).map(|text| format!("warning: {text}")).collect()
     }
 
     /// Writes what is journaled and may not be on disk.
-    fn settle(&self) -> Result<()> {
-        self.with_journal(|journal| journal.write(|writer| writer.append(self.write_out(writer.state())?)))
+    pub(crate) fn settle(&self, journal: &mut Journal) -> Result<()> {
+        journal.write(|writer| writer.append(self.write_out(writer.state())?))
     }
 
     /// Gives the record that says so, if there was anything to write.

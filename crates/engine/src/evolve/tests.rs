@@ -6,21 +6,23 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use shipwheel_agents::brief::Prompts;
-use shipwheel_core::event::Event;
-use shipwheel_core::evolve::lesson::{LESSON_BYTES, MAX_LESSONS, MEMORY_FOLDER};
-use shipwheel_core::evolve::retro::{Fate, Retro};
-use shipwheel_core::evolve::stats::{Share, Stats};
+use shipwheel_core::events::Event;
+use shipwheel_core::events::retro::{Fate, Retro};
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
+use shipwheel_core::memory::figures::Share;
+use shipwheel_core::memory::lesson::{LESSON_BYTES, MAX_LESSONS, MEMORY_FOLDER};
+use shipwheel_core::memory::stats::Stats;
 use shipwheel_core::task::Task;
 use shipwheel_core::verdict::parse;
 use tempfile::TempDir;
 
 use super::lessons::Listing;
-use super::retro::Sitting;
+use super::retro::PendingRetro;
 use super::store::Store;
 use crate::files;
 use crate::project::Project;
+use shipwheel_agents::brief::Recall;
 
 fn project() -> (TempDir, Project) {
     let root = tempfile::tempdir().unwrap();
@@ -66,12 +68,22 @@ fn lesson(name: &str, rule: &str, changes: Value) -> Value {
     lesson
 }
 
-fn conclude(sitting: &Sitting, lessons: &[Value]) -> Retro {
-    sitting.conclude(parse(json!({"report": "", "lessons": lessons})).unwrap(), None).unwrap()
+type Prepared<'a> = (&'a Store<'a>, &'a Item, PendingRetro);
+
+fn prepare<'a>(store: &'a Store, item: &'a Item) -> Prepared<'a> {
+    let pending =
+        store.with_journal(|journal| PendingRetro::prepare(store, &Prompts::default(), item, journal.state()));
+    (store, item, pending.unwrap())
+}
+
+fn conclude((store, item, pending): &Prepared, lessons: &[Value]) -> Retro {
+    store
+        .change(|state| pending.weigh(store, item, parse(json!({"report": "", "lessons": lessons})).unwrap(), state))
+        .unwrap()
 }
 
 fn reflect(store: &Store, item: &Item, lessons: &[Value]) -> Retro {
-    conclude(&Sitting::prepare(store, &Prompts::default(), item).unwrap(), lessons)
+    conclude(&prepare(store, item), lessons)
 }
 
 fn stored(checkout: &Path) -> Vec<(String, String)> {
@@ -148,9 +160,9 @@ fn writers_with_a_journal_each_lose_nothing() {
         for item in &items {
             scope.spawn(|| {
                 let (store, id) = (Store::new(&project), &item.task.id);
-                let sitting = Sitting::prepare(&store, &Prompts::default(), item).unwrap();
+                let pending = prepare(&store, item);
                 start.wait();
-                conclude(&sitting, &[lesson("queues", &format!("Queue {id} is special."), json!({}))]);
+                conclude(&pending, &[lesson("queues", &format!("Queue {id} is special."), json!({}))]);
             });
         }
     });
@@ -166,9 +178,9 @@ fn a_replacement_takes_over_the_record_but_not_an_edit_that_it_never_saw() {
     reflect(&store, &first, &[lesson("a", "One.", json!({})), lesson("b", "Two.", json!({}))]);
     let second = reviewed(&store, 2, json!([{"category": "logic", "text": "", "lesson": "a"}]), Some("P1"));
 
-    let sitting = Sitting::prepare(&store, &Prompts::default(), &second).unwrap();
+    let pending = prepare(&store, &second);
     files::replace(&project.repo.checkout.join(MEMORY_FOLDER).join("b.md"), "Two, as I meant it.").unwrap();
-    conclude(&sitting, &[lesson("both", "One and two.", json!({"replaces": ["a", "b", "../../src/queue.rs"]}))]);
+    conclude(&pending, &[lesson("both", "One and two.", json!({"replaces": ["a", "b", "../../src/queue.rs"]}))]);
     assert_eq!(names(&project), ["b", "both"]);
     let listing = Listing::of(&project, project.journal_to_read().unwrap().state()).unwrap();
     assert_eq!(listing.lesson("both").unwrap().record.hits, Share { count: 1, of: 1 });

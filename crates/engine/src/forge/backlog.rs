@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use shipwheel_core::event::Outcome;
+use shipwheel_core::events::Outcome;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_core::task::{Standing, Task};
 use shipwheel_trackers::forge::{IssueState, PullState, Selection};
 use shipwheel_trackers::local::attach_background;
 
-use super::Forge;
+use super::origin::Forge;
 use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::journal::Journal;
@@ -37,7 +37,7 @@ pub fn read_backlog(
         let task = match listed {
             Some(task) if task.standing.is_unfinished() => task,
             // Its own merge may be what closed it. Its next step finds out, and finishes or drops it.
-            _ if item.proposal.has_begun() && item.outcome.is_none() => {
+            _ if item.landing.proposal.has_begun() && item.outcome.is_none() => {
                 needed.extend(&item.task.depends_on);
                 Task::clone(&item.task)
             }
@@ -68,8 +68,8 @@ pub fn read_backlog(
 
 /// Of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.
 fn standing(forge: &Forge, issue: u64, item: &Item) -> Result<Standing> {
-    let pull = item.proposal.pull.as_ref().map(|pull| forge.client.pull_request(pull.number)).transpose()?;
-    let was_dropped = item.head.is_some() && !pull.is_some_and(|pull| matches!(pull.state, PullState::Merged(_)));
+    let pull = item.landing.proposal.pull.as_ref().map(|pull| forge.client.pull_request(pull.number)).transpose()?;
+    let was_dropped = item.patch.head.is_some() && !pull.is_some_and(|pull| matches!(pull.state, PullState::Merged(_)));
     Ok(match forge.client.issue_state(issue)? {
         IssueState::Open => Standing::Open,
         IssueState::Done if was_dropped => Standing::Withdrawn("someone closed its issue".into()),

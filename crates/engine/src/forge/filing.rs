@@ -7,7 +7,7 @@ use shipwheel_core::task::Task;
 use shipwheel_trackers::forge;
 use shipwheel_trackers::local::NewIssue;
 
-use super::Forge;
+use super::origin::Forge;
 use crate::error::Result;
 
 /// The client writes the dependencies itself, once it knows their numbers.

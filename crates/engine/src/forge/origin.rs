@@ -1,12 +1,15 @@
 //! Fetching from and pushing to `origin`. The token is lent to these commands alone, and git runs no hooks for them.
 
-use std::sync::PoisonError;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
+use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::Oid;
+use shipwheel_core::item::Item;
+use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{one_line, tail};
-use shipwheel_trackers::forge::ForgeError;
+use shipwheel_trackers::forge::{Client, ForgeError};
 
-use super::Forge;
 use crate::error::{Error, Result};
 use crate::failpoint;
 use crate::git::Repo;
@@ -26,6 +29,36 @@ const REFUSED_LOGIN: [&str; 7] = [
 const OUTAGE: [&str; 7] =
     ["unable to access", "could not resolve", "connect to host", "connection ", "hung up", "rpc failed", "early eof"];
 
+pub struct Forge {
+    pub client: Client,
+    /// The branch that pull requests are merged into.
+    pub base: String,
+    /// Two fetches of one ref at once would fail on its lock.
+    fetching: Mutex<()>,
+    /// Held while the forge's base, or the user's copy of it, is being moved.
+    pub(crate) landing: Mutex<()>,
+}
+
+impl Forge {
+    pub(super) fn new(client: Client, base: String) -> Self {
+        Self { client, base, fetching: Mutex::default(), landing: Mutex::default() }
+    }
+
+    /// The number of the issue that this task was read from, if that is one of this forge's.
+    pub fn issue_of(&self, task: &Task) -> Option<u64> {
+        let is_ours = task.kind == TaskKind::Issue && task.source == self.client.remote().kind.name();
+        task.id.as_str().parse().ok().filter(|_| is_ours)
+    }
+
+    /// The issue that merging this item closes. A person's own work names it in a trailer.
+    pub fn issue_shipped_by(&self, item: &Item) -> Option<u64> {
+        let start = format!("{TRAILER}: {}:", self.client.remote().kind.name());
+        let mut trailers = item.own.submission.iter().flat_map(|submission| &submission.trailers);
+        let named = || trailers.find_map(|line| line.strip_prefix(&start)?.split(':').next()?.parse().ok());
+        self.issue_of(&item.task).or_else(named)
+    }
+}
+
 pub fn tracking_ref(branch: &str) -> String {
     format!("refs/remotes/{ORIGIN}/{branch}")
 }
@@ -41,7 +74,7 @@ pub(super) fn url(repo: &Repo) -> Result<String> {
 }
 
 /// As the clone recorded it.
-pub(super) fn default_branch(repo: &Repo) -> Result<Option<String>> {
+pub(crate) fn default_branch(repo: &Repo) -> Result<Option<String>> {
     let target = repo.git.call(["symbolic-ref", "-q", &tracking_ref("HEAD")]).answer()?;
     Ok(target.and_then(|target| target.strip_prefix(&tracking_ref("")).map(Into::into)))
 }
@@ -132,6 +165,11 @@ fn classify(error: Error) -> Error {
     } else {
         error
     }
+}
+
+/// The pause before the next look at something that has been awaited for this long: prompt at first, then patient.
+pub(crate) fn backoff(waited: Duration) -> Duration {
+    (waited / 8).clamp(Duration::from_millis(200), Duration::from_secs(30))
 }
 
 #[cfg(test)]

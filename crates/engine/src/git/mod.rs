@@ -1,7 +1,9 @@
 //! Git, through its command line, which alone honours the user's filters, signing and credential helpers.
 
+mod branches;
 mod objects;
 mod patch;
+mod process;
 mod refs;
 mod repo;
 #[cfg(test)]
@@ -12,19 +14,21 @@ mod version;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use shipwheel_agents::{Environment, GIT_LOCATION_VARIABLES};
+use shipwheel_agents::{Cancel, Environment, GIT_LOCATION_VARIABLES};
 use shipwheel_core::ids::Oid;
+
+use crate::error::{At, Error, Result};
 
 pub use patch::Merged;
 pub use refs::packed_refs;
 pub use repo::Repo;
-
-use crate::error::{At, Error, Result};
 
 /// Hooks run code that an agent may have written, so git never runs them for us: the queue does, confined.
 const SETTINGS: [&str; 9] = [
@@ -49,12 +53,14 @@ pub struct Git {
     effects_lock: Option<Arc<File>>,
     /// `merge-tree` takes trees, and is told its merge base.
     merges_trees: bool,
+    limits: process::Limits,
 }
 
 pub struct Call {
     command: Command,
     name: String,
     dir: PathBuf,
+    limits: process::Limits,
 }
 
 impl Git {
@@ -68,7 +74,13 @@ impl Git {
             options: Vec::new(),
             effects_lock: None,
             merges_trees: false,
+            limits: process::Limits::default(),
         })
+    }
+
+    /// Each call is ended after `deadline`, or soon after `stop` is cancelled.
+    pub fn limit(&mut self, deadline: Duration, stop: &Cancel) {
+        self.limits = process::Limits { deadline, stop: stop.clone(), ..process::Limits::default() };
     }
 
     /// The same git in another working tree, with these options before every command.
@@ -98,7 +110,7 @@ impl Git {
         let args: Vec<_> = args.into_iter().collect();
         let name = args.first().map(|name| name.as_ref().to_string_lossy().into()).unwrap_or_default();
         command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(args);
-        Call { command, name, dir: self.dir.clone() }
+        Call { command, name, dir: self.dir.clone(), limits: self.limits.clone() }
     }
 }
 
@@ -118,6 +130,12 @@ impl Call {
         self
     }
 
+    /// Lets it go on for this long once the run is stopping.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.limits.grace = grace;
+        self
+    }
+
     /// The input goes through a file, so that its size cannot block either side.
     pub fn input(mut self, bytes: &[u8]) -> Result<Self> {
         let filled = tempfile::tempfile().and_then(|mut file| file.write_all(bytes).and(file.rewind()).map(|()| file));
@@ -127,7 +145,16 @@ impl Call {
 
     /// What git did, whether it succeeded or not.
     pub fn output(&mut self) -> Result<Output> {
-        self.command.output().at(&self.dir)
+        let (started, command) = (Instant::now(), self.name.clone());
+        let child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().at(&self.dir)?;
+        let waited = process::wait(child, &self.limits).at(&self.dir)?;
+        tracing::debug!("git {command} took {:.1?} in {}", started.elapsed(), self.dir.display());
+        let why = match waited {
+            process::Waited::Ended(output) => return Ok(output),
+            process::Waited::TimedOut => format!("it outlasted limits.check_timeout ({:?})", self.limits.deadline),
+            process::Waited::Stopped => "the run was stopped".into(),
+        };
+        Err(Error::GitEnded { command, why })
     }
 
     pub fn bytes(mut self) -> Result<Vec<u8>> {
@@ -169,4 +196,9 @@ impl Call {
 
 fn fields(output: &[u8]) -> Vec<String> {
     String::from_utf8_lossy(output).split_terminator('\0').map(Into::into).collect()
+}
+
+/// A file name need not be text.
+pub fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use shipwheel_core::event::Head;
+use shipwheel_core::events::Head;
 use shipwheel_core::ids::Oid;
 use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
 

@@ -5,24 +5,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::Environment;
+use shipwheel_core::events::Commit;
 use shipwheel_core::ids::{ItemKey, Oid};
 
 use super::objects::Objects;
 use super::version::{MERGES_TREES, is_at_least};
 use super::{Call, Git};
 use crate::error::{Error, Result};
-use crate::failpoint;
 
 /// Who makes the commits of work in progress. It tells them from a person's, and they never land.
 const NAME: &str = "Shipwheel";
 const EMAIL: &str = "shipwheel@localhost";
 
+#[derive(Clone)]
 pub struct Repo {
     /// The root of the working tree that Shipwheel was started in.
     pub checkout: PathBuf,
     pub common_dir: PathBuf,
     pub git: Git,
-    pub(super) objects: Objects,
+    pub(super) objects: Arc<Objects>,
 }
 
 impl Repo {
@@ -46,13 +47,13 @@ impl Repo {
             return Err(Error::refused(problem, "rename that folder, or move the repository"));
         };
         let git = git.within(checkout.as_ref(), Vec::new());
-        Ok(Self { checkout: checkout.into(), common_dir: common_dir.into(), git, objects: Objects::default() })
+        Ok(Self { checkout: checkout.into(), common_dir: common_dir.into(), git, objects: Arc::default() })
     }
 
     /// The same repository, for the engine that holds this lock.
     pub fn under(&self, effects_lock: Arc<File>) -> Self {
         let git = Git { effects_lock: Some(effects_lock), ..self.git.clone() };
-        Self { checkout: self.checkout.clone(), common_dir: self.common_dir.clone(), git, objects: Objects::default() }
+        Self { git, ..self.clone() }
     }
 
     pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
@@ -66,6 +67,17 @@ impl Repo {
 
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
         self.require(&format!("{commit}^{{tree}}"))
+    }
+
+    pub fn commit_at(&self, name: &str) -> Result<Commit> {
+        let id = self.require(name)?;
+        Ok(Commit { tree: self.tree_of(&id)?, id })
+    }
+
+    /// As the user's hooks left it.
+    pub fn message_of(&self, commit: &Oid) -> Result<String> {
+        let commit = self.read(commit.as_str())?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&commit).split_once("\n\n").unwrap_or_default().1.into())
     }
 
     pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {
@@ -127,13 +139,6 @@ impl Repo {
         let is_ours =
             String::from_utf8_lossy(&tip.content).lines().any(|line| line.starts_with(&committer) || line == trailer);
         Ok((!is_ours).then_some(tip.oid))
-    }
-
-    /// Moves a branch, or deletes it for `None`.
-    pub fn set_branch(&self, branch: &str, commit: Option<&Oid>) -> Result<()> {
-        let name = format!("refs/heads/{branch}");
-        let args = commit.map_or(["update-ref", "-d", &name], |commit| ["update-ref", &name, commit.as_str()]);
-        failpoint::around("branch", || self.git.call(args).run())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::error::{At, Error, Result};
 use crate::files;
 use crate::git::Repo;
 use crate::project::Project;
-use crate::worktree::{LITTER, ignore_pattern, ignored};
+use crate::workspace::ignore::{self, ignore_pattern};
 
 const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
 const ORIGIN: &str = "refs/remotes/origin/";
@@ -110,7 +110,7 @@ pub fn snapshot(project: &Project) -> Result<Oid> {
     let git = repo.git.within(&repo.checkout, options.into_iter().flat_map(|option| ["-c".into(), option]).collect());
     let call = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", &index);
     // Shipwheel's own folder is often left untracked, and is no part of the change until it is added.
-    let mut patterns = format!("{LITTER}{}\n/.shipwheel/\n", ignored(project)?);
+    let mut patterns = format!("{}\n/.shipwheel/\n", ignore::patterns(project)?);
     files::replace(&excludes, &patterns)?;
     // Git lists a folder here only when it is a repository of its own.
     let untracked = call(&["ls-files", "-z", "--others", "--exclude-standard"]).fields()?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use shipwheel_core::event::Head;
+use shipwheel_core::events::Head;
 use shipwheel_core::item::Item;
 use shipwheel_core::text::fingerprint;
 
@@ -13,7 +13,7 @@ use crate::project::Project;
 const PACK: &str = "snapshots.pack";
 
 pub fn folder(project: &Project, item: &Item) -> PathBuf {
-    project.journal_dir().join(super::FOLDER).join(fingerprint(item.key.as_str()))
+    project.journal_dir().join(FOLDER).join(fingerprint(item.key.as_str()))
 }
 
 /// The heads that a later command may ask git about.
@@ -42,3 +42,6 @@ pub fn restore(project: &Project, item: &Item) -> Result<()> {
     let Some(pack) = files::read(&folder(project, item).join(PACK))? else { return Ok(()) };
     project.repo.git.call(["unpack-objects", "-q"]).input(&pack)?.run()
 }
+
+/// Under the journal's folder.
+pub const FOLDER: &str = "own";

@@ -1,9 +1,8 @@
 //! How a person's work now relates to what they handed in before.
 
-use shipwheel_core::event::{Head, Outcome};
+use shipwheel_core::events::{Head, Outcome, Submission};
 use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::item::Item;
-use shipwheel_core::own::Submission;
 use shipwheel_core::state::State;
 
 use super::checkout::{self, Position};

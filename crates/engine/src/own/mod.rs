@@ -1,51 +1,41 @@
 //! One stage alone, on changes that a person made.
 
 mod checkout;
-pub(crate) mod desk;
-mod drive;
+pub(crate) mod intake;
 mod intent;
 mod keep;
 mod lineage;
 mod proposal;
+mod scope;
+
+pub use self::scope::Scope;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use shipwheel_agents::Cancel;
 use shipwheel_agents::brief::{DIFF_BYTES, Diff};
-use shipwheel_core::event::{Event, Outcome};
+use shipwheel_core::events::{Event, Outcome, OwnCommand};
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
-use shipwheel_core::own::{Errand, NoteVerdict};
 use shipwheel_core::plan::Plan;
 use shipwheel_core::role::Role;
+use shipwheel_core::rules::RedBase;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::Task;
+use shipwheel_core::verdict::NoteVerdict;
 
-use self::desk::{Desk, Handover};
+use self::intake::{Handover, Intake};
 use crate::backlog::Backlog;
+use crate::consult::{Consultant, Request};
 use crate::documents::counted;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::forge::{Forge, Patience};
 use crate::observer::Observer;
 use crate::project::Project;
-use crate::roles::cast::Cast;
-use crate::roles::consult::{Consultant, Request};
-use crate::run::{self, Options};
-
-/// Under the journal's folder.
-const FOLDER: &str = "own";
-
-/// Which changes are meant, where that is not the default.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub base: Option<String>,
-    pub issue: Option<ItemId>,
-    /// Leave out what is not committed.
-    pub committed: bool,
-}
+use crate::rules::{Options, rules};
+use crate::{files, run};
 
 /// Where a person's work stands after a command.
 pub struct Report {
@@ -75,13 +65,13 @@ impl Report {
 }
 
 pub fn review(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
-    judge(project, (Errand::Review, &[Role::Predict, Role::Review]), scope, observer, interrupt)
+    judge(project, (OwnCommand::Review, &[Role::Predict, Role::Review]), scope, observer, interrupt)
 }
 
 pub fn qa(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
-    let mut report = judge(project, (Errand::Qa, &[Role::Qa]), scope, observer, interrupt)?;
+    let mut report = judge(project, (OwnCommand::Qa, &[Role::Qa]), scope, observer, interrupt)?;
     if let Some((_, item)) = &report.work
-        && let Some((before, after)) = item.own.offer.as_ref().filter(|_| item.qa.done)
+        && let Some((before, after)) = item.own.offer.as_ref().filter(|_| item.gate.qa.done)
     {
         let diff = ["diff-tree", "-p", "--binary", before.commit.as_str(), after.commit.as_str()];
         let path = keep::folder(project, item).join("qa.patch");
@@ -93,25 +83,24 @@ pub fn qa(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: 
 
 fn judge(
     project: &Project,
-    (errand, roles): (Errand, &[Role]),
+    (command, roles): (OwnCommand, &[Role]),
     scope: &Scope,
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
-    let lock = desk::lock(project)?;
+    let lock = intake::lock(project)?;
     learn_issue(project, scope, observer, interrupt)?;
-    let mut desk = Desk::open(project, &lock)?;
-    let handover = desk.examine(errand, scope)?;
-    if handover.key.is_some() {
-        desk.shop.cast = Cast::new(project, roles)?;
-    }
-    desk.hand_in(&handover)?;
+    let mut intake = Intake::open(project, &lock)?;
+    let handover = intake.examine(command, scope)?;
+    let options = Options { red_base: RedBase::Ignore, ..Options::default() };
+    let rules = rules(project, &options, if handover.key.is_some() { roles } else { &[] })?;
+    intake.hand_in(&handover)?;
     if let Some(key) = &handover.key {
-        observer.remark(&introduction(desk.journal.state(), &handover));
-        drive::drive(&desk.shop, &mut desk.journal, key, observer, interrupt)?;
-        desk.keep(&handover)?;
+        observer.remark(&introduction(intake.journal.state(), &handover));
+        intake.judge(key, rules, observer, interrupt)?;
+        intake.keep(&handover)?;
     }
-    Ok(Report::new(desk.journal.state(), handover))
+    Ok(Report::new(intake.journal.state(), handover))
 }
 
 /// Only `--issue` makes a stage other than `land` ask the forge anything.
@@ -141,16 +130,16 @@ pub fn note(
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
-    let lock = desk::lock(project)?;
+    let lock = intake::lock(project)?;
     learn_issue(project, scope, observer, interrupt)?;
-    let mut desk = Desk::open(project, &lock)?;
-    let handover = desk.examine(Errand::Note, scope)?;
-    desk.hand_in(&handover)?;
-    if let Some(item) = handover.key.as_ref().and_then(|key| desk.journal.state().item(key)).cloned()
-        && let Some(head) = &item.head
+    let mut intake = Intake::open(project, &lock)?;
+    let handover = intake.examine(OwnCommand::Note, scope)?;
+    intake.hand_in(&handover)?;
+    if let Some(item) = handover.key.as_ref().and_then(|key| intake.journal.state().item(key)).cloned()
+        && let Some(head) = &item.patch.head
         && (!told.trim().is_empty() || item.own.note.as_ref().is_none_or(|(tree, _)| *tree != head.tree))
     {
-        observer.remark(&introduction(desk.journal.state(), &handover));
+        observer.remark(&introduction(intake.journal.state(), &handover));
         let consultant = Consultant::new(project, observer, interrupt)?;
         let diff = Diff::abridged(&project.repo.diff(&head.fork, &head.commit)?, DIFF_BYTES);
         let brief = consultant.prompts.note(&item, told, &diff);
@@ -159,9 +148,9 @@ pub fn note(
             true => Err("`summary` is empty".into()),
             false => Ok(Event::Noted { summary, notes }),
         })?;
-        desk.journal.append([(Some(item.key.clone()), noted)])?;
+        intake.journal.append([(Some(item.key.clone()), noted)])?;
     }
-    Ok(Report::new(desk.journal.state(), handover))
+    Ok(Report::new(intake.journal.state(), handover))
 }
 
 /// Puts the person's commits through the engine's queue, if the gate has passed that very patch.
@@ -173,7 +162,7 @@ pub fn land(
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
-    let lock = desk::lock(project)?;
+    let lock = intake::lock(project)?;
     project.connect(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     learn_issue(project, scope, observer, interrupt)?;
     if let Some(forge) = project.landing_forge()
@@ -185,12 +174,12 @@ pub fn land(
         let handover = Handover { at, key: Some(item.key.clone()), entries: Vec::new(), uncommitted: Vec::new() };
         return queue(project, handover, &item.task, None, observer, interrupt);
     }
-    let mut desk = Desk::open(project, &lock)?;
-    let handover = desk.examine(Errand::Land, scope)?;
+    let mut intake = Intake::open(project, &lock)?;
+    let handover = intake.examine(OwnCommand::Land, scope)?;
     if let (true, Some(name)) = (handover.at.is_partial, &scope.base) {
         return Err(Error::refused(format!("`{name}` is not a branch"), "name the branch to land on, such as main"));
     }
-    let foreseen = desk.foresee(&handover);
+    let foreseen = intake.foresee(&handover);
     // A refusal records nothing, so the ledger stays with what was reviewed.
     let passed = handover.key.as_ref().and_then(|key| foreseen.item(key)).filter(|item| item.obstacle().is_none());
     let Some(item) = passed else { return Ok(Report::new(&foreseen, handover)) };
@@ -204,8 +193,8 @@ pub fn land(
         proposal::require_topic_branch(project, forge)?;
         confirm(forge)?;
     }
-    desk.hand_in(&handover)?;
-    drop(desk);
+    intake.hand_in(&handover)?;
+    drop(intake);
     queue(project, handover, &item.task, issue, observer, interrupt)
 }
 
@@ -219,7 +208,7 @@ fn queue(
 ) -> Result<Report> {
     project.land_on(&handover.at.base);
     // Their change may be the very fix for a red base. What lands has to be green all the same.
-    let options = Options { red_base: true, ..Options::default() };
+    let options = Options { red_base: RedBase::Ignore, ..Options::default() };
     let ending = run::run(project, &Backlog::new(vec![task.clone()]), &options, observer, interrupt)?;
     let mut report = Report::new(&ending.survey.state, handover);
     let landed = report.work.as_ref().map(|(_, item)| item.clone());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shipwheel_core::event::Event;
+use shipwheel_core::events::Event;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_trackers::forge::PullState;
@@ -26,12 +26,12 @@ pub fn learn_issue(project: &Project, forge: &Forge, id: &ItemId) -> Result<()> 
 /// The branch's earlier work, if its pull request has merged and what follows a merge is still to do.
 pub fn unsettled(project: &Project, forge: &Forge) -> Result<Option<Arc<Item>>> {
     let (journal, id) = (project.journal_to_read()?, intent::id(&checkout::branch(&project.repo)?));
-    let earlier = journal.state().find(&id).filter(|item| item.outcome.is_none() && item.proposal.has_begun());
+    let earlier = journal.state().find(&id).filter(|item| item.outcome.is_none() && item.landing.proposal.has_begun());
     let Some((item, given)) = earlier.and_then(|item| Some((item, item.own.submission.as_ref()?))) else {
         return Ok(None);
     };
     let pull = forge.client.find_pull_request(&item.key, &item.branch(), &given.base)?;
-    let pull = match (pull, &item.proposal.pull) {
+    let pull = match (pull, &item.landing.proposal.pull) {
         // One that the person opened has no marker to be found by once it is closed.
         (None, Some(known)) => Some(forge.client.pull_request(known.number)?),
         (found, _) => found,

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use shipwheel_core::role::Role;
 
+use crate::consult::{Consultant, Request};
 use crate::error::Result;
-use crate::roles::consult::{Consultant, Request};
 
 #[derive(Deserialize, JsonSchema)]
 struct Draft {

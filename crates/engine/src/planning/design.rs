@@ -1,22 +1,24 @@
 //! Has a feature's design, or a PRD's spec, written or revised.
 
 use shipwheel_agents::brief::Commission;
-use shipwheel_core::event::Event;
-use shipwheel_core::evolve::answers::answered;
-use shipwheel_core::evolve::lesson::Lesson;
+use shipwheel_agents::brief::Recall;
+use shipwheel_core::events::Event;
+use shipwheel_core::memory::answers::answered;
+use shipwheel_core::memory::lesson::Lesson;
 use shipwheel_core::planning::design::{self, DocumentVerdict};
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::planning::unfenced;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{fingerprint, head, one_line};
 
+use super::Fate;
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW, docs_root};
 use super::prd::Prd;
-use super::{Desk, Fate};
+use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
+use crate::planning::session::Planner;
 use crate::project::Project;
-use crate::roles::consult::{Consultant, Request};
 use crate::{authored, files};
 
 const DESIGNS_LISTED: usize = 60;
@@ -24,7 +26,7 @@ const TITLE_BYTES: usize = 120;
 
 /// One document to write or revise.
 struct Job<'a> {
-    desk: Desk<'a>,
+    planner: Planner<'a>,
     role: Role,
     path: String,
     asked: String,
@@ -43,50 +45,50 @@ pub fn architect(consultant: &Consultant, name: &Name, feedback: &str) -> Result
         ));
     }
     let third_party_review = feature.read(THIRD_PARTY_REVIEW)?.unwrap_or_default();
-    let desk = Desk::take(consultant.project, feature.idea())?;
-    let job = Job { desk, role: Role::Architect, path, asked: requirements.unwrap_or_default(), third_party_review };
+    let planner = Planner::take(consultant.project, feature.idea())?;
+    let job = Job { planner, role: Role::Architect, path, asked: requirements.unwrap_or_default(), third_party_review };
     job.run(consultant, feedback.trim()).map(|fate| (job.path, fate))
 }
 
 pub fn spec(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Fate)> {
     let (project, prd, feedback) = (consultant.project, Prd(name), feedback.trim());
     let asked = authored::read(project, &prd.path())?.ok_or_else(|| prd.missing())?;
-    let (desk, path) = (Desk::take(project, prd.idea())?, prd.spec_path());
-    if !feedback.is_empty() && desk.is_a_persons(&path, authored::read(project, &path)?.as_ref())? {
+    let (planner, path) = (Planner::take(project, prd.idea())?, prd.spec_path());
+    if !feedback.is_empty() && planner.is_a_persons(&path, authored::read(project, &path)?.as_ref())? {
         let hint = "edit it yourself, or move it away to start afresh";
         return Err(Error::refused(format!("{path} is a person's work, and is not overwritten"), hint));
     }
-    let job = Job { desk, role: Role::Spec, path, asked, third_party_review: String::new() };
+    let job = Job { planner, role: Role::Spec, path, asked, third_party_review: String::new() };
     job.run(consultant, feedback).map(|fate| (job.path, fate))
 }
 
 impl Job<'_> {
     fn run(&self, consultant: &Consultant, feedback: &str) -> Result<Fate> {
-        let Self { desk, role, path, asked, third_party_review } = self;
-        let current = authored::read(desk.project, path)?;
-        let is_a_persons = desk.is_a_persons(path, current.as_ref())?;
+        let Self { planner, role, path, asked, third_party_review } = self;
+        let current = authored::read(planner.project, path)?;
+        let is_a_persons = planner.is_a_persons(path, current.as_ref())?;
         let basis = fingerprint(format!("{asked}\0{third_party_review}"));
         if feedback.is_empty() && is_a_persons {
             return Ok(Fate::Kept);
         }
-        if feedback.is_empty() && current.is_some() && desk.item()?.planning.is_current(*role, &basis) {
+        if feedback.is_empty() && current.is_some() && planner.item()?.planning.is_current(*role, &basis) {
             return Ok(Fate::Unchanged);
         }
-        let earlier_designs = &earlier_designs(desk.project, path)?;
+        let earlier_designs = &earlier_designs(planner.project, path)?;
         let revised = current.as_deref().unwrap_or_default();
         let commission = Commission { asked, current: revised, third_party_review, feedback, earlier_designs };
-        let memory = Store::new(desk.project).memory();
+        let memory = Store::new(planner.project).memory();
         let lessons = memory.recall(&[], &format!("{asked}\n{feedback}"));
         let mut brief = consultant.prompts.design(*role, &commission);
         brief.lessons(&lessons);
         // The brief holds the document as it is, which a killed command may have replaced already.
-        let request = Request { gist: format!("{basis} {feedback}"), ..Request::new(brief, desk.account()?) };
+        let request = Request { gist: format!("{basis} {feedback}"), ..Request::new(brief, planner.account()?) };
         let document = consultant.ask(&request, |verdict| self.accept(verdict, &lessons))?;
         if is_a_persons {
-            consultant.observer.remark(&format!("your version of {path} is kept in {}", desk.set_aside(revised)?));
+            consultant.observer.remark(&format!("your version of {path} is kept in {}", planner.set_aside(revised)?));
         }
-        desk.write(path, current.as_ref(), &document)?;
-        desk.record([Event::Written { role: *role, basis }]).map(|()| Fate::Written)
+        planner.write(path, current.as_ref(), &document)?;
+        planner.record([Event::Written { role: *role, basis }]).map(|()| Fate::Written)
     }
 
     fn accept(&self, verdict: DocumentVerdict, lessons: &[(&Lesson, bool)]) -> Result<String, String> {

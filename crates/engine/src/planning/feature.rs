@@ -1,9 +1,9 @@
 //! Where a feature's documents are, and the task that they make.
 
 use shipwheel_agents::brief::CLAUDE_FILES;
-use shipwheel_core::planning::feature::{self, Earlier, Name};
+use shipwheel_core::planning::feature::{self, Name};
 use shipwheel_core::planning::root;
-use shipwheel_core::task::{Task, TaskKind};
+use shipwheel_core::task::{Earlier, Task, TaskKind};
 use shipwheel_core::text::decode;
 
 use crate::documents::Document;
@@ -63,9 +63,9 @@ impl<'a> Feature<'a> {
 
     pub fn task(&self) -> Result<Task> {
         let state = self.project.journal_to_read()?.into_state();
-        let started = state.item(&self.idea().key()).filter(|item| item.last_step.is_some());
+        let started = state.item(&self.idea().key()).filter(|item| item.progress.last_step.is_some());
         // A landing that was killed may have taken the documents away to make room for the same ones.
-        if let Some(item) = started.filter(|item| item.candidate.is_some())
+        if let Some(item) = started.filter(|item| item.landing.candidate.is_some())
             && (self.read(DESIGN)?.is_none() || self.read(REQUIREMENTS)?.is_none() && !item.task.body.is_empty())
         {
             return Ok(Task::clone(&item.task));

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use shipwheel_agents::Redactor;
-use shipwheel_core::event::Record;
+use shipwheel_core::events::Record;
 use shipwheel_core::item::Item;
+use shipwheel_core::job::Documents;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::task::TaskKind;
-use shipwheel_core::text::decode;
 
 use super::feature::{DESIGN, PLANS, REQUIREMENTS, docs_root};
 use crate::documents::{Document, Templates};
@@ -38,7 +38,7 @@ pub fn mirror_features(project: &Project, journal: &Journal, news: &[News]) -> R
 /// Writes the documents that a killed run had journaled the matter of, and may not have written.
 pub fn mirror_afresh(project: &Project, journal: &Journal, plan: &Plan) -> Result<()> {
     let selected = plan.nodes.iter().filter(|node| node.selected).filter_map(|node| journal.state().item(&node.key));
-    for item in selected.filter(|item| item.last_step.is_some()) {
+    for item in selected.filter(|item| item.progress.last_step.is_some()) {
         let Some(folder) = Folder::of(project, item)? else { continue };
         let records = journal.records_of(&item.key)?;
         if is_mirrored(item) { folder.mirror(&records)? } else { folder.mirror_retro(&records)? }
@@ -48,8 +48,11 @@ pub fn mirror_afresh(project: &Project, journal: &Journal, plan: &Plan) -> Resul
 
 /// Once an item is staged its documents are frozen, and it is the landing that brings them.
 fn is_mirrored(item: &Item) -> bool {
-    let has_landed = item.has_shipped() && item.documents_left_out.is_none();
-    item.task.kind == TaskKind::Feature && item.last_step.is_some() && item.candidate.is_none() && !has_landed
+    let has_landed = item.has_shipped() && item.landing.documents_left_out.is_none();
+    item.task.kind == TaskKind::Feature
+        && item.progress.last_step.is_some()
+        && item.landing.candidate.is_none()
+        && !has_landed
 }
 
 pub struct Folder<'a> {
@@ -113,17 +116,10 @@ impl<'a> Folder<'a> {
         Ok(documents)
     }
 
-    pub fn holds(&self, path: &str) -> bool {
-        self.names().any(|name| self.path_of(name) == path)
-    }
-
-    /// Whether `bytes`, at `path`, are a document of the gate's that we wrote and nobody has edited.
-    pub fn is_ours(&self, path: &str, bytes: &[u8]) -> Result<bool> {
-        let is_rendered = Document::ALL.iter().any(|document| self.path_of(document.file_name()) == path);
-        decode(bytes)
-            .ok()
-            .filter(|_| is_rendered)
-            .map_or(Ok(false), |text| authored::is_ours(self.project, path, &text))
+    /// Adds the paths of its documents.
+    pub fn list_in(&self, documents: &mut Documents) {
+        documents.paths.extend(self.names().map(|name| self.path_of(name)));
+        documents.rendered.extend(Document::ALL.map(|document| self.path_of(document.file_name())));
     }
 
     /// The gate's documents that have something to say, less those that a person has edited since the first round.

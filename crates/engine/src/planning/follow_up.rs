@@ -1,6 +1,6 @@
 //! What review let wait becomes a draft issue, which the loop leaves alone until a person takes it up.
 
-use shipwheel_core::event::Event;
+use shipwheel_core::events::Event;
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::{Finding, FindingStatus};
 use shipwheel_trackers::local::NewIssue;
@@ -30,7 +30,7 @@ pub fn write_drafts(project: &Project, journal: &mut Journal) -> Result<()> {
 }
 
 fn deferred(item: &Item) -> impl Iterator<Item = &Finding> {
-    item.ledger.all().iter().filter(|finding| finding.status == FindingStatus::Deferred)
+    item.gate.ledger.all().iter().filter(|finding| finding.status == FindingStatus::Deferred)
 }
 
 fn origin(item: &Item, finding: &Finding) -> String {

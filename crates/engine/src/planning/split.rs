@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use shipwheel_core::event::Event;
+use shipwheel_agents::brief::Recall;
+use shipwheel_core::events::Event;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::planning::split::{self, IssuesVerdict, Part, ProposedSplit, Word, same_title};
@@ -11,18 +12,18 @@ use shipwheel_core::task::Task;
 use shipwheel_core::text::{one_line, short_fingerprint};
 use shipwheel_trackers::local::NewIssue;
 
-use super::Desk;
 use super::filing::Filing;
 use super::prd::Prd;
 use crate::authored;
+use crate::consult::{Consultant, Request};
 use crate::error::Result;
 use crate::evolve::store::Store;
-use crate::roles::consult::{Consultant, Request};
+use crate::planning::session::Planner;
 
 const ISSUES_LISTED: usize = 300;
 
 pub struct Split<'a> {
-    desk: Desk<'a>,
+    planner: Planner<'a>,
     /// The path and the text of the PRD, then of the spec. A missing one has no text.
     documents: [(String, String); 2],
     basis: String,
@@ -39,8 +40,8 @@ impl<'a> Split<'a> {
             return Err(prd.missing());
         }
         let basis = short_fingerprint(format!("{}\0{}", documents[0].1, documents[1].1));
-        let mut split = Self { desk: Desk::take(project, prd.idea())?, documents, basis, parts: Vec::new() };
-        let item = split.desk.item()?;
+        let mut split = Self { planner: Planner::take(project, prd.idea())?, documents, basis, parts: Vec::new() };
+        let item = split.planner.item()?;
         let shown = item.planning.proposal.as_ref().filter(|proposal| proposal.basis == split.basis);
         split.parts = match shown {
             Some(proposal) if feedback.is_empty() => proposal.parts.clone(),
@@ -63,13 +64,13 @@ impl<'a> Split<'a> {
     pub fn write(&self) -> Result<Vec<(NewIssue, String)>> {
         let filing = self.filing()?;
         let mut issues = self.missing(&filing);
-        if let Some(forge) = self.desk.project.forge().filter(|_| !self.parts.is_empty()) {
+        if let Some(forge) = self.planner.project.forge().filter(|_| !self.parts.is_empty()) {
             let mut begun = filing.issues.iter().filter(|task| task.body.contains(&self.reference()));
             begun.try_for_each(|task| forge.finish_filing(task))?;
         }
         let places = filing.write(&mut issues)?;
-        if self.desk.item()?.planning.proposal.is_some() {
-            self.desk.record([Event::Written { role: Role::Issues, basis: self.basis.clone() }])?;
+        if self.planner.item()?.planning.proposal.is_some() {
+            self.planner.record([Event::Written { role: Role::Issues, basis: self.basis.clone() }])?;
         }
         Ok(issues.into_iter().zip(places).collect())
     }
@@ -85,7 +86,7 @@ impl<'a> Split<'a> {
         let mut brief = consultant.prompts.issues(prd, spec, &lines.collect::<String>(), &proposed, feedback);
         brief.lessons(&Store::new(consultant.project).memory().recall(&[], &format!("{prd}\n{spec}")));
         let ids: Vec<_> = existing.iter().map(|task| task.id.clone()).collect();
-        let parts = consultant.ask(&Request::new(brief, self.desk.account()?), |IssuesVerdict { issues }| {
+        let parts = consultant.ask(&Request::new(brief, self.planner.account()?), |IssuesVerdict { issues }| {
             if issues.is_empty() && ids.is_empty() {
                 Err("there are no issues".into())
             } else {
@@ -93,7 +94,7 @@ impl<'a> Split<'a> {
             }
         })?;
         let proposal = ProposedSplit { basis: self.basis.clone(), parts: parts.clone() };
-        self.desk.record([Event::SplitProposed { proposal }]).map(|()| parts)
+        self.planner.record([Event::SplitProposed { proposal }]).map(|()| parts)
     }
 
     /// The parts that no issue stands for yet, numbered.
@@ -146,7 +147,7 @@ impl<'a> Split<'a> {
     }
 
     fn filing(&self) -> Result<Filing<'a>> {
-        let project = self.desk.project;
+        let project = self.planner.project;
         match project.forge() {
             Some(forge) => Filing::on_forge(project, forge),
             None => Filing::open(project, project.journal_to_read()?.state()),

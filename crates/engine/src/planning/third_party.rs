@@ -6,15 +6,14 @@ use shipwheel_core::planning::feature::Name;
 use shipwheel_core::role::Role;
 use shipwheel_core::verdict::{Report, ReviewVerdict};
 
-use super::Desk;
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW};
-use crate::authored;
 use crate::clock::now;
+use crate::consult::{Consultant, Request};
 use crate::documents::third_party_review;
 use crate::error::{Error, Result};
+use crate::planning::session::Planner;
 use crate::project::Project;
-use crate::roles::cast;
-use crate::roles::consult::{Consultant, Request};
+use crate::{agents, authored};
 
 #[derive(Serialize)]
 pub struct Opinion {
@@ -38,12 +37,12 @@ pub fn review(
     let agents = reviewers(project, provider, model)?;
     // A document that cannot be added to is refused before any agent is paid.
     feature.read(THIRD_PARTY_REVIEW)?;
-    let desk = Desk::take(project, feature.idea())?;
+    let planner = Planner::take(project, feature.idea())?;
     let (mut opinions, mut failure) = (Vec::new(), None);
     for agent in &agents {
         consultant.observer.remark(&format!("{} is reviewing the design", agent.name));
         let brief = consultant.prompts.third_party(requirements.as_deref().unwrap_or_default(), &design);
-        let request = Request { agent: Some(agent), ..Request::new(brief, desk.account()?) };
+        let request = Request { agent: Some(agent), ..Request::new(brief, planner.account()?) };
         let asked_at = now();
         let (opinion, given_at) = match consultant.ask_dated(&request, |verdict| Ok(opinion(agent, verdict))) {
             Err(error @ (Error::GaveUp { .. } | Error::Paused(_))) => {
@@ -99,5 +98,5 @@ fn reviewers(project: &Project, provider: Option<&str>, model: Option<&str>) -> 
         None => return Err(Error::refused("no provider is chosen for the third-party review", choices())),
     };
     let with_model = |spec: &String| model.map_or_else(|| spec.clone(), |model| format!("{}:{model}", name_in(spec)));
-    specs.iter().map(|spec| cast::agent(project, Role::ThirdParty, &with_model(spec))).collect()
+    specs.iter().map(|spec| agents::named(project, Role::ThirdParty, &with_model(spec))).collect()
 }

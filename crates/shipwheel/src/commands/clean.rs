@@ -27,5 +27,11 @@ fn describe(cleaned: &Cleaned, verb: &str) -> String {
         lines.push("Nothing to remove.".into());
     }
     lines.extend(cleaned.kept_worktrees.iter().map(|path| format!("Kept {}: its turn is unfinished", path.display())));
+    lines.extend(
+        cleaned
+            .stuck
+            .iter()
+            .map(|path| format!("Could not remove {}: some of its files are not yours", path.display())),
+    );
     lines.join("\n")
 }

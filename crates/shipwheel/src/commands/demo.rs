@@ -7,7 +7,7 @@ use console::style;
 use serde::Serialize;
 use serde_json::json;
 use shipwheel_agents::Environment;
-use shipwheel_core::event::Event;
+use shipwheel_core::events::Event;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
@@ -19,7 +19,7 @@ use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::journal::News;
 use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::{self, Options};
+use shipwheel_engine::rules::Options;
 use shipwheel_engine::{config, files};
 
 use crate::session::{Exit, Session, own_binary};
@@ -97,8 +97,9 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     say("");
 
     let backlog = Backlog::local(&project)?;
-    let ship =
-        |observer: &dyn Observer| run::run(&project, &backlog, &Options::default(), observer, session.interrupt());
+    let ship = |observer: &dyn Observer| {
+        shipwheel_engine::run::run(&project, &backlog, &Options::default(), observer, session.interrupt())
+    };
     let ending =
         if agent == SCRIPTED { ship(&Story::default()) } else { Live::during(&project, false, |live| ship(live)) }?;
     // A demo that could not start leaves nothing behind. One that ran is there to be looked at.

@@ -1,5 +1,5 @@
 use serde_json::json;
-use shipwheel_core::evolve::amendment::Standing;
+use shipwheel_core::events::retro::Standing;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::evolve::amendments::{self, Choice, Shown};
 use shipwheel_engine::evolve::store::Store;

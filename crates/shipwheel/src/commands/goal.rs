@@ -1,6 +1,6 @@
 use shipwheel_engine::backlog::{Backlog, goal};
 use shipwheel_engine::error::Result;
-use shipwheel_engine::run::Options;
+use shipwheel_engine::rules::Options;
 
 use super::running::{RunArgs, ship};
 use crate::session::{Exit, Session};
@@ -14,6 +14,9 @@ pub struct Args {
     /// A condition that the reviewer must find met; may be repeated
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     until: Vec<String>,
+    /// Start even if the checks cannot find a program or a file on the base
+    #[arg(long)]
+    red_base: bool,
     #[command(flatten)]
     run: RunArgs,
 }
@@ -21,5 +24,11 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
     let backlog = Backlog::new(vec![goal::task(&project, &args.text, &args.until)?]);
-    ship(session, &project, &backlog, &args.run, &Options { red_base: true, asks: true, ..args.run.options() })
+    ship(
+        session,
+        &project,
+        &backlog,
+        &args.run,
+        &Options { red_base: super::running::red_base(args.red_base), asks: true, ..args.run.options() },
+    )
 }

@@ -5,10 +5,10 @@ use serde::Serialize;
 use serde_json::json;
 use shipwheel_agents::brief::CLAUDE_FILES;
 use shipwheel_engine::config::{Config, PROJECT_FILE};
+use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::planning::context;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::roles::consult::Consultant;
 use shipwheel_trackers::local::OWN_FOLDER;
 
 use crate::session::{Exit, Session};

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
-use shipwheel_core::lever::Lever;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_core::task::TaskKind;
 use shipwheel_engine::error::Result;
-use shipwheel_engine::levers;
+use shipwheel_engine::interventions;
 
 use super::item_id;
 use crate::session::{Exit, Session};
@@ -60,13 +60,13 @@ pub enum Command {
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
     let (id, lever, done) = match command {
-        Command::Answer { id, text } => (id, Lever::Answer(text), "answered"),
-        Command::Steer { id, text } => (id, Lever::Steer(text), "steered"),
-        Command::Waive { id, finding, why } => (id, Lever::Waive { finding, why }, "waived"),
-        Command::Retry { id } => (id, Lever::Retry, "reopened"),
-        Command::Skip { id } => (id, Lever::Skip, "skipped"),
+        Command::Answer { id, text } => (id, Intervention::Answer(text), "answered"),
+        Command::Steer { id, text } => (id, Intervention::Steer(text), "steered"),
+        Command::Waive { id, finding, why } => (id, Intervention::Waive { finding, why }, "waived"),
+        Command::Retry { id } => (id, Intervention::Retry, "reopened"),
+        Command::Skip { id } => (id, Intervention::Skip, "skipped"),
         Command::Stop => {
-            let stopped = levers::stop(&session.project_without_settings()?)?;
+            let stopped = interventions::stop(&session.project_without_settings()?)?;
             session.print(&json!({"stopped": stopped}), || {
                 if stopped { "Stopped." } else { "No engine is running." }.into()
             });
@@ -74,12 +74,16 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
         }
     };
     let project = session.project()?;
-    let item = levers::pull_on(&project, &levers::find(&project, &id, super::confirm::patience(session))?, lever)?;
+    let item = interventions::apply_to(
+        &project,
+        &interventions::find(&project, &id, super::confirm::patience(session))?,
+        lever,
+    )?;
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
         let next = match item.task.kind {
             _ if is_running => "The running engine acts on it.",
-            TaskKind::Goal | TaskKind::Feature if item.head.is_some() => {
+            TaskKind::Goal | TaskKind::Feature if item.patch.head.is_some() => {
                 "The next run acts on it: its own command again, or `shipwheel loop`."
             }
             TaskKind::Goal | TaskKind::Feature => "To carry on, repeat its command.",

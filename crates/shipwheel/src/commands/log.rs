@@ -6,7 +6,6 @@ use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::error::Result;
-use shipwheel_engine::roles::turn::transcripts_dir;
 
 use crate::session::{Exit, Session};
 
@@ -21,7 +20,7 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
     let key = Survey::of(&project)?.item(&args.id)?.key.clone();
-    let (records, transcripts) = (project.records_of(&key)?, transcripts_dir(&project, &key));
+    let (records, transcripts) = (project.records_of(&key)?, project.transcripts_dir(&key));
     session.print(&json!({"id": args.id, "events": records, "transcripts": transcripts.to_string_lossy()}), || {
         let (mut state, zone) = (State::default(), TimeZone::system());
         let lines = records.iter().filter_map(|record| {

@@ -4,7 +4,7 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_engine::backlog::source::{Reading, Source};
 use shipwheel_engine::config::TrackerKind;
 use shipwheel_engine::error::{At, Result};
-use shipwheel_engine::run::Options;
+use shipwheel_engine::rules::Options;
 
 use super::confirm;
 use super::running::{RunArgs, ship};
@@ -55,6 +55,11 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         say(&plain(&if_empty));
     }
     let watch = args.watch.then_some(source);
-    let options = Options { watch, no_stack: args.no_stack, red_base: args.red_base, ..args.run.options() };
+    let options = Options {
+        watch,
+        no_stack: args.no_stack,
+        red_base: super::running::red_base(args.red_base),
+        ..args.run.options()
+    };
     ship(session, &project, &backlog, &args.run, &options)
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use shipwheel_core::evolve::admission::Draft;
-use shipwheel_core::evolve::retro::Fate;
+use shipwheel_core::events::retro::Fate;
+use shipwheel_core::memory::admission::Draft;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::evolve::import::default_source;
 use shipwheel_engine::evolve::lessons::{Listed, Listing};

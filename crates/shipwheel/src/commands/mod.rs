@@ -55,7 +55,7 @@ pub enum Command {
     Evolve(evolve::Args),
 
     #[command(flatten)]
-    Lever(levers::Command),
+    Intervention(levers::Command),
     Clean(clean::Args),
 
     Init(init::Args),
@@ -87,7 +87,7 @@ impl Command {
             Self::Memory(args) => memory::run(session, args),
             Self::Evolve(args) => evolve::run(session, args),
 
-            Self::Lever(command) => levers::run(session, command),
+            Self::Intervention(command) => levers::run(session, command),
             Self::Clean(args) => clean::run(session, args),
 
             Self::Init(args) => init::run(session, args),

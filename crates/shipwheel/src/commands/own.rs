@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use shipwheel_core::event::Outcome;
+use shipwheel_core::events::{Outcome, OwnCommand};
 use shipwheel_core::ids::{ItemId, ItemKey};
 use shipwheel_core::item::Item;
-use shipwheel_core::own::Errand;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::text::{one_line, shell_quoted, tail};
@@ -75,11 +74,11 @@ impl From<Changes> for Scope {
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
     let (mut project, interrupt) = (session.project()?, session.interrupt());
-    let (errand, report) = match command {
-        Command::Review(changes) => (Errand::Review, own::review(&project, &changes.into(), &Steps, interrupt)?),
-        Command::Qa(changes) => (Errand::Qa, own::qa(&project, &changes.into(), &Steps, interrupt)?),
+    let (command, report) = match command {
+        Command::Review(changes) => (OwnCommand::Review, own::review(&project, &changes.into(), &Steps, interrupt)?),
+        Command::Qa(changes) => (OwnCommand::Qa, own::qa(&project, &changes.into(), &Steps, interrupt)?),
         Command::Note { text, changes } => {
-            (Errand::Note, own::note(&project, &changes.into(), &text.join(" "), &Steps, interrupt)?)
+            (OwnCommand::Note, own::note(&project, &changes.into(), &text.join(" "), &Steps, interrupt)?)
         }
         Command::Land { base, issue, yes } => {
             let confirm = |forge: &Forge| {
@@ -90,20 +89,20 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
                 }
             };
             (
-                Errand::Land,
+                OwnCommand::Land,
                 own::land(&mut project, &Scope { base, issue, committed: true }, &confirm, &Steps, interrupt)?,
             )
         }
     };
     let (exit, result) = match &report.work {
-        Some((_, item)) => conclude(errand, item, &report),
-        None => nothing_to_do(errand, &report),
+        Some((_, item)) => conclude(command, item, &report),
+        None => nothing_to_do(command, &report),
     };
     let apply = apply_command(&project, &report);
     session.print(&document(&report, &result, apply.as_deref()), || {
-        let details = report.work.as_ref().map(|(_, item)| match errand {
-            Errand::Note => note(item),
-            Errand::Land if exit != Exit::Failed => String::new(),
+        let details = report.work.as_ref().map(|(_, item)| match command {
+            OwnCommand::Note => note(item),
+            OwnCommand::Land if exit != Exit::Failed => String::new(),
             _ => problems(item, &project),
         });
         let offer =
@@ -114,9 +113,9 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
 }
 
 /// The exit code, and the last words.
-fn conclude(errand: Errand, item: &Item, report: &Report) -> (Exit, String) {
+fn conclude(command: OwnCommand, item: &Item, report: &Report) -> (Exit, String) {
     let (id, base) = (&report.id, &report.base);
-    match (&item.outcome, &item.question, &item.parked) {
+    match (&item.outcome, &item.progress.question, &item.progress.parked) {
         (Some(Outcome::Shipped { commit }), ..) => {
             let issue = report.shipped_issue.as_ref().map(|id| format!(" Issue {id} has shipped.")).unwrap_or_default();
             return (
@@ -128,41 +127,43 @@ fn conclude(errand: Errand, item: &Item, report: &Report) -> (Exit, String) {
         (Some(Outcome::Failed { reason, .. } | Outcome::Skipped { reason }), ..) => {
             return (Exit::Failed, format!("It did not finish: {reason}. Run the same command to try again."));
         }
-        (None, Some(question), _) if errand != Errand::Note => {
+        (None, Some(question), _) if command != OwnCommand::Note => {
             let how = format!("`shipwheel answer {id} yes` (or `no`), then run the same command again.");
             return (Exit::Waiting, format!("{}\n{how}", question.text));
         }
         (None, _, Some(reason)) => return (Exit::Waiting, format!("Waiting for you: {reason}")),
         _ => {}
     }
-    let has_passed_qa = item.qa.done && !item.is_blocked_by_gate() && item.needs_repair().is_none();
-    match (errand, item.obstacle()) {
-        (Errand::Note, _) => (Exit::Done, "Noted. `shipwheel land` puts this in the commit.".into()),
-        (Errand::Qa, _) if has_passed_qa => (Exit::Done, "QA passed.".into()),
-        (Errand::Qa, Some(why)) if !item.qa.done => (Exit::Failed, format!("QA did not run: {why}.")),
-        (Errand::Land, Some(why)) => (Exit::Failed, format!("Not landed: {why}.{}", left_out(report))),
-        (Errand::Land, None) => (Exit::Waiting, "It has not landed yet. Run the same command to carry on.".into()),
+    let has_passed_qa = item.gate.qa.done && !item.is_blocked_by_gate() && item.needs_repair().is_none();
+    match (command, item.obstacle()) {
+        (OwnCommand::Note, _) => (Exit::Done, "Noted. `shipwheel land` puts this in the commit.".into()),
+        (OwnCommand::Qa, _) if has_passed_qa => (Exit::Done, "QA passed.".into()),
+        (OwnCommand::Qa, Some(why)) if !item.gate.qa.done => (Exit::Failed, format!("QA did not run: {why}.")),
+        (OwnCommand::Land, Some(why)) => (Exit::Failed, format!("Not landed: {why}.{}", left_out(report))),
+        (OwnCommand::Land, None) => (Exit::Waiting, "It has not landed yet. Run the same command to carry on.".into()),
         (_, Some(why)) => (Exit::Failed, format!("Blocked: {why}.")),
         (_, None) => (Exit::Done, "The review passed.".into()),
     }
 }
 
-fn nothing_to_do(errand: Errand, report: &Report) -> (Exit, String) {
+fn nothing_to_do(command: OwnCommand, report: &Report) -> (Exit, String) {
     let Report { branch, base, .. } = report;
-    let why = match (errand, branch == base) {
-        (Errand::Land, true) => format!("{base} is the base itself; to land on another branch, name it with --base"),
+    let why = match (command, branch == base) {
+        (OwnCommand::Land, true) => {
+            format!("{base} is the base itself; to land on another branch, name it with --base")
+        }
         (_, true) => format!("nothing is uncommitted on {base}; to take in commits, name their start with --base REF"),
         (_, false) if !report.uncommitted.is_empty() => format!("{branch} has no commit that {base} lacks"),
         (_, false) => format!("{branch} has no change that {base} lacks"),
     };
-    match errand {
-        Errand::Land if !report.uncommitted.is_empty() => {
+    match command {
+        OwnCommand::Land if !report.uncommitted.is_empty() => {
             (Exit::Failed, format!("Not landed: {why}.{}", left_out(report)))
         }
-        Errand::Land => (Exit::Done, format!("Nothing to land: {why}.")),
-        Errand::Review => (Exit::Done, format!("Nothing to review: {why}.")),
-        Errand::Qa => (Exit::Done, format!("Nothing to test: {why}.")),
-        Errand::Note => (Exit::Done, format!("Nothing to note: {why}.")),
+        OwnCommand::Land => (Exit::Done, format!("Nothing to land: {why}.")),
+        OwnCommand::Review => (Exit::Done, format!("Nothing to review: {why}.")),
+        OwnCommand::Qa => (Exit::Done, format!("Nothing to test: {why}.")),
+        OwnCommand::Note => (Exit::Done, format!("Nothing to note: {why}.")),
     }
 }
 
@@ -178,10 +179,10 @@ fn left_out(report: &Report) -> String {
 
 /// What became of the closed findings, the open ones in full, and the output of a check that fails.
 fn problems(item: &Item, project: &Project) -> String {
-    let failure = item.check_failure().filter(|_| item.qa.tests.is_none());
+    let failure = item.check_failure().filter(|_| item.gate.qa.tests.is_none());
     let output = failure.map(|failure| plain(tail(&failure.message, OUTPUT_BYTES)).replace('\n', "\n    "));
     let output = output.map(|output| format!("A check fails:\n    {output}\n\n")).unwrap_or_default();
-    let closed = item.ledger.all().iter().filter(|finding| !finding.is_open()).map(|finding| {
+    let closed = item.gate.ledger.all().iter().filter(|finding| !finding.is_open()).map(|finding| {
         let told =
             finding.excuse().unwrap_or_else(|| format!("{} {}: {}", finding.id, finding.status, finding.report.title));
         one_line(&plain(&told)) + "\n"
@@ -215,8 +216,8 @@ fn document(report: &Report, result: &str, apply: Option<&str>) -> Value {
     let mut document = json!({"id": report.id, "branch": report.branch, "status": null, "findings": []});
     if let Some((row, item)) = &report.work {
         document = json!(row);
-        document["findings"] = json!(item.ledger);
-        document["unmet"] = json!(item.unmet);
+        document["findings"] = json!(item.gate.ledger);
+        document["unmet"] = json!(item.gate.unmet);
         document["check_failure"] = json!(item.check_failure());
         document["summary"] = json!(item.own.note.as_ref().map(|(_, summary)| summary));
         document["notes"] = json!(item.dev.notes);

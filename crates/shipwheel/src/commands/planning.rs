@@ -2,13 +2,13 @@
 
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
-use shipwheel_core::event::Question;
+use shipwheel_core::events::Question;
 use shipwheel_core::planning::feature::{BadName, Name};
 use shipwheel_core::text::one_line;
+use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::planning::interview::{Interviewer, Progress};
 use shipwheel_engine::planning::{Fate, design, third_party};
-use shipwheel_engine::roles::consult::Consultant;
 
 use super::issues;
 use crate::session::{Exit, Session};

@@ -1,10 +1,10 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_engine::backlog::Survey;
+use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::documents::{Document, Templates};
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::evolve::retro;
-use shipwheel_engine::roles::consult::Consultant;
 
 use crate::session::{Exit, Session};
 use crate::terminal::plain;

@@ -5,18 +5,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use shipwheel_core::ids::ItemKey;
-use shipwheel_core::lever::Lever;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_core::plan::Plan;
+use shipwheel_core::rules::RedBase;
 use shipwheel_core::state::State;
 use shipwheel_core::status::Row;
 use shipwheel_core::task::Lane;
 use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::interventions;
 use shipwheel_engine::journal::News;
-use shipwheel_engine::levers;
 use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::run::{self, Ending, Options};
+use shipwheel_engine::rules::Options;
+use shipwheel_engine::run::{self, Ending};
 
 use super::confirm;
 use crate::detach;
@@ -69,6 +71,10 @@ impl RunArgs {
         });
         Options { jobs: self.jobs.map(NonZeroUsize::get), lane, ..Options::default() }
     }
+}
+
+pub fn red_base(is_accepted: bool) -> RedBase {
+    if is_accepted { RedBase::Accept } else { RedBase::Refuse }
 }
 
 /// Runs the backlog, or only prints its plan. A run that asks questions puts them to the person at the terminal.
@@ -192,7 +198,7 @@ fn take_answer(project: &Project, rows: &[Row]) -> Result<bool> {
     while let Ok(Some(answer)) = prompt::line(&invitation)
         && !answer.trim().is_empty()
     {
-        match levers::pull(project, &row.id, Lever::Answer(answer)) {
+        match interventions::apply(project, &row.id, Intervention::Answer(answer)) {
             Ok(_) => return Ok(true),
             Err(refusal) => terminal::say(&plain(&refusal.to_string())),
         }

@@ -2,7 +2,7 @@ use shipwheel_core::planning::feature::Name;
 use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::planning::feature::Feature;
-use shipwheel_engine::run::Options;
+use shipwheel_engine::rules::Options;
 
 use super::running::{RunArgs, ship};
 use crate::session::{Exit, Session};
@@ -27,6 +27,6 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         say("note: no list under a Success Criteria heading was found, so the reviewer has no criteria to rule on");
     }
     let backlog = Backlog::new(vec![task]);
-    let options = Options { red_base: args.red_base, asks: true, ..args.run.options() };
+    let options = Options { red_base: super::running::red_base(args.red_base), asks: true, ..args.run.options() };
     ship(session, &project, &backlog, &args.run, &options)
 }

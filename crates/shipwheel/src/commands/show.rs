@@ -51,13 +51,13 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     documents.extend(plans::all(&project, &item.task));
     let rows: Vec<_> = survey.rows().into_iter().filter(|row| row.key == item.key).collect();
     let mut whole = json!(rows.first());
-    whole["findings"] = json!(item.ledger);
+    whole["findings"] = json!(item.gate.ledger);
     whole["history"] = json!(History::of(&records));
     whole["documents"] = json!(documents);
     session.print(&whole, || {
         let written = documents
             .iter()
-            .filter(|(name, _)| item.last_step.is_some() || plans::NAMES.contains(name))
+            .filter(|(name, _)| item.progress.last_step.is_some() || plans::NAMES.contains(name))
             .filter(|(_, text)| !text.trim().is_empty());
         let findings = open_findings(item, Some(&project.repo), Stream::Stdout);
         format!("{}{}", Items::new(&rows).table(), if findings.is_empty() { "" } else { "\n" })

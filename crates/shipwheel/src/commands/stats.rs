@@ -1,6 +1,6 @@
 use console::{Alignment, measure_text_width, pad_str};
 use jiff::tz::TimeZone;
-use shipwheel_core::evolve::stats::{Figures, Stats};
+use shipwheel_core::memory::stats::{Figures, Stats};
 use shipwheel_core::text::one_line;
 use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::error::Result;

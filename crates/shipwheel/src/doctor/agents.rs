@@ -2,9 +2,9 @@
 
 use shipwheel_agents::{Agent, Backend, Environment, Host, HostSettings, Login};
 use shipwheel_core::role::Role;
+use shipwheel_engine::agents;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
-use shipwheel_engine::roles::cast::{self, Cast};
 
 use super::{Checkup, Health};
 use crate::session::own_binary;
@@ -28,9 +28,9 @@ fn players(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
     let mut roles = Role::ALL;
     roles.sort_by_key(|role| !role.is_in_a_run());
     for role in roles {
-        match Cast::new(project, &[role]) {
-            Ok(cast) => {
-                for agent in cast.agents(role) {
+        match agents::playing(project, role) {
+            Ok(agents) => {
+                for agent in &agents {
                     if players.iter().all(|(known, _)| known.provider_key() != agent.provider_key()) {
                         players.push((agent.clone(), role.is_in_a_run()));
                     }
@@ -52,7 +52,7 @@ pub fn of_machine(env: &Environment) -> Vec<Checkup> {
     let agents = built_in.map(|(name, backend)| Agent { name: name.into(), backend, model: None });
     let installed = agents.into_iter().filter(|agent| agent.preflight(env).is_ok());
     let players: Vec<_> = installed.enumerate().map(|(position, agent)| (agent, position == 0)).collect();
-    match cast::detect(env) {
+    match agents::detect(env) {
         Ok(_) => examine_all(env, &players),
         Err(error) => vec![Checkup::refused(NAME, &error)],
     }

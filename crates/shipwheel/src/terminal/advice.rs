@@ -1,6 +1,6 @@
 //! What a person can do about an item that did not ship.
 
-use shipwheel_core::event::{Outcome, QuestionKind};
+use shipwheel_core::events::{Outcome, QuestionKind};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Blocker;
@@ -13,12 +13,14 @@ use shipwheel_trackers::local::OWN_SOURCE;
 pub fn next_step(row: &Row, item: &Item) -> Option<String> {
     let (id, origin) = (argument(row.id.as_str()), origin(item));
     Some(match (row.status, &item.outcome) {
-        (Status::Waiting, _) if row.question.is_none() && item.parked.is_some() && row.pull_request.is_some() => {
+        (Status::Waiting, _)
+            if row.question.is_none() && item.progress.parked.is_some() && row.pull_request.is_some() =>
+        {
             format!("see to its pull request, {}", one_line(row.pull_request.as_deref()?))
         }
         (Status::Waiting, _) => match row.question.as_ref().map(|question| question.kind) {
             Some(kind) => answer(kind, &id),
-            None if item.parked.is_some() => "see to what it waits for; the next run looks again".into(),
+            None if item.progress.parked.is_some() => "see to what it waits for; the next run looks again".into(),
             None => return None,
         },
         (Status::Failed, Some(Outcome::Failed { class, .. })) => after_failure(*class, &id, item),
@@ -55,7 +57,7 @@ pub fn command_to_resume(item: &Item) -> Option<String> {
             forge @ ("github" | "gitea") => format!("`shipwheel loop --tracker {forge}`"),
             _ => "`shipwheel loop --from PATH`".into(),
         }),
-        TaskKind::Goal if item.head.is_some() => Some("`shipwheel loop`".into()),
+        TaskKind::Goal if item.patch.head.is_some() => Some("`shipwheel loop`".into()),
         TaskKind::Goal => Some(format!("`shipwheel loop {id}`")),
         TaskKind::Feature => Some(format!("`shipwheel ship {id}`")),
         TaskKind::Idea | TaskKind::Branch => None,
@@ -75,7 +77,8 @@ fn answer(kind: QuestionKind, id: &str) -> String {
 fn after_failure(class: Option<FailureClass>, id: &str, item: &Item) -> String {
     use FailureClass::*;
     let retry = format!("`shipwheel retry {id}`");
-    let blocker = item.ledger.blocking().map(|found| &found.id).chain(item.unmet.iter().map(|unmet| &unmet.id)).next();
+    let blocker =
+        item.gate.ledger.blocking().map(|found| &found.id).chain(item.gate.unmet.iter().map(|unmet| &unmet.id)).next();
     match (class, blocker) {
         _ if item.dev.gave_up.is_some() || class == Some(IssueUnclear) => {
             format!("give dev what it lacks, in {} or with `shipwheel steer {id} \"…\"`, then {retry}", origin(item))

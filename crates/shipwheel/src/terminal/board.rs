@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use console::{Alignment, Style, measure_text_width, pad_str, truncate_str};
 use serde::{Deserialize, Serialize};
-use shipwheel_core::event::{Event, Millis, Record, Step};
+use shipwheel_core::events::{Event, Millis, Record, Step};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::{Plan, Reach};
@@ -91,8 +91,8 @@ impl Board {
 
     fn update(&mut self, record: &Record, item: &Item) {
         // A retro is not among an item's running steps. The next record of the item is about its end.
-        let retro = matches!(record.event, Event::Started { step: Step::Retro }).then_some(&Step::Retro);
-        let step = item.running.first().or(retro);
+        let retro = matches!(record.event, Event::Started { step: Step::Retro, .. }).then_some(&Step::Retro);
+        let step = item.progress.running.first().or(retro);
         if step.is_none() && is_at_rest(item) {
             self.lines.retain(|line| line.key != item.key);
             return;
@@ -103,15 +103,16 @@ impl Board {
             self.lines.push(Line { key: item.key.clone(), id, title, since: record.at, ..Line::default() });
         }
         let Some(line) = self.lines.iter_mut().find(|line| line.key == item.key) else { return };
-        (line.round, line.cost_usd) = (item.round, item.usage.cost_usd);
+        (line.round, line.cost_usd) = (item.gate.round, item.spending.usage.cost_usd);
         let stage = step.map(|step| step.name().to_owned());
         if stage != line.stage {
             let step = step.cloned();
-            let doing =
-                step.and_then(|step| narrate(&Record { event: Event::Started { step }, ..record.clone() }, None));
+            let doing = step.and_then(|step| {
+                narrate(&Record { event: Event::Started { step, budget_usd: None }, ..record.clone() }, None)
+            });
             (line.stage, line.doing) = (stage, doing.unwrap_or_default());
         }
-        if is_start && item.running.iter().any(|step| step.role().is_some()) {
+        if is_start && item.progress.running.iter().any(|step| step.role().is_some()) {
             self.note = None;
         }
     }
@@ -130,7 +131,7 @@ impl Board {
                 Reach::Done => self.done += 1,
                 Reach::Stopped(_) | Reach::Blocked(_) => self.stopped += 1,
                 Reach::Live if is_at_rest(item) => self.waiting += 1,
-                Reach::Live if item.last_step.is_some() => drop(moving.insert(&item.key)),
+                Reach::Live if item.progress.last_step.is_some() => drop(moving.insert(&item.key)),
                 Reach::Live => {}
             }
         }

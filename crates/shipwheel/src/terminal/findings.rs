@@ -29,13 +29,13 @@ impl Stream {
 
 /// The item's open findings, gravest first, then its unmet criteria. With `repo`, line numbers come from the code.
 pub fn open_findings(item: &Item, repo: Option<&Repo>, stream: Stream) -> String {
-    let mut open: Vec<_> = item.ledger.open().collect();
+    let mut open: Vec<_> = item.gate.ledger.open().collect();
     open.sort_by_key(|finding| std::cmp::Reverse(finding.report.severity));
     // A file that cannot be read costs only the correction of its line numbers.
-    let code = |finding: &Finding| repo?.file(&item.head.as_ref()?.commit, finding.report.file.as_ref()?).ok()?;
+    let code = |finding: &Finding| repo?.file(&item.patch.head.as_ref()?.commit, finding.report.file.as_ref()?).ok()?;
     let findings = open.into_iter().map(|finding| diagnostic(finding, code(finding).as_deref(), stream));
     let unmet = item.criteria().filter_map(|(id, text)| {
-        let why = &item.unmet.iter().find(|unmet| unmet.id == id)?.why;
+        let why = &item.gate.unmet.iter().find(|unmet| unmet.id == id)?.why;
         Some(headline(stream.style().red(), "unmet", &id, text, stream) + &remark(" ", "why", why, stream))
     });
     findings.chain(unmet).map(|text| text + "\n").collect()
@@ -119,7 +119,7 @@ pub fn locate<'a>(quote: &[&str], code: &'a str, near: Option<usize>) -> Option<
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
-    use shipwheel_core::event::Event;
+    use shipwheel_core::events::Event;
 
     use super::*;
 
@@ -127,7 +127,7 @@ mod tests {
         let (mut item, verdict) = (Item::default(), serde_json::from_value(json!({"findings": [report]})).unwrap());
         item.apply(&Event::Reviewed { reviewer: "one".into(), verdict, unverified: Vec::new() });
         item.apply(&Event::ReviewClosed);
-        console::strip_ansi_codes(&diagnostic(&item.ledger.all()[0], code, Stream::Stdout)).into()
+        console::strip_ansi_codes(&diagnostic(&item.gate.ledger.all()[0], code, Stream::Stdout)).into()
     }
 
     #[test]

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use console::{Alignment, measure_text_width, pad_str};
 use serde::Serialize;
-use shipwheel_core::state::{RunError, State};
+use shipwheel_core::run::RunError;
+use shipwheel_core::state::State;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
 use shipwheel_core::usage::rounded;

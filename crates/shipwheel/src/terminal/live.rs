@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use shipwheel_agents::Cancel;
-use shipwheel_core::event::Event;
+use shipwheel_core::events::Event;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;

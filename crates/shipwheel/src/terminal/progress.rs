@@ -2,7 +2,7 @@
 
 use console::Style;
 use jiff::tz::TimeZone;
-use shipwheel_core::event::{Event, Outcome};
+use shipwheel_core::events::{Event, Outcome};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;

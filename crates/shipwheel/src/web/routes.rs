@@ -3,11 +3,11 @@
 use std::io::Read;
 use std::sync::{Mutex, PoisonError};
 
-use shipwheel_core::event::QuestionKind;
+use shipwheel_core::events::QuestionKind;
 use shipwheel_core::ids::ItemKey;
-use shipwheel_core::lever::Lever;
+use shipwheel_core::intervention::Intervention;
 use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::levers;
+use shipwheel_engine::interventions;
 use tiny_http::{Method, Request};
 
 use super::access::{Access, Admission, Caller};
@@ -81,14 +81,15 @@ fn answer(view: &View, form: &Fields) -> Reply {
     let text = form.get("text").replace("\r\n", "\n");
     // A `yes` is for the question that was on the screen, and a hold's names its commit.
     let shown = view.watch.item(&key).filter(|item| {
-        item.question.as_ref().is_some_and(|asked| question::stamp(&item.key, asked) == form.get("question"))
+        item.progress.question.as_ref().is_some_and(|asked| question::stamp(&item.key, asked) == form.get("question"))
     });
     let recorded = shown
         .ok_or_else(|| Error::refused("that question is no longer open", "look at the item again"))
-        .and_then(|item| levers::pull_on(&view.watch.project, item, Lever::Answer(text.clone())));
+        .and_then(|item| interventions::apply_to(&view.watch.project, item, Intervention::Answer(text.clone())));
     match recorded {
         Ok(item) => {
-            let is_interview = item.question.as_ref().is_some_and(|asked| asked.kind == QuestionKind::Interview);
+            let is_interview =
+                item.progress.question.as_ref().is_some_and(|asked| asked.kind == QuestionKind::Interview);
             let answered = ("answered", if is_interview { "interview" } else { "gate" });
             let next = match form.get("from") {
                 "/item" => view.address.to("/item", &[("key", key.as_str()), answered]),

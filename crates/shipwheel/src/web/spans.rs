@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use shipwheel_core::event::{Event, Millis, Record, Step};
+use shipwheel_core::events::{Event, Millis, Record, Step};
 use shipwheel_core::ids::ItemKey;
 
 /// The runs in which any step started, oldest first.
@@ -41,7 +41,7 @@ impl Runs {
     pub fn take(&mut self, Record { at, item, event, .. }: &Record) {
         match (event, item) {
             (Event::RunStarted, _) => self.last_is_current = false,
-            (Event::Started { step }, Some(item)) => self.start(item, step, *at),
+            (Event::Started { step, .. }, Some(item)) => self.start(item, step, *at),
             (Event::Finished { step } | Event::Aborted { step, .. }, Some(item)) => {
                 if let Some(span) = self.open(item).find(|span| span.step == *step) {
                     span.end = Some(span.start.max(*at));
@@ -96,7 +96,7 @@ mod tests {
     fn runs(events: Vec<Event>) -> Vec<Run> {
         let mut runs = Runs::default();
         for (event, at) in events.into_iter().zip(0..) {
-            runs.take(&Record { seq: at, at, item: Some(ItemKey::stored("local:1:0")), event });
+            runs.take(&Record { seq: at, at, item: Some(ItemKey::stored("local:1:0")), run: None, event });
         }
         runs.all
     }
@@ -104,10 +104,10 @@ mod tests {
     #[test]
     fn steps_that_overlap_get_lanes_of_their_own() {
         let runs = runs(vec![
-            Event::Started { step: Step::Checks },
-            Event::Started { step: Step::Predict },
+            Event::Started { step: Step::Checks, budget_usd: None },
+            Event::Started { step: Step::Predict, budget_usd: None },
             Event::Finished { step: Step::Checks },
-            Event::Started { step: Step::LintFix },
+            Event::Started { step: Step::LintFix, budget_usd: None },
             Event::Finished { step: Step::Predict },
         ]);
         let spans: Vec<_> = runs[0].tracks[0].spans.iter().map(|span| (span.start, span.end, span.lane)).collect();
@@ -117,12 +117,12 @@ mod tests {
     #[test]
     fn a_killed_run_ends_where_it_was_last_heard_and_an_idle_one_is_left_out() {
         let runs = runs(vec![
-            Event::Started { step: Step::Qa },
+            Event::Started { step: Step::Qa, budget_usd: None },
             Event::Retried,
             Event::RunStarted,
             Event::RunEnded,
             Event::RunStarted,
-            Event::Started { step: Step::Qa },
+            Event::Started { step: Step::Qa, budget_usd: None },
             Event::Finished { step: Step::Qa },
         ]);
         let ends: Vec<_> = runs.iter().map(|run| (run.last_heard, run.tracks[0].spans[0].end)).collect();

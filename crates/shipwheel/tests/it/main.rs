@@ -1,18 +1,24 @@
 //! The real binary, with real git and SQLite, in sealed throw-away projects.
 
 mod backlog;
+mod budgets;
+mod checks;
 mod clean;
 mod concurrency;
 mod confinement;
 mod conversation;
 mod crash;
+mod debug_log;
 mod demo;
 mod evolve;
 mod features;
 mod forge;
 mod formats;
+mod fresh_clone;
 mod gate;
+mod left_out;
 mod levers;
+mod mishaps;
 mod outages;
 mod own_changes;
 mod planning;
@@ -28,6 +34,7 @@ mod shipping;
 mod slash_commands;
 mod splitting;
 mod terminal;
+mod toolchains;
 mod unattended;
 mod watching;
 mod web;

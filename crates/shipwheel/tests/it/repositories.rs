@@ -276,7 +276,7 @@ fn a_copied_folder_does_not_hide_a_change_to_a_tracked_file_in_it() {
 }
 
 #[test]
-fn what_the_checks_leave_or_rewrite_is_no_agents_work() {
+fn what_the_checks_create_is_no_agents_work_and_what_dev_leaves_in_tracked_files_is_kept() {
     for command in [&["loop", "--lane", "full"][..], &["goal", "Do it", "--lane", "full"]] {
         let world = World::new(
             r#"dev() { work; sed -i.old s/Notes/Mine/ notes.md; rm notes.md.old; sh check.sh; echo new >out/mine.md; finished; }
@@ -294,8 +294,10 @@ fn what_the_checks_leave_or_rewrite_is_no_agents_work() {
         );
         world.issue(1, "").run(command).exits(0);
         let files = world.last_files().replace("goal-", "");
-        assert_eq!(files, "item-1.txt notes.md out/mine.md tests/qa_test.sh");
-        assert_eq!(world.read("notes.md"), "Mine\n\n\nRuns:\n");
+        assert_eq!(files, "gone item-1.txt made.md notes.md out/mine.md tests/qa_test.sh");
+        // Dev's run of the checks has added a line. Those of review and QA have not.
+        let notes = world.read("notes.md");
+        assert!(notes.starts_with("Mine\n\n\nRuns:\n") && notes.lines().count() == 5, "{notes}");
         assert_eq!(["dev", "review", "qa"].map(|role| world.calls_to(role)), [1; 3]);
     }
 }

@@ -182,6 +182,16 @@ impl World {
         self.write("tests/more_test.sh", &format!("set -e\n{script}\n")).commit()
     }
 
+    /// `script`, with `$LOG` set as it is for agents.
+    pub fn with_log(&self, script: &str) -> String {
+        format!("LOG='{}'\n{script}\n", self.log.display())
+    }
+
+    /// A file that an agent or a check wrote in `$LOG`; empty if none did.
+    pub fn logged(&self, name: &str) -> String {
+        fs::read_to_string(self.log.join(name)).unwrap_or_default()
+    }
+
     /// The files that the last commit changed.
     pub fn last_files(&self) -> String {
         self.git(&["-c", "core.quotePath=false", "show", "--format=", "--name-only"]).replace('\n', " ")
@@ -193,6 +203,10 @@ impl Running {
         let output = tempfile::tempdir().unwrap();
         let file = |name| fs::File::create(output.path().join(name)).unwrap();
         Self { child: command.stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap(), output }
+    }
+
+    pub fn has_said(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&fs::read(self.output.path().join("stderr")).unwrap()).contains(text)
     }
 
     pub fn finish(mut self) -> Ran {

@@ -95,11 +95,11 @@ pub struct Gate {
 
 impl Gate {
     pub(in crate::documents) fn of(item: &Item) -> Self {
-        let open = |severity| item.ledger.open().filter(|finding| finding.report.severity == severity).count();
-        let findings = item.ledger.blocking().map(|finding| finding.id.clone());
+        let open = |severity| item.gate.ledger.open().filter(|finding| finding.report.severity == severity).count();
+        let findings = item.gate.ledger.blocking().map(|finding| finding.id.clone());
         Self {
             passed: !item.is_blocked_by_gate(),
-            blocked_by: findings.chain(item.unmet.iter().map(|unmet| unmet.id.clone())).collect(),
+            blocked_by: findings.chain(item.gate.unmet.iter().map(|unmet| unmet.id.clone())).collect(),
             critical: open(Severity::Critical),
             important: open(Severity::Important),
             minor: open(Severity::Minor),
@@ -139,9 +139,9 @@ impl Hearing {
     }
 
     fn judge(&self, item: &Item, reported: &Ledger, must_be_ruled: fn(&Finding) -> bool) -> Judgement {
-        let mut findings = item.ledger.all().iter().skip(reported.all().len()).cloned().collect::<Vec<_>>();
+        let mut findings = item.gate.ledger.all().iter().skip(reported.all().len()).cloned().collect::<Vec<_>>();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.report.severity));
-        let earlier = reported.all().iter().zip(self.before.all()).zip(item.ledger.all());
+        let earlier = reported.all().iter().zip(self.before.all()).zip(item.gate.ledger.all());
         let rulings = earlier.filter_map(|((then, before), now)| {
             let has_changed = (then.status, then.report.severity) != (now.status, now.report.severity);
             (has_changed || must_be_ruled(before)).then(|| self.ruled(before, now))
@@ -179,8 +179,8 @@ impl Hearing {
         let id = format!("C{number}");
         let mut given = self.answers.iter().flat_map(|(_, verdict)| &verdict.criteria);
         let ruling = given.find(|ruling| names(&ruling.criterion, &id));
-        let (state, why) = match (item.unmet.iter().find(|unmet| unmet.id == id), ruling) {
-            _ if item.waived_criteria.contains(&id) => (CriterionState::Waived, None),
+        let (state, why) = match (item.gate.unmet.iter().find(|unmet| unmet.id == id), ruling) {
+            _ if item.gate.waived_criteria.contains(&id) => (CriterionState::Waived, None),
             (Some(unmet), _) => (CriterionState::NotMet, Some(unmet.why.clone())),
             (None, Some(ruling)) => (CriterionState::Met, ruling.why.clone()),
             (None, None) => (CriterionState::NotChecked, None),

@@ -4,8 +4,8 @@ mod judgement;
 mod replay;
 
 use serde::Serialize;
-use shipwheel_core::event::{CheckResult, Duty, Outcome, Record};
-use shipwheel_core::evolve::retro::Retro;
+use shipwheel_core::events::retro::Retro;
+use shipwheel_core::events::{CheckResult, Duty, Outcome, Record};
 use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::task::Lane;

@@ -1,8 +1,7 @@
 //! Builds a history by watching what each event does to the item. The rules stay in the core.
 
-use shipwheel_core::event::{Duty, Event, Head, Millis, Record, Step};
-use shipwheel_core::evolve::event::Evolved;
-use shipwheel_core::evolve::retro::Retro;
+use shipwheel_core::events::retro::Retro;
+use shipwheel_core::events::{Duty, Event, Evolved, Head, Millis, Record, Step};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Ledger;
 use shipwheel_core::task::Lane;
@@ -43,7 +42,7 @@ impl Replay {
         match event {
             Event::Started { .. } | Event::RoundStarted { .. } => {
                 // The start of a run is what unparks an item, and that is not among its own records.
-                self.item.parked = None;
+                self.item.progress.parked = None;
                 self.round(at);
             }
             Event::Developed { verdict, head, .. } => {
@@ -69,7 +68,7 @@ impl Replay {
                 review.has_new_predictions = !review.predictions.is_empty()
                     && last_review(&self.rounds).is_none_or(|last| last.predictions.is_empty());
                 self.round(at).reviews.push(review);
-                self.reported = self.item.ledger.clone();
+                self.reported = self.item.gate.ledger.clone();
             }
             (_, Some(hearing)) => self.unsettled_qa = Some(hearing),
             (_, None) => {}
@@ -81,15 +80,20 @@ impl Replay {
     fn hearing(&self, event: &Event, at: Millis) -> Option<Hearing> {
         let qa = |verdict: &ReviewVerdict| vec![("qa".to_owned(), verdict.clone())];
         let answers = match event {
-            Event::ReviewClosed => {
-                self.item.review.answers.iter().map(|(name, answer)| (name.clone(), answer.verdict.clone())).collect()
-            }
+            Event::ReviewClosed => self
+                .item
+                .gate
+                .review
+                .answers
+                .iter()
+                .map(|(name, answer)| (name.clone(), answer.verdict.clone()))
+                .collect(),
             Event::Tested { verdict, .. } => qa(verdict),
             Event::QaTestsFailed if self.unsettled_qa.is_none() => qa(&ReviewVerdict::default()),
             _ => return None,
         };
-        let commit = self.item.head.as_ref().map(|head| head.commit.clone());
-        Some(Hearing { date: date(at), commit, answers, before: self.item.ledger.clone() })
+        let commit = self.item.patch.head.as_ref().map(|head| head.commit.clone());
+        Some(Hearing { date: date(at), commit, answers, before: self.item.gate.ledger.clone() })
     }
 
     fn settle_qa(&mut self, event: &Event, at: Millis) {
@@ -97,20 +101,20 @@ impl Replay {
             Event::Tested { head: None, .. } => AddedTests::None,
             Event::QaTestsFailed => AddedTests::Failed,
             Event::Checked { result } if result.failure.is_none() => AddedTests::Passed,
-            _ if self.item.qa.tests.is_none() || self.item.outcome.is_some() => AddedTests::NotRun,
+            _ if self.item.gate.qa.tests.is_none() || self.item.outcome.is_some() => AddedTests::NotRun,
             _ => return,
         };
         if let Some(hearing) = self.unsettled_qa.take() {
             let report = hearing.qa(&self.item, &self.reported, tests);
             self.round(at).qa.push(report);
-            self.reported = self.item.ledger.clone();
+            self.reported = self.item.gate.ledger.clone();
         }
     }
 
     /// The round under way, begun at `at` if nothing has happened in it yet.
     fn round(&mut self, at: Millis) -> &mut Round {
-        if self.rounds.last().is_none_or(|round| round.number != self.item.round) {
-            self.rounds.push(Round { number: self.item.round, date: date(at), ..Round::default() });
+        if self.rounds.last().is_none_or(|round| round.number != self.item.gate.round) {
+            self.rounds.push(Round { number: self.item.gate.round, date: date(at), ..Round::default() });
         }
         let last = self.rounds.len() - 1;
         &mut self.rounds[last]
@@ -124,15 +128,15 @@ impl Replay {
             id: item.task.id.clone(),
             title: item.task.title.clone(),
             branch: item.branch(),
-            lane: item.lane,
+            lane: item.gate.lane,
             stages: stages(&item, &rounds),
             rounds,
-            findings: item.ledger.all().to_vec(),
+            findings: item.gate.ledger.all().to_vec(),
             retros,
             notes: item.dev.notes,
-            waiting: item.question.map(|question| question.text).or(item.parked),
+            waiting: item.progress.question.map(|question| question.text).or(item.progress.parked),
             outcome: item.outcome,
-            cost_usd: rounded(item.usage.cost_usd),
+            cost_usd: rounded(item.spending.usage.cost_usd),
         }
     }
 }
@@ -141,11 +145,11 @@ fn turn(item: &Item, verdict: &DevVerdict, head: &Head) -> Turn {
     let respond = |disposition: &Disposition| {
         let id = &disposition.finding;
         let criterion = || item.criteria().find(|(other, _)| names(id, other)).map(|(_, text)| text.to_owned());
-        let title = item.ledger.get(id).map(|finding| finding.report.title.clone()).or_else(criterion);
+        let title = item.gate.ledger.get(id).map(|finding| finding.report.title.clone()).or_else(criterion);
         Response { disposition: disposition.clone(), title }
     };
     Turn {
-        duty: if let Some(Step::Dev { duty, .. }) = item.last_step { duty } else { Duty::Implement },
+        duty: if let Some(Step::Dev { duty, .. }) = item.progress.last_step { duty } else { Duty::Implement },
         status: verdict.status,
         summary: verdict.summary.clone(),
         dispositions: verdict.dispositions.iter().map(respond).collect(),
@@ -165,11 +169,15 @@ fn stages(item: &Item, rounds: &[Round]) -> Vec<Stage> {
     let last_review = last_review(rounds);
     let blockers = Gate::of(item).blocked_by;
     let review_blocks = last_review.is_some_and(|last| last.gate.blocked_by.iter().any(|id| blockers.contains(id)));
-    let qa_blocks = item.is_blocked_by_gate() && item.qa.blocked && !review_blocks;
-    let has_no_qa = (item.lane == Some(Lane::Quick) || item.dev.claims_done) && !item.qa.done;
+    let qa_blocks = item.is_blocked_by_gate() && item.gate.qa.blocked && !review_blocks;
+    let has_no_qa = (item.gate.lane == Some(Lane::Quick) || item.dev.claims_done) && !item.gate.qa.done;
     let is_running = |name: &str| {
         item.outcome.is_none()
-            && item.last_step.as_ref().is_some_and(|last| last.name() == name && item.running.contains(last))
+            && item
+                .progress
+                .last_step
+                .as_ref()
+                .is_some_and(|last| last.name() == name && item.progress.running.contains(last))
     };
     let stage = |name, is_blocked, is_done| {
         let state = if is_running(name) {
@@ -186,7 +194,7 @@ fn stages(item: &Item, rounds: &[Round]) -> Vec<Stage> {
     vec![
         stage("dev", item.dev.gave_up.is_some(), item.is_built()),
         stage("checks", item.check_failure().is_some(), item.is_green()),
-        stage("review", review_blocks, last_review.is_some() && !item.review.due),
-        if has_no_qa { Stage { name: "qa", state: Skipped } } else { stage("qa", qa_blocks, item.qa.done) },
+        stage("review", review_blocks, last_review.is_some() && !item.gate.review.due),
+        if has_no_qa { Stage { name: "qa", state: Skipped } } else { stage("qa", qa_blocks, item.gate.qa.done) },
     ]
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
-use shipwheel_core::event::{Event, Record};
+use shipwheel_core::events::{Event, Record};
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 

@@ -1,7 +1,7 @@
 //! An item's change: the commit that landed, or else its work so far.
 
 use maud::{Markup, html};
-use shipwheel_core::event::Outcome;
+use shipwheel_core::events::Outcome;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
 use shipwheel_core::text::fingerprint;
@@ -23,7 +23,7 @@ pub fn tab(view: &View, item: &Item) -> Result<Markup> {
     let Some((from, to)) = range.filter(|_| !files.is_empty()) else {
         return Ok(parts::empty("No change to show", html! { "The diff appears when dev has finished a turn." }));
     };
-    let held = item.head.iter().flat_map(|head| &head.measure.held).collect::<Vec<_>>();
+    let held = item.patch.head.iter().flat_map(|head| &head.measure.held).collect::<Vec<_>>();
     let is_held = |file: &FilePatch| held.iter().any(|path| *path == file.path);
     files.sort_by_key(|file| !is_held(file));
     let lines: Vec<_> = files.iter().flat_map(|file| file.lines.iter().map(move |line| (file, line))).collect();
@@ -57,7 +57,7 @@ fn range(repo: &Repo, item: &Item) -> Result<Option<(Oid, Oid)>> {
     {
         return Ok(Some((parent, commit.clone())));
     }
-    Ok(item.head.as_ref().map(|head| (head.fork.clone(), head.commit.clone())))
+    Ok(item.patch.head.as_ref().map(|head| (head.fork.clone(), head.commit.clone())))
 }
 
 fn tally(added: usize, removed: usize) -> Markup {

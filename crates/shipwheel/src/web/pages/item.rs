@@ -1,7 +1,7 @@
 //! One item: where it stands, and a tab for each kind of record that it has.
 
 use maud::{Markup, html};
-use shipwheel_core::event::{Outcome, Record};
+use shipwheel_core::events::{Outcome, Record};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
@@ -32,7 +32,7 @@ pub fn page(view: &View) -> Option<Markup> {
     let (position, item) = view.watch.position(&key).zip(view.watch.item(&key))?;
     let row = &view.watch.rows[position];
     let tab = match view.asked("tab") {
-        "" if item.last_step.is_none() => "task",
+        "" if item.progress.last_step.is_none() => "task",
         "" => "rounds",
         named => named,
     };
@@ -73,7 +73,7 @@ fn heading(view: &View, position: usize, item: &Item) -> Markup {
                 @if row.cost_usd > 0.0 { span { (dollars(row.cost_usd)) } }
                 @if let Some(Outcome::Shipped { commit }) = &item.outcome {
                     span { "commit " code { (commit.short()) } }
-                } @else if item.head.is_some() {
+                } @else if item.patch.head.is_some() {
                     span { code { (row.branch) } }
                 }
                 @if let Some(url) = row.pull_request.as_ref().filter(|url| is_safe_link(url)) {
@@ -132,7 +132,7 @@ fn documents(view: &View, item: &Item, records: &[Record]) -> Result<Markup> {
         let given = [("background", &task.background), ("design", &task.design)];
         documents.extend(given.into_iter().filter_map(|(name, text)| Some((name, text.clone()?))));
     }
-    if item.last_step.is_some() {
+    if item.progress.last_step.is_some() {
         let templates = Templates::load(&project.repo.checkout)?;
         for document in Document::ALL {
             let text = templates.render(document, records)?;

@@ -1,7 +1,7 @@
 //! The lessons, each with how it has done, and the amendments that retros proposed.
 
 use maud::{Markup, html};
-use shipwheel_core::evolve::amendment::{Amendment, Standing};
+use shipwheel_core::events::retro::{Amendment, Standing};
 use shipwheel_core::ids::ItemId;
 use shipwheel_engine::documents::words;
 use shipwheel_engine::error::Result;

@@ -16,7 +16,7 @@ mod trends;
 
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
-use shipwheel_core::event::Millis;
+use shipwheel_core::events::Millis;
 use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::error::{Error, Result};
 

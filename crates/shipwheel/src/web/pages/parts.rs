@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use maud::{Markup, html};
-use shipwheel_core::event::Millis;
+use shipwheel_core::events::Millis;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::{head, is_control};
 use shipwheel_engine::documents::words;

@@ -1,7 +1,7 @@
 //! What waits for a person, and the form that answers it.
 
 use maud::{Markup, html};
-use shipwheel_core::event::{NO, Question, QuestionKind, YES};
+use shipwheel_core::events::{NO, Question, QuestionKind, YES};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::status::Row;
 use shipwheel_core::text::fingerprint;

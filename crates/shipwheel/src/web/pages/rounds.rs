@@ -1,11 +1,11 @@
 //! An item's rounds: what dev did, what the judges found, and what had been foreseen.
 
 use maud::{Markup, html};
-use shipwheel_core::event::{CheckResult, Duty};
-use shipwheel_core::evolve::calibration;
-use shipwheel_core::evolve::retro::Cause;
+use shipwheel_core::events::retro::Cause;
+use shipwheel_core::events::{CheckResult, Duty};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
+use shipwheel_core::memory::calibration;
 use shipwheel_core::verdict::{DevStatus, Diagnosis};
 use shipwheel_engine::documents::history::{AddedTests, CriterionState, Judgement, Response, Round, StageState, Turn};
 use shipwheel_engine::documents::{History, counted, words};
@@ -34,7 +34,7 @@ pub fn tab(view: &View, item: &Item, history: &History) -> Markup {
         }
         @if !history.findings.is_empty() {
             section.card #findings {
-                header { h2 { "Findings" } span.muted { (item.ledger.open().count()) " open" } }
+                header { h2 { "Findings" } span.muted { (item.gate.ledger.open().count()) " open" } }
                 @for found in &history.findings {
                     (finding::entry(found, code_at_the_time(view, history, found).as_deref()))
                 }
@@ -61,7 +61,7 @@ fn code_at_the_time(view: &View, history: &History, found: &Finding) -> Option<S
 }
 
 fn predictions(view: &View, item: &Item) -> Markup {
-    let miss = if item.review.closed > 0 { "not found" } else { "awaits review" };
+    let miss = if item.gate.review.closed > 0 { "not found" } else { "awaits review" };
     let is_unforeseen = |found: &&Finding| matches!(Cause::of(found, item), Cause::BlindSpot | Cause::MissedByReview);
     html! {
         @if item.numbered_predictions().next().is_some() {
@@ -85,7 +85,7 @@ fn predictions(view: &View, item: &Item) -> Markup {
                             @if hits.is_empty() { (pill(Tone::Quiet, miss)) }
                         }
                     }
-                    @for found in item.ledger.all().iter().filter(is_unforeseen) {
+                    @for found in item.gate.ledger.all().iter().filter(is_unforeseen) {
                         li {
                             (reference(found))
                             .grow { (sentence(&found.report.title)) }

@@ -1,7 +1,7 @@
 //! Who ran when, in one run.
 
 use maud::{Markup, html};
-use shipwheel_core::event::{Millis, Step};
+use shipwheel_core::events::{Millis, Step};
 use shipwheel_engine::clock::now;
 use shipwheel_engine::documents::{counted, words};
 

@@ -10,10 +10,8 @@ use shipwheel_core::text::{head, one_line};
 use shipwheel_engine::documents::counted;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::files::if_present;
-use shipwheel_engine::roles::turn::transcripts_dir;
 
-use super::View;
-use super::parts;
+use super::{View, parts};
 use crate::web::markdown::prose;
 use crate::web::stream::{self, Entry};
 
@@ -28,7 +26,7 @@ struct Turn {
 }
 
 pub fn tab(view: &View, item: &Item) -> Result<Markup> {
-    let folder = transcripts_dir(&view.watch.project, &item.key);
+    let folder = view.watch.project.transcripts_dir(&item.key);
     let turns = if_present(turns(&folder), &folder)?.unwrap_or_default();
     // The request only picks from the listing, and never becomes part of a path.
     let Some(chosen) = turns.iter().find(|turn| turn.name == view.asked("turn")).or(turns.first()) else {

@@ -1,7 +1,7 @@
 //! Whether the loop is getting better: hit rate, rounds and cost over time.
 
 use maud::{Markup, html};
-use shipwheel_core::evolve::stats::{Figures, Period, Stats};
+use shipwheel_core::memory::stats::{Figures, Period, Stats};
 use shipwheel_engine::documents::{counted, words};
 
 use super::parts::{self, dollars, duration, percent};

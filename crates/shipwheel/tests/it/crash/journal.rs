@@ -8,9 +8,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use shipwheel_core::event::Event;
-use shipwheel_core::evolve::event::Evolved;
-use shipwheel_core::proposal::ForgeEvent;
+use shipwheel_core::events::{Event, Evolved, ForgeEvent};
 use shipwheel_engine::journal::Journal;
 
 use crate::world::{World, wait_until};
@@ -115,9 +113,9 @@ fn kinds_of<E: DeserializeOwned + Debug>() -> Vec<String> {
     refusal.split('`').skip(3).step_by(2).map(Into::into).collect()
 }
 
-#[test]
-fn a_version_1_journal_with_every_kind_of_event_opens_whole() {
-    let (world, fixture) = (World::new(""), include_str!("journal-v1.sql"));
+/// The events of a fixture, each of which has been read back whole.
+fn opens_whole(fixture: &str) -> Vec<Value> {
+    let world = World::new("");
     let file = world.journal_file();
     fs::create_dir(file.parent().unwrap()).unwrap();
     let db = Connection::open(&file).unwrap();
@@ -132,6 +130,15 @@ fn a_version_1_journal_with_every_kind_of_event_opens_whole() {
     for (read, stored) in read.iter().zip(&stored) {
         assert!(contains(read, stored), "{stored} was read as {read}");
     }
+    for view in [&["status"][..], &["log", "1"], &["show", "1"], &["stats"]] {
+        world.run(view).exits(0);
+    }
+    stored
+}
+
+#[test]
+fn the_journals_of_every_format_open_whole_and_hold_every_kind_of_event() {
+    let stored = [include_str!("journal-v1.sql"), include_str!("journal-v2.sql")].map(opens_whole).concat();
     for (within, kinds) in
         [("", kinds_of::<Event>()), ("/forge", kinds_of::<ForgeEvent>()), ("/evolved", kinds_of::<Evolved>())]
     {
@@ -140,9 +147,6 @@ fn a_version_1_journal_with_every_kind_of_event_opens_whole() {
             let mut events = stored.iter().filter_map(|event| event.pointer(within));
             assert!(events.any(|event| *event == kind || event.get(&kind).is_some()), "add a row for {within} {kind}");
         }
-    }
-    for view in [&["status"][..], &["log", "1"], &["show", "1"], &["stats"]] {
-        world.run(view).exits(0);
     }
 }
 

@@ -219,3 +219,13 @@ fn lessons_and_amendments_still_apply_and_a_retro_that_failed_is_tried_again() {
     assert_eq!(sorted(world.calls()), ["dev 3 1", "retro 2 2", "review 3 1"]);
     world.run(&["evolve", "undo", "A1"]).exits(0);
 }
+
+/// 0.1 kept no ref to the commit that it was about to land.
+#[test]
+fn a_landing_whose_commit_was_pruned_before_the_upgrade_is_made_again() {
+    let world = restored("killed_before_landing", "");
+    world.git(&["gc", "--quiet", "--prune=now"]);
+    world.run(&["loop"]).exits(0);
+    assert_eq!(world.landed(), ["1"]);
+    assert_eq!(world.calls(), [""; 0]);
+}

@@ -1,0 +1,105 @@
+//! Whether a failure is the patch's.
+//!
+//! It is when the patch has failed twice, what it stands on passes, and some tree has passed since the patch first
+//! failed. The last shows that the machine and its services still work.
+
+use super::log::Verdict;
+use crate::checks::log::{CheckLog, CheckRun};
+use crate::events::{CheckOrder, CheckResult, Head, Purpose, Start};
+use crate::ids::ItemKey;
+use crate::rules::{RedBase, Rules};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ruling {
+    /// No run has had this tree.
+    Unchecked,
+    Passed(CheckResult),
+    Failed(CheckResult),
+    /// It takes this run to tell.
+    Needs(CheckOrder),
+    /// It takes any green run to tell. This one will do if no other is to be had.
+    AwaitsGreen(CheckOrder),
+    /// What it stands on fails without it, and the base passes.
+    ParentIsRed,
+    BaseIsRed,
+}
+
+impl Ruling {
+    /// Names the item in a run that is of its own commit.
+    pub(crate) fn for_item(self, key: &ItemKey, head: &Head) -> Self {
+        match self {
+            Self::Needs(order) if order.commit == head.commit => {
+                Self::Needs(CheckOrder { items: vec![key.clone()], ..order })
+            }
+            other => other,
+        }
+    }
+}
+
+/// For work that is still to be judged, which may pass together with other patches.
+pub fn of_patch(head: &Head, log: &CheckLog, rules: &Rules) -> Ruling {
+    match of_tree(head, Purpose::Patch, log, rules) {
+        Ruling::Unchecked if log.batches_with(&head.commit).any(CheckRun::is_green) => {
+            Ruling::Passed(CheckResult::default())
+        }
+        ruling => ruling,
+    }
+}
+
+/// For a commit that is to land, which passes only as the very tree that it is.
+pub fn of_candidate(head: &Head, log: &CheckLog, rules: &Rules) -> Ruling {
+    of_tree(head, Purpose::Landing, log, rules)
+}
+
+fn of_tree(head: &Head, purpose: Purpose, log: &CheckLog, rules: &Rules) -> Ruling {
+    let again = |start| Ruling::Needs(log.order(purpose, &head.commit, start));
+    let (run, is_confirmed) = match log.verdict(&head.tree) {
+        Verdict::Unchecked => return Ruling::Unchecked,
+        Verdict::Green => {
+            return Ruling::Passed(CheckResult { flaky: log.flaky_on(&head.tree), ..CheckResult::default() });
+        }
+        Verdict::Doubtful => return again(Start::Cold),
+        Verdict::Red(run) => (run, true),
+        // A batch that failed with it was the first time.
+        Verdict::Failing(run) => (run, run.order.start != Start::Warm),
+    };
+    let trusts_the_base = rules.red_base == RedBase::Ignore || log.red_base_accepted && !log.base_was_green;
+    if !trusts_the_base && let Some(doubt) = control(head, log) {
+        return doubt;
+    }
+    if !is_confirmed {
+        return again(Start::Setup);
+    }
+    let failure = run.report.failure.as_ref().map(|failed| failed.failure.clone());
+    Ruling::Failed(CheckResult { failure, flaky: Vec::new(), on_landing: purpose == Purpose::Landing })
+}
+
+/// What keeps the failure from being put down to the patch.
+fn control(head: &Head, log: &CheckLog) -> Option<Ruling> {
+    let check_parent = |start| log.order(Purpose::Control, &head.fork, start);
+    let parent = log.tree_of(&head.fork).map_or(Verdict::Unchecked, |tree| log.verdict(tree));
+    if let Some(start) = parent.needs() {
+        return Some(Ruling::Needs(check_parent(start)));
+    }
+    if let Verdict::Red(run) = parent {
+        return Some(with_red_parent(run, log));
+    }
+    let first_failure = log.runs_on(&head.tree).rev().take_while(|run| !run.is_green()).last()?;
+    if log.runs_after(first_failure).any(CheckRun::is_green) {
+        None
+    } else if log.runs_after(first_failure).next().is_some() {
+        Some(Ruling::Needs(check_parent(Start::Warm)))
+    } else {
+        Some(Ruling::AwaitsGreen(check_parent(Start::Warm)))
+    }
+}
+
+fn with_red_parent(failure: &CheckRun, log: &CheckLog) -> Ruling {
+    let base = log.verdict(&log.base.tree);
+    let has_passed_since = log.runs_after(failure).any(CheckRun::is_green);
+    match base {
+        Verdict::Red(_) => Ruling::BaseIsRed,
+        Verdict::Green if has_passed_since => Ruling::ParentIsRed,
+        _ => Ruling::Needs(log.order(Purpose::Base, &log.base.id, base.needs().unwrap_or(Start::Warm))),
+    }
+}

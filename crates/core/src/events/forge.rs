@@ -1,0 +1,64 @@
+//! What happens to an item on a forge.
+
+use serde::{Deserialize, Serialize};
+
+use crate::events::patch::Candidate;
+use crate::failure::Failure;
+use crate::ids::Oid;
+
+/// The name under which a forge's outages are kept, beside those of the model providers.
+pub const FORGE: &str = "the forge";
+
+/// None of these takes an agent's slot or holds the queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForgeStep {
+    /// Make the staged commit the head of an open pull request. Each run begins here, to see what people have done.
+    Publish,
+    Ci,
+    Merge,
+    /// After the merge: compare the tree, comment, close the issue and delete the branch.
+    Settle,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForgeEvent {
+    Published {
+        pull: Pull,
+        head: Candidate,
+    },
+    /// `reported` is false when no check began within the grace period.
+    CiPassed {
+        commit: Oid,
+        reported: bool,
+    },
+    CiFailed {
+        commit: Oid,
+    },
+    /// The pull request is not as it was last seen, so it is looked at from the start.
+    Changed,
+    /// The base moved while the pull request waited.
+    Overtaken,
+    /// The branch on the forge is at a commit that this journal did not push.
+    Adopted {
+        head: Candidate,
+    },
+    Merged {
+        commit: Oid,
+    },
+    /// The forge will not close the issue, as Gitea will not while a prerequisite that it links to is open.
+    IssueLeftOpen {
+        reason: String,
+    },
+    /// An outage or a refused login, which is no fault of the item.
+    Unavailable {
+        failure: Failure,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pull {
+    pub number: u64,
+    pub url: String,
+}

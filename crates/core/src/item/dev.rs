@@ -1,0 +1,60 @@
+//! What the journal says about the making of an item's patch.
+
+use std::sync::Arc;
+
+use crate::events::{CheckResult, Head, Layer, LeftOut, Submission};
+use crate::ids::Oid;
+use crate::task::Task;
+use crate::verdict::Notes;
+
+/// The item's work, and what it stands on.
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    pub branch: Option<String>,
+    pub head: Option<Head>,
+    pub stacked_on: Vec<Layer>,
+    pub cannot_stack_on: Option<Vec<Layer>>,
+    /// A retry starts from today's base.
+    pub wants_fresh_base: bool,
+    /// Files that the last rebase left for dev to resolve.
+    pub conflicts: Vec<String>,
+    pub left_out: LeftOut,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Checks {
+    /// The result on the head's tree, or the failure that a draft set out to repair.
+    pub result: Option<CheckResult>,
+    pub flaky: Vec<String>,
+    /// `lint_fix` has had its turn on this work.
+    pub tidied: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DevWork {
+    /// The summary of each finished turn.
+    pub summaries: Vec<String>,
+    pub notes: Notes,
+    /// Parts of the task that are built: one, unless the task has phases.
+    pub phases_built: usize,
+    /// The head holds edits that no finished turn vouches for.
+    pub draft: bool,
+    /// Dev says that the base already does what the task asks.
+    pub claims_done: bool,
+    /// Why dev said that it cannot go on.
+    pub gave_up: Option<String>,
+    /// What the user said with `steer`.
+    pub corrections: Vec<String>,
+    pub corrections_taken: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OwnWork {
+    pub submission: Option<Submission>,
+    /// What the last review saw, and the task that it judged that by.
+    pub reviewed: Option<(Head, Arc<Task>)>,
+    /// The last tests that QA added: the head that it was given, and that head with them.
+    pub offer: Option<(Head, Head)>,
+    /// The tree that the last note describes, and its summary.
+    pub note: Option<(Oid, String)>,
+}

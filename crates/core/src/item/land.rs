@@ -1,0 +1,65 @@
+//! What staging, and a forge, do to an item.
+
+use super::{Item, Staged};
+use crate::events::{Candidate, ForgeEvent, Head};
+
+impl Item {
+    pub(crate) fn apply_forge(&mut self, event: &ForgeEvent) {
+        let proposal = &mut self.landing.proposal;
+        match event {
+            ForgeEvent::Published { pull, head } => {
+                (proposal.pull, proposal.pushed) = (Some(pull.clone()), Some(head.clone()));
+                proposal.is_published = true;
+            }
+            ForgeEvent::CiPassed { commit, reported } => {
+                proposal.green = Some(commit.clone());
+                proposal.has_ci |= reported;
+            }
+            ForgeEvent::CiFailed { commit } => {
+                proposal.red.push(commit.clone());
+                (proposal.has_ci, proposal.is_catching_up, self.landing.candidate) = (true, false, None);
+            }
+            ForgeEvent::Changed => (proposal.is_published, proposal.green) = (false, None),
+            ForgeEvent::Overtaken => {
+                (proposal.is_catching_up, self.landing.candidate) = (true, None);
+                proposal.losses += 1;
+            }
+            ForgeEvent::Adopted { head } => {
+                (proposal.theirs, proposal.pushed) = (Some(head.commit.clone()), Some(head.clone()));
+                self.landing.candidate = None;
+            }
+            ForgeEvent::Merged { commit } => {
+                // It is on the base, whatever was decided about it meanwhile.
+                proposal.merged = Some(commit.clone());
+                (self.outcome, self.progress.question, self.progress.parked) = Default::default();
+            }
+            ForgeEvent::IssueLeftOpen { reason } => proposal.left_open = Some(reason.clone()),
+            ForgeEvent::Unavailable { .. } => {}
+        }
+    }
+
+    /// It has merged, and what follows a merge is still to do.
+    pub fn is_settling(&self) -> bool {
+        self.landing.proposal.merged.is_some() && self.outcome.is_none()
+    }
+
+    /// Any checks that it waits for are those of its staged commit.
+    pub fn is_staged(&self) -> bool {
+        self.landing.staged().is_some() && (self.is_own() || self.checks.result.is_some())
+    }
+
+    /// A person has steered it, so there is no point in waiting on this head. Their own work has no dev to steer.
+    pub fn is_due_for_dev(&self) -> bool {
+        !self.is_own() && self.dev.corrections_taken < self.dev.corrections.len()
+    }
+
+    pub(super) fn stage(&mut self, candidate: Option<&Candidate>, head: Option<&Head>, has_documents: bool) {
+        let landing = &mut self.landing;
+        landing.proposal.stage(candidate);
+        landing.overtaken += u32::from(candidate.is_none());
+        landing.candidate = candidate.cloned();
+        landing.last_staged = head.map(|head| Staged { head: head.clone(), has_documents });
+        landing.goes_first = false;
+        landing.documents_left_out = None;
+    }
+}

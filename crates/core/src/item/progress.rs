@@ -1,0 +1,41 @@
+//! What an item is doing, and what that has cost.
+
+use std::collections::BTreeMap;
+
+use crate::events::{Question, Step};
+use crate::failure::{Failure, FailureClass};
+use crate::role::Role;
+use crate::usage::Usage;
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub question: Option<Question>,
+    pub parked: Option<String>,
+    /// Steps under way, in this run.
+    pub running: Vec<Step>,
+    /// Steps that an earlier run died in.
+    pub interrupted: Vec<Step>,
+    pub last_step: Option<Step>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Spending {
+    pub usage: Usage,
+    /// What had been charged when a person last renewed the budget.
+    pub budget_from: f64,
+    /// Agent turns taken, which name transcripts.
+    pub turns: BTreeMap<(Role, String), u32>,
+}
+
+/// What `retry` sets back to zero.
+#[derive(Clone, Debug, Default)]
+pub struct Counters {
+    pub rounds_before: u32,
+    /// A person said to go on past the checkpoint.
+    pub went_on: bool,
+    pub failures: BTreeMap<FailureClass, u32>,
+    /// An agent's last failure, until that role answers.
+    pub stumble: Option<(Role, Failure)>,
+    /// Dev turns in a row that changed nothing and disputed nothing.
+    pub idle_turns: u32,
+}

@@ -1,0 +1,345 @@
+//! The work that an executor is given, and what it reports. Both are plain data, so they can cross to another machine.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::brief::Brief;
+use crate::events::{Artifact, Candidate, CheckOrder, CheckReport, Commit, Head, Layer, LeftOut, Millis, Pull};
+use crate::failure::Failure;
+use crate::ids::{ItemId, ItemKey, Oid};
+use crate::item::{Item, Proposal};
+use crate::queue::ci::{CiSighting, CiWait};
+use crate::queue::pass::GatePass;
+use crate::role::Role;
+use crate::rules::AgentName;
+use crate::text::slug;
+use crate::usage::Usage;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Job {
+    Turn(Box<TurnJob>),
+    Check(CheckOrder),
+    LintFix(ItemRef),
+    /// Start the item, or move its work, on the base plus these patches.
+    Rebase {
+        item: ItemRef,
+        onto: Vec<Layer>,
+    },
+    Stage(StageJob),
+    Land(LandJob),
+    Forge {
+        item: ItemRef,
+        action: ForgeAction,
+    },
+}
+
+/// As much of an item as it takes to work on its commits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ItemRef {
+    pub key: ItemKey,
+    pub id: ItemId,
+    pub round: u32,
+    pub branch: String,
+    pub head: Option<Head>,
+    pub is_stacked: bool,
+    /// The last commit that a person handed in, if the work is their own. The branch is theirs then.
+    pub handed_in: Option<Oid>,
+    pub proposal: Proposal,
+    /// The issue on the forge that it was read from.
+    pub issue: Option<u64>,
+    /// The issue on the forge that merging it closes.
+    pub closes: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnJob {
+    pub key: ItemKey,
+    pub id: ItemId,
+    pub round: u32,
+    /// As it is configured, such as `claude:opus`.
+    pub agent: String,
+    /// Which of this agent's turns in this role on this item it is, from 1.
+    pub number: u32,
+    pub brief: Brief,
+    pub schema: Value,
+    /// What does not fit in the brief, by the path under which the brief names it.
+    pub handouts: Vec<(PathBuf, String)>,
+    pub budget_usd: f64,
+    /// Stands for what is asked. A reply that a killed run got to the same is used instead of asking again.
+    pub question: String,
+    /// Names the receipt of a turn that is no item's step, and so has no number that a rerun would come to again.
+    pub receipt: Option<String>,
+    pub workspace: Workspace,
+}
+
+/// What a role works in, and what is taken from there afterwards.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Workspace {
+    Empty,
+    Read {
+        commit: Oid,
+        /// Earlier commits whose removed lines a finding may quote.
+        quoted_from: Vec<Oid>,
+        /// Paths that the checks write to.
+        artifacts: BTreeSet<String>,
+    },
+    Develop(Box<Development>),
+    Test {
+        item: Box<ItemRef>,
+        artifacts: BTreeSet<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Development {
+    pub item: ItemRef,
+    /// No turn was cut short, so a person's commits on the branch are taken in first.
+    pub takes_commits: bool,
+    pub base_artifacts: BTreeSet<Artifact>,
+    /// The task, its corrections and its open findings. A file that they name is wanted, whatever else makes it.
+    pub asked: String,
+    pub left_out: LeftOut,
+    pub failing_tests: Option<FailingTests>,
+}
+
+/// QA's tests, which leave the patch if dev disputes their finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailingTests {
+    pub finding: String,
+    pub before: Oid,
+    pub after: Oid,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StageJob {
+    pub item: ItemRef,
+    /// A staged commit, or else the base as it is then.
+    pub parent: Option<Oid>,
+    pub message: String,
+    /// By path. `None` for an item that has none, or whose documents were refused.
+    pub documents: Option<Vec<(String, Vec<u8>)>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LandJob {
+    pub pass: GatePass,
+    pub items: Vec<ItemRef>,
+    /// Only the item's branch is moved.
+    pub stops_at_branch: bool,
+    pub documents: Documents,
+}
+
+/// The items' documents in the user's checkout, which may give way to those that land.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Documents {
+    pub paths: Vec<String>,
+    /// Those of them that the gate renders, and so may replace with a later version.
+    pub rendered: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ForgeAction {
+    Publish {
+        staged: Candidate,
+        title: String,
+        body: String,
+    },
+    AwaitCi {
+        commit: Oid,
+        wait: CiWait,
+    },
+    /// `message` is for a head that is a person's commit, which says nothing about the whole change.
+    Merge {
+        pass: GatePass,
+        message: String,
+    },
+    Settle {
+        merged: Oid,
+        summary: String,
+        keeps_branch: bool,
+        documents: Documents,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JobOutcome {
+    Turn(Box<TurnOutcome>),
+    Checked(Box<CheckReport>),
+    LintFixed(Head),
+    Rebased(Box<Rebased>),
+    /// The patches to build on conflict with each other, with the base or with the item's work.
+    CannotStack,
+    /// A person has committed on the item's branch, so nothing else was done.
+    CommittedByHand(Head),
+    /// `base` is `None` when it was staged on another item.
+    Staged {
+        base: Option<Commit>,
+        staging: Box<Staging>,
+    },
+    Landed(Landed),
+    Forge(Box<ForgeOutcome>),
+    Cancelled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnOutcome {
+    pub role: Role,
+    pub agent: AgentName,
+    pub prompt_version: String,
+    pub usage: Usage,
+    pub took_ms: u64,
+    pub answered_at: Millis,
+    /// Stands for this very reply, if the job named a receipt.
+    pub receipt: Option<String>,
+    /// Not yet checked against the schema. `None` when the turn was cancelled or ran out of money.
+    pub reply: Option<Result<Value, Failure>>,
+    /// Why an answer does not count, such as a change that the role may not make.
+    pub objection: Option<String>,
+    /// The item's work with what the turn left, if the role edits.
+    pub head: Option<Head>,
+    pub left_out: LeftOut,
+    /// The positions of the blocking findings whose quotes are not in the code.
+    pub unverified: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rebased {
+    pub base: Commit,
+    pub branch: String,
+    pub head: Head,
+    pub conflicts: Vec<String>,
+    /// This item's work as another clone has pushed it.
+    pub pushed: Option<Head>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Staging {
+    Committed {
+        head: Head,
+        has_documents: bool,
+    },
+    /// The head has conflict markers in these files.
+    Conflicts {
+        head: Head,
+        files: Vec<String>,
+    },
+    /// Its parent already has the whole change.
+    Empty,
+    DocumentsRefused(String),
+    /// By the pre-commit hook.
+    CodeRefused {
+        head: Head,
+        failure: Failure,
+    },
+    MessageRefused(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Landed {
+    Done,
+    OnBranch,
+    /// Someone moved the base first.
+    Overtaken(Commit),
+    /// `paths` are the files that are in the way, where that is known.
+    Obstructed {
+        reason: String,
+        paths: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ForgeOutcome {
+    Published {
+        pull: Pull,
+        head: Candidate,
+        is_open: bool,
+    },
+    /// Someone else pushed to the branch. `edited` is the item's work with theirs, if that is more than the base.
+    Pushed {
+        head: Candidate,
+        edited: Option<Head>,
+    },
+    /// The branch on the forge has commits that are no part of this work.
+    ForeignBranch,
+    Ci(CiSighting),
+    Merged(Oid),
+    NotMerged(NotMerged),
+    Settled {
+        merged: Commit,
+        base: Commit,
+        issue_left_open: Option<String>,
+    },
+    /// The pull request is not as it was last seen.
+    Changed,
+    /// The base moved before the commit was pushed.
+    Stale,
+    /// The base moved while the pull request waited.
+    Overtaken,
+    PullClosed {
+        url: String,
+    },
+    IssueClosed,
+    Unavailable(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum NotMerged {
+    Enqueued,
+    NeedsApproval(String),
+    Refused(String),
+    PutOff(String),
+}
+
+impl TurnOutcome {
+    /// `None` when there is no answer, and nobody is at fault.
+    pub fn verdict<V: DeserializeOwned>(&self) -> Option<Result<V, Failure>> {
+        Some(self.reply.clone()?.and_then(|answer| match &self.objection {
+            Some(why) => Err(Failure::bad_verdict(why)),
+            None => crate::verdict::parse(answer),
+        }))
+    }
+}
+
+impl ItemRef {
+    /// Without its issue on a forge.
+    pub fn of(item: &Item) -> Self {
+        Self {
+            key: item.key.clone(),
+            id: item.task.id.clone(),
+            round: item.gate.round,
+            branch: item.branch(),
+            head: item.patch.head.clone(),
+            is_stacked: !item.patch.stacked_on.is_empty(),
+            handed_in: item.own.submission.as_ref().map(|given| given.tip.clone()),
+            proposal: item.landing.proposal.clone(),
+            issue: None,
+            closes: None,
+        }
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.handed_in.is_some()
+    }
+}
+
+impl TurnJob {
+    /// The file name of its transcript.
+    pub fn transcript(&self) -> String {
+        format!("{}-{}-{}.jsonl", self.brief.role, self.number, slug(&self.agent))
+    }
+
+    /// The same for every attempt at this turn, and for no other.
+    pub fn name(&self) -> String {
+        let commit = match &self.workspace {
+            Workspace::Empty => None,
+            Workspace::Read { commit, .. } => Some(commit),
+            Workspace::Develop(work) => work.item.head.as_ref().map(|head| &head.commit),
+            Workspace::Test { item, .. } => item.head.as_ref().map(|head| &head.commit),
+        };
+        format!("{} {} {}", self.key, self.transcript(), commit.map_or("", Oid::as_str))
+    }
+}

@@ -1,0 +1,43 @@
+//! What the journal says about the planning of one item.
+
+use std::collections::BTreeMap;
+
+use crate::events::Event;
+use crate::planning::interview::Interview;
+use crate::planning::split::ProposedSplit;
+use crate::role::Role;
+
+#[derive(Clone, Debug, Default)]
+pub struct Planning {
+    pub interview: Interview,
+    /// Issues that were shown, and are not written yet.
+    pub proposal: Option<ProposedSplit>,
+    /// For each role, the fingerprint of what its last document was made from.
+    pub bases: BTreeMap<Role, String>,
+    /// The findings that were deferred have become draft issues.
+    pub followed_up: bool,
+}
+
+impl Planning {
+    pub(crate) fn apply(&mut self, event: &Event) {
+        self.interview.apply(event);
+        match event {
+            Event::SplitProposed { proposal } => self.proposal = Some(proposal.clone()),
+            Event::Written { role, basis } => {
+                self.bases.insert(*role, basis.clone());
+                self.proposal.take_if(|_| *role == Role::Issues);
+            }
+            Event::FollowedUp { .. } => self.followed_up = true,
+            _ => {}
+        }
+    }
+
+    pub fn is_current(&self, role: Role, basis: &str) -> bool {
+        self.bases.get(&role).is_some_and(|known| known == basis)
+    }
+
+    /// A PRD that has been split lives on as its issues.
+    pub fn is_split(&self) -> bool {
+        self.bases.contains_key(&Role::Issues) && !self.interview.is_open && self.proposal.is_none()
+    }
+}

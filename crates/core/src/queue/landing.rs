@@ -1,0 +1,78 @@
+//! The last stage of the pipeline: an approved item is staged, checked as staged, and landed or sent back.
+
+use crate::checks::blame::{self, Ruling};
+use crate::events::{CheckResult, Event, ForgeStep, Head, Step};
+use crate::gate::next::Context;
+use crate::gate::next::Next;
+use crate::item::{Item, Staged};
+use crate::rules::{Destination, Rules};
+
+/// Landings that may lose the race with someone else's commits before the item waits for a quieter moment.
+const LANDING_TRIES: u32 = 5;
+/// How often others may move a forge's base ahead of an item while this engine merges nothing.
+const MOST_LOSSES: u32 = 10;
+
+/// On the local base, [`Step::Land`] stands for a place in the train, which decides what is checked and what lands.
+pub(crate) fn next(item: &Item, context: &Context) -> Next {
+    let (rules, landing) = (context.rules, &item.landing);
+    if !context.prerequisites.are_ahead {
+        return Next::Wait;
+    }
+    let Some(staged) = landing.staged() else { return stage(item, rules) };
+    // Looking at a pull request changes nothing, so it needs no checks.
+    if rules.has_forge() && !landing.proposal.is_published && landing.proposal.pushed == landing.candidate {
+        return Next::step(Step::Forge(ForgeStep::Publish));
+    }
+    let is_in_train = rules.destination == Destination::Base;
+    let is_first = !is_in_train || staged.head.fork == context.checks.base.id;
+    match blame::of_candidate(&staged.head, context.checks, rules) {
+        Ruling::Passed(result) if result.flaky.iter().any(|command| !item.checks.flaky.contains(command)) => {
+            Next::event(Event::Checked { result })
+        }
+        Ruling::Passed(_) if rules.has_forge() => Next::step(Step::Forge(on_forge(item, staged))),
+        Ruling::Passed(_) => Next::step(Step::Land),
+        Ruling::Failed(CheckResult { failure: Some(failure), .. }) if is_first && staged.has_documents => {
+            Next::event(Event::DocumentsRefused { reason: failure.ending().into() })
+        }
+        Ruling::Failed(result) if is_first => Next::Record(send_back(item, &staged.head, result)),
+        Ruling::BaseIsRed => Next::Wait,
+        _ if is_in_train => Next::step(Step::Land),
+        Ruling::ParentIsRed => Next::event(Event::Unstaged),
+        _ => Next::step(Step::Checks),
+    }
+}
+
+fn stage(item: &Item, rules: &Rules) -> Next {
+    let reason = match rules.has_forge() {
+        true if item.landing.proposal.losses >= MOST_LOSSES => {
+            format!("the base moved {MOST_LOSSES} times while CI ran; run again when it is quieter")
+        }
+        false if item.landing.overtaken >= LANDING_TRIES => {
+            format!(
+                "the base moved {LANDING_TRIES} times while this was being checked on it; run again when it is still"
+            )
+        }
+        _ => return Next::step(Step::Stage),
+    };
+    Next::event(Event::Parked { reason })
+}
+
+fn on_forge(item: &Item, staged: &Staged) -> ForgeStep {
+    let proposal = &item.landing.proposal;
+    if !proposal.is_published {
+        ForgeStep::Publish
+    } else if proposal.green.as_ref() != Some(&staged.head.commit) {
+        ForgeStep::Ci
+    } else {
+        ForgeStep::Merge
+    }
+}
+
+/// Dev gets the tree that failed, which is on a newer base than the item's work may be.
+pub(crate) fn send_back(item: &Item, head: &Head, result: CheckResult) -> Vec<Event> {
+    vec![moved(item, head, Vec::new()), Event::Checked { result }]
+}
+
+pub(crate) fn moved(item: &Item, head: &Head, conflicts: Vec<String>) -> Event {
+    Event::Rebased { branch: item.branch(), head: head.clone(), stacked_on: Vec::new(), conflicts }
+}

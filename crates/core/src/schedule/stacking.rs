@@ -1,0 +1,61 @@
+//! When an item may build on prerequisites that have not landed.
+
+use std::collections::BTreeSet;
+
+use crate::events::Layer;
+use crate::gate::next::Prerequisites;
+use crate::item::Item;
+use crate::plan::{Plan, Reach};
+use crate::rules::{Destination, Rules};
+use crate::state::State;
+use crate::verdict::Severity;
+
+/// Unlanded patches under one item, per job. It bounds what a failing prerequisite can waste.
+const LAYERS_PER_JOB: usize = 2;
+
+pub fn prerequisites(
+    position: usize,
+    plan: &Plan,
+    survey: &[(&Item, Reach)],
+    state: &State,
+    rules: &Rules,
+) -> Prerequisites {
+    let item = survey[position].0;
+    let layers = unlanded_below(position, plan, survey, rules)
+        .and_then(|below| below.into_iter().map(|position| survey[position].0.layer()).collect::<Option<Vec<_>>>())
+        .filter(|layers| item.patch.cannot_stack_on.as_ref() != Some(layers));
+    let has_changed = |layer: &Layer| state.item(&layer.item).and_then(|below| below.layer()).as_ref() != Some(layer);
+    let is_missing = |layer| !item.patch.stacked_on.contains(layer);
+    let stale = item.patch.stacked_on.iter().any(has_changed) || layers.iter().flatten().any(is_missing);
+    let is_staged = |layer: &Layer| state.item(&layer.item).is_some_and(|below| below.landing.staged().is_some());
+    let is_ahead = |layer| rules.destination == Destination::Base && is_staged(layer);
+    let are_ahead = layers.as_ref().is_some_and(|layers| layers.iter().all(is_ahead));
+    Prerequisites { layers, stale, are_ahead }
+}
+
+/// The positions of every unlanded prerequisite, direct or not, if the item may stand on them all.
+fn unlanded_below(position: usize, plan: &Plan, survey: &[(&Item, Reach)], rules: &Rules) -> Option<BTreeSet<usize>> {
+    let mut below = BTreeSet::new();
+    let mut to_visit = vec![position];
+    while let Some(visited) = to_visit.pop() {
+        for prerequisite in &plan.nodes[visited].prerequisites {
+            let (item, reach) = &survey[*prerequisite];
+            if *reach == Reach::Done || !below.insert(*prerequisite) {
+                continue;
+            }
+            if !rules.stack || !bears_weight(item) || below.len() > rules.jobs.saturating_mul(LAYERS_PER_JOB) {
+                return None;
+            }
+            to_visit.push(*prerequisite);
+        }
+    }
+    Some(below)
+}
+
+/// A held change may have redefined the checks that it passed, so nothing is built on it until it lands.
+fn bears_weight(item: &Item) -> bool {
+    let is_held = item.patch.head.as_ref().is_none_or(|head| !head.measure.held.is_empty());
+    let has_critical = item.gate.ledger.open().any(|finding| finding.report.severity == Severity::Critical);
+    let waits = item.waits_for_a_person();
+    item.is_built() && item.is_green() && !item.has_conflicts() && !is_held && !has_critical && !waits
+}

@@ -1,0 +1,92 @@
+//! Runs of the checks that items share, and the merge train.
+
+use std::collections::BTreeSet;
+
+use shipwheel_core::events::Step;
+use shipwheel_core::failure::FailureClass::TestFailure;
+use shipwheel_core::intervention::Intervention;
+use shipwheel_core::status::Status::Shipped;
+
+use crate::replies::Reply;
+use crate::sim::{Sim, task};
+
+/// Every item has a slot, and the suite takes as long as a turn.
+fn slow(count: usize) -> Sim {
+    let mut sim = Sim::new((1..=count).map(|id| task(&id.to_string(), &[])));
+    sim.rules.jobs = count;
+    sim.duration = Box::new(|_, step| if step.role().is_some() || *step == Step::Checks { 1000 } else { 0 });
+    sim
+}
+
+fn dev_turns(sim: &Sim) -> Vec<usize> {
+    assert!(sim.rows().iter().all(|row| row.status == Shipped));
+    assert!(sim.world.history.iter().all(|(commit, _)| sim.world.failure(sim.world.tree(commit)).is_none()));
+    sim.state.items().map(|item| item.dev.summaries.len()).collect()
+}
+
+fn version(sim: &Sim, id: &str) -> usize {
+    let item = sim.item(id);
+    sim.world.version_of(&item.key, &item.patch.head.as_ref().unwrap().commit).unwrap()
+}
+
+#[test]
+fn items_that_wait_together_share_one_run_and_land_as_one_commit_each() {
+    let mut sim = slow(8);
+    assert_eq!(dev_turns(sim.run()), [1; 8]);
+    assert!(sim.check_runs().len() <= 5, "{:#?}", sim.check_runs());
+    let commits: BTreeSet<_> = sim.state.items().filter_map(|item| item.landing.last_commit()).collect();
+    assert_eq!(commits.len(), 8);
+}
+
+#[test]
+fn with_a_batch_of_one_every_commit_is_checked_alone() {
+    let mut sim = slow(4);
+    sim.rules.batch = 1;
+    assert!(sim.run().check_runs().iter().all(|order| order.items.len() <= 1));
+    assert_eq!(sim.world.history.len(), 5);
+}
+
+#[test]
+fn one_red_item_in_a_batch_goes_back_alone() {
+    for red in 1..=8 {
+        let mut sim = slow(8);
+        sim.script(&red.to_string(), "checks", [Reply::Fail(TestFailure)]);
+        assert_eq!(dev_turns(sim.run()), (1..=8).map(|id| 1 + usize::from(id == red)).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn of_two_items_that_break_only_together_one_goes_back() {
+    for (one, other) in [("1", "2"), ("2", "3"), ("2", "6"), ("5", "6")] {
+        let mut sim = slow(6);
+        while sim.state.items().any(|item| !item.is_built()) {
+            sim.tick();
+        }
+        sim.world.clashes.push((version(&sim, one), version(&sim, other)));
+        assert_eq!(dev_turns(sim.run()).iter().sum::<usize>(), 7);
+    }
+}
+
+#[test]
+fn an_item_that_is_green_only_thanks_to_another_never_lands_without_it() {
+    let mut sim = slow(3);
+    while sim.state.items().any(|item| !item.is_built()) {
+        sim.tick();
+    }
+    sim.world.needs.push((version(&sim, "2"), version(&sim, "3")));
+    sim.run_into("3", "review").pull("3", Intervention::Skip).unwrap().run().expect("2", Shipped, "");
+    assert_eq!(sim.times("2", "dev").len(), 2);
+    assert_eq!(sim.world.failure(sim.world.tree(&sim.world.base().id)), None);
+}
+
+#[test]
+fn a_kill_at_any_moment_of_a_batch_repeats_no_finished_turn() {
+    for ticks in 0.. {
+        let mut sim = slow(4);
+        if !(0..ticks).all(|_| sim.tick()) {
+            break;
+        }
+        assert_eq!(dev_turns(sim.restart().run()), [1; 4]);
+        assert!(sim.state.items().all(|item| item.gate.review.closed == 1));
+    }
+}

@@ -1,0 +1,150 @@
+//! Puts a turn to its agent, which is paid for once however often the engine is killed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
+use shipwheel_core::events::LeftOut;
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::job::{TurnJob, TurnOutcome};
+use shipwheel_core::role::Role;
+use shipwheel_core::usage::Usage;
+
+use crate::error::{Error, Result, is_exhaustion};
+use crate::exec::receipt::Receipt;
+use crate::project::Project;
+use crate::{agents, disk, failpoint};
+
+const RESUMED: &str = "An earlier attempt at this turn was cut short. The worktree holds edits that no finished turn \
+                       accounts for: check them and carry on from there.";
+
+pub struct Asker<'a> {
+    pub project: &'a Project,
+    pub host: Arc<Host>,
+}
+
+/// How the driver stays in touch with a job.
+#[derive(Clone, Copy)]
+pub struct Control<'a> {
+    pub cancel: &'a Cancel,
+    pub on_activity: &'a (dyn Fn(&str) + Sync),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attempt {
+    Reading,
+    /// The worktree is new, so an earlier attempt's answer would speak of edits that are gone.
+    Fresh,
+    Resumed,
+}
+
+impl Asker<'_> {
+    /// The reply is kept in a receipt until the journal has it. An earlier attempt's is taken instead of asking again.
+    pub fn ask(&self, job: &TurnJob, cwd: &Path, attempt: Attempt, control: Control) -> Result<TurnOutcome> {
+        let agent = agents::named(self.project, job.brief.role, &job.agent)?;
+        let place = match &job.receipt {
+            Some(name) => self.project.receipt(name),
+            None => self.transcript(job).with_extension("receipt"),
+        };
+        let Receipt { reply, at, .. } = match Receipt::read(&place)? {
+            Some(kept) if attempt != Attempt::Fresh && kept.answers(&job.question) => kept,
+            kept => {
+                // A turn's number goes up when its cost is journaled, so a receipt with this number has not been.
+                let unpaid = kept.filter(|_| job.receipt.is_none()).map(|kept| kept.reply.usage).unwrap_or_default();
+                self.ask_afresh(job, &agent, cwd, attempt, control, &place, unpaid)?
+            }
+        };
+        Ok(TurnOutcome {
+            role: job.brief.role,
+            agent: agents::name_of(&agent),
+            prompt_version: job.brief.version.clone(),
+            usage: reply.usage,
+            took_ms: reply.took_ms,
+            answered_at: at,
+            receipt: job.receipt.as_ref().map(|name| format!("{name}@{at}")),
+            reply: match reply.outcome {
+                Outcome::Answer(answer) => Some(Ok(answer)),
+                Outcome::Failed(failure) => Some(Err(failure)),
+                Outcome::OverBudget if job.brief.role == Role::Retro && job.receipt.is_none() => {
+                    Some(Err(Failure::new(FailureClass::Unknown, "the budget ran out")))
+                }
+                Outcome::OverBudget | Outcome::Cancelled => None,
+            },
+            objection: None,
+            head: None,
+            left_out: LeftOut::default(),
+            unverified: Vec::new(),
+        })
+    }
+
+    fn transcript(&self, job: &TurnJob) -> PathBuf {
+        self.project.transcripts_dir(&job.key).join(job.transcript())
+    }
+
+    /// Leaves a receipt at `place`. Its cost includes `unpaid`, that of attempts which came to nothing.
+    #[expect(clippy::too_many_arguments, reason = "it is the second half of `ask`")]
+    fn ask_afresh(
+        &self,
+        job: &TurnJob,
+        agent: &Agent,
+        cwd: &Path,
+        attempt: Attempt,
+        control: Control,
+        place: &Path,
+        unpaid: Usage,
+    ) -> Result<Receipt> {
+        if control.cancel.is_cancelled() {
+            return Ok(Receipt::new(
+                None,
+                Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0, refused: Vec::new() },
+            ));
+        }
+        let folder = self.project.transcripts_dir(&job.key);
+        crate::files::create_folder(&folder)?;
+        let require_room = || [cwd, &folder].into_iter().try_for_each(|folder| disk::require_room(folder, ""));
+        require_room()?;
+        let (limits, redactor) = (&self.project.config.limits, self.host.redactor());
+        let mut brief = job.brief.clone();
+        brief.lists.values_mut().for_each(|list| redactor.redact_json(list));
+        if attempt == Attempt::Resumed {
+            brief.instruct("Before you start", RESUMED);
+        }
+        let readable: BTreeSet<_> =
+            job.handouts.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
+        let turn = Turn {
+            role: brief.role,
+            item: job.id.as_str(),
+            round: job.round,
+            cwd,
+            system: &redactor.redact(&brief.system),
+            prompt: &redactor.redact(&brief.prompt),
+            schema: &job.schema,
+            lists: &brief.lists,
+            readable: &Vec::from_iter(readable),
+            transcript: &self.transcript(job),
+            timeout: limits.agent_timeout,
+            idle_timeout: limits.idle_timeout,
+            budget_usd: Some(job.budget_usd),
+            cancel: control.cancel,
+            on_activity: control.on_activity,
+        };
+        failpoint::around("agent", || {
+            let mut reply = self.host.ask(agent, &turn);
+            if matches!(reply.outcome, Outcome::OverBudget) {
+                // Were less than the budget charged, the same turn would be started again without end.
+                reply.usage.cost_usd = reply.usage.cost_usd.max(job.budget_usd + 1e-6);
+            }
+            reply.usage += unpaid;
+            // On a machine that has run out of something, edits may be cut short and a failure is not the agent's.
+            let is_sound = require_room().and_then(|()| match &reply.outcome {
+                Outcome::Failed(failure) if is_exhaustion(&failure.message) => {
+                    Err(Error::Exhausted(failure.message.clone()))
+                }
+                _ => Ok(()),
+            });
+            let receipt = Receipt::new(is_sound.is_ok().then_some(&job.question), reply);
+            is_sound.and(receipt.write(place)).map(|()| receipt)
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs the project's checks on a commit, in a worktree that no agent touches.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use shipwheel_agents::Cancel;
+use shipwheel_core::events::{CheckFailure, CheckOrder, CheckReport, Commit, Head, Purpose, Start};
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::job::ItemRef;
+
+use super::collect;
+use super::patches::head_of;
+use crate::config::Checks;
+use crate::error::Result;
+use crate::exec::patches::Patches;
+use crate::shell::Program;
+use crate::workspace::artifacts;
+use crate::workspace::pool::Pool;
+use crate::workspace::prepare::{Prepared, Preparer, Use};
+use crate::workspace::sweep::Keep;
+use crate::workspace::worktree::Worktree;
+
+pub struct Checker {
+    pub preparer: Arc<Preparer>,
+    /// No agent ever works in these.
+    pub pool: Pool,
+    pub commands: Checks,
+}
+
+impl Checker {
+    pub fn check(&self, order: &CheckOrder, cancel: &Cancel) -> Result<CheckReport> {
+        let (commit, conflicting) = self.compose(order)?;
+        let lease = self.pool.lease(None)?;
+        let started = Instant::now();
+        let usage = Use::Checks(order.purpose);
+        let Prepared { failure, had_caches } = self.preparer.prepare(&lease, &commit.id, usage, order.start, cancel)?;
+        let mut failure = match failure {
+            None => self.run_suite(&lease, order.purpose, cancel)?,
+            failure => failure,
+        };
+        let took_ms = started.elapsed().as_millis() as u64;
+        let artifacts = artifacts::find(&lease, &self.preparer, failure.is_none())?;
+        if let Some(failed) = failure.as_mut().filter(|_| order.purpose == Purpose::Base && order.start != Start::Warm)
+        {
+            failed.lacks = self.lacking(&lease, &commit.id, &failed.failure, cancel)?;
+        }
+        Ok(CheckReport { commit, conflicting, failure, had_caches, artifacts, took_ms })
+    }
+
+    pub fn lint_fix(&self, item: &ItemRef, patches: &Patches, cancel: &Cancel) -> Result<Head> {
+        let (lease, program) = (self.pool.lease(None)?, Program::Check(Purpose::Patch));
+        let prepared = self.prepare_to_edit(&lease, &head_of(item)?.commit, cancel)?;
+        if let (None, Some(command)) = (prepared, &self.commands.lint_fix) {
+            // Many fixers exit with an error after fixing what they could, so only the checks judge the result.
+            self.preparer.shell.run(&lease, program, FailureClass::LintFailure, command, cancel)?;
+        }
+        patches.advance(item, &collect::rewrites(&lease, self.preparer.shell.host.redactor())?, "lint_fix")
+    }
+
+    /// For a command whose rewrites are kept, which those of `setup` must not be. Gives the failure of `setup`.
+    pub fn prepare_to_edit(&self, worktree: &Worktree, commit: &Oid, cancel: &Cancel) -> Result<Option<CheckFailure>> {
+        let prepared = self.preparer.prepare(worktree, commit, Use::Checks(Purpose::Patch), Start::Warm, cancel)?;
+        worktree.restore_tracked(commit).map(|()| prepared.failure)
+    }
+
+    /// The order's commit with its patches on top, and those that conflict there.
+    fn compose(&self, order: &CheckOrder) -> Result<(Commit, Vec<Oid>)> {
+        let repo = &self.preparer.repo;
+        let (mut commit, mut conflicting) = (repo.commit_at(order.commit.as_str())?, Vec::new());
+        for patch in &order.patches {
+            let merged = repo.transplant(&patch.fork, &patch.commit, &commit.tree)?;
+            if merged.conflicts.is_empty() { commit.tree = merged.tree } else { conflicting.push(patch.commit.clone()) }
+        }
+        if !order.patches.is_empty() {
+            commit.id = repo.commit(&commit.tree, &order.commit, "Patches that are checked together")?;
+        }
+        Ok((commit, conflicting))
+    }
+
+    fn run_suite(&self, worktree: &Worktree, purpose: Purpose, cancel: &Cancel) -> Result<Option<CheckFailure>> {
+        for (class, command) in suite(&self.commands) {
+            if let Some(failure) = self.preparer.shell.run(worktree, Program::Check(purpose), class, command, cancel)? {
+                return Ok(Some(failure));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The ignored files without which the base fails, as a run with the likely ones shows.
+    ///
+    /// That run is of the user's own code. Whether agents' code gets a `.env` is for the user to say.
+    fn lacking(&self, worktree: &Worktree, base: &Oid, failure: &Failure, cancel: &Cancel) -> Result<Vec<String>> {
+        let Preparer { copies, shell, setup, .. } = &*self.preparer;
+        let mut likely = copies.likely_lacking(&failure.message);
+        likely.retain(|path| !worktree.path.join(path).exists());
+        if likely.is_empty() {
+            return Ok(likely);
+        }
+        let trial = || {
+            worktree.reset(base, Keep::default())?;
+            copies.copy_into(worktree)?;
+            copies.copy(&likely, worktree)?;
+            let program = Program::Check(Purpose::Base);
+            match setup.as_ref().map(|setup| shell.run(worktree, program, FailureClass::BuildFailure, setup, cancel)) {
+                None | Some(Ok(None)) => self.run_suite(worktree, Purpose::Base, cancel),
+                Some(failed) => failed,
+            }
+        };
+        let failed = trial();
+        worktree.reset(base, Keep::default())?;
+        Ok(if failed?.is_some() { Vec::new() } else { likely })
+    }
+}
+
+/// The commands that judge a tree, in the order in which they run.
+pub fn suite(checks: &Checks) -> impl Iterator<Item = (FailureClass, &str)> {
+    let all = [
+        (FailureClass::BuildFailure, &checks.build),
+        (FailureClass::LintFailure, &checks.lint),
+        (FailureClass::TestFailure, &checks.test),
+    ];
+    all.into_iter().filter_map(|(class, command)| Some((class, command.as_deref()?)))
+}

@@ -1,0 +1,187 @@
+//! Moves the base branch, and the checkout that is on it, without touching anything of the user's.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use shipwheel_agents::Cancel;
+use shipwheel_core::ids::Oid;
+use shipwheel_core::job::{Documents, Landed};
+use shipwheel_core::text::decode;
+
+use crate::error::{At, Error, Result};
+use crate::git::{Git, Repo};
+use crate::project::Project;
+use crate::{authored, disk, failpoint, files};
+
+const MERGE: [&str; 7] = [
+    "merge",
+    "--quiet",
+    "--ff-only",
+    "--no-autostash",
+    "--no-overwrite-ignore",
+    "--no-verify-signatures",
+    "--no-squash",
+];
+/// What git keeps in a working tree's administrative folder until an operation on its branch is concluded.
+const UNCONCLUDED: [(&str, &str); 5] = [
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("sequencer", "cherry-pick or revert"),
+    ("rebase-apply", "`git am`"),
+];
+/// A rebase detaches `HEAD`, and lists here the branches that it will move when it ends or is aborted.
+const REBASED_BRANCHES: [&str; 3] = ["rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"];
+/// Editors and prompts lock the index for a moment now and then.
+const INDEX_PATIENCE: Duration = Duration::from_secs(5);
+/// A fast-forward that is cut short leaves the checkout half way, so `stop` gives it longer than other calls.
+const STOP_GRACE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(20);
+/// A file's last block and its entry in the index, beyond its content.
+const FILE_OVERHEAD: u64 = 8 << 10;
+
+pub struct FastForward<'a> {
+    pub project: &'a Project,
+    pub repo: &'a Repo,
+    /// The name of the base branch.
+    pub base: &'a str,
+    pub documents: &'a Documents,
+    pub cancel: &'a Cancel,
+}
+
+impl FastForward<'_> {
+    /// Moves the base only from `from`, and with it the files of the checkout that is on it.
+    pub fn run(&self, from: &Oid, to: &Oid) -> Result<Landed> {
+        let (repo, base) = (self.repo, self.base);
+        let reference = format!("refs/heads/{base}");
+        if let Some(operation) = unconcluded(&repo.common_dir, &reference)? {
+            let reason = format!("your {operation} on {base} is in the way; finish or abort it, then run again");
+            return Ok(Landed::Obstructed { reason, paths: Vec::new() });
+        }
+        let Some(checkout) = repo.checkout_of(base)? else {
+            return repo.git.call(["update-ref", &reference, to.as_str(), from.as_str()]).run().map(|()| Landed::Done);
+        };
+        self.require_room(&checkout, from, to)?;
+        let git = repo.git.within(&checkout, Vec::new());
+        let Err(refused) = self.merge_in(&git, to) else { return Ok(Landed::Done) };
+
+        let edited = git.call(["diff", "--name-only", "-z", "--no-renames", "HEAD", "--"]).fields()?;
+        let staged = git.call(["diff", "--name-only", "-z", "--no-renames", "--cached", "--"]).fields()?;
+        let (mut in_the_way, mut replaceable) = (Vec::new(), Vec::new());
+        for path in repo.changed_paths(from, to)? {
+            let file = checkout.join(&path);
+            if self.is_superseded_document(&file, &path, to)? {
+                // Git itself lets a staged file through when it is the one that lands.
+                replaceable.extend((!staged.contains(&path)).then_some(file));
+            } else if edited.contains(&path) || staged.contains(&path) {
+                in_the_way.push(path);
+            } else if file.symlink_metadata().is_ok() && repo.resolve(&format!("{from}:{path}"))?.is_none() {
+                match self.is_replaceable(&file, &path, to)? {
+                    true => replaceable.push(file),
+                    false => in_the_way.push(path),
+                }
+            }
+        }
+        if !in_the_way.is_empty() {
+            let paths = in_the_way.join(", ");
+            let reason =
+                format!("your uncommitted changes to {paths} are in the way; commit or move them, then run again");
+            return Ok(Landed::Obstructed { reason, paths: in_the_way });
+        }
+        if replaceable.is_empty() {
+            return Err(refused);
+        }
+        self.merge_over(&replaceable, &git, to).map(|()| Landed::Done)
+    }
+
+    /// Git moves whichever branch is checked out, so the base is looked at afterwards.
+    fn merge_in(&self, git: &Git, to: &Oid) -> Result<()> {
+        let since = Instant::now();
+        loop {
+            match git.call(MERGE).arg(to.as_str()).grace(STOP_GRACE).run() {
+                Err(Error::Git { output, .. }) if output.contains("index.lock") && since.elapsed() < INDEX_PATIENCE => {
+                    if self.cancel.is_cancelled() {
+                        return Err(Error::Interrupted);
+                    }
+                    std::thread::sleep(POLL);
+                }
+                Err(error) => return Err(error),
+                Ok(()) => break,
+            }
+        }
+        let repo = self.repo;
+        match repo.is_ancestor(to, &repo.require(&format!("refs/heads/{}", self.base))?)? {
+            true => Ok(()),
+            false => {
+                Err(Error::Git { command: "merge".into(), output: "the checkout changed branch meanwhile".into() })
+            }
+        }
+    }
+
+    /// Takes `replaceable` out of git's way, and puts them back if it still refuses.
+    fn merge_over(&self, replaceable: &[PathBuf], git: &Git, to: &Oid) -> Result<()> {
+        let save = |file: &PathBuf| Ok((std::fs::read(file).at(file)?, file.metadata().at(file)?.permissions()));
+        let saved: Vec<_> = replaceable.iter().map(save).collect::<Result<_>>()?;
+        let removed = replaceable.iter().try_for_each(|file| failpoint::around("removal", || files::remove(file)));
+        let merged = removed.and_then(|()| self.merge_in(git, to));
+        if merged.is_err() {
+            for (file, (bytes, permissions)) in replaceable.iter().zip(saved) {
+                files::replace(file, bytes)?;
+                std::fs::set_permissions(file, permissions).at(file)?;
+            }
+        }
+        merged
+    }
+
+    /// Git that runs out of space leaves the checkout half way, with files cut short.
+    fn require_room(&self, checkout: &Path, from: &Oid, to: &Oid) -> Result<()> {
+        let Some(free) = disk::free_bytes(checkout).filter(|free| *free < disk::SCARCE_BYTES) else { return Ok(()) };
+        let repo = self.repo;
+        let mut needed = repo.common_dir.join("index").metadata().map_or(0, |index| index.len()) + FILE_OVERHEAD;
+        for path in repo.changed_paths(from, to)? {
+            needed += repo.size_of(&format!("{to}:{path}"))? + FILE_OVERHEAD;
+        }
+        if needed > free { Err(Error::DiskFull { path: checkout.into() }) } else { Ok(()) }
+    }
+
+    /// Whether `file`, which is `path` in the checkout, is one of the items' documents and can give way to the one in
+    /// `commit`: it is that very document, or an earlier version of ours.
+    fn is_superseded_document(&self, file: &Path, path: &str, commit: &Oid) -> Result<bool> {
+        if !file.is_file() || self.documents.paths.iter().all(|document| document != path) {
+            return Ok(false);
+        }
+        let bytes = files::read(file)?.unwrap_or_default();
+        let as_git_stores_it = self.repo.git.call(["hash-object", "--stdin", "--path", path]).input(&bytes)?.oid()?;
+        if self.repo.resolve(&format!("{commit}:{path}"))? == Some(as_git_stores_it) {
+            return Ok(true);
+        }
+        let text = decode(&bytes).ok().filter(|_| self.documents.rendered.iter().any(|document| document == path));
+        text.map_or(Ok(false), |text| authored::is_ours(self.project, path, &text))
+    }
+
+    /// Whether an untracked file can give way to the landing commit's with nothing lost.
+    fn is_replaceable(&self, file: &Path, path: &str, commit: &Oid) -> Result<bool> {
+        Ok(file.is_file() && files::read(file)? == self.repo.read(&format!("{commit}:{path}"))?)
+    }
+}
+
+/// What the user is in the middle of on the branch `reference`, in any of their working trees.
+fn unconcluded(common_dir: &Path, reference: &str) -> Result<Option<&'static str>> {
+    let linked = files::entries(&common_dir.join("worktrees"))?.into_iter();
+    for admin in linked.map(|entry| entry.path()).filter(|admin| admin.is_dir()).chain([common_dir.into()]) {
+        let names_it = |file: &str| -> Result<bool> {
+            Ok(files::read_lossy(&admin.join(file))?.split_whitespace().any(|word| word == reference))
+        };
+        for file in REBASED_BRANCHES {
+            if names_it(file)? {
+                return Ok(Some("rebase"));
+            }
+        }
+        if let Some((_, operation)) = UNCONCLUDED.iter().find(|(file, _)| admin.join(file).exists())
+            && names_it("HEAD")?
+        {
+            return Ok(Some(operation));
+        }
+    }
+    Ok(None)
+}

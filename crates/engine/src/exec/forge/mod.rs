@@ -1,0 +1,6 @@
+//! Landing through a forge. Each job reads before it writes, so after a kill or a lost reply it is simply done again.
+
+mod ci;
+mod merge;
+mod publish;
+pub mod remote;

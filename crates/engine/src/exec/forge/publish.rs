@@ -1,0 +1,106 @@
+//! What goes on the item's branch on the forge, and opening its pull request.
+
+use std::time::Duration;
+
+use shipwheel_core::events::{Candidate, Pull};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::item::Proposal;
+use shipwheel_core::job::{ForgeOutcome, ItemRef};
+use shipwheel_trackers::forge::{NewPullRequest, PullState};
+
+use super::remote::Remote;
+use crate::clock::sleep;
+use crate::error::Result;
+use crate::exec::hooks::Committer;
+
+impl Remote<'_> {
+    /// The commit to propose for one that was staged on `base`. A push reruns CI and can dismiss approvals, so what is
+    /// on the forge stays there while it has the same tree on the same base.
+    pub fn commit_to_propose(&self, item: &ItemRef, staged: Oid, base: &Oid, committer: &Committer) -> Result<Oid> {
+        let (repo, proposal) = (self.repo(), &item.proposal);
+        let tree = repo.tree_of(&staged)?;
+        if let Some(pushed) = proposal.pushed.as_ref().filter(|pushed| !proposal.red.contains(&pushed.commit))
+            && pushed.base == *base
+            && repo.resolve(&format!("{}^{{tree}}", pushed.commit))?.as_ref() == Some(&tree)
+        {
+            return Ok(pushed.commit.clone());
+        }
+        let (parents, message) = (Vec::from_iter(proposal.theirs.iter().chain([base])), repo.message_of(&staged)?);
+        let commit =
+            if proposal.theirs.is_some() { committer.commit(repo, &tree, &parents, &message)? } else { staged };
+        if !proposal.red.contains(&commit) {
+            return Ok(commit);
+        }
+        // CI runs again only for a new commit, and this one can differ only in its time, which counts in seconds.
+        sleep(Duration::from_secs(1), self.control.cancel)?;
+        committer.commit(repo, &tree, &parents, &message)
+    }
+
+    pub fn publish(&self, item: &ItemRef, staged: &Candidate, title: &str, body: &str) -> Result<ForgeOutcome> {
+        let (forge, repo, branch) = (self.forge, self.repo(), &item.branch);
+        if let Some(ending) = self.ending(item, self.find_pull(item)?.as_ref())? {
+            return Ok(ending);
+        }
+        match forge.tip(repo, branch)? {
+            Some(tip) if tip == staged.commit => {}
+            Some(tip) if !item.proposal.knows(&tip) => return self.pushed_by_others(item, staged),
+            // CI on a head that is already behind would have to be run again.
+            _ if self.patches.base()?.id != staged.base => return Ok(ForgeOutcome::Stale),
+            tip => {
+                if let Err(error) = forge.push(repo, branch, tip.as_ref(), &staged.commit) {
+                    let has_moved = forge.tip(repo, branch).is_ok_and(|now| now != tip);
+                    return if has_moved { Ok(ForgeOutcome::Changed) } else { Err(error) };
+                }
+            }
+        }
+        let pull = forge.client.ensure_pull_request(&NewPullRequest {
+            key: &item.key,
+            branch,
+            base: &forge.base,
+            title: &self.redactor.redact(title),
+            body: &self.redactor.redact(body),
+            issue: item.closes,
+        })?;
+        let is_open = pull.state == PullState::Open;
+        Ok(ForgeOutcome::Published { pull: Pull { number: pull.number, url: pull.url }, head: staged.clone(), is_open })
+    }
+
+    fn pushed_by_others(&self, item: &ItemRef, staged: &Candidate) -> Result<ForgeOutcome> {
+        let repo = self.repo();
+        let (theirs, base) = (self.forge.fetch(repo, &item.branch)?, self.forge.fetch_base(repo)?);
+        let Some(their_base) = repo.merge_base(&theirs, &base)? else { return Ok(ForgeOutcome::ForeignBranch) };
+        let is_handed_in = item.handed_in.as_ref().map_or(Ok(false), |tip| repo.is_ancestor(&theirs, tip))?;
+        let mut edited = None;
+        match self.built_on(&item.proposal, &theirs)? {
+            _ if is_handed_in => {}
+            None if repo.shipped(&theirs)?.contains_key(&item.key) => {}
+            None => return Ok(ForgeOutcome::ForeignBranch),
+            Some(built_on) => {
+                let fork = if repo.is_ancestor(&staged.base, &their_base)? { &their_base } else { &staged.base };
+                let with_theirs = repo.transplant(built_on, &theirs, &staged.commit)?.tree;
+                // Bringing in the base, as a forge's "update branch" button does, is no edit.
+                let is_edit = with_theirs != repo.transplant(&staged.base, &staged.commit, fork)?.tree;
+                if is_edit && item.is_own() {
+                    return Ok(ForgeOutcome::ForeignBranch);
+                }
+                edited =
+                    is_edit.then(|| self.patches.move_onto(item, fork, &with_theirs, "pushed by hand")).transpose()?;
+            }
+        }
+        Ok(ForgeOutcome::Pushed { head: Candidate { commit: theirs, base: their_base }, edited })
+    }
+
+    /// What the branch held before someone moved it to `theirs`. A killed run may have pushed and not said so.
+    fn built_on<'p>(&self, proposal: &'p Proposal, theirs: &Oid) -> Result<Option<&'p Oid>> {
+        let (repo, pushed) = (self.repo(), proposal.pushed.as_ref().map(|pushed| &pushed.commit));
+        for ours in proposal.ours.iter().rev().take_while(|ours| Some(*ours) != pushed) {
+            if repo.resolve(ours.as_str())?.is_some()
+                && repo.is_ancestor(ours, theirs)?
+                && !pushed.map_or(Ok(false), |pushed| repo.is_ancestor(ours, pushed))?
+            {
+                return Ok(Some(ours));
+            }
+        }
+        Ok(pushed)
+    }
+}

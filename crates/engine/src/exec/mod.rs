@@ -1,0 +1,191 @@
+//! Carries out jobs on this machine. It decides nothing, and knows no journal.
+
+mod ask;
+mod check;
+mod collect;
+mod fast_forward;
+mod forge;
+mod hooks;
+mod land;
+mod patches;
+mod rebase;
+mod receipt;
+mod stage;
+mod turn;
+
+pub use self::ask::Control;
+pub use self::check::suite;
+pub use self::patches::Patches;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use shipwheel_agents::{Host, Redactor};
+use shipwheel_core::conclude::Fault;
+use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::job::{ForgeAction, ForgeOutcome, Job, JobOutcome};
+use shipwheel_trackers::forge::ForgeError;
+
+use self::forge::remote::Remote;
+use crate::error::{Error, Result};
+use crate::exec::ask::Asker;
+use crate::exec::check::Checker;
+use crate::exec::fast_forward::FastForward;
+use crate::exec::hooks::{Committer, Hooks};
+use crate::exec::stage::Stager;
+use crate::exec::turn::Turns;
+use crate::forge::origin::tracking_ref;
+use crate::git::Repo;
+use crate::project::Project;
+use crate::shell::Shell;
+use crate::workspace::copies::Copies;
+use crate::workspace::ignore;
+use crate::workspace::pool::{self, Pool};
+use crate::workspace::prepare::Preparer;
+use crate::workspace::source::Source;
+use crate::{clock, disk};
+
+pub struct Executor<'a> {
+    project: &'a Project,
+    base: String,
+    pub patches: Patches,
+    pub committer: Committer,
+    checker: Checker,
+    turns: Turns<'a>,
+}
+
+/// Where an executor works.
+pub struct Site<'a> {
+    /// The project's repository, under the lock that its owner holds.
+    pub repo: Repo,
+    /// Goes before the names of its worktrees, which no other process may be using.
+    pub pools: &'a str,
+    /// The branch that work lands on; empty where nothing lands.
+    pub base: String,
+    /// Says whether the turn that last used a worktree may yet be resumed.
+    pub is_unfinished: &'a dyn Fn(&str) -> bool,
+}
+
+impl<'a> Executor<'a> {
+    pub fn open(project: &'a Project, Site { repo, pools, base, is_unfinished }: Site) -> Result<Self> {
+        let config = &project.config;
+        pool::follow_repository(project)?;
+        let host = Arc::new(project.host()?);
+        host.sweep();
+        if let Some(forge) = project.forge() {
+            host.redactor().add(forge.client.token());
+        }
+        let source = Arc::new(Source::read(&repo, &ignore::patterns(project)?)?);
+        let open = |name: &str, capacity| {
+            Pool::open(&source, &project.state_dir(), &format!("{pools}{name}"), capacity, is_unfinished)
+        };
+        let preparer = Arc::new(Preparer {
+            repo: repo.clone(),
+            shell: Shell { host: host.clone(), timeout: config.limits.check_timeout },
+            copies: Copies::find(&repo, config)?,
+            setup: config.checks.setup.clone(),
+            caches: config.checks.keep.iter().map(PathBuf::from).collect(),
+            epoch: format!("{} {}", clock::wall(), std::process::id()),
+        });
+        let base_ref =
+            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
+        let (agents, readers) = (open("agent", usize::MAX)?, open("reader", usize::MAX)?);
+        Ok(Self {
+            committer: Committer::new(&repo)?,
+            checker: Checker {
+                preparer: preparer.clone(),
+                pool: open("check", config.checks.jobs)?,
+                commands: config.checks.clone(),
+            },
+            turns: Turns { asker: Asker { project, host }, preparer, agents, readers },
+            patches: Patches::new(repo, base_ref, config, &source),
+            project,
+            base,
+        })
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.turns.asker.host
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        self.turns.asker.host.redactor()
+    }
+
+    pub fn what_worktrees_lack(&self) -> String {
+        self.checker.preparer.copies.what_worktrees_lack()
+    }
+
+    /// Every job may be done again after a crash. So one that git fails gets a second try, in case a `git gc` or a lock
+    /// of the user's got in its way.
+    pub fn execute(&self, job: &Job, control: Control) -> Result<JobOutcome> {
+        let attempt = || match self.carry_out(job, control) {
+            Err(Error::Interrupted) => Ok(JobOutcome::Cancelled),
+            Err(Error::Forge(error)) => self.forge_outage(error),
+            other => other,
+        };
+        attempt().or_else(|error| match error {
+            Error::Git { .. } => {
+                tracing::warn!("trying again after: {error}");
+                attempt()
+            }
+            _ => Err(error),
+        })
+    }
+
+    /// What the journal is to say of a job that could not be finished.
+    pub fn fault(&self, error: Error) -> Fault {
+        let error = disk::root_cause(&self.project.folders(), error);
+        let is_exhaustion = matches!(error, Error::DiskFull { .. } | Error::Exhausted(_) | Error::NoThread(_));
+        Fault { problem: self.redactor().redact(&error.to_string()), hint: error.hint(), is_exhaustion }
+    }
+
+    /// The journal has the job's outcome.
+    pub fn acknowledge(&self, job: &Job) {
+        if let Job::Turn(turn) = job {
+            self.turns.release(turn);
+        }
+    }
+
+    fn carry_out(&self, job: &Job, control: Control) -> Result<JobOutcome> {
+        let (patches, cancel) = (&self.patches, control.cancel);
+        let remote =
+            self.project.landing_forge().map(|forge| Remote { forge, patches, redactor: self.redactor(), control });
+        let checkout =
+            |documents| FastForward { project: self.project, repo: &patches.repo, base: &self.base, documents, cancel };
+        match job {
+            Job::Turn(turn) => self.turns.take(turn, patches, control),
+            Job::Check(order) => Ok(JobOutcome::Checked(self.checker.check(order, cancel)?.into())),
+            Job::LintFix(item) => self.checker.lint_fix(item, patches, cancel).map(JobOutcome::LintFixed),
+            Job::Rebase { item, onto } => rebase::rebase(item, onto, patches, remote.as_ref()),
+            Job::Stage(job) => {
+                let hooks = Hooks { committer: &self.committer, checker: &self.checker, cancel };
+                Stager { patches, hooks, remote: remote.as_ref(), scratch: &self.project.state_dir() }.stage(job)
+            }
+            Job::Land(job) => land::land(job, patches, &checkout(&job.documents)).map(JobOutcome::Landed),
+            Job::Forge { item, action } => {
+                let remote = remote.ok_or_else(|| Error::Bug("a job for a forge, in a run that has none".into()))?;
+                let outcome = match action {
+                    ForgeAction::Publish { staged, title, body } => remote.publish(item, staged, title, body),
+                    ForgeAction::AwaitCi { commit, wait } => remote.await_ci(item, commit, wait),
+                    ForgeAction::Merge { pass, message } => {
+                        remote.merge(item, pass, message, self.project.config.limits.max_wait)
+                    }
+                    ForgeAction::Settle { merged, summary, keeps_branch, documents } => {
+                        remote.settle(item, merged, summary, *keeps_branch, &checkout(documents))
+                    }
+                };
+                Ok(JobOutcome::Forge(outcome?.into()))
+            }
+        }
+    }
+
+    /// An outage or a refused login is the run's to deal with. Any other error is given back.
+    fn forge_outage(&self, error: ForgeError) -> Result<JobOutcome> {
+        let failure = Failure::from(error.clone());
+        if failure.class == FailureClass::Unknown {
+            return Err(error.into());
+        }
+        let message = self.redactor().redact(&failure.message);
+        Ok(JobOutcome::Forge(ForgeOutcome::Unavailable(Failure { message, ..failure }).into()))
+    }
+}

@@ -1,0 +1,61 @@
+//! Starts an item, or moves its work, on the base plus the patches of its unlanded prerequisites.
+
+use shipwheel_core::events::{Head, Layer};
+use shipwheel_core::job::{ItemRef, JobOutcome, Rebased};
+
+use crate::error::Result;
+use crate::exec::forge::remote::{ForgeBranch, Remote};
+use crate::exec::patches::Patches;
+use crate::git::{Merged, Repo};
+
+pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<&Remote>) -> Result<JobOutcome> {
+    if item.head.is_none()
+        && let Some(outcome) = remote.map(|remote| remote.refresh(item)).transpose()?.flatten()
+    {
+        return Ok(JobOutcome::Forge(outcome.into()));
+    }
+    if let Some(head) = patches.committed_by_hand(item)? {
+        return Ok(JobOutcome::CommittedByHand(head));
+    }
+    let (repo, base) = (&patches.repo, patches.base()?);
+    let mut fork = base.id.clone();
+    for layer in onto {
+        let merged = repo.transplant(&layer.fork, &layer.commit, &fork)?;
+        if !merged.conflicts.is_empty() {
+            return Ok(JobOutcome::CannotStack);
+        }
+        fork = match layer.fork == fork {
+            true => layer.commit.clone(),
+            false => repo.commit(&merged.tree, &fork, &format!("Stack on {}", layer.item))?,
+        };
+    }
+    let Some(head) = &item.head else {
+        if !onto.is_empty() {
+            repo.keep(&item.key, &fork)?;
+        }
+        let (branch, pushed) = free_branch_name(item, repo, remote)?;
+        let (head, pushed) = (patches.measure(&fork, fork.clone(), None)?, pushed.filter(|_| onto.is_empty()));
+        return Ok(JobOutcome::Rebased(Rebased { base, branch, head, conflicts: Vec::new(), pushed }.into()));
+    };
+    let Merged { tree, conflicts } = repo.transplant(&head.fork, &head.commit, &fork)?;
+    // A prerequisite may change again, and every resolution costs two turns and one of the item's tries.
+    if !conflicts.is_empty() && !onto.is_empty() {
+        return Ok(JobOutcome::CannotStack);
+    }
+    let head = patches.move_onto(item, &fork, &tree, "rebase")?;
+    Ok(JobOutcome::Rebased(Rebased { base, branch: item.branch.clone(), head, conflicts, pushed: None }.into()))
+}
+
+/// A branch of the same name that is there already is someone else's, unless the forge has this item's work on it.
+fn free_branch_name(item: &ItemRef, repo: &Repo, remote: Option<&Remote>) -> Result<(String, Option<Head>)> {
+    let wanted = if repo.tip("feat")?.is_some() { item.branch.replace('/', "-") } else { item.branch.clone() };
+    let (mut name, mut attempt) = (wanted.clone(), 1);
+    loop {
+        match remote.map_or(Ok(ForgeBranch::Absent), |remote| remote.branch(item, &name))? {
+            ForgeBranch::Ours(head) => return Ok((name, Some(*head))),
+            ForgeBranch::Absent if repo.tip(&name)?.is_none() => return Ok((name, None)),
+            _ => attempt += 1,
+        }
+        name = format!("{wanted}-{attempt}");
+    }
+}

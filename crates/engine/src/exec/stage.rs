@@ -1,0 +1,91 @@
+//! Squashes an item into the commit that is to land, with its documents.
+
+use std::path::Path;
+
+use shipwheel_core::ids::Oid;
+use shipwheel_core::job::{JobOutcome, StageJob, Staging};
+
+use super::patches::head_of;
+use crate::error::{At, Error, Result};
+use crate::exec::forge::remote::Remote;
+use crate::exec::hooks::{Committed, Hooks};
+use crate::exec::patches::Patches;
+use crate::git::Merged;
+
+pub struct Stager<'a> {
+    pub patches: &'a Patches,
+    pub hooks: Hooks<'a>,
+    pub remote: Option<&'a Remote<'a>>,
+    /// Where a temporary index may go.
+    pub scratch: &'a Path,
+}
+
+impl Stager<'_> {
+    pub fn stage(&self, job: &StageJob) -> Result<JobOutcome> {
+        if let Some(outcome) = self.remote.map(|remote| remote.refresh(&job.item)).transpose()?.flatten() {
+            return Ok(JobOutcome::Forge(outcome.into()));
+        }
+        if let Some(head) = self.patches.committed_by_hand(&job.item)? {
+            return Ok(JobOutcome::CommittedByHand(head));
+        }
+        let (base, parent) = match &job.parent {
+            Some(parent) => (None, parent.clone()),
+            None => self.patches.base().map(|base| (Some(base.clone()), base.id))?,
+        };
+        Ok(JobOutcome::Staged { base, staging: self.commit(job, &parent)?.into() })
+    }
+
+    fn commit(&self, job: &StageJob, parent: &Oid) -> Result<Staging> {
+        let (repo, item, head) = (&self.patches.repo, &job.item, head_of(&job.item)?);
+        // The item's branch never moves onto work that has not landed.
+        let is_on_base = job.parent.is_none();
+        let sent_back =
+            |tree| if is_on_base { self.patches.move_onto(item, parent, tree, "rebase") } else { Ok(head.clone()) };
+        let Merged { tree, conflicts } = repo.transplant(&head.fork, &head.commit, parent)?;
+        if !conflicts.is_empty() {
+            return Ok(Staging::Conflicts { head: sent_back(&tree)?, files: conflicts });
+        }
+        if tree == repo.tree_of(parent)? {
+            repo.retire_branches(if is_on_base { std::slice::from_ref(item) } else { &[] })?;
+            return Ok(Staging::Empty);
+        }
+        let refused = |why: &str| Ok(Staging::DocumentsRefused(why.into()));
+        let documented = match job.documents.as_ref().map(|documents| self.add_documents(&tree, documents)).transpose()
+        {
+            // Such as a folder that is a link, or is in a submodule.
+            Err(Error::Git { output, .. }) => return refused(&format!("git cannot add them: {output}")),
+            Ok(Some(documented)) if documented == tree => return refused("git ignores them"),
+            added => added?,
+        };
+        let has_documents = documented.is_some();
+        let commit = match self.hooks.commit(documented.as_ref().unwrap_or(&tree), parent, &job.message)? {
+            Committed::As(commit) => commit,
+            Committed::CodeRefused(failure) | Committed::MessageRefused(failure) if has_documents => {
+                return refused(failure.ending());
+            }
+            Committed::CodeRefused(failure) => return Ok(Staging::CodeRefused { head: sent_back(&tree)?, failure }),
+            Committed::MessageRefused(failure) => return Ok(Staging::MessageRefused(failure)),
+        };
+        let commit = match self.remote {
+            Some(remote) => remote.commit_to_propose(item, commit, parent, self.hooks.committer)?,
+            None => commit,
+        };
+        repo.keep(&item.key, &commit)?;
+        Ok(Staging::Committed { head: self.patches.measure(parent, commit, Some(head))?, has_documents })
+    }
+
+    /// A document that git ignores is one that the user has chosen to keep out of the history.
+    fn add_documents(&self, tree: &Oid, documents: &[(String, Vec<u8>)]) -> Result<Oid> {
+        let git = &self.patches.repo.git;
+        let scratch = tempfile::tempdir_in(self.scratch).at(self.scratch)?;
+        let indexed = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", scratch.path().join("index"));
+        indexed(&["read-tree", tree.as_str()]).run()?;
+        for (path, bytes) in documents {
+            if git.call(["check-ignore", "--quiet", "--", path]).answer()?.is_none() {
+                let blob = git.call(["hash-object", "-w", "--stdin", "--path", path]).input(bytes)?.oid()?;
+                indexed(&["update-index", "--add", "--cacheinfo", "100644", blob.as_str(), path]).run()?;
+            }
+        }
+        indexed(&["write-tree"]).oid()
+    }
+}

@@ -1,0 +1,236 @@
+//! One turn of one agent: its worktree, its reply, and what is taken from the worktree afterwards.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use shipwheel_agents::Redactor;
+use shipwheel_core::events::{Artifact, ArtifactKind, Head, Start};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::job::{Development, FailingTests, ItemRef, JobOutcome, TurnJob, TurnOutcome, Workspace};
+use shipwheel_core::role::Role;
+use shipwheel_core::text::fingerprint;
+use shipwheel_core::verdict::{DevVerdict, Report, ReviewVerdict};
+use shipwheel_inspect::FileChange;
+
+use super::collect;
+use super::patches::head_of;
+use crate::error::{At, Result};
+use crate::exec::ask::{Asker, Attempt, Control};
+use crate::exec::patches::Patches;
+use crate::files;
+use crate::workspace::artifacts::{pattern, shape};
+use crate::workspace::edits::Change;
+use crate::workspace::pool::{Lease, Pool};
+use crate::workspace::prepare::{Preparer, Use};
+use crate::workspace::sweep::Keep;
+use crate::workspace::worktree::Worktree;
+
+/// What the turns of a run share.
+pub struct Turns<'a> {
+    pub asker: Asker<'a>,
+    pub preparer: Arc<Preparer>,
+    /// For the roles that edit.
+    pub agents: Pool,
+    /// For those that read. These hold the commit and nothing else.
+    pub readers: Pool,
+}
+
+/// A turn under way.
+struct Turn<'a> {
+    turns: &'a Turns<'a>,
+    job: &'a TurnJob,
+    patches: &'a Patches,
+    control: Control<'a>,
+}
+
+impl Turns<'_> {
+    pub fn take(&self, job: &TurnJob, patches: &Patches, control: Control) -> Result<JobOutcome> {
+        for (path, text) in &job.handouts {
+            files::replace(path, self.asker.host.redactor().redact(text))?;
+        }
+        let turn = Turn { turns: self, job, patches, control };
+        let outcome = match &job.workspace {
+            Workspace::Empty => turn.with_nothing()?,
+            Workspace::Read { commit, quoted_from, artifacts } => turn.read(commit, quoted_from, artifacts)?,
+            Workspace::Test { item, artifacts } => turn.test(item, artifacts)?,
+            Workspace::Develop(work) => {
+                if let Some(head) =
+                    work.takes_commits.then(|| patches.committed_by_hand(&work.item)).transpose()?.flatten()
+                {
+                    return Ok(JobOutcome::CommittedByHand(head));
+                }
+                turn.develop(work)?
+            }
+        };
+        job.handouts.iter().try_for_each(|(path, _)| files::remove(path))?;
+        Ok(JobOutcome::Turn(outcome.into()))
+    }
+
+    /// The journal has what came of the turn. Until then its worktree stays as it is, for another attempt.
+    pub fn release(&self, job: &TurnJob) {
+        self.agents.release(&job.name());
+        self.readers.release(&job.name());
+    }
+}
+
+impl Turn<'_> {
+    fn with_nothing(&self) -> Result<TurnOutcome> {
+        let empty = self.turns.asker.project.state_dir().join("empty").join(fingerprint(self.job.key.as_str()));
+        files::remove(&empty)?;
+        std::fs::create_dir_all(&empty).at(&empty)?;
+        let outcome = self.turns.asker.ask(self.job, &empty, Attempt::Reading, self.control)?;
+        files::remove(&empty).map(|()| outcome)
+    }
+
+    fn read(&self, commit: &Oid, quoted_from: &[Oid], artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
+        let mut lease = self.turns.readers.lease(Some(&self.job.name()))?;
+        if lease.resumed {
+            lease.resume(commit)?;
+        } else {
+            lease.reset(commit, Keep::default())?;
+            lease.begin(&self.job.name())?;
+        }
+        let mut outcome = self.turns.asker.ask(self.job, &lease.path, Attempt::Reading, self.control)?;
+        let edits = lease.status()?.edits.into_iter().filter(|edit| !artifacts.contains(&shape(&edit.path)));
+        let changed: Vec<_> = edits.map(|edit| edit.path.display().to_string()).collect();
+        if !changed.is_empty() {
+            let who = if outcome.role == Role::Review { "a reviewer" } else { "this role" };
+            outcome.objection = Some(thrown_away(&format!("{who} may only read, and it changed"), &changed));
+        } else if outcome.role == Role::Review
+            && let Some(verdict) = with_relative_paths(&mut outcome, &lease)
+        {
+            outcome.unverified = self.unverified(&verdict.findings, commit, quoted_from)?;
+        }
+        Ok(outcome)
+    }
+
+    fn develop(&self, work: &Development) -> Result<TurnOutcome> {
+        let (head, repo) = (head_of(&work.item)?, &self.patches.repo);
+        let untracked = work.base_artifacts.iter().filter(|artifact| artifact.kind == ArtifactKind::Untracked);
+        let (lease, mut outcome) = self.edit(head, untracked.map(|it| &it.path), work.left_out.kept_in.as_ref())?;
+        let in_submodules: Vec<_> = lease.submodule_edits()?.iter().map(|path| path.display().to_string()).collect();
+        if !in_submodules.is_empty() {
+            let paths = in_submodules.join(", ");
+            outcome.objection =
+                Some(format!("a submodule's files cannot be changed from here; edits to {paths} were thrown away"));
+        }
+        let is_artifact = |path: &str, kind| work.base_artifacts.contains(&Artifact { path: path.into(), kind });
+        let sorted = collect::sort(&lease, &self.turns.preparer, head, is_artifact, &work.asked)?;
+        let mut tree = collect::stage(&lease, &sorted.work, self.redactor())?;
+        if let (Some(tests), Some(Ok(verdict))) = (&work.failing_tests, outcome.verdict::<DevVerdict>())
+            && verdict.disputes(&tests.finding)
+        {
+            tree = self.without_tests(tree, tests)?;
+        }
+        let advanced = self.patches.advance(&work.item, &tree, "dev")?;
+        let left_out = [sorted.ignored, sorted.generated].concat();
+        outcome.left_out.paths = collect::names_of(&left_out);
+        let kept = collect::worth_keeping(&lease, &left_out);
+        if !kept.is_empty() {
+            let commit = repo.commit(&collect::stage(&lease, &kept, self.redactor())?, &advanced.commit, "Left out")?;
+            repo.keep(&self.job.key, &commit)?;
+            outcome.left_out.kept_in = Some(commit);
+        }
+        Ok(TurnOutcome { head: Some(advanced), ..outcome })
+    }
+
+    fn test(&self, item: &ItemRef, artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
+        let head = head_of(item)?;
+        let (lease, mut outcome) = self.edit(head, artifacts.iter(), None)?;
+        if with_relative_paths(&mut outcome, &lease).is_none() {
+            return Ok(outcome);
+        }
+        let is_by_checks = |path: &Path| artifacts.contains(&shape(path));
+        let mut sorted = collect::sort(&lease, &self.turns.preparer, head, |path, _| artifacts.contains(path), "")?;
+        sorted.work.retain(|edit| edit.change != Change::Deleted || !is_by_checks(&edit.path));
+        let mut tree = collect::stage(&lease, &sorted.work, self.redactor())?;
+        let changes = if tree == head.tree { Vec::new() } else { self.patches.repo.changes(&head.commit, &tree)? };
+        let (by_checks, overreach): (Vec<_>, Vec<_>) =
+            shipwheel_inspect::qa_overreach(&changes, &self.patches.policy(&head.fork)?)
+                .into_iter()
+                .partition(|path| is_by_checks(path.as_ref()));
+        if !overreach.is_empty() {
+            outcome.objection = Some(thrown_away("QA may only add tests, and it changed", &overreach));
+            return Ok(outcome);
+        }
+        if !by_checks.is_empty() {
+            tree = lease.unstage(&by_checks)?;
+        }
+        outcome.left_out.paths = collect::names_of(&sorted.ignored);
+        Ok(TurnOutcome { head: Some(self.patches.advance(item, &tree, "QA's tests")?), ..outcome })
+    }
+
+    /// Asks a role that edits. `git add` passes over the `artifacts` for it, unless it is forced.
+    fn edit<'a>(
+        &self,
+        head: &Head,
+        artifacts: impl Iterator<Item = &'a String>,
+        left_out: Option<&Oid>,
+    ) -> Result<(Lease<'_>, TurnOutcome)> {
+        let mut lease = self.turns.agents.lease(Some(&self.job.name()))?;
+        if lease.resumed {
+            lease.resume(&head.commit)?;
+        } else {
+            // If `setup` fails, the checks will say so, and this may be the turn that repairs it.
+            self.turns.preparer.prepare(&lease, &head.commit, Use::Agent, Start::Warm, self.control.cancel)?;
+            lease.ignore_privately(&artifacts.map(|path| pattern(path)).collect::<String>())?;
+            left_out.map_or(Ok(()), |commit| lease.restore_added(commit))?;
+            lease.begin(&self.job.name())?;
+        }
+        let attempt = if lease.resumed { Attempt::Resumed } else { Attempt::Fresh };
+        let outcome = self.turns.asker.ask(self.job, &lease.path, attempt, self.control)?;
+        Ok((lease, outcome))
+    }
+
+    /// A failing test would keep dev's other edits, and the dispute with them, from ever reaching the reviewer.
+    fn without_tests(&self, tree: Oid, FailingTests { before, after, .. }: &FailingTests) -> Result<Oid> {
+        let repo = &self.patches.repo;
+        if tree == repo.tree_of(after)? {
+            return Ok(tree);
+        }
+        let removal = repo.commit(&repo.tree_of(before)?, after, "Take QA's tests out")?;
+        let undone = repo.transplant(after, &removal, &tree)?;
+        // A conflict means that dev has rewritten the test.
+        Ok(if undone.conflicts.is_empty() { undone.tree } else { tree })
+    }
+
+    /// The positions of the blocking findings whose quotes are neither in their file nor among its removed lines.
+    fn unverified(&self, findings: &[Report], commit: &Oid, quoted_from: &[Oid]) -> Result<Vec<usize>> {
+        let (repo, mut unverified) = (&self.patches.repo, Vec::new());
+        for (position, report) in findings.iter().enumerate().filter(|(_, report)| report.severity.blocks()) {
+            let path = report.file.as_deref().unwrap_or_default();
+            let mut file = FileChange { path: path.into(), after: repo.file(commit, path)?, ..FileChange::default() };
+            let mut is_found = false;
+            for from in quoted_from {
+                file.before = repo.file(from, path)?;
+                is_found |= shipwheel_inspect::quote_found(report.quote.as_deref().unwrap_or_default(), &file);
+            }
+            unverified.extend((!is_found).then_some(position));
+        }
+        Ok(unverified)
+    }
+
+    fn redactor(&self) -> &Redactor {
+        self.turns.asker.host.redactor()
+    }
+}
+
+/// Nothing commits the worktree of such a turn, so its edits go along with its verdict.
+fn thrown_away(what: &str, paths: &[String]) -> String {
+    format!("{what} {}; that was thrown away", paths.join(", "))
+}
+
+/// The verdict of a judge, if it gave one. Agents name files as their tools showed them.
+fn with_relative_paths(outcome: &mut TurnOutcome, worktree: &Worktree) -> Option<ReviewVerdict> {
+    let mut verdict: ReviewVerdict = outcome.verdict()?.ok()?;
+    let (root, exists) = (format!("{}/", worktree.path.display()), |path: &str| worktree.path.join(path).exists());
+    for file in verdict.findings.iter_mut().filter_map(|report| report.file.as_mut()) {
+        let path = file.trim();
+        let path = path.strip_prefix(&root).unwrap_or(path).trim_start_matches("./");
+        let in_diff = path.strip_prefix("b/").or(path.strip_prefix("a/")).filter(|_| !exists(path));
+        *file = in_diff.filter(|path| exists(path)).unwrap_or(path).to_owned();
+    }
+    outcome.reply = Some(Ok(serde_json::json!(verdict)));
+    Some(verdict)
+}

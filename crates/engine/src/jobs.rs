@@ -1,0 +1,266 @@
+//! Makes the job for each of the core's orders: all that an executor needs, from the journal and the user's checkout.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use shipwheel_agents::Redactor;
+use shipwheel_agents::brief::{DIFF_BYTES, Diff, Prompts, Recall, overlong_findings};
+use shipwheel_core::brief::Brief;
+use shipwheel_core::defuse::defuse_message;
+use shipwheel_core::events::{ForgeStep, Head, Step};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::item::Item;
+use shipwheel_core::job::{
+    Development, Documents, FailingTests, ForgeAction, ItemRef, Job, LandJob, StageJob, TurnJob, Workspace,
+};
+use shipwheel_core::order::Order;
+use shipwheel_core::plan::Plan;
+use shipwheel_core::queue::ci::CiWait;
+use shipwheel_core::queue::pass::GatePass;
+use shipwheel_core::role::Role;
+use shipwheel_core::rules::{Destination, Rules};
+use shipwheel_core::state::State;
+use shipwheel_core::text::{fingerprint, head};
+use shipwheel_core::verdict::{DevVerdict, Diagnosis, PredictVerdict, ReviewVerdict, schema};
+
+use crate::documents;
+use crate::error::{Error, Result};
+use crate::evolve::store::Store;
+use crate::exec::suite;
+use crate::journal::Journal;
+use crate::planning::folder::Folder;
+use crate::project::Project;
+
+/// QA works by running the code, over many requests that each repeat the brief, so it looks up a longer diff itself.
+const QA_DIFF_BYTES: usize = 8000;
+
+pub(crate) struct Jobs<'a> {
+    pub project: &'a Project,
+    pub rules: &'a Rules,
+    pub prompts: &'a Prompts,
+    pub store: &'a Store<'a>,
+    pub redactor: &'a Redactor,
+    pub journal: &'a Journal,
+    pub plan: &'a Plan,
+}
+
+type Handouts = Vec<(PathBuf, String)>;
+
+/// The job of a role that is asked `brief` in `workspace`. `item` names its transcript.
+pub(crate) fn turn(
+    item: &Item,
+    agent: &str,
+    brief: Brief,
+    schema: Value,
+    workspace: Workspace,
+    budget_usd: f64,
+) -> TurnJob {
+    let taken = item.spending.turns.get(&(brief.role, agent.into())).copied().unwrap_or(0);
+    let mut job = TurnJob {
+        key: item.key.clone(),
+        id: item.task.id.clone(),
+        round: item.gate.round,
+        agent: agent.into(),
+        number: taken + 1,
+        brief,
+        schema,
+        handouts: Vec::new(),
+        budget_usd,
+        question: String::new(),
+        receipt: None,
+        workspace,
+    };
+    job.question = fingerprint(serde_json::json!([job.name(), item.task, item.dev.corrections]).to_string());
+    job
+}
+
+impl Jobs<'_> {
+    pub fn for_order(&self, order: &Order) -> Result<Job> {
+        let items: Vec<&Item> =
+            order.items().iter().filter_map(|key| self.state().item(key)).map(AsRef::as_ref).collect();
+        Ok(match (order, &items[..]) {
+            (Order::Check(check), _) => Job::Check(check.clone()),
+            (Order::Land(pass), _) => Job::Land(LandJob {
+                pass: pass.clone(),
+                items: items.iter().map(|item| self.item_ref(item)).collect(),
+                stops_at_branch: self.rules.destination == Destination::Branch,
+                documents: self.documents(&items)?,
+            }),
+            (Order::Stage { parent, .. }, [item]) => Job::Stage(self.stage(item, parent.clone())?),
+            (Order::Step(_, Step::Rebase { onto }), [item]) => {
+                Job::Rebase { item: self.item_ref(item), onto: onto.clone() }
+            }
+            (Order::Step(_, Step::LintFix), [item]) => Job::LintFix(self.item_ref(item)),
+            (Order::Step(_, Step::Forge(step)), [item]) => {
+                Job::Forge { item: self.item_ref(item), action: self.on_forge(item, *step)? }
+            }
+            (Order::Step(_, step), [item]) => Job::Turn(self.role(item, step)?.into()),
+            _ => return Err(Error::Bug(format!("there is no job for {order:?}"))),
+        })
+    }
+
+    /// The job of an item's step, with the budget that is reserved for it.
+    pub fn ask(&self, item: &Item, step: &Step, brief: Brief, schema: Value, workspace: Workspace) -> Result<TurnJob> {
+        let missing = || Error::refused(format!("no agent plays {}", brief.role), "name one under [roles]");
+        let agent = &self.rules.agent(step).ok_or_else(missing)?.name;
+        Ok(turn(item, agent, brief, schema, workspace, self.journal.run().reserved_for(Some(&item.key), step)))
+    }
+
+    pub fn reading(&self, commit: &Oid, quoted_from: Vec<Oid>) -> Workspace {
+        Workspace::Read { commit: commit.clone(), quoted_from, artifacts: self.state().artifacts.clone() }
+    }
+
+    fn state(&self) -> &State {
+        self.journal.state()
+    }
+
+    fn item_ref(&self, item: &Item) -> ItemRef {
+        let forge = self.project.forge();
+        ItemRef {
+            issue: forge.and_then(|forge| forge.issue_of(&item.task)),
+            closes: forge.and_then(|forge| forge.issue_shipped_by(item)),
+            ..ItemRef::of(item)
+        }
+    }
+
+    fn role(&self, item: &Item, step: &Step) -> Result<TurnJob> {
+        let work = item.patch.head.as_ref().ok_or_else(|| Error::Bug("a turn on an item that has no work".into()))?;
+        let checks: Vec<_> = suite(&self.project.config.checks).map(|(_, command)| command).collect();
+        let mut handouts = Handouts::new();
+        let (mut brief, schema, workspace) = match step {
+            Step::Dev { duty, .. } => {
+                let brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item));
+                (brief, schema::<DevVerdict>(), Workspace::Develop(self.development(item).into()))
+            }
+            Step::Predict => (self.prompts.predict(item), schema::<PredictVerdict>(), Workspace::Empty),
+            Step::Review { reviewer } => {
+                let diff = self.review_diff(item, work, reviewer, &mut handouts)?;
+                let quoted_from = [&work.fork].into_iter().chain(&item.gate.review.seen).cloned().collect();
+                let brief = self.prompts.review(item, reviewer, &checks, &diff);
+                (brief, schema::<ReviewVerdict>(), self.reading(&work.commit, quoted_from))
+            }
+            Step::Qa => {
+                let whole = self.project.repo.diff(&work.fork, &work.commit)?;
+                let room = if whole.len() > QA_DIFF_BYTES { 0 } else { DIFF_BYTES };
+                let diff = abridged(whole, room, self.handout(item, "qa", "diff"), &mut handouts);
+                let workspace =
+                    Workspace::Test { item: self.item_ref(item).into(), artifacts: self.state().artifacts.clone() };
+                (self.prompts.qa(item, &checks, &diff), schema::<ReviewVerdict>(), workspace)
+            }
+            _ => (self.prompts.diagnose(item), schema::<Diagnosis>(), self.reading(&work.commit, Vec::new())),
+        };
+        if matches!(brief.role, Role::Dev | Role::Predict | Role::Review) {
+            brief.lessons_for(item, &self.store.memory());
+        }
+        if brief.role == Role::Predict {
+            brief.blind_spots(&self.state().recent_blind_spots());
+        }
+        Ok(TurnJob { handouts, ..self.ask(item, step, brief, schema, workspace)? })
+    }
+
+    fn prerequisites(&self, item: &Item) -> Vec<&Item> {
+        let positions = self.plan.nodes.iter().filter(|node| node.key == item.key).flat_map(|node| &node.prerequisites);
+        positions.filter_map(|position| self.state().item(&self.plan.nodes[*position].key)).map(AsRef::as_ref).collect()
+    }
+
+    fn development(&self, item: &Item) -> Development {
+        let (task, qa) = (&item.task, &item.gate.qa);
+        let findings = item.gate.ledger.open().flat_map(|finding| [&finding.report.title, &finding.report.problem]);
+        let texts = [&task.title, &task.body].into_iter().chain(&task.design).chain(&task.criteria);
+        let asked = texts.chain(&item.dev.corrections).chain(findings).map(|text| format!("{text}\n")).collect();
+        let failing_tests = qa.tests.as_ref().zip(qa.failing_finding()).map(|(tests, finding)| FailingTests {
+            finding: finding.into(),
+            before: tests.before.commit.clone(),
+            after: tests.after.commit.clone(),
+        });
+        Development {
+            item: self.item_ref(item),
+            takes_commits: item.progress.interrupted.is_empty(),
+            base_artifacts: self.journal.run().checks.base_artifacts.clone(),
+            asked,
+            left_out: item.patch.left_out.clone(),
+            failing_tests,
+        }
+    }
+
+    /// The item's patch, or what has changed since the commit that a review saw.
+    fn review_diff(&self, item: &Item, work: &Head, reviewer: &str, handouts: &mut Handouts) -> Result<Diff> {
+        let (repo, seen) = (&self.project.repo, item.gate.review.seen.as_ref());
+        let whole = repo.diff(seen.unwrap_or(&work.fork), &work.commit)?;
+        let mut diff = abridged(whole, DIFF_BYTES, self.handout(item, reviewer, "diff"), handouts);
+        diff.since_last_review = seen.is_some();
+        if let Some(tests) = item.gate.qa.tests.as_ref().filter(|tests| tests.failed.is_some()) {
+            diff.disputed_tests = head(&repo.diff(&tests.before.commit, &tests.after.commit)?, DIFF_BYTES).into();
+        }
+        if let Some(findings) = overlong_findings(item) {
+            let path = diff.findings.insert(self.handout(item, reviewer, "txt"));
+            handouts.push((path.clone(), findings));
+        }
+        Ok(diff)
+    }
+
+    fn handout(&self, item: &Item, reader: &str, extension: &str) -> PathBuf {
+        self.project.handouts_dir().join(fingerprint(format!("{} {reader}", item.key))).with_extension(extension)
+    }
+
+    fn stage(&self, item: &Item, parent: Option<Oid>) -> Result<StageJob> {
+        let folder = Folder::of(self.project, item)?.filter(|_| item.landing.documents_refused.is_none());
+        let frozen = |folder: Folder| folder.frozen(&self.journal.records_of(&item.key)?, self.redactor);
+        let documents = folder.map(frozen).transpose()?;
+        Ok(StageJob { item: self.item_ref(item), parent, message: self.commit_message(item), documents })
+    }
+
+    fn commit_message(&self, item: &Item) -> String {
+        let message = self.redactor.redact(&documents::commit_message(item));
+        if self.project.forge().is_some() { defuse_message(&message) } else { message }
+    }
+
+    fn documents(&self, items: &[&Item]) -> Result<Documents> {
+        let mut documents = Documents::default();
+        for item in items {
+            Folder::of(self.project, item)?.inspect(|folder| folder.list_in(&mut documents));
+        }
+        Ok(documents)
+    }
+
+    fn on_forge(&self, item: &Item, step: ForgeStep) -> Result<ForgeAction> {
+        let (run, landing) = (self.journal.run(), &item.landing);
+        let action = match step {
+            ForgeStep::Publish => landing.candidate.clone().map(|staged| ForgeAction::Publish {
+                staged,
+                title: item.task.title.clone(),
+                body: documents::pull_request_body(item),
+            }),
+            ForgeStep::Ci => landing.candidate.as_ref().map(|staged| ForgeAction::AwaitCi {
+                commit: staged.commit.clone(),
+                wait: CiWait::new(item, run, self.rules),
+            }),
+            ForgeStep::Merge => GatePass::new(&[item], &run.checks)
+                .map(|pass| ForgeAction::Merge { pass, message: self.commit_message(item) }),
+            ForgeStep::Settle => {
+                let (summary, documents) =
+                    (item.dev.summaries.first().cloned().unwrap_or_default(), self.documents(&[item])?);
+                // A person merged it while dev was at work on more, which stays on its branch.
+                let keeps_branch =
+                    landing.candidate.is_none() && !item.is_green() || item.gate.review.due || item.dev.draft;
+                landing.proposal.merged.clone().map(|merged| ForgeAction::Settle {
+                    merged,
+                    summary,
+                    keeps_branch,
+                    documents,
+                })
+            }
+        };
+        action.ok_or_else(|| Error::Bug(format!("item {} is not ready for {step:?}", item.task.id)))
+    }
+}
+
+/// Files that do not fit in `room` are named, and the whole diff is handed out at `path`.
+fn abridged(whole: String, room: usize, path: PathBuf, handouts: &mut Handouts) -> Diff {
+    let mut diff = Diff::abridged(&whole, room);
+    if !diff.left_out.is_empty() {
+        diff.whole = Some(path.clone());
+        handouts.push((path, whole));
+    }
+    diff
+}

@@ -1,0 +1,186 @@
+//! The agenda of a run that takes items through the pipeline, and keeps its views up to date.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use shipwheel_agents::Host;
+use shipwheel_agents::brief::Prompts;
+use shipwheel_core::checks::log::CheckLog;
+use shipwheel_core::events::{Event, Evolved, Purpose, Start, Step};
+use shipwheel_core::ids::ItemKey;
+use shipwheel_core::job::{Job, JobOutcome};
+use shipwheel_core::memory::verdict::RetroVerdict;
+use shipwheel_core::order::{Decision, Order};
+use shipwheel_core::plan::Plan;
+use shipwheel_core::rules::Rules;
+use shipwheel_core::run::Run;
+use shipwheel_core::state::State;
+use shipwheel_core::verdict::{Prediction, schema};
+use shipwheel_core::{conclude, schedule};
+
+use crate::clock::now;
+use crate::driver::Agenda;
+use crate::error::{At, Result};
+use crate::evolve::retro::{self, PendingRetro};
+use crate::evolve::store::Store;
+use crate::exec::suite;
+use crate::jobs::Jobs;
+use crate::journal::{Journal, News, Writer};
+use crate::loop_state;
+use crate::observer::Observer;
+use crate::planning::folder;
+use crate::project::Project;
+use crate::watch::Watch;
+
+const VIEW_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Pipeline<'a> {
+    project: &'a Project,
+    observer: &'a dyn Observer,
+    host: &'a Host,
+    /// Those that the base's checks have reached, as far as that has been announced.
+    known_hosts: BTreeSet<String>,
+    rules: Rules,
+    pub plan: Plan,
+    pub watch: Option<Watch>,
+    prompts: Prompts,
+    pub store: Store<'a>,
+    retros: HashMap<ItemKey, PendingRetro>,
+    /// When `.loop-state.json` was last written, and up to which record.
+    view_written: Option<(Instant, i64)>,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(
+        project: &'a Project,
+        observer: &'a dyn Observer,
+        host: &'a Host,
+        rules: Rules,
+        plan: Plan,
+    ) -> Result<Self> {
+        Ok(Self {
+            prompts: Prompts::load(&project.repo.checkout)?,
+            store: Store::new(project),
+            retros: HashMap::new(),
+            watch: None,
+            view_written: None,
+            project,
+            observer,
+            known_hosts: host.learned_hosts(),
+            host,
+            rules,
+            plan,
+        })
+    }
+
+    fn take_retro(&mut self, writer: &mut Writer, key: &ItemKey, outcome: &JobOutcome) -> Result<()> {
+        let (Some(pending), JobOutcome::Turn(turn)) = (self.retros.remove(key), outcome) else { return Ok(()) };
+        match (turn.verdict(), writer.state().item(key).cloned()) {
+            (Some(Ok(verdict)), Some(item)) => {
+                self.store.change_in(writer, |state| pending.weigh(&self.store, &item, verdict, state)).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives each prediction its lesson's exact name. One that names no real lesson has none.
+    fn credit(&self, predictions: &mut [Prediction]) {
+        let memory = self.store.memory();
+        for prediction in predictions {
+            prediction.lesson = prediction.lesson.take().and_then(|name| Some(memory.find(&name)?.name.clone()));
+        }
+    }
+
+    fn remark_on_base(&mut self, log: &CheckLog) {
+        let hosts = self.host.learned_hosts();
+        for host in hosts.difference(&self.known_hosts) {
+            self.observer.remark(&format!("the base's checks reached {host}, so agents and checks may reach it too"));
+        }
+        self.known_hosts = hosts;
+        for command in log.flaky_on(&log.base.tree).iter().filter(|_| log.is_green(&log.base.tree)) {
+            self.observer.remark(&format!("flaky check: `{command}` failed on the base, then passed on the same tree"));
+        }
+    }
+
+    /// Writes the files that follow from the news: memory, a retro's document and the features' documents.
+    fn write_files(&self, journal: &mut Journal, news: &[News]) -> Result<()> {
+        // Or the repository has been moved.
+        self.project.repo.checkout.metadata().at(&self.project.repo.checkout)?;
+        for News { record, item } in news.iter().filter(|news| news.record.run == journal.run().id).collect::<Vec<_>>()
+        {
+            if let (Event::Evolved(Evolved::Reflected { .. }), Some(item)) = (&record.event, item) {
+                self.store.settle(journal)?;
+                retro::mirror(self.project, item, journal)?;
+            }
+        }
+        folder::mirror_features(self.project, journal, news)
+    }
+}
+
+impl Agenda for Pipeline<'_> {
+    fn decide(&self, state: &State, run: &Run) -> Decision {
+        schedule::decide(state, run, &self.plan, &self.rules, now())
+    }
+
+    fn job(&mut self, journal: &Journal, order: &Order) -> Result<Job> {
+        let Self { project, rules, prompts, store, host, plan, .. } = self;
+        let jobs = Jobs { project, rules, prompts, store, redactor: host.redactor(), journal, plan };
+        match order {
+            Order::Step(key, step @ Step::Retro) if let Some(item) = journal.state().item(key) => {
+                let pending = PendingRetro::prepare(store, prompts, item, journal.state())?;
+                let workspace = jobs.reading(&pending.commit, Vec::new());
+                let job = jobs.ask(item, step, pending.brief.clone(), schema::<RetroVerdict>(), workspace)?;
+                self.retros.insert(key.clone(), pending);
+                return Ok(Job::Turn(job.into()));
+            }
+            Order::Check(check) if check.purpose == Purpose::Base && check.start == Start::Warm => {
+                let commands: Vec<_> = suite(&project.config.checks).map(|(_, command)| command).collect();
+                self.observer.remark(&format!("checking that {} is green: {}", rules.base, commands.join("; ")));
+            }
+            _ => {}
+        }
+        jobs.for_order(order)
+    }
+
+    fn conclude(&mut self, writer: &mut Writer, order: &Order, outcome: JobOutcome) -> Result<()> {
+        if let Order::Step(key, Step::Retro) = order {
+            self.take_retro(writer, key, &outcome)?;
+        }
+        let mut entries = conclude::outcome(writer.state(), writer.run(), &self.rules, order, outcome);
+        for (_, event) in &mut entries {
+            if let Event::Predicted { predictions } = event {
+                self.credit(predictions);
+            }
+        }
+        writer.append(entries)?;
+        if matches!(order, Order::Check(check) if check.purpose == Purpose::Base) {
+            self.remark_on_base(&writer.run().checks);
+        }
+        Ok(())
+    }
+
+    /// `.loop-state.json` lists every item, so it is not rewritten for each event.
+    fn publish(&mut self, journal: &mut Journal) {
+        let news = journal.news();
+        if !news.is_empty() {
+            self.observer.recorded(&news, journal.state(), &self.plan);
+            if let Err(error) = self.write_files(journal, &news) {
+                self.observer.remark(&format!("the documents in your checkout are out of date: {error}"));
+            }
+        }
+        let state = journal.state();
+        if self.view_written.is_none_or(|(at, seq)| seq < state.seq && at.elapsed() >= VIEW_INTERVAL) {
+            self.view_written = Some((Instant::now(), state.seq));
+            loop_state::publish(self.project, state, &self.plan, self.observer);
+        }
+    }
+
+    fn refresh(&mut self, journal: &mut Journal) -> Result<bool> {
+        let Some(watch) = &mut self.watch else { return Ok(false) };
+        watch.take_in(self.project, journal, &mut self.plan, self.observer)
+    }
+
+    fn waits_for_work(&self) -> bool {
+        self.watch.is_some()
+    }
+}

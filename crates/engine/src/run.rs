@@ -1,0 +1,237 @@
+//! One run of the engine, from taking the lock to the last record.
+
+use shipwheel_agents::{Backend, Cancel, Host};
+use shipwheel_core::events::{Event, Step};
+use shipwheel_core::ids::Oid;
+use shipwheel_core::item::Item;
+use shipwheel_core::job::ItemRef;
+use shipwheel_core::order::Order;
+use shipwheel_core::plan::{Plan, Reach};
+use shipwheel_core::role::Role;
+use shipwheel_core::rules::{RedBase, Rules};
+use shipwheel_core::run::RunError;
+use shipwheel_core::state::State;
+use shipwheel_core::task::TaskKind;
+
+use crate::backlog::carry_over::CarryOver;
+use crate::backlog::{Backlog, Survey};
+use crate::driver::{self, Agenda};
+use crate::error::{Error, Result};
+use crate::exec::{Control, Executor, Site};
+use crate::forge::Patience;
+use crate::git::Repo;
+use crate::journal::Journal;
+use crate::lock::EngineLock;
+use crate::observer::Observer;
+use crate::pipeline::Pipeline;
+use crate::planning::{folder, follow_up};
+use crate::project::Project;
+use crate::rules::{Options, rules};
+use crate::watch::Watch;
+use crate::workspace::pool;
+use crate::{agents, disk, loop_state};
+
+pub struct Ending {
+    pub survey: Survey,
+    /// By a signal or by `stop`.
+    pub interrupted: bool,
+}
+
+pub fn run(
+    project: &Project,
+    backlog: &Backlog,
+    options: &Options,
+    observer: &dyn Observer,
+    interrupt: &Cancel,
+) -> Result<Ending> {
+    let lock = EngineLock::take(&project.journal_dir())?;
+    let mut journal = project.journal()?;
+    project.prepare_forge(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    let (repo, was_killed) = (project.repo.under(lock.effects.clone()), !journal.state().run.ended);
+    let plan = take_in(project, &repo, backlog, &mut journal)?;
+    journal.news();
+    observer.planned(journal.state(), &plan);
+    if was_killed && let Err(error) = folder::mirror_afresh(project, &journal, &plan) {
+        observer.remark(&format!("the feature's documents are out of date: {error}"));
+    }
+
+    let mut engine = Engine { project, repo, journal, plan, observer, interrupt };
+    let outcome = engine.work(backlog, options).map_err(|error| disk::root_cause(&project.folders(), error));
+    // A journal that has failed once is not written to again.
+    if !matches!(outcome, Err(Error::Journal { .. })) {
+        engine.close(outcome.as_ref().err())?;
+    }
+    match outcome {
+        Ok(()) | Err(Error::Interrupted) => {
+            let interrupted = interrupt.is_cancelled() || engine.journal.run().stop_requested;
+            Ok(Ending { survey: Survey { state: engine.journal.into_state(), plan: engine.plan }, interrupted })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Starts a run in the journal, and brings that up to date with the tasks and with what git has.
+fn take_in(project: &Project, repo: &Repo, backlog: &Backlog, journal: &mut Journal) -> Result<Plan> {
+    let (base, tip) = project.base()?;
+    let checkpoint = CarryOver::find(project, &backlog.tasks);
+    checkpoint.iter().try_for_each(|checkpoint| checkpoint.require_other_base(&base))?;
+    let state = journal.state();
+    if let Some(item) = state.items().find(|item| item.patch.branch.as_ref() == Some(&base) && !item.is_done()) {
+        let problem = format!("the branch checked out, {base}, holds the unlanded work of item {}", item.task.id);
+        return Err(Error::refused(problem, "switch back to the branch that work should land on"));
+    }
+    let mut news = backlog.news(project, state, Some(&tip))?;
+    let ended = news.iter().filter(|(_, event)| matches!(event, Event::Ended { .. }));
+    let ended = ended.filter_map(|(key, _)| state.item(key.as_ref()?)).filter(|item| item.patch.branch.is_some());
+    repo.retire_branches(&ended.map(|item| ItemRef::of(item)).collect::<Vec<_>>())?;
+    let losses = keep_commits(repo, state)?.into_iter();
+    news.splice(..0, losses.map(|(item, commits)| (Some(item.key.clone()), Event::Lost { commits })));
+    news.push((None, Event::BaseSeen { tip: repo.commit_at(tip.as_str())? }));
+    let plan = journal.write(|writer| {
+        writer.begin_run(Event::RunStarted)?;
+        writer.append(news)?;
+        backlog.plan(writer.state())
+    })?;
+    checkpoint.iter().try_for_each(|checkpoint| checkpoint.mark_as_read(project))?;
+    Ok(plan)
+}
+
+/// Keeps the commits of the items that may yet go on. Returns those that git has lost.
+pub(crate) fn keep_commits<'a>(repo: &Repo, state: &'a State) -> Result<Vec<(&'a Item, Vec<Oid>)>> {
+    let may_go_on = |item: &&Item| !item.is_done() && (!item.is_own() || item.landing.candidate.is_some());
+    repo.keep_only(state.items().map(AsRef::as_ref).filter(may_go_on))
+}
+
+struct Engine<'a> {
+    project: &'a Project,
+    repo: Repo,
+    journal: Journal,
+    plan: Plan,
+    observer: &'a dyn Observer,
+    interrupt: &'a Cancel,
+}
+
+impl Engine<'_> {
+    fn work(&mut self, backlog: &Backlog, options: &Options) -> Result<()> {
+        let state = self.journal.state();
+        let survey = self.plan.survey(state);
+        let live =
+            self.plan.nodes.iter().zip(&survey).filter(|(node, (_, reach))| node.selected && *reach == Reach::Live);
+        let live: Vec<&Item> = live.map(|(_, (item, _))| *item).collect();
+        let stranded = stranded(state, &live);
+        let mut options = options.clone();
+        if options.watch.is_none() && live.iter().all(|item| item.task.kind == TaskKind::Goal) {
+            options.red_base = options.red_base.max(RedBase::Repair);
+        }
+        if !live.is_empty() || options.watch.is_some() {
+            return self.drive(backlog, &options, stranded);
+        }
+        let owes_retro = survey.iter().any(|(item, _)| state.owes_retro(item, self.project.config.limits.item_usd));
+        if !owes_retro && state.evolution.unwritten.is_empty() && stranded.is_empty() {
+            return Ok(());
+        }
+        // Only what an earlier run left undone remains, and nothing that befalls that is an error.
+        match self.drive(backlog, &options, stranded) {
+            Err(error) if !matches!(error, Error::Journal { .. } | Error::Interrupted) => {
+                self.observer.remark(&format!("what the last run left undone is left for the next: {error}"));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Finds out, before any money is spent, whatever would stop the work, and then does it.
+    fn drive(&mut self, backlog: &Backlog, options: &Options, stranded: Vec<Order>) -> Result<()> {
+        let Self { project, observer, interrupt, .. } = *self;
+        let (base, tip) = project.base()?;
+        let roles: Vec<_> = Role::ALL.into_iter().filter(|role| role.is_in_a_run()).collect();
+        let rules = rules(project, options, &roles)?;
+        if project.config.checks.is_empty() {
+            let hint =
+                "name the command that tests this project in .shipwheel/config.toml:\n[checks]\ntest = \"make test\"";
+            return Err(Error::refused(
+                "no checks are configured and none were detected, so nothing could be verified",
+                hint,
+            ));
+        }
+        let is_unfinished = &pool::unfinished_in(self.journal.state());
+        let executor =
+            Executor::open(project, Site { repo: self.repo.clone(), pools: "", base: base.clone(), is_unfinished })?;
+        executor.committer.probe(&self.repo, &tip)?;
+        folder::preflight(project)?;
+        self.probe_sandbox(executor.host(), &roles)?;
+        let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
+        let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
+        pipeline.store.open_for_run(&mut self.journal).iter().for_each(|warning| observer.remark(warning));
+        stranded.iter().try_for_each(|order| self.keep_edits(&mut pipeline, &executor, order))?;
+        observer.started();
+
+        let driven = std::thread::scope(|scope| {
+            if let Some(source) = &options.watch {
+                pipeline.watch.insert(Watch::new(backlog)).start(scope, project, source)?;
+                observer.remark("watching for new issues; end it with Ctrl-C or `shipwheel stop`");
+            }
+            let driven = driver::drive(&mut pipeline, &mut self.journal, &executor, observer, interrupt);
+            pipeline.watch.iter().for_each(Watch::stop);
+            driven
+        });
+        self.plan = pipeline.plan;
+        match self.journal.run().error.clone().filter(|_| !interrupt.is_cancelled()) {
+            Some(RunError { problem, hint }) => driven.and(Err(Error::Refused { problem, hint })),
+            None => driven,
+        }
+    }
+
+    fn probe_sandbox(&self, host: &Host, roles: &[Role]) -> Result<()> {
+        let all: Vec<_> = roles.iter().map(|role| agents::playing(self.project, *role)).collect::<Result<_>>()?;
+        if let Some(codex) = all.iter().flatten().find(|agent| matches!(agent.backend, Backend::Codex)) {
+            host.probe_agent(codex).map_err(|cause| Error::refused(&cause, cause.hint()))?;
+        }
+        host.gaps().iter().for_each(|gap| self.observer.remark(gap));
+        Ok(())
+    }
+
+    /// Such a turn asks no agent. It takes the receipt if there is one, and commits what is in the worktree.
+    fn keep_edits(&mut self, pipeline: &mut Pipeline, executor: &Executor, order: &Order) -> Result<()> {
+        let (job, cancel) = (pipeline.job(&self.journal, order)?, Cancel::default());
+        cancel.cancel();
+        match executor.execute(&job, Control { cancel: &cancel, on_activity: &|_| {} }) {
+            Ok(outcome) => {
+                self.journal.write(|writer| pipeline.conclude(writer, order, outcome))?;
+                executor.acknowledge(&job);
+            }
+            Err(error) => {
+                self.observer.remark(&format!("the edits of a turn that was cut short stay in its worktree: {error}"))
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the run in the journal, with the error that stopped it.
+    fn close(&mut self, error: Option<&Error>) -> Result<()> {
+        match follow_up::write_drafts(self.project, &mut self.journal) {
+            Err(error @ Error::Journal { .. }) => return Err(error),
+            Err(error) => self.observer.remark(&format!("the follow-up issues are left to the next run: {error}")),
+            Ok(()) => {}
+        }
+        if let Err(error) = keep_commits(&self.repo, self.journal.state()) {
+            tracing::warn!("the refs of what has shipped are left to the next run: {error}");
+        }
+        let error = error.filter(|error| !matches!(error, Error::Interrupted) && self.journal.run().error.is_none());
+        let failed = error.map(|error| Event::RunFailed { problem: error.to_string(), hint: error.hint() });
+        self.journal.append(failed.into_iter().chain([Event::RunEnded]).map(|event| (None, event)))?;
+        self.observer.recorded(&self.journal.news(), self.journal.state(), &self.plan);
+        loop_state::publish(self.project, self.journal.state(), &self.plan, self.observer);
+        Ok(())
+    }
+}
+
+/// Dev turns that were cut short, of items that this run does not go on with: skipped, blocked, renamed, removed or
+/// not asked for.
+fn stranded(state: &State, live: &[&Item]) -> Vec<Order> {
+    let turns = state.items().filter(|item| !item.is_done()).filter_map(|item| {
+        let step = item.progress.interrupted.iter().find(|step| matches!(step, Step::Dev { .. }))?;
+        live.iter().all(|other| other.key != item.key).then(|| Order::Step(item.key.clone(), step.clone()))
+    });
+    turns.collect()
+}

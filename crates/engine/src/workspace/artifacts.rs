@@ -1,0 +1,82 @@
+//! What running the checks does to a worktree. Agents run them too, and that is no part of their work.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use shipwheel_core::events::{Artifact, ArtifactKind};
+
+use super::ignore::{ignore_pattern, is_never_committed};
+use crate::error::Result;
+use crate::workspace::edits::{Change, Edit};
+use crate::workspace::inventory::Inventory;
+use crate::workspace::prepare::Preparer;
+use crate::workspace::worktree::Worktree;
+
+/// This many digits in a name are a process id or a time, and differ from run to run.
+const SERIAL_DIGITS: usize = 4;
+
+/// This many hexadecimal digits and hyphens are a hash or a UUID.
+const HASH_DIGITS: usize = 16;
+
+/// From this length on, a name that starts with `tmp` is one that `mktemp` made up.
+const TEMPORARY_NAME: usize = 9;
+
+/// What a run of the checks has left. What a failing one writes, such as a missing snapshot, may be the very thing to
+/// commit, so only its ignored files count.
+pub fn find(worktree: &Worktree, preparer: &Preparer, is_green: bool) -> Result<Vec<Artifact>> {
+    let status = worktree.status()?;
+    if status.edits.is_empty() && status.ignored.is_empty() {
+        return Ok(Vec::new());
+    }
+    let inventory = Inventory::of(worktree)?;
+    let kind = |edit: &Edit| if edit.change == Change::Added { ArtifactKind::Untracked } else { ArtifactKind::Tracked };
+    let edits = status.edits.iter().filter(|_| is_green).map(|edit| (&edit.path, kind(edit)));
+    let all = edits.chain(status.ignored.iter().map(|path| (path, ArtifactKind::Ignored)));
+    let is_prepared = |path: &Path| inventory.as_ref().is_some_and(|it| it.holds(&path.to_string_lossy()));
+    let made = all.filter(|(path, _)| {
+        !is_prepared(path) && !is_never_committed(&worktree.path, path) && !preparer.is_cache(worktree, path)
+    });
+    let artifacts: BTreeSet<_> = made.map(|(path, kind)| Artifact { path: shape(path), kind }).collect();
+    Ok(artifacts.into_iter().collect())
+}
+
+/// A line of an ignore file for the paths of this shape.
+pub fn pattern(shape: &str) -> String {
+    ignore_pattern(shape).replace('#', "*")
+}
+
+/// The path without the parts that differ from run to run.
+pub fn shape(path: &Path) -> String {
+    let names = path.iter().map(|name| match name.as_encoded_bytes() {
+        name if name.starts_with(b"tmp") && name.len() >= TEMPORARY_NAME => b"tmp#".into(),
+        name => {
+            let unhashed = without_runs(name, HASH_DIGITS, |byte| byte.is_ascii_hexdigit() || *byte == b'-');
+            without_runs(&unhashed, SERIAL_DIGITS, u8::is_ascii_digit)
+        }
+    });
+    String::from_utf8_lossy(&names.collect::<Vec<_>>().join(&b'/')).into()
+}
+
+fn without_runs(name: &[u8], length: usize, belongs: fn(&u8) -> bool) -> Vec<u8> {
+    let runs = name.chunk_by(|a, b| belongs(a) == belongs(b));
+    runs.flat_map(|run| if run.len() >= length && run.iter().all(belongs) { b"#" } else { run }).copied().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_differ_from_run_to_run_have_one_shape_and_others_do_not() {
+        let are_alike = |(one, other): (&str, &str)| shape(one.as_ref()) == shape(other.as_ref());
+        let made_up = [
+            (".nyc_output/5df1193310419e733528349260aa6e42.json", ".nyc_output/4eb548cfaeb9d6b2e7f214c06c416bf7.json"),
+            ("run-123e4567-e89b-12d3-a456-426614174000/log", "run-00000000-aaaa-bbbb-cccc-ffffffffffff/log"),
+            ("tmp.Xk3jfh2aQz/out", "tmp.p0LmmaWe1c/out"),
+            ("core.4711", "core.31337"),
+        ];
+        let chosen =
+            [("out1.txt", "out2.txt"), ("docs/api.md", "docs/faq.md"), ("tmpl.rs", "tmpfs.rs"), ("a/1234", "b/1234")];
+        assert!(made_up.into_iter().all(are_alike) && !chosen.into_iter().any(are_alike));
+    }
+}

@@ -1,0 +1,120 @@
+//! What has changed in a worktree, and making a tree of it. Paths stay bytes, as a file name need not be text.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use shipwheel_core::ids::Oid;
+
+use crate::error::Result;
+use crate::files;
+use crate::git::path_of;
+use crate::workspace::worktree::Worktree;
+
+/// Git is kept out of submodules, where it would obey the settings of a repository that confined code can write.
+const STATUS: [&str; 7] = [
+    "status",
+    "--porcelain",
+    "-z",
+    "--untracked-files=all",
+    "--ignored=matching",
+    "--no-renames",
+    "--ignore-submodules=dirty",
+];
+
+#[derive(Default)]
+pub struct Status {
+    /// The files that differ from the commit, less ignored ones.
+    pub edits: Vec<Edit>,
+    /// A folder that a pattern matches stands for all that is in it.
+    pub ignored: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub path: PathBuf,
+    pub change: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Added,
+    Modified,
+    Deleted,
+}
+
+impl Change {
+    /// From git's one or two letters, of which the last is about the file as it is now.
+    pub(super) fn of(status: &[u8]) -> Self {
+        match status.trim_ascii_end() {
+            [.., b'D'] => Self::Deleted,
+            [b'?' | b'A', ..] => Self::Added,
+            _ => Self::Modified,
+        }
+    }
+}
+
+impl Worktree {
+    /// A repository that was made in the worktree becomes a plain folder, since git would commit only the name of a
+    /// commit that nobody else has.
+    pub fn status(&self) -> Result<Status> {
+        loop {
+            let (listing, mut status) = (self.git.call(STATUS).bytes()?, Status::default());
+            for (letters, path) in listing.split(|byte| *byte == 0).filter_map(|entry| entry.split_at_checked(3)) {
+                match letters {
+                    b"!! " => status.ignored.push(path_of(path)),
+                    _ => status.edits.push(Edit { change: Change::of(letters), path: path_of(path) }),
+                }
+            }
+            let folders = status.edits.extract_if(.., |edit| self.is_repository(edit));
+            let nested: Vec<_> = folders.filter(|folder| folder.change == Change::Added).collect();
+            if nested.is_empty() {
+                return Ok(status);
+            }
+            nested.iter().try_for_each(|folder| files::remove(&self.path.join(&folder.path).join(".git")))?;
+        }
+    }
+
+    /// Writes the files that `commit` adds to its parent, where nothing is in their way. They stay untracked.
+    pub fn restore_added(&self, commit: &Oid) -> Result<()> {
+        let added = ["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", "--diff-filter=A", commit.as_str()];
+        let paths: Vec<_> = self.git.call(added).bytes()?.split(|byte| *byte == 0).map(path_of).collect();
+        let is_free = |path: &&Path| self.locate(path).is_some_and(|file| !file.exists());
+        let paths = separated(paths.iter().map(PathBuf::as_path).filter(is_free));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let restore =
+            self.git.call(["restore", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul", "--source"]);
+        restore.arg(commit.as_str()).env("GIT_LITERAL_PATHSPECS", "1").input(&paths)?.run()
+    }
+
+    fn is_repository(&self, edit: &Edit) -> bool {
+        let has_git = |folder: PathBuf| folder.join(".git").symlink_metadata().is_ok();
+        edit.change != Change::Deleted && self.locate(&edit.path).is_some_and(has_git)
+    }
+
+    /// The commit's tree with these edits, and those that were staged before.
+    pub fn stage(&self, edits: &[Edit]) -> Result<Oid> {
+        let edits = edits.iter().filter(|edit| !self.is_repository(edit));
+        let (deleted, written): (Vec<_>, Vec<_>) = edits.partition(|edit| edit.change == Change::Deleted);
+        for (how, edits) in [(&["--force-remove"][..], deleted), (&["--add", "--remove", "--replace"], written)] {
+            if !edits.is_empty() {
+                let paths = separated(edits.iter().map(|edit| edit.path.as_path()));
+                self.git.call(["update-index", "-z"]).args(how).arg("--stdin").input(&paths)?.run()?;
+            }
+        }
+        self.git.call(["write-tree"]).oid()
+    }
+
+    /// The tree that was staged, with these paths as the commit has them.
+    pub fn unstage(&self, paths: &[String]) -> Result<Oid> {
+        let reset =
+            self.git.call(["reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+        reset.env("GIT_LITERAL_PATHSPECS", "1").input(&separated(paths.iter().map(Path::new)))?.run()?;
+        self.stage(&[])
+    }
+}
+
+fn separated<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8> {
+    paths.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect()
+}

@@ -1,0 +1,51 @@
+//! What git is told to ignore in a worktree, beyond the project's own patterns.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::files;
+use crate::project::Project;
+
+/// What running a project leaves behind and nobody means to commit, even where `.gitignore` forgets it.
+const NEVER_COMMITTED: [&str; 10] = [
+    ".DS_Store",
+    ".hypothesis",
+    ".mypy_cache",
+    ".nyc_output",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".venv",
+    "__pycache__",
+    "node_modules",
+];
+const EGG_INFO: &str = ".egg-info";
+
+/// Whether `path` is in such a folder of the worktree at `root`. With no manifest beside it, `node_modules` is a fixture.
+pub fn is_never_committed(root: &Path, path: &Path) -> bool {
+    path.ancestors().any(|folder| match folder.file_name().and_then(OsStr::to_str) {
+        Some("node_modules") => root.join(folder).with_file_name("package.json").exists(),
+        name => name.is_some_and(|name| NEVER_COMMITTED.contains(&name) || name.ends_with(EGG_INFO)),
+    })
+}
+
+/// With the user's global patterns, which ours would otherwise replace, the files that are copied in, and the caches.
+pub fn patterns(project: &Project) -> Result<String> {
+    let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
+    let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
+    let mut patterns = format!("{}\n*{EGG_INFO}\n{}\n", NEVER_COMMITTED.join("\n"), files::read_lossy(&global)?);
+    let named = project.config.worktree.copy.iter().chain(&project.config.checks.keep);
+    patterns.extend(named.map(|path| ignore_pattern(path)));
+    if project.repo.checkout.join("Cargo.toml").exists() {
+        patterns.push_str("/target/\n");
+    }
+    Ok(patterns)
+}
+
+/// A line of an ignore file that matches this path and no other.
+pub fn ignore_pattern(path: &str) -> String {
+    let escaped =
+        path.chars().flat_map(|c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]));
+    format!("/{}\n", escaped.collect::<String>())
+}

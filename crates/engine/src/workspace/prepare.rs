@@ -1,0 +1,153 @@
+//! Makes a worktree what a fresh clone would be after `setup`, and does no more work for that than it has to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use shipwheel_agents::Cancel;
+use shipwheel_core::events::{CheckFailure, Millis, Purpose, Start};
+use shipwheel_core::failure::FailureClass;
+use shipwheel_core::ids::Oid;
+use shipwheel_core::text::fingerprint;
+
+use super::{caches, inputs, sweep};
+use crate::clock;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::shell::{Program, Shell};
+use crate::workspace::copies::Copies;
+use crate::workspace::edits::{Change, Edit};
+use crate::workspace::inputs::Inputs;
+use crate::workspace::inventory::Inventory;
+use crate::workspace::sweep::{Keep, Marks};
+use crate::workspace::worktree::Worktree;
+
+/// When the worktree was last prepared, by the clock that dates files.
+const LAST_USE: &str = "last-use";
+
+pub struct Preparer {
+    pub repo: Repo,
+    pub shell: Shell,
+    pub copies: Copies,
+    pub setup: Option<String>,
+    /// The user's `checks.keep`.
+    pub caches: Vec<PathBuf>,
+    /// Differs from run to run. A registry or a toolchain may have changed in between.
+    pub epoch: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Checks(Purpose),
+    /// What `setup` does to tracked files is put back, since it is no part of the agent's work.
+    Agent,
+}
+
+pub struct Prepared {
+    /// Of `setup`.
+    pub failure: Option<CheckFailure>,
+    pub had_caches: bool,
+}
+
+impl Preparer {
+    pub fn prepare(
+        &self,
+        worktree: &Worktree,
+        commit: &Oid,
+        usage: Use,
+        start: Start,
+        cancel: &Cancel,
+    ) -> Result<Prepared> {
+        // A tool that goes by the age of files would take a cache from the future for up to date.
+        let is_clock_behind = worktree.noted(LAST_USE)?.parse().is_ok_and(|last: Millis| last > clock::wall());
+        let start = if is_clock_behind { Start::Cold } else { start };
+        let caches = (start != Start::Cold).then_some(&self.caches[..]);
+        let (tree, stamp) = (self.repo.tree_of(commit)?, self.stamp(worktree, usage)?);
+        let inventory = self.reusable(worktree, &tree, &stamp, start)?;
+        let (mut tracked, swept) =
+            worktree.reset(commit, Keep { marks: inventory.as_ref().map(|it| &it.marks), caches })?;
+        worktree.note(LAST_USE, &clock::wall().to_string())?;
+        let mut prepared = Prepared { failure: None, had_caches: !swept.caches.is_empty() };
+        caches::trim(&worktree.path, &swept.caches, &tracked.files)?;
+        if inventory.is_some() && swept.is_intact || self.setup.is_none() && self.copies.is_empty() {
+            return Ok(prepared);
+        }
+        Inventory::forget(worktree)?;
+        if inventory.is_some() && self.setup.is_some() {
+            (tracked, _) = worktree.reset(commit, Keep { marks: None, caches })?;
+        }
+        self.copies.copy_into(worktree)?;
+        let mut inventory = Inventory {
+            stamp: Some(stamp),
+            tree,
+            inputs: Inputs::WholeTree,
+            marks: Marks::new(),
+            untracked: BTreeMap::new(),
+        };
+        if let Some(setup) = &self.setup {
+            inputs::watch(&worktree.path, &tracked);
+            prepared.failure = self.shell.run(worktree, usage.into(), FailureClass::BuildFailure, setup, cancel)?;
+            inventory.inputs = Inputs::find(&worktree.path, &tracked);
+            let changed_tracked_files = note_changes(worktree, &mut inventory)?;
+            if prepared.failure.is_some() || changed_tracked_files && usage != Use::Agent {
+                inventory.stamp = None;
+            }
+        }
+        inventory.marks = sweep::marks(&worktree.path, &tracked, &self.caches)?;
+        if usage == Use::Agent && self.setup.is_some() {
+            worktree.reset(commit, Keep { marks: Some(&inventory.marks), caches: Some(&self.caches) })?;
+        }
+        inventory.save(worktree).map(|()| prepared)
+    }
+
+    /// Whether the path is in a cache that outlives a check.
+    pub fn is_cache(&self, worktree: &Worktree, path: &Path) -> bool {
+        path.ancestors().any(|path| caches::is_cache(&worktree.path, path, &self.caches))
+    }
+
+    fn stamp(&self, worktree: &Worktree, usage: Use) -> Result<String> {
+        let epoch = (self.setup.is_some() && usage != Use::Agent).then_some(&self.epoch);
+        let parts = serde_json::json!([self.setup, epoch, worktree.path.to_string_lossy(), self.copies.stamp()?]);
+        Ok(fingerprint(parts.to_string()))
+    }
+
+    /// The worktree's inventory, if preparing it again for `tree` would give the same.
+    fn reusable(&self, worktree: &Worktree, tree: &Oid, stamp: &str, start: Start) -> Result<Option<Inventory>> {
+        let Some(inventory) = Inventory::of(worktree)? else { return Ok(None) };
+        let is_same = inventory.stamp.as_deref() == Some(stamp)
+            && match &self.setup {
+                Some(setup) => {
+                    start == Start::Warm && inventory.inputs.are_same(setup, &inventory.tree, tree, &self.repo)?
+                }
+                None => start != Start::Cold,
+            };
+        if !is_same {
+            Inventory::forget(worktree)?;
+        }
+        Ok(is_same.then_some(inventory))
+    }
+}
+
+impl From<Use> for Program<'_> {
+    fn from(usage: Use) -> Self {
+        match usage {
+            Use::Checks(purpose) => Self::Check(purpose),
+            Use::Agent => Self::AgentSetup,
+        }
+    }
+}
+
+/// Notes the untracked files that `setup` has made, and says whether it has changed a tracked one.
+fn note_changes(worktree: &Worktree, inventory: &mut Inventory) -> Result<bool> {
+    // Watching the files has changed their status, and git would write them all again for that.
+    worktree.git.call(["update-index", "-q", "--refresh", "--ignore-missing", "--ignore-submodules"]).answer()?;
+    let mut changed_tracked_files = false;
+    for Edit { path, change } in worktree.status()?.edits {
+        match change {
+            Change::Added => {
+                drop(inventory.untracked.insert(path.to_string_lossy().into(), worktree.fingerprint(&path)?))
+            }
+            Change::Modified | Change::Deleted => changed_tracked_files = true,
+        }
+    }
+    Ok(changed_tracked_files)
+}

@@ -1,0 +1,80 @@
+//! The repository that agents, checks and hooks find in `.git`: the user's history and settings, and none of their files.
+//!
+//! It borrows the real objects and has a copy of the refs. Confined code may commit, stash and configure in it, and
+//! is not disturbed when the user's git replaces `config` or `packed-refs`. The engine takes only files from a worktree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use shipwheel_core::ids::Oid;
+
+use super::edits::{Change, Edit};
+use crate::error::{At, Result};
+use crate::files;
+use crate::git::{packed_refs, path_of};
+use crate::workspace::worktree::Worktree;
+
+const ALTERNATES: &str = "objects/info/alternates";
+
+impl Worktree {
+    /// Makes it anew, with `head` as its `HEAD` and the engine's index as its own.
+    pub fn renew_private_repository(&self, head: &Oid) -> Result<()> {
+        let (source, private) = (&self.source, self.path.join(".git"));
+        files::remove(&private)?;
+        for folder in ["refs", "info", "hooks", "objects/info"].map(|name| private.join(name)) {
+            crate::files::create_folder(&folder)?;
+        }
+        let mut contents = vec![
+            ("HEAD", format!("{head}\n").into_bytes()),
+            ("config", source.private_config.clone().into()),
+            ("packed-refs", packed_refs(&source.git, &source.common_dir)?),
+            ("info/exclude", source.ignored.clone().into()),
+            (ALTERNATES, self.alternates().into()),
+        ];
+        for name in ["shallow", "info/attributes"] {
+            contents.extend(files::read(&source.common_dir.join(name))?.map(|content| (name, content)));
+        }
+        for (name, content) in contents {
+            fs::write(private.join(name), content).at(&private)?;
+        }
+        // Git tells from the index's age which entries it cannot trust.
+        files::copy_with_age(&self.admin.join("index"), &private.join("index"))
+    }
+
+    /// Keeps it as it is, unless it is broken. The user's repository may have been moved.
+    pub(super) fn reattach_private_repository(&self, head: &Oid) -> Result<()> {
+        match self.private_file(ALTERNATES).filter(|_| self.private_file("index.lock").is_none()) {
+            Some(file) => files::replace(&file, self.alternates()),
+            None => self.renew_private_repository(head),
+        }
+    }
+
+    /// To be called before any confined code has had this repository.
+    pub fn ignore_privately(&self, patterns: &str) -> Result<()> {
+        files::append(&self.path.join(".git/info/exclude"), patterns)
+    }
+
+    /// In a repository that an agent has made anew, a plain `git add` takes what we ignore.
+    pub fn still_ignores_privately(&self) -> Result<bool> {
+        let patterns = self.private_file("info/exclude").map(|file| files::read_lossy(&file)).transpose()?;
+        Ok(patterns.is_some_and(|patterns| patterns.starts_with(&self.source.ignored)))
+    }
+
+    fn alternates(&self) -> String {
+        format!("{}/objects\n", self.source.common_dir.display())
+    }
+
+    /// A file in it, if confined code has left it a plain file.
+    pub fn private_file(&self, name: &str) -> Option<PathBuf> {
+        self.locate(&Path::new(".git").join(name)).filter(|path| path.is_file())
+    }
+
+    /// The paths in which its index differs from `tree`.
+    pub fn staged_privately(&self, tree: &Oid) -> Result<Vec<Edit>> {
+        let Some(index) = self.private_file("index") else { return Ok(Vec::new()) };
+        let args = ["diff-index", "--cached", "--name-status", "-z", "--no-renames", tree.as_str()];
+        let listing = self.git.call(args).env("GIT_INDEX_FILE", index).bytes()?;
+        let fields: Vec<_> = listing.split(|byte| *byte == 0).collect();
+        Ok(fields.chunks_exact(2).map(|entry| Edit { change: Change::of(entry[0]), path: path_of(entry[1]) }).collect())
+    }
+}

@@ -1,0 +1,147 @@
+//! A worktree in which code that an agent wrote runs.
+//!
+//! Git sees it in two ways. The engine's git uses an administrative folder that confined code cannot write, and never
+//! looks at `.git`. Everything else finds a throw-away repository there: see `private.rs`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use shipwheel_core::ids::Oid;
+use shipwheel_core::text::fingerprint;
+
+use super::sweep;
+use crate::error::{At, Error, Result};
+use crate::git::Git;
+use crate::workspace::source::Source;
+use crate::workspace::sweep::{Keep, Swept, Tracked};
+use crate::{failpoint, files};
+
+/// Starts the extension of a worktree that could not be removed.
+pub const SET_ASIDE: &str = "aside-";
+
+pub struct Worktree {
+    pub path: PathBuf,
+    /// The engine's git.
+    pub git: Git,
+    pub(super) admin: PathBuf,
+    pub(super) source: Arc<Source>,
+}
+
+impl Worktree {
+    /// Nothing is on disk until it is reset.
+    pub fn new(source: Arc<Source>, path: PathBuf, admin: PathBuf) -> Self {
+        let option = |name: &str, value: &Path| [OsString::from(name), value.into()].into_iter().collect();
+        let mut options = vec![option("--git-dir=", &admin), option("--work-tree=", &path)];
+        let settings = source.overrides.iter().map(OsString::from);
+        for setting in settings.chain([option("core.excludesFile=", &admin.join("exclude"))]) {
+            options.extend(["-c".into(), setting]);
+        }
+        Self { git: source.git.within(&path, options), path, admin, source }
+    }
+
+    /// Makes it hold exactly `commit`, and what `keep` spares. One that is damaged is made anew.
+    pub fn reset(&self, commit: &Oid, keep: Keep) -> Result<(Tracked, Swept)> {
+        failpoint::around("worktree", || {
+            let mut tracked =
+                Tracked::parse(&self.source.git.call(["ls-tree", "-r", "-t", "-z", commit.as_str()]).bytes()?);
+            // One that the user has not cloned is an empty folder.
+            let uncloned = tracked.submodules.extract_if(|path| !self.source.checkout.join(path).join(".git").exists());
+            tracked.folders.extend(uncloned);
+            let is_there = self.admin.join("index").exists() && self.path.exists();
+            let mut swept = match is_there.then(|| self.check_out(commit, &tracked, keep)) {
+                Some(Ok(swept)) => swept,
+                Some(Err(error @ Error::GitEnded { .. })) => return Err(error),
+                Some(Err(_)) | None => {
+                    self.make_anew()?;
+                    self.check_out(commit, &tracked, keep)?
+                }
+            };
+            // No inventory reaches into a submodule, so what went there may have been `setup`'s.
+            if self.fill_submodules()? {
+                swept.is_intact = false;
+                swept.removed_any = true;
+            }
+            Ok((tracked, swept))
+        })
+    }
+
+    /// Takes up a turn that was cut short, with its edits and its private repository as it left them.
+    pub fn resume(&self, commit: &Oid) -> Result<()> {
+        self.point_at(commit)?;
+        // What an earlier attempt staged may have been collected since.
+        self.git.call(["read-tree", "--reset", commit.as_str()]).run()?;
+        self.reattach_private_repository(commit)
+    }
+
+    /// Puts the tracked files back as `commit` has them.
+    pub fn restore_tracked(&self, commit: &Oid) -> Result<()> {
+        // `checkout` would also wait for the disk and keep a log, for a `HEAD` that nothing depends on.
+        self.git.call(["read-tree", "--reset", "-u", commit.as_str()]).run()
+    }
+
+    fn check_out(&self, commit: &Oid, tracked: &Tracked, keep: Keep) -> Result<Swept> {
+        self.point_at(commit)?;
+        files::make_writable(&self.path, &self.path.metadata().at(&self.path)?)?;
+        let swept = sweep::sweep(&self.path, tracked, keep)?;
+        self.restore_tracked(commit)?;
+        self.renew_private_repository(commit).map(|()| swept)
+    }
+
+    fn point_at(&self, commit: &Oid) -> Result<()> {
+        let common_dir = format!("{}\n", self.source.common_dir.display());
+        let exclude = self.source.ignored.clone();
+        for (name, text) in [("HEAD", format!("{commit}\n")), ("commondir", common_dir), ("exclude", exclude)] {
+            if self.noted(name)? != text {
+                self.note(name, &text)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What cannot be removed, such as the files of a container that ran as root, is set aside.
+    fn make_anew(&self) -> Result<()> {
+        if let Err(error) = files::remove(&self.path) {
+            let aside = set_aside(&self.path)?;
+            tracing::warn!("{error}; the worktree is set aside as {}", aside.display());
+        }
+        files::remove(&self.admin)?;
+        [&self.path, &self.admin].into_iter().try_for_each(|folder| files::create_folder(folder))
+    }
+
+    /// Whether there is a file or a link at `path`, and no link on the way.
+    pub fn holds(&self, path: &Path) -> bool {
+        let is_inside =
+            path.components().all(|part| matches!(part, std::path::Component::Normal(name) if name != ".git"));
+        let is_file = || self.path.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+        is_inside && path.parent().and_then(|folder| self.locate(folder)).is_some() && is_file()
+    }
+
+    /// Stands for the content of a plain file.
+    pub fn fingerprint(&self, path: &Path) -> Result<String> {
+        let file = self.locate(path).filter(|file| file.is_file());
+        Ok(fingerprint(file.map_or(Ok(Vec::new()), |file| std::fs::read(&file).at(&file))?))
+    }
+
+    /// Where `path` is, unless that is a link or lies beyond one, and so may not be in the worktree at all.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        let mut steps = path.ancestors().filter(|step| !step.as_os_str().is_empty());
+        steps.all(|step| !self.path.join(step).is_symlink()).then(|| self.path.join(path))
+    }
+
+    /// Keeps a fact about this worktree where no agent can change it.
+    pub fn note(&self, name: &str, text: &str) -> Result<()> {
+        let path = self.admin.join(name);
+        std::fs::write(&path, text).at(&path)
+    }
+
+    pub fn noted(&self, name: &str) -> Result<String> {
+        files::read_lossy(&self.admin.join(name))
+    }
+}
+
+/// Gives a worktree another name, which takes no rights to what is in it.
+pub fn set_aside(path: &Path) -> Result<PathBuf> {
+    let aside = path.with_extension(format!("{SET_ASIDE}{}", crate::clock::wall()));
+    std::fs::rename(path, &aside).at(path).map(|()| aside)
+}
