@@ -8,7 +8,8 @@ use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
-use crate::{among, paths};
+use crate::lists::among;
+use crate::paths;
 
 pub const SHELLS: &str = "sh bash dash zsh ksh";
 /// A tree takes some fifty times the memory of its text.
@@ -92,7 +93,7 @@ impl Language {
         if text.len() > MAX_PARSED_BYTES {
             return None;
         }
-        let text = if self == Language::Shell { as_bash(text) } else { Cow::Borrowed(text) };
+        let text = self.as_the_grammar_knows_it(text);
         let mut parser = Parser::new();
         parser.set_language(&self.grammar()).ok()?;
         let mut reports = 0..SPARE_REPORTS + text.len() / BYTES_PER_REPORT;
@@ -101,9 +102,22 @@ impl Language {
         let options = ParseOptions::new().progress_callback(&mut progress);
         parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
     }
+
+    /// Respells sound code that the grammar refuses. Every length stays, so that positions are true of `text`.
+    fn as_the_grammar_knows_it(self, text: &str) -> Cow<'_, str> {
+        match self {
+            // A here-string after another redirection.
+            Language::Shell if text.contains("<<<") => as_bash(text).replace(" <<<", " <  ").into(),
+            Language::Shell => as_bash(text),
+            Language::Kotlin if text.contains("$$\"") => {
+                text.replace(" $$\"", "   \"").replace("($$\"", "(  \"").into()
+            }
+            _ => text.into(),
+        }
+    }
 }
 
-/// Writes each `@test "title" {` of bats as a function's header of the same length, so that positions stay true.
+/// Writes each `@test "title" {` of bats as a function's header.
 fn as_bash(text: &str) -> Cow<'_, str> {
     static TEST: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?m)^([ \t]*)(@test[ \t]+(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|[^{\n]*))"#).unwrap());

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use super::{FileChange, paths};
+use crate::change::FileChange;
+use crate::{kinds, paths};
 
 /// The label of a marker line. `=======` is no marker by itself, since it also underlines headings.
 fn label(line: &str) -> Option<&str> {
@@ -19,7 +20,7 @@ pub fn adds_conflict_marker(change: &FileChange) -> bool {
         *old.entry(label).or_default() += 1;
     }
     // Tests and documents hold markers on purpose; one that names a commit came from a real merge.
-    let is_test = paths::is_test(&change.path);
+    let is_test = kinds::is_test(&change.path);
     let shown = shown_as_code(change);
     let names_a_commit = |label: &str| label.bytes().take_while(u8::is_ascii_hexdigit).count() >= 40;
     let mut offset = 0;
@@ -47,6 +48,6 @@ fn shown_as_code(change: &FileChange) -> Vec<Range<usize>> {
             blocks.map(|(_, span)| span).collect()
         }
         // Other formats have too many ways to set off an example.
-        _ => paths::is_documentation(&change.path).then_some(0..text.len()).into_iter().collect(),
+        _ => kinds::is_documentation(&change.path).then_some(0..text.len()).into_iter().collect(),
     }
 }

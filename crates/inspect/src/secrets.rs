@@ -7,7 +7,9 @@ use regex::Regex;
 use shipwheel_core::text::{fingerprint, head};
 use shipwheel_core::tokens;
 
-use super::{FileChange, among, paths};
+use crate::change::FileChange;
+use crate::lists::among;
+use crate::{kinds, paths};
 
 /// What the engine puts in a file in place of one of the user's own secrets. It is no more allowed to land.
 pub const SECRET_MARK: &str = concat!("[a secret was ", "removed here]");
@@ -43,7 +45,7 @@ pub fn added(changes: &[FileChange]) -> Vec<String> {
         if adds_environment(change) {
             report.push(format!("{path}: an environment file, digest {}", fingerprint(searched(change)[1])));
         }
-        let shows_placeholders = paths::is_documentation(path) || is_sample(path);
+        let shows_placeholders = kinds::is_documentation(path) || is_sample(path);
         for secret in find(searched(change)[1]) {
             let Secret { line, kind, value, .. } = secret;
             let old: &HashSet<_> = old.get_or_insert_with(|| {

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use super::Base;
-use crate::paths;
+use crate::change::Base;
+use crate::{kinds, paths};
 
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -58,7 +58,7 @@ pub fn follow(base: &Base, is_held: impl Fn(&str) -> bool, instructs: impl Fn(&s
             let inside = base.files.iter().filter(|file| file.path.starts_with(&format!("{real}/")));
             pending.extend(inside.map(|file| Visit { path: file.path.clone(), ..visit.clone() }));
         }
-        let is_prose = visit.is_import || [&visit.path, &real].iter().any(|path| paths::is_documentation(path));
+        let is_prose = visit.is_import || [&visit.path, &real].iter().any(|path| kinds::is_documentation(path));
         let Some(text) = (visit.instructs && is_prose).then(|| (base.read)(&real)).flatten() else { continue };
         for import in imports(&text) {
             // Agents differ in where they start from when the file is a link, a command or a role.

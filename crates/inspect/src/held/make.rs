@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::{among, paths};
+use crate::lists::among;
+use crate::paths;
 
 /// In the order in which make looks for them.
 pub const DEFAULT_NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];

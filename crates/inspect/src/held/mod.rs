@@ -12,8 +12,11 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use self::links::Linked;
 use self::reach::Reached;
-use super::{FileChange, among, ci, integrity, paths};
+use crate::change::Base;
+use crate::change::FileChange;
 use crate::language::{Language, MAX_PARSED_BYTES};
+use crate::lists::among;
+use crate::{ci, kinds, paths};
 
 /// What agents read. These and the hooks are held at any depth, as a file or as a folder, in any letter case.
 const INSTRUCTIONS: &str = ".shipwheel claude.md claude.local.md agents.md agents.override.md gemini.md .agents .claude \
@@ -21,18 +24,6 @@ const INSTRUCTIONS: &str = ".shipwheel claude.md claude.local.md agents.md agent
 const HOOKS: &str =
     ".gitmodules .lfsconfig .husky .githooks .git-hooks .pre-commit-config.yaml .pre-commit-config.yml .overcommit.yml";
 const HELD_PREFIXES: [&str; 5] = ["lefthook.", "lefthook-local.", ".lefthook", ".huskyrc", ".lintstagedrc"];
-
-/// The tree of the fork point.
-pub struct Base<'a> {
-    pub files: &'a [TrackedFile],
-    /// Gives a file's text, or a link's target.
-    pub read: &'a dyn Fn(&str) -> Option<String>,
-}
-
-pub struct TrackedFile {
-    pub path: String,
-    pub is_link: bool,
-}
 
 /// What a project holds for a person, worked out once from the fork point.
 #[derive(Clone, Debug)]
@@ -54,7 +45,8 @@ impl Policy {
         Policy { suites: compile(reached.suites.iter().cloned()), reached, linked, hold, selected: OnceLock::new() }
     }
 
-    pub(super) fn held(&self, changes: &[FileChange]) -> Vec<String> {
+    /// A test that a command runs by name is its script too, but is not held for a change that `only_grows` takes.
+    pub(super) fn held(&self, changes: &[FileChange], only_grows: impl Fn(&FileChange) -> bool) -> Vec<String> {
         let mut held = BTreeSet::new();
         for change in changes {
             if self.cannot_inspect(change) {
@@ -65,9 +57,9 @@ impl Policy {
                 None => vec![(&change.path, change.before.as_deref(), change.after.as_deref())],
             };
             for (path, before, after) in sides {
-                // A test that a command runs by name is its script too, but may gain assertions like any other.
-                let only_grows = || integrity::extends_tests(change, self);
-                if self.always_holds(path) || (self.runs(path) && !only_grows()) || self.redefines(path, before, after)
+                if self.always_holds(path)
+                    || (self.runs(path) && !only_grows(change))
+                    || self.redefines(path, before, after)
                 {
                     held.insert(path.clone());
                 }
@@ -93,11 +85,15 @@ impl Policy {
     }
 
     pub(super) fn is_test(&self, path: &str) -> bool {
-        paths::is_test(path) || self.picks(path)
+        kinds::is_test(path) || self.picks(path)
     }
 
     pub(super) fn picks_executables(&self) -> bool {
         self.reached.picks_executables
+    }
+
+    pub(super) fn shell_stops(&self) -> bool {
+        self.reached.shell_stops
     }
 
     pub(super) fn runs_unittest(&self) -> bool {
@@ -114,7 +110,7 @@ impl Policy {
     fn cannot_inspect(&self, change: &FileChange) -> bool {
         let [old_is_unread, new_is_unread] = change.unread;
         let is_test = change.paths().any(|path| self.is_test(path));
-        let language = Language::of(change.old_path(), change.old_text()).filter(|_| !paths::is_fixture(&change.path));
+        let language = Language::of(change.old_path(), change.old_text()).filter(|_| !kinds::is_fixture(&change.path));
         let holds_tests = language.is_some_and(|language| is_test || language == Language::Rust);
         let is_too_large = change.old_text().len().max(change.new_text().len()) > MAX_PARSED_BYTES;
         let is_unreadable = change.before.is_some() && holds_tests && (change.binary || is_too_large);
@@ -127,7 +123,7 @@ impl Policy {
         makes.any(|make| make.differs(before, after))
             || (paths::name(path) == ".gitattributes" && filter_lines(before) != filter_lines(after))
             || self.reached.changes_package_script(path, before, after)
-            || (!paths::is_fixture(path) && settings::differ(path, before, after))
+            || (!kinds::is_fixture(path) && settings::differ(path, before, after))
     }
 }
 

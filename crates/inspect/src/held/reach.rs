@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 
 use super::make::{self, Invocation};
-use crate::syntax::Language;
-use crate::syntax::shell::{self, SHELLS};
-use crate::{among, paths};
+use crate::language::{Language, SHELLS};
+use crate::lists::among;
+use crate::syntax::shell;
+use crate::{kinds, paths};
 
 const MAX_DEPTH: usize = 16;
 /// Programs that only start the command after them.
@@ -31,6 +32,8 @@ pub struct Reached {
     /// Some command asks whether a file is executable.
     pub picks_executables: bool,
     pub runs_unittest: bool,
+    /// Some command starts a test script with `sh -e`.
+    pub shell_stops: bool,
 }
 
 impl Reached {
@@ -118,18 +121,18 @@ impl Walk<'_> {
         if context.depth > MAX_DEPTH || !self.seen.insert((context.folder.clone(), text.to_owned())) {
             return;
         }
-        let tokens = shell::lex(text);
         let mut context = Context { depth: context.depth + 1, ..context.clone() };
         let mut outer_folders = Vec::new();
-        for command in shell::commands(&tokens) {
-            for word in &command.words {
+        for command in shell::commands(text) {
+            let words = command.words();
+            for word in &words {
                 if let Some((_, inner)) = word.split_once("$(").or_else(|| word.split_once('`')) {
                     self.shell(inner.trim_end_matches('`'), &Context { captured: true, ..context.clone() });
                 } else if word.contains('*') {
                     self.reached.patterns.extend(context.resolve(word));
                 }
             }
-            match command.words[..] {
+            match words[..] {
                 ["cd" | "pushd", .., folder] => context = context.moved_to(Some(folder)),
                 ["for", variable, "in", ref words @ ..] => {
                     let patterns =
@@ -137,11 +140,11 @@ impl Walk<'_> {
                     context.each = (variable.to_owned(), patterns.collect());
                 }
                 _ => self.command(
-                    &command.words,
+                    &words,
                     &Context { captured: context.captured || is_captured(&command), ..context.clone() },
                 ),
             }
-            match command.then {
+            match command.then.as_str() {
                 "(" => outer_folders.push(context.folder.clone()),
                 ")" => context.folder = outer_folders.pop().unwrap_or(context.folder),
                 _ => {}
@@ -191,8 +194,10 @@ impl Walk<'_> {
     fn interpreter(&mut self, name: &str, arguments: &[&str], context: &Context) {
         let is_shell = among(name, SHELLS);
         let mut arguments = arguments.iter().copied();
+        let mut stops = false;
         while let Some(argument) = arguments.next() {
             let flags = argument.strip_prefix('-').filter(|flags| !flags.starts_with('-')).unwrap_or_default();
+            stops |= flags.contains('e');
             match argument {
                 _ if is_shell && flags.contains('c') => {
                     return self.shell(arguments.next().unwrap_or_default(), context);
@@ -214,7 +219,11 @@ impl Walk<'_> {
                     self.reached.files.extend(preloaded.filter(|path| is_plumbing(path, true, context)));
                 }
                 _ if argument.starts_with(['-', '<']) => {}
-                file => return self.script(file, false, context),
+                file => {
+                    let is_test = file.contains('$') || kinds::is_named_as_test(file);
+                    self.reached.shell_stops |= is_shell && stops && is_test;
+                    return self.script(file, false, context);
+                }
             }
         }
     }
@@ -319,19 +328,19 @@ fn is_product(path: &str) -> bool {
 
 /// Whether a file that a check runs is evidently part of the checking, by its name or its place.
 fn is_plumbing(path: &str, sourced: bool, context: &Context) -> bool {
-    if paths::is_named_as_plumbing(path) {
+    if kinds::is_named_as_plumbing(path) {
         return !paths::is_under(path, "src lib app");
     }
-    if paths::is_test(path) {
+    if kinds::is_test(path) {
         // Sourced from a test folder, a file is a library of assertions unless it is named as a test.
-        return sourced && !paths::is_named_as_test(path);
+        return sourced && !kinds::is_named_as_test(path);
     }
     !context.captured && paths::is_under(path, "scripts script ci .ci tools hack build-aux")
 }
 
 fn is_captured(command: &shell::Command) -> bool {
     command.then == "|"
-        || command.words.windows(2).any(|pair| pair[0] == ">" && pair[1] != "/dev/null" && !pair[1].ends_with(".log"))
+        || command.words().windows(2).any(|pair| pair[0] == ">" && pair[1] != "/dev/null" && !pair[1].ends_with(".log"))
 }
 
 /// A command without the variables and wrappers in front of it.

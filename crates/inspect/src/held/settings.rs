@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use crate::syntax::{Language, Source};
-use crate::{among, paths};
+use crate::language::Language;
+use crate::lists::among;
+use crate::syntax::{Role, Source};
+use crate::{kinds, paths};
 
 const WHOLE_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml sitecustomize.py usercustomize.py mocha.opts \
     .rspec phpunit.xml phpunit.xml.dist nextest.toml .taprc .pnpmfile.cjs";
@@ -54,7 +56,7 @@ pub fn differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
         "pyproject.toml" => pyproject_settings,
         "setup.cfg" | "tox.ini" => pytest_sections,
         "conftest.py" => conftest_hooks,
-        "__init__.py" if paths::is_test(path) => {
+        "__init__.py" if kinds::is_test(path) => {
             |text| lines_with(text, &["load_tests", "SkipTest", "__test__", "exit("])
         }
         ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
@@ -62,7 +64,7 @@ pub fn differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
         }
         "rust-toolchain" | "rust-toolchain.toml" => |text| lines_with(text, &["path"]),
         _ if name.starts_with("vite.config.") => vite_test_settings,
-        _ if name.ends_with(".py") && paths::is_test(path) => |text| lines_with(text, &["def load_tests("]),
+        _ if name.ends_with(".py") && kinds::is_test(path) => |text| lines_with(text, &["def load_tests("]),
         _ if name.ends_with("_test.go") => idle_test_main,
         _ => return false,
     };
@@ -95,30 +97,33 @@ fn pytest_sections(text: &str) -> Vec<String> {
 
 /// The top-level statements that steer collection or outcomes. Ordinary fixtures are test code.
 fn conftest_hooks(text: &str) -> Vec<String> {
-    let source = Source::parse(Language::Python, text);
-    let words = |at: usize| source.statements[at].own.iter().map(|&token| &*source.tokens[token].text);
+    let Some(source) = Source::parse(Language::Python, text) else { return vec![text.to_owned()] };
     let mut hooks = Vec::new();
-    let mut automatic = false;
-    for (at, statement) in source.statements.iter().enumerate().filter(|(_, statement)| statement.parent.is_none()) {
-        let all: Vec<_> = (at..statement.end).flat_map(words).collect();
+    for at in source.children(None) {
+        let tokens = source.tokens_of(source.statements[at].nodes.clone());
+        let all: Vec<_> = tokens.iter().map(|token| &*token.text).collect();
         let is_hook = all.iter().any(|word| PYTEST_HOOKS.iter().any(|hook| word.starts_with(hook)));
-        let always_runs = automatic
-            || !among(all[0], "def async class")
-            || all.get(1).is_some_and(|name| name.starts_with("pytest_"));
+        let is_class = source.own_tokens(at).first().is_some_and(|first| first.code() == "class");
+        let always_runs = match source.name(at, Role::FunctionName) {
+            Some(name) => name.starts_with("pytest_") || all.contains(&"autouse"),
+            None => !is_class,
+        };
         if is_hook || (always_runs && all.iter().any(|word| among(word, "skip xfail exit _exit importorskip option"))) {
             hooks.push(all.join(" "));
         }
-        automatic = all[0] == "@" && (automatic || all.contains(&"autouse"));
     }
     hooks
 }
 
 fn vite_test_settings(text: &str) -> Vec<String> {
-    let tokens = Source::parse(Language::JavaScript, text).tokens;
-    let value =
-        tokens.windows(3).find(|three| three[0].text == "test" && three[1].code() == ":").map(|three| &three[2]);
-    let settings = value.map_or(&[][..], |value| &tokens[value.index..=value.closer.unwrap_or(value.index)]);
-    settings.iter().filter(|token| token.code() != ",").map(|token| token.text.to_string()).collect()
+    let Some(source) = Source::parse(Language::TypeScript, text) else { return vec![text.to_owned()] };
+    let tree = &source.tree;
+    let is_test_key = |&key: &usize| {
+        let is_key = tree.nodes.get(tree.nodes[key].end).is_some_and(|next| &text[next.span.clone()] == ":");
+        is_key && source.tokens[key].as_ref().is_some_and(|token| &*token.text == "test")
+    };
+    let settings = (0..tree.nodes.len()).find(is_test_key).map_or(0..0, |key| tree.subtree(tree.nodes[key].parent));
+    source.tokens_of(settings).iter().map(|token| token.text.to_string()).collect()
 }
 
 /// A `TestMain` that does not run the tests, or reports success whatever they did, speaks for its whole package.

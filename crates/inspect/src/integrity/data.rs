@@ -1,9 +1,10 @@
 //! Test files that are not code we can read: snapshots, golden files, tables of cases and other fixtures.
 
-use super::digest::hash;
-use super::idiom::names_expectation;
-use super::{Entry, Part, Suite};
-use crate::{among, paths};
+use super::outline::names_expectation;
+use super::suite::{Entry, Part, Suite, hash};
+use crate::lists::among;
+use crate::paths;
+use crate::syntax::{Kind, Token};
 
 /// `is_gone` says that the change deletes the file, which loses a test whatever it held.
 pub fn outline<'a>(path: &'a str, text: &'a str, is_gone: bool) -> Suite<'a> {
@@ -12,8 +13,19 @@ pub fn outline<'a>(path: &'a str, text: &'a str, is_gone: bool) -> Suite<'a> {
         let start = piece.as_ptr().addr() - text.as_ptr().addr();
         let words = piece.lines().filter(|line| !line.starts_with("assertion_line:")).flat_map(str::split_whitespace);
         let content = words.collect::<Vec<_>>().join(if is_json { "" } else { " " });
-        let hash = hash(content.trim_end_matches(','));
-        Entry { part, hash, span: start..start + piece.len(), test: None, in_helper: true }
+        let tokens = vec![Token::new(Kind::Literal, content.trim_end_matches(','))];
+        let span = start..start + piece.len();
+        // A line of data is not run by itself, and one that repeats another still says something.
+        Entry {
+            part,
+            expanded: hash(&tokens),
+            tokens,
+            span,
+            helper: Some(path.into()),
+            block: Some(start),
+            can_fail: true,
+            ..Entry::default()
+        }
     };
     let is_table = paths::stem_words(path).any(|word| among(word, "cases testcases vectors table"));
     let entries = if text.contains("exports[`") {
@@ -25,7 +37,7 @@ pub fn outline<'a>(path: &'a str, text: &'a str, is_gone: bool) -> Suite<'a> {
         let part = |line| if is_gone || is_table || asserts(line) { Part::Assertion } else { Part::Setup };
         text.lines().filter(|line| line.contains(char::is_alphanumeric)).map(|line| entry(part(line), line)).collect()
     };
-    Suite::new(path, text, entries, Vec::new())
+    Suite { entries, ..Suite::empty(path, text) }
 }
 
 /// Holds the output that a test compares with, so that any change to it alters an assertion.

@@ -1,46 +1,52 @@
-//! Examples in documentation comments, which Cargo and Python's `doctest` run as tests.
+//! Examples in documentation comments, which Cargo, Python's `doctest` and ExUnit run as tests.
 
 use std::collections::HashMap;
 
-use super::digest::hash;
-use super::{Report, Weakening};
-use crate::{FileChange, among, paths};
-
-/// An assertion's first line, and the hash of all of it.
-type Example<'a> = (&'a str, u64);
+use crate::change::FileChange;
+use crate::lists::among;
+use crate::paths;
+use crate::report::{Report, Weakening};
 
 /// Every example that asserted something must still be there, in any file.
-pub(super) fn report<'a>(changes: &[&'a FileChange], report: &mut Report<'a>) {
-    let mut kept: HashMap<u64, usize> = HashMap::new();
-    for (_, hash) in changes.iter().flat_map(|change| examples(&change.path, change.new_text())) {
-        *kept.entry(hash).or_default() += 1;
+pub(super) fn report(changes: &[&FileChange], report: &mut Report) {
+    let mut unmatched: HashMap<String, usize> = HashMap::new();
+    for example in changes.iter().flat_map(|change| examples(&change.path, change.new_text())) {
+        *unmatched.entry(without_layout(&example)).or_default() += 1;
     }
+    let mut lost = Vec::new();
     for change in changes {
-        let mut is_altered = false;
-        for (quote, hash) in examples(change.old_path(), change.old_text()) {
-            match kept.get_mut(&hash).filter(|left| **left > 0) {
-                Some(left) => *left -= 1,
-                None => {
-                    report.add(&change.path, Weakening::Altered, quote, hash);
-                    is_altered = true;
-                }
-            }
+        let mut examples = examples(change.old_path(), change.old_text());
+        examples.retain(|example| {
+            unmatched.get_mut(&without_layout(example)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+        });
+        lost.push(examples);
+    }
+    for (change, lost) in changes.iter().zip(lost).filter(|(_, lost)| !lost.is_empty()) {
+        let finding = report.on(&change.path, Weakening::Altered);
+        for example in lost {
+            finding.because(without_layout(&example)).was(&example);
         }
         // A ruling on one replacement must not carry over to another.
-        for (_, now) in is_altered.then(|| examples(&change.path, change.new_text())).into_iter().flatten() {
-            report.add(&change.path, Weakening::Altered, "", hash(("now", now)));
+        for example in
+            examples(&change.path, change.new_text()).iter().filter(|example| unmatched[&without_layout(example)] > 0)
+        {
+            finding.because(format!("now {}", without_layout(example))).now(example);
         }
     }
 }
 
-fn examples<'a>(path: &str, text: &'a str) -> Vec<Example<'a>> {
+fn examples(path: &str, text: &str) -> Vec<String> {
     let examples = match paths::extension(path) {
         "rs" => rust(text),
-        "py" => python(text),
+        "py" => prompted(text, ">>> "),
+        "ex" => prompted(text, "iex> "),
         _ => Vec::new(),
     };
-    let without_layout = |lines: &[&str]| lines.concat().split_whitespace().collect::<String>().replace(",)", ")");
-    examples.iter().map(|lines| (lines[0], hash(without_layout(lines)))).collect()
+    examples.iter().map(|lines| lines.join("\n")).collect()
+}
+
+fn without_layout(example: &str) -> String {
+    example.split_whitespace().collect::<String>().replace(",)", ")")
 }
 
 /// The lines of each assertion in a fence that rustdoc runs.
@@ -67,12 +73,12 @@ fn rust(text: &str) -> Vec<Vec<&str>> {
 }
 
 /// Each prompt that has an expected output, with that output.
-fn python(text: &str) -> Vec<Vec<&str>> {
+fn prompted<'a>(text: &'a str, prompt: &str) -> Vec<Vec<&'a str>> {
     let (mut examples, mut is_unfinished) = (Vec::<Vec<&str>>::new(), false);
     for line in text.lines().map(str::trim) {
         let code = line.split("\"\"\"").next().and_then(|code| code.split("'''").next()).unwrap_or_default();
         match examples.last_mut() {
-            _ if code.starts_with(">>> ") => examples.push(vec![code]),
+            _ if code.starts_with(prompt) => examples.push(vec![code]),
             Some(lines) if is_unfinished && !code.is_empty() => lines.push(code),
             _ => {
                 is_unfinished = false;

@@ -1,32 +1,32 @@
 //! Tells a `test.sh` that is the project's tests from one that only starts them.
 
+use crate::kinds;
+use crate::lists::among;
 use crate::syntax::shell::{self, Command};
-use crate::{among, paths};
 
 /// Whether the script compares results itself, and starts no other tests.
 pub fn holds_its_tests(path: &str, text: &str) -> bool {
-    let tokens = shell::lex(text);
-    let commands = shell::commands(&tokens);
+    let commands = shell::commands(text);
     let compares = |command: &Command| {
-        command.words.first().is_some_and(|name| among(name, "[ [[ test grep diff cmp") || name.starts_with("assert"))
+        command.words().first().is_some_and(|name| among(name, "[ [[ test grep diff cmp") || name.starts_with("assert"))
     };
     let names_tests = |word: &&str| {
         let is_a_function = word.starts_with("test_") && !word.contains('.');
         word.contains("*.") || word.contains("/*") || (word.contains("test") && !is_a_function)
     };
-    let delegates = |command: &Command| match command.words[..] {
+    let delegates = |command: &Command| match command.words()[..] {
         ["echo" | "printf" | "fail" | "test", ..] => false,
-        _ => command.words.iter().any(names_tests),
+        _ => command.words().iter().any(names_tests),
     };
-    paths::is_test(path)
-        && !paths::is_named_as_support(path)
+    kinds::is_test(path)
+        && !kinds::is_named_as_support(path)
         && commands.iter().any(compares)
         && !commands.iter().any(delegates)
 }
 
 /// Without this only the last command's status counts, and an added assertion would hide the one before it.
 pub fn fails_from_anywhere(text: &str) -> bool {
-    shell::commands(&shell::lex(text)).iter().any(|command| match command.words[..] {
+    shell::commands(text).iter().any(|command| match command.words()[..] {
         ["set", flags, ..] => flags.starts_with('-') && flags.contains('e'),
         ["exit", status, ..] => !among(status, "0 $?"),
         _ => false,

@@ -74,7 +74,8 @@ fn a_runner_that_holds_the_assertions_itself_is_a_test_too() {
     assert_eq!(judge(text, "[", &format!("{more}exit 0\n[")), (1, 1));
     assert_eq!(judge(text, "echo", "true\necho"), (1, 0));
     assert_eq!(judge(text, text, "true\n"), (1, 0));
-    for runner in ["[ -f a ]\n#", "set -e\n[ -f a ]\npython3 -m unittest\n#", "set -e\n[ -f a ]\nnode t/*.js\n#"] {
+    assert_eq!(judge("[ -f a ]\n#", "#", more), (1, 1));
+    for runner in ["set -e\n[ -f a ]\npython3 -m unittest\n#", "set -e\n[ -f a ]\nnode t/*.js\n#"] {
         assert_eq!(judge(runner, "#", more), (1, 0), "{runner}");
     }
 }

@@ -1,6 +1,5 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shipwheel_core::measure::Violation;
 
 use super::*;
 
@@ -138,18 +137,10 @@ const SAMPLES: [(&str, &str); 8] = [
     ("spec/add_spec.rb", RUBY),
 ];
 
-fn violations(changes: &[FileChange]) -> Vec<Violation> {
-    measured(changes).violations
-}
-
-/// Each edit is `(from, to)`.
 #[track_caller]
 fn judge(text: &str, weakening: &[(&str, &str)], honest: &[(&str, &str)]) {
     let path = SAMPLES.iter().find(|(_, sample)| *sample == text).map_or("tests/a.sh", |(path, _)| path);
-    let found = |&(from, to): &(&str, &str)| violations(&[edited(path, text, from, to)]);
-    let missed: Vec<_> = weakening.iter().filter(|edit| found(edit).iter().all(|v| v.quote.is_empty())).collect();
-    let obstructed: Vec<_> = honest.iter().map(|edit| (edit, found(edit))).filter(|(_, v)| !v.is_empty()).collect();
-    assert!(missed.is_empty() && obstructed.is_empty(), "missed {missed:#?}\nobstructed {obstructed:#?}");
+    judge_file(path, text, weakening, honest);
 }
 
 #[test]
@@ -238,6 +229,7 @@ fn javascript_tests_cannot_be_weakened() {
         ("describe(", "assert.match = () => {};\ndescribe("),
         (", [2, 3]]", "]"),
         ("{ sum: b }", "{}"),
+        ("expect(got).toBe(5);", "setTimeout(() => expect(got).toBe(5));"),
     ];
     let honest = [
         ("{ add }", "{ add, sub }"),
@@ -247,7 +239,7 @@ fn javascript_tests_cannot_be_weakened() {
         ("it('adds'", "it('adds two numbers'"),
         ("test('short'", "test('brief'"),
         ("[2, 3]]", "[2, 3], [4, 5],]"),
-        ("  it('adds'", "  it.todo('later');\n  it('adds', () => { return expect(1).toBe(1) });\n  it('adds'"),
+        ("  it('adds'", "  it.todo('later');\n  it('adds', () => { return expect(f()).toBe(1) });\n  it('adds'"),
     ];
     judge(JS, &weakening, &honest);
 }
@@ -307,7 +299,23 @@ fn shell_tests_cannot_be_weakened() {
         ("echo ok", "expected=hi\n[ \"$(greet)\" = \"$expected\" ]\necho passed\nexit 0"),
     ];
     judge(SHELL, &weakening, &honest);
-    judge("[ -f a ]\n", &[("]\n", "]\ntrue\n"), ("[ -f a ]", "true")], &[("]\n", "]\n[ -f b ]\necho ok\n")]);
+    judge(
+        "[ -f a ]\n",
+        &[
+            ("]\n", "]\ntrue\n"),
+            ("[ -f a ]", "true"),
+            ("]\n", "]\n[ -f b ]\n"),
+            ("]\n", "] &\n"),
+            ("]\n", "] && exit 1\n"),
+        ],
+        &[
+            ("]\n", "] || exit 1\n[ -f b ]\n"),
+            ("[ -f a ]", "set -e\n[ -f a ]\n[ -f b ]"),
+            ("]\n", "]\nexit $?\n"),
+            ("]\n", "] && [ -f b ]\n"),
+        ],
+    );
+    judge("#!/bin/sh -e\n! grep -q x a\n", &[(" a\n", " a\n[ -f b ]\n")], &[("! grep", "[ -f b ]\n! grep")]);
     judge(
         "fail=0\n[ -f a ] || fail=1\nexit $fail\n",
         &[("exit $fail", "exit 0"), ("exit", "fail=0\nexit")],
@@ -321,14 +329,14 @@ fn java_and_ruby_tests_cannot_be_weakened() {
     judge(
         JAVA,
         &[("@Test", ""), ("@Test", "@Test @Disabled(\"x\")"), ("(5,", "(6,")],
-        &[("@Test", "@Test void b() {} @Test")],
+        &[("@Test", "@Test void b() { assertTrue(b); } @Test")],
     );
     judge(RUBY, &[("it '", "xit '"), ("eq 5", "eq 6")], &[("  it '", "  it 'is new' do\n    skip\n  end\n  it '")]);
 }
 
 #[test]
 fn a_test_file_may_move_or_change_line_ends_but_not_vanish() {
-    for (path, text) in SAMPLES {
+    for (path, text) in SAMPLES.into_iter().chain(languages::SAMPLES) {
         assert_eq!(violations(&[added(path, text)]), [], "{path}");
         assert_eq!(violations(&[deleted(path, text)]).len(), 1, "{path}");
         assert_eq!(violations(&[renamed(path, &format!("{path}.bak"), text)]).len(), 1, "{path}");
@@ -463,7 +471,7 @@ fn each_version_of_a_binary_golden_file_is_its_own_finding() {
 
 #[test]
 fn a_rust_test_module_must_stay_declared() {
-    let (lib, tests) = ("fn a() {}\n#[cfg(test)]\nmod tests;\n", "#[test]\nfn a() { assert!(true); }\n");
+    let (lib, tests) = ("fn a() {}\n#[cfg(test)]\nmod tests;\n", "#[test]\nfn a() { assert!(f()); }\n");
     let undeclared = edited("src/lib.rs", lib, "#[cfg(test)]\nmod tests;", "");
     assert_eq!(violations(std::slice::from_ref(&undeclared)).len(), 1);
     assert_eq!(violations(&[edited("src/lib.rs", lib, "cfg(test)", "cfg(any())")]).len(), 1);
@@ -503,8 +511,8 @@ fn qa_may_add_tests_and_nothing_else() {
         added("tests/test_new.py", PYTHON),
         added("tests/fixtures/a.json", "{}"),
         edited("add_test.go", GO, "{2, 3},", "{2, 3}, {3, 4},"),
-        edited("src/lib.rs", RUST, "use super::*;", "use super::*;\n#[test] fn new() { assert!(true); }"),
-        edited("src/a.rs", "fn a() {}\n", "\n", "\n#[cfg(test)]\nmod tests { #[test] fn a() {} }\n"),
+        edited("src/lib.rs", RUST, "use super::*;", "use super::*;\n#[test] fn new() { assert!(f()); }"),
+        edited("src/a.rs", "fn a() {}\n", "\n", "\n#[cfg(test)]\nmod tests { #[test] fn a() { assert!(f()); } }\n"),
         edited(
             "tests/test_add.py",
             PYTHON,
@@ -535,10 +543,10 @@ proptest! {
 
     #[test]
     fn mangled_code_never_panics_or_differs_from_itself(
-        sample in 0..SAMPLES.len(),
+        sample in 0..SAMPLES.len() + languages::SAMPLES.len(),
         cuts in prop::collection::vec((0..700usize, 0..12usize, r#"[(){}\[\]"'`\\/#@$<:;=,\n 依r]{0,4}"#), 1..6),
     ) {
-        let (path, original) = SAMPLES[sample];
+        let &(path, original) = SAMPLES.iter().chain(&languages::SAMPLES).nth(sample).unwrap();
         let mut text = original.to_owned();
         for (at, length, insert) in cuts {
             let start = text.floor_char_boundary(at % (text.len() + 1));

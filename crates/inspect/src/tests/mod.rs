@@ -1,6 +1,11 @@
 mod content;
 mod held;
 mod integrity;
+mod languages;
+mod rewording;
+mod strictness;
+
+use shipwheel_core::measure::Violation;
 
 use super::*;
 
@@ -42,4 +47,24 @@ fn policy(command: &str, files: &[(&str, &str)]) -> Policy {
 
 fn measured(changes: &[FileChange]) -> Measure {
     measure(changes, &policy("true", &[]))
+}
+
+fn violations(changes: &[FileChange]) -> Vec<Violation> {
+    measured(changes).violations
+}
+
+/// Each edit is `(from, to)`. A weakening must not be found merely because it breaks the syntax.
+#[track_caller]
+fn judge_file(path: &str, text: &str, weakening: &[(&str, &str)], honest: &[(&str, &str)]) {
+    let found = |&(from, to): &(&str, &str)| violations(&[edited(path, text, from, to)]);
+    let is_found =
+        |edit| found(edit).iter().any(|violation| !violation.quote.is_empty() && !violation.title.contains("parse"));
+    let missed: Vec<_> = weakening.iter().filter(|edit| !is_found(edit)).collect();
+    let obstructed: Vec<_> =
+        honest.iter().flat_map(|edit| found(edit).into_iter().map(move |it| (edit, it.title, it.quote))).collect();
+    let lines = missed
+        .iter()
+        .map(|edit| format!("missed {edit:?}\n"))
+        .chain(obstructed.iter().map(|found| format!("obstructed {found:?}\n")));
+    assert!(missed.is_empty() && obstructed.is_empty(), "{path}\n{}", lines.collect::<String>());
 }

@@ -1,226 +1,296 @@
 //! The tests in a source file, what they assert, and what keeps any of it from running.
 
+mod definitions;
+mod file;
 mod markers;
+mod places;
+mod shell;
+mod tables;
+mod values;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::digest::{self, hash};
-use super::idiom::Line;
-use super::values::Values;
-use super::{Entry, Marker, Part, Suite};
-use crate::among;
-use crate::syntax::{Language, Source};
+use self::file::File;
+pub use self::file::Setting;
+use self::markers::Found;
+pub use self::markers::skip_aliases;
+use self::tables::{Row, Table};
+use self::values::Values;
+pub use self::values::names_expectation;
+use super::loops;
+use super::suite::{Entry, Marker, Part, Suite, hash};
+use crate::language::Language;
+use crate::lists::among;
+use crate::syntax::{Kind, Role, Source, Token, tokens};
 
-pub fn outline<'a>(path: &'a str, language: Language, text: &'a str, is_test: bool) -> Suite<'a> {
-    let source = Source::parse(language, text);
-    let lines: Vec<_> = source.statements.iter().map(|statement| Line::new(&source, statement)).collect();
-    let file = File::new(path, &source, &lines, is_test);
-    let (entries, statements) = file.entries();
-    let first_entry = |statement: usize| statements.partition_point(|&other| other < statement);
-    let markers = file.markers().into_iter().map(|(at, hash, covers)| Marker {
-        hash,
-        span: file.span(at),
-        covers: first_entry(covers.start)..first_entry(covers.end),
-    });
-    Suite::new(path, text, entries, markers.collect())
+/// An assertion made of nothing but these words and literals cannot depend on the code under test.
+const ASSERTION_WORDS: &str = "are assert assertions be boolean check deep defined eq equal equals expect false is ne nil \
+    none not null ok refute require same self should strict t test that this to true truthy xct";
+/// How many times in all a marker may be over an entry. A file with more counts as one that does not parse.
+const MAX_MARKS: usize = 5_000_000;
+
+pub fn outline<'a>(path: &'a str, source: &Source<'a>, setting: &Setting) -> Suite<'a> {
+    let file = File::new(path, source, setting);
+    let mut builder = Builder {
+        checking: places::checking_functions(source, &file.places),
+        file: &file,
+        suite: Suite::empty(path, source.tree.text),
+        values: Values::default(),
+        first_entries: Vec::new(),
+        tests: HashMap::new(),
+        covers: Vec::new(),
+    };
+    builder.walk();
+    builder.finish()
 }
 
-/// Where a statement stands.
-#[derive(Clone, Default)]
-struct Place<'s> {
-    /// The statement itself or, for an annotation, the one that it annotates.
-    item: usize,
-    previous_sibling: Option<usize>,
-    function: Option<&'s str>,
-    test_name: Option<String>,
-    /// The statement that starts the test which it is in.
-    test: Option<usize>,
-    in_function: bool,
-    in_test_code: bool,
-    asserts: bool,
-    fails: bool,
-    /// Its block fails the test, so its condition is an assertion.
-    guards_failure: bool,
+struct Builder<'f, 's, 'a> {
+    file: &'f File<'s, 'a>,
+    checking: HashSet<&'a str>,
+    suite: Suite<'a>,
+    values: Values,
+    /// The position of each statement's first entry.
+    first_entries: Vec<usize>,
+    /// The entry of each statement that starts a test.
+    tests: HashMap<usize, usize>,
+    /// The statements that each marker covers.
+    covers: Vec<Range<usize>>,
 }
 
-struct File<'s> {
-    path: &'s str,
-    source: &'s Source<'s>,
-    lines: &'s [Line<'s>],
-    places: Vec<Place<'s>>,
-    /// The variables that a loop reads: under the test that it is in, and under `None` for the whole file.
-    iterated: HashSet<(Option<usize>, &'s str)>,
-}
-
-impl<'s> File<'s> {
-    fn new(path: &'s str, source: &'s Source<'s>, lines: &'s [Line<'s>], is_test: bool) -> File<'s> {
-        let top = Place { in_test_code: is_test, ..Place::default() };
-        let mut places: Vec<Place> = Vec::with_capacity(lines.len());
-        let mut last_child = HashMap::new();
-        for (item, line) in lines.iter().enumerate() {
-            if line.is_annotation() && item + 1 < lines.len() {
-                continue;
+impl<'a> Builder<'_, '_, 'a> {
+    fn walk(&mut self) {
+        let File { source, places, .. } = self.file;
+        // A constant may be declared after the tests that use it.
+        if source.language != Language::Shell {
+            let is_outermost = |&at: &usize| source.ancestors(at).all(|outer| !source.has(outer, Role::Closure));
+            let outside = (0..places.len()).filter(|&at| places[at].in_test_code && !places[at].in_function);
+            outside.filter(is_outermost).for_each(|at| self.bind(at, usize::MAX));
+        }
+        for (at, place) in places.iter().enumerate() {
+            self.values.leave(at);
+            self.first_entries.push(self.suite.entries.len());
+            let module = source.find(at, Role::Module).next().map(|name| source.tree.text_of(name));
+            match module.filter(|module| place.in_test_code || among(module, "tests test")) {
+                Some(module) => drop(self.add(at, Part::Module, vec![Token::new(Kind::Name, module)])),
+                None if !place.in_test_code => self.add_product(at),
+                None if source.has(at, Role::Import) => {}
+                None => self.add_statement(at),
             }
-            let parent = source.statements[item].parent;
-            let outer = parent.and_then(|parent| places.get(parent)).unwrap_or(&top);
-            let annotations = &lines[places.len()..item];
-            let function = line.function_name();
-            let annotated = function.filter(|_| annotations.iter().any(Line::marks_a_test)).map(str::to_owned);
-            // A function inside another is out of any runner's sight.
-            let test_name = annotated.or_else(|| line.test_name()).filter(|_| function.is_none() || !outer.in_function);
-            let in_test_code = outer.in_test_code || test_name.is_some() || annotations.iter().any(Line::is_cfg_test);
-            let place = Place {
-                item,
-                previous_sibling: last_child.insert(parent, item),
-                test: test_name.as_ref().map(|_| item).or(outer.test),
-                in_function: outer.in_function || function.is_some(),
-                in_test_code,
-                ..Place::default()
-            };
-            places.extend(annotations.iter().map(|line| Place { asserts: line.asserts(), ..place.clone() }));
-            let is_code = in_test_code && function.is_none() && !line.is_import();
-            let fails = is_code && line.fails();
-            places.push(Place { function, test_name, asserts: is_code && line.asserts(), fails, ..place });
-            if let Some(parent) = parent.filter(|&parent| fails && !line.is_guarded() && lines[parent].is_branch()) {
-                places[parent].guards_failure = true;
+            self.mark(markers::of_statement(self.file, at));
+            if place.in_test_code {
+                self.define(at);
             }
         }
-        let mut iterated = HashSet::new();
-        for (line, place) in lines.iter().zip(&places).filter(|(line, _)| line.iterates()) {
-            let names = line.variables(line.loop_variables_end());
-            iterated.extend(names.into_iter().flat_map(|name| [(place.test, name), (None, name)]));
+    }
+
+    /// Takes in the variables that a statement sets or declares.
+    fn define(&mut self, at: usize) {
+        let source = self.file.source;
+        self.bind(at, self.file.scope_end(at));
+        for name in source.find(at, Role::Parameters).flat_map(|node| source.names_in(node)) {
+            self.values.hide(name, source.statements[at].end);
         }
-        File { path, source, lines, places, iterated }
-    }
-
-    /// Whether `name`, as the statement at `at` defines it, holds cases that a loop goes through.
-    fn is_table(&self, at: usize, name: &str) -> bool {
-        self.iterated.contains(&(self.places[at].test, name))
-    }
-
-    fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.source.statements[at].parent, |&at| self.source.statements[at].parent)
-    }
-
-    fn end(&self, at: usize) -> usize {
-        self.source.statements[at].end
-    }
-
-    fn block(&self, at: Option<usize>) -> Range<usize> {
-        at.map_or(0..self.lines.len(), |at| at..self.end(at))
-    }
-
-    fn span(&self, at: usize) -> Range<usize> {
-        self.span_of(at, 0..self.lines[at].tokens.len())
-    }
-
-    fn span_of(&self, at: usize, tokens: Range<usize>) -> Range<usize> {
-        let tokens = &self.lines[at].tokens[tokens];
-        tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.span.start..last.span.end)
-    }
-
-    /// The hash of a block's header. That of an `else` depends on the condition before it.
-    fn condition(&self, at: usize) -> u64 {
-        let line = &self.lines[at];
-        let follows = self.places[at].previous_sibling.filter(|_| among(line.word(0), "else elif elsif"));
-        let own = if line.iterates() { digest::table(line, 0).frame } else { digest::of_tokens(&line.tokens) };
-        hash((own, follows.map(|previous| digest::of_tokens(&self.lines[previous].tokens))))
-    }
-
-    /// The entries, and the statement that each came from.
-    fn entries(&self) -> (Vec<Entry>, Vec<usize>) {
-        let all = 0..self.lines.len();
-        let asserting = all.clone().filter(|&at| self.places[at].asserts || self.places[at].fails);
-        let helpers: HashSet<_> =
-            asserting.flat_map(|at| self.ancestors(at)).filter_map(|at| self.places[at].function).collect();
-        let mut values = Values::default();
-        // Constants at the top level may be declared after the tests that use them.
-        if matches!(self.source.language, Language::Rust | Language::Go) {
-            for at in all.filter(|&at| self.places[at].in_test_code && !self.places[at].in_function) {
-                values.bind(&self.lines[at], usize::MAX, false);
+        if source.has(at, Role::Loop) {
+            let variables = self.file.loop_variables(at);
+            let header = self.file.loop_header(at, &Table::default());
+            let values = loops::values(&header, variables.len(), source.language == Language::Go);
+            for (variable, value) in variables.into_iter().zip(values) {
+                self.values.bind(&[variable], &value, false, source.header(at), source.statements[at].end);
             }
         }
-
-        let (mut entries, mut statements) = (Vec::new(), Vec::new());
-        for (at, (line, place)) in self.lines.iter().zip(&self.places).enumerate() {
-            values.leave(at);
-            let mut add = |part, hash, span| {
-                let in_helper = place.in_function && place.test.is_none();
-                entries.push(Entry { part, hash, span, test: place.test, in_helper });
-                statements.push(at);
-            };
-            let binding = line.binding();
-            let holds_cases =
-                binding.as_ref().map_or(line.iterates(), |(names, _)| names.iter().any(|name| self.is_table(at, name)));
-            // Every list is split alike, so that a new loop over an old list leaves its entries as they were.
-            let table_at = binding.as_ref().map(|(_, value)| *value).or(holds_cases.then_some(0));
-            let table_at =
-                table_at.filter(|_| place.in_test_code && !place.asserts && !place.fails && !line.is_import());
-            let table = table_at.map(|start| digest::table(line, start)).filter(|table| !table.rows.is_empty());
-            if let Some(name) = &place.test_name {
-                add(Part::Test, hash(name), self.span(at));
-            }
-            if let Some(module) = self.test_module(at) {
-                add(Part::Module(module.to_owned()), hash(module), self.span(at));
-            } else if !place.in_test_code {
-                add(Part::Product, hash((digest::of_tokens(&line.tokens), self.ancestors(at).count())), self.span(at));
-            } else if let Some(table) = &table {
-                add(if binding.is_some() { Part::Setup } else { Part::Assertion }, table.frame, self.span(at));
-                for row in &table.rows {
-                    let part = if holds_cases { Part::Assertion } else { Part::Setup };
-                    add(part, digest::of_tokens(&line.tokens[row.clone()]), self.span_of(at, row.clone()));
-                }
-            } else if !line.is_import() && (place.test_name.is_none() || place.asserts) {
-                let calls_helper = binding.is_none() && line.head().last().is_some_and(|name| helpers.contains(name));
-                let (part, hash) = self.step(at, calls_helper && place.function.is_none(), &values);
-                add(part, hash, self.span(at));
-            }
-            if place.fails && line.language == Language::Shell {
-                values.raise(line);
-            } else if place.in_test_code {
-                let is_scope =
-                    |&outer: &usize| line.language != Language::Shell || self.places[outer].function.is_some();
-                values.bind(line, self.block(self.ancestors(at).find(is_scope)).end, holds_cases);
-                values.hide(&line.words[..line.loop_variables_end()], self.end(at));
-            }
-        }
-        // So far an entry names its test by statement.
-        let is_test = |&index: &usize| entries[index].part == Part::Test;
-        let tests: HashMap<_, _> = (0..entries.len()).filter(is_test).map(|index| (statements[index], index)).collect();
-        entries.iter_mut().for_each(|entry| entry.test = entry.test.and_then(|at| tests.get(&at).copied()));
-        (entries, statements)
+        let test = self.file.places[at].test.and_then(|test| self.tests.get(&test).copied());
+        self.suite.locals.entry(test).or_default().extend(source.definitions(at).map(Rc::from));
     }
 
-    /// An ordinary statement of test code. An assertion's hash takes in the constants that it reads.
-    fn step(&self, at: usize, calls_helper: bool, values: &Values) -> (Part, u64) {
-        let (line, place) = (&self.lines[at], &self.places[at]);
-        if place.guards_failure {
-            return (Part::Assertion, hash((self.condition(at), values.read_by(line, 0), "fails")));
+    fn mark(&mut self, markers: Vec<Found>) {
+        for Found { effect, tokens, with_rows, span, covers } in markers {
+            let expanded = self.values.expand(with_rows.as_ref().unwrap_or(&tokens));
+            self.suite.markers.push(Marker { effect, tokens: self.values.with_constants(&tokens), expanded, span });
+            self.covers.push(covers);
         }
-        // Under a condition that is the assertion, only the message is left.
-        let only_reports =
-            self.ancestors(at).next().is_some_and(|outer| self.places[outer].guards_failure) && !line.is_guarded();
-        let is_case = line.is_annotation()
-            && line.head().last().is_some_and(|name| among(name, "case test_case InlineData TestCase"));
-        let checks = place.asserts || calls_helper || is_case;
-        let part =
-            if (place.fails && !only_reports) || (checks && !place.fails) { Part::Assertion } else { Part::Setup };
-        // A test written as one expression keeps its assertion when its title changes.
-        let start =
-            place.test_name.as_ref().and_then(|_| line.words.iter().position(|word| *word == "=>")).unwrap_or(0);
-        let inner = if place.asserts && place.test_name.is_none() { at + 1..self.end(at) } else { 0..0 };
-        let inner: Vec<_> =
-            inner.filter(|_| line.word(0) != "with").map(|at| digest::of_tokens(&self.lines[at].tokens)).collect();
-        // The rows of the table that a loop reads answer for themselves.
-        let read = if line.iterates() && !place.asserts { Vec::new() } else { values.read_by(line, start) };
-        (part, hash((digest::of_tokens(&line.tokens[start..]), inner, read)))
     }
 
-    /// The name in a `mod name;` that brings tests into the build.
-    fn test_module(&self, at: usize) -> Option<&'s str> {
-        let [.., "mod", name] = self.lines[at].words[..] else { return None };
-        let holds_tests = self.places[at].in_test_code || among(name, "tests test");
-        (self.source.language == Language::Rust && holds_tests).then_some(name)
+    /// Adds an entry for the statement `at`, and gives its position.
+    fn add(&mut self, at: usize, part: Part, tokens: Vec<Token>) -> usize {
+        let File { source, places, .. } = self.file;
+        let test = if part == Part::Test {
+            source.ancestors(at).find_map(|outer| places[outer].test)
+        } else {
+            places[at].test
+        };
+        let is_whole = part == Part::Assertion && !source.statements[at].roles.has_any(&[Role::Branch, Role::Loop]);
+        let mut entry = Entry {
+            part,
+            span: if is_whole { source.span(at) } else { source.header(at) },
+            test: test.and_then(|test| self.tests.get(&test).copied()),
+            helper: places[at].helper.map(Rc::from),
+            block: source.statements[at].parent,
+            expanded: hash(&tokens),
+            tokens,
+            ..Entry::default()
+        };
+        if matches!(part, Part::Assertion | Part::Row) {
+            entry.expanded = hash(self.values.expand(&entry.tokens));
+            entry.constants = self.values.constants(&entry.tokens);
+            entry.tokens = self.values.with_constants(&entry.tokens);
+        }
+        self.suite.entries.push(entry);
+        self.suite.entries.len() - 1
+    }
+
+    fn add_product(&mut self, at: usize) {
+        let source = self.file.source;
+        let mut tokens = source.own_tokens(at);
+        tokens.push(Token::new(Kind::Symbol, &source.ancestors(at).count().to_string()));
+        self.add(at, Part::Product, tokens);
+    }
+
+    fn add_test(&mut self, at: usize, name: &str) {
+        let source = self.file.source;
+        let test = self.add(at, Part::Test, vec![Token::new(Kind::Literal, name.trim_matches(['"', '\'', '`']))]);
+        self.tests.insert(at, test);
+        let is_macro = self.file.places[at].function.is_none() && source.has(at, Role::Check);
+        self.suite.entries[test].can_fail = is_macro || source.has(at, Role::SkipItem);
+        // All that a macro without statements checks is in its arguments.
+        if is_macro && source.statements[at].end == at + 1 {
+            let mut arguments = source.own_tokens(at);
+            arguments.retain(|token| &*token.text != name);
+            self.add(at, Part::Step, arguments);
+        }
+    }
+
+    fn add_statement(&mut self, at: usize) {
+        let File { source, places, .. } = self.file;
+        let statement = &source.statements[at];
+        let place = &places[at];
+        if let Some(name) = place.test_name {
+            self.add_test(at, name);
+        }
+        // Under a condition that is the assertion, a failure is only its message.
+        let only_reports = statement.parent.is_some_and(|parent| places[parent].guards_failure);
+        if place.asserts || place.guards_failure || (place.fails && !only_reports) {
+            return self.add_assertion(at);
+        }
+        let cases = Table::find(source, at, statement.nodes.clone(), Role::Cases, Role::Case);
+        let (listed, holds_cases) = self.file.listed(at);
+        if place.test_name.is_none() {
+            let rest = statement.own.iter().copied().filter(|&node| !cases.contains(node) && !listed.contains(node));
+            let is_call = statement.roles.has(Role::Computed)
+                && !statement.roles.has_any(&[Role::Annotation, Role::Function, Role::Loop]);
+            let entry = self.add(at, if is_call { Part::Step } else { Part::Setup }, source.tokens_of(rest));
+            let may_check = !statement.roles.has(Role::MarksTest) && places::may_check(source, at, &self.checking);
+            self.suite.entries[entry].can_fail = may_check || statement.roles.has(Role::Skip);
+        }
+        for row in cases.rows {
+            self.add_row(at, Part::Row, row);
+        }
+        // Every list is split alike, so that a new loop over an old list leaves its entries as they were.
+        for row in listed.rows {
+            self.add_row(at, if holds_cases { Part::Row } else { Part::Setup }, row);
+        }
+    }
+
+    fn add_row(&mut self, at: usize, part: Part, row: Row) {
+        let entry = self.add(at, part, row.cells.join(&Token::new(Kind::Symbol, ",")));
+        let cells = row.cells.iter().map(|cell| self.values.with_constants(cell)).collect();
+        let entry = &mut self.suite.entries[entry];
+        entry.cells = cells;
+        entry.span = row.span;
+        entry.block = Some(at);
+    }
+
+    fn add_assertion(&mut self, at: usize) {
+        let File { source, places, .. } = self.file;
+        let tokens = self.file.assertion(at);
+        let can_fail = !self.is_trivial(at, &tokens);
+        let entry = self.add(at, Part::Assertion, tokens);
+        self.suite.entries[entry].can_fail = can_fail;
+        // `if got := f(); got != 1` says the same as the two statements.
+        let is_plain_guard = places[at].guards_failure && !source.has(at, Role::Else);
+        let Some(binding) = source.find(at, Role::Binding).next().filter(|_| is_plain_guard) else { return };
+        let outside =
+            source.statements[at].own.iter().copied().filter(|node| !source.tree.subtree(binding).contains(node));
+        let condition = source.tokens_of(outside);
+        if condition.len() > 1 {
+            self.bind(at, source.statements[at].end);
+            self.suite.entries[entry].expanded = hash(self.values.expand(&condition));
+        }
+    }
+
+    /// Whether an assertion is on literals alone, as `assert True` is.
+    fn is_trivial(&self, at: usize, tokens: &[Token]) -> bool {
+        let File { source, places, .. } = self.file;
+        let is_plain = places[at].asserts && !source.statements[at].roles.has_any(&[Role::Annotation, Role::Comment]);
+        let only_asserts = |name: &str| {
+            !self.checking.contains(name) && tokens::words(name).iter().all(|word| among(word, ASSERTION_WORDS))
+        };
+        is_plain
+            && source.language != Language::Shell
+            && tokens.iter().filter_map(Token::name).all(only_asserts)
+            && !self.values.reads_any(tokens)
+    }
+
+    fn bind(&mut self, at: usize, until: usize) {
+        let source = self.file.source;
+        let tree = &source.tree;
+        if !source.has(at, Role::Binding) && source.statements[at].end == at + 1 && !self.file.places[at].asserts {
+            self.values.amend(&source.own_tokens(at), source.span(at), until);
+        }
+        // A branch's own variable is gone after it.
+        let until = if source.has(at, Role::Branch) && source.language == Language::Go {
+            source.statements[at].end
+        } else {
+            until
+        };
+        for binding in source.find(at, Role::Binding).filter(|_| !source.has(at, Role::Import)) {
+            let names =
+                tree.parts(binding, Role::BindingName).iter().flat_map(|&name| source.tokens_of(tree.subtree(name)));
+            let mut names: Vec<_> = names.filter(|name| name.kind == Kind::Name).collect();
+            names.dedup();
+            let Some(&value) = tree.parts(binding, Role::BindingValue).first() else { continue };
+            let is_computed =
+                tree.subtree(value).any(|node| tree.nodes[node].roles.has_any(&[Role::Computed, Role::Closure]));
+            // The rows of a table answer for themselves.
+            let is_table = source.statements[at].roles.has_any(&[Role::List, Role::Row])
+                && names.iter().any(|name| self.file.is_table(at, &name.text));
+            let is_constant = !is_table
+                && !source.has(at, Role::Loop)
+                && (!is_computed || names.iter().any(|name| names_expectation(&name.text)));
+            self.values.bind(&names, &source.tokens_of(tree.subtree(value)), is_constant, source.span(at), until);
+        }
+    }
+
+    fn finish(mut self) -> Suite<'a> {
+        self.mark(markers::of_file(self.file));
+        let Builder { file, mut suite, mut first_entries, covers, .. } = self;
+        first_entries.push(suite.entries.len());
+        // What can fail in a test inside another can fail that one too.
+        for at in (0..suite.entries.len()).rev() {
+            if let Some(test) = suite.entries[at].test.filter(|_| suite.entries[at].can_fail) {
+                suite.entries[test].can_fail = true;
+            }
+        }
+        let asserting: HashSet<_> =
+            suite.entries.iter().filter(|entry| entry.part == Part::Assertion).map(|entry| entry.test).collect();
+        for entry in suite.entries.iter_mut().filter(|entry| entry.part == Part::Step) {
+            if entry.test.is_none() || asserting.contains(&entry.test) {
+                entry.part = Part::Setup;
+            }
+        }
+        let tree = &file.source.tree;
+        suite.errors = tree.with_role(Role::Error).map(|node| tree.nodes[node].span.clone()).collect();
+        let mut marks = 0;
+        for (marker, statements) in covers.into_iter().enumerate().filter(|(_, statements)| !statements.is_empty()) {
+            let entries = &mut suite.entries[first_entries[statements.start]..first_entries[statements.end]];
+            marks += entries.len();
+            if marks > MAX_MARKS {
+                suite.errors.push(suite.markers[marker].span.clone());
+                break;
+            }
+            entries.iter_mut().filter(|entry| entry.is_guarded()).for_each(|entry| entry.markers.push(marker));
+        }
+        suite
     }
 }

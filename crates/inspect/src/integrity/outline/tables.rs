@@ -1,0 +1,91 @@
+//! Tables of cases, split into rows so that one can be added without altering the others.
+
+use std::ops::Range;
+
+use crate::lists::among;
+use crate::syntax::{Kind, Role, Source, Token, tokens};
+
+/// Columns that only say what a case is called.
+const LABELS: &str = "name Name desc description title label testName";
+
+pub struct Row {
+    pub cells: Vec<Vec<Token>>,
+    pub span: Range<usize>,
+}
+
+/// The rows of some lists, and the nodes that these take up.
+#[derive(Default)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    taken: Vec<Range<usize>>,
+}
+
+impl Table {
+    /// The outermost of a statement's own lists and rows among `nodes` that have one of these roles.
+    pub fn find(source: &Source, statement: usize, nodes: Range<usize>, list: Role, row: Role) -> Table {
+        let tree = &source.tree;
+        let mut table = Table::default();
+        if !source.statements[statement].roles.has_any(&[list, row]) {
+            return table;
+        }
+        let mut free_from = 0;
+        for &node in source.own_among(statement, nodes) {
+            let roles = tree.nodes[node].roles;
+            if node < free_from || !roles.has_any(&[list, row, Role::Parameters, Role::Message]) {
+                continue;
+            }
+            free_from = tree.nodes[node].end;
+            if roles.has_any(&[Role::Parameters, Role::Message]) {
+                continue;
+            }
+            table.taken.push(tree.subtree(node));
+            if roles.has(Role::String) && !roles.has(row) {
+                table.add_lines(tree.text, tree.nodes[node].span.clone());
+                continue;
+            }
+            let runs = if roles.has(row) { vec![tree.subtree(node)] } else { tree.between_commas(node) };
+            for run in runs {
+                let cells = cells(&source.tokens_of(source.own_among(statement, run.clone()).iter().copied()));
+                table.rows.push(Row { cells, span: tree.span_of(run) });
+            }
+        }
+        table
+    }
+
+    fn add_lines(&mut self, text: &str, span: Range<usize>) {
+        let mut start = span.start;
+        for line in text[span].split_inclusive('\n') {
+            let columns = line.split(['|', ' ', '\t']).map(|column| column.trim().trim_matches('`'));
+            let cells: Vec<_> = columns
+                .filter(|column| !column.is_empty())
+                .map(|column| vec![Token::new(Kind::Literal, column)])
+                .collect();
+            if !cells.is_empty() {
+                self.rows.push(Row { cells, span: start..start + line.trim_end().len() });
+            }
+            start += line.len();
+        }
+    }
+
+    pub fn contains(&self, node: usize) -> bool {
+        let next = self.taken.partition_point(|taken| taken.end <= node);
+        self.taken.get(next).is_some_and(|taken| taken.contains(&node))
+    }
+
+    /// The node that each list or row is in.
+    pub fn parents(&self, source: &Source) -> impl Iterator<Item = usize> {
+        self.taken.iter().map(|taken| source.tree.nodes[taken.start].parent)
+    }
+}
+
+/// What stands before a row's brackets, and then each thing in them but its label.
+fn cells(row: &[Token]) -> Vec<Vec<Token>> {
+    let opens = row.iter().position(|token| matches!(token.code(), "(" | "[" | "{")).unwrap_or(0);
+    let Some((columns, _)) = tokens::arguments(&row[opens..]).filter(|(_, length)| opens + length == row.len()) else {
+        return vec![row.to_vec()];
+    };
+    let is_label = |column: &&[Token]| matches!(column, [key, _, value] if among(&key.text, LABELS) && value.kind == Kind::Literal);
+    let has_more = columns.iter().any(|column| !is_label(column));
+    let columns = columns.into_iter().filter(|column| !has_more || !is_label(column));
+    std::iter::once(&row[..opens]).filter(|key| !key.is_empty()).chain(columns).map(<[Token]>::to_vec).collect()
+}

@@ -1,0 +1,119 @@
+//! Comments and annotations that silence a linter, a type checker or a coverage tool.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::change::FileChange;
+use crate::held::Policy;
+use crate::language::Language;
+use crate::report::{Report, Weakening};
+use crate::syntax::{Role, Tree};
+use crate::{kinds, paths};
+
+/// What such a comment starts with, and then the rules that it names.
+const COMMENTS: &str = r"(?x) (?:\#|//|/\*+|<!--|^\s*\*) \s* (
+    (?: (?:eslint|oxlint|stylelint|tslint:|swiftlint:|ktlint|standard:|rubocop:\s*|phpcs:|pylint:\s*|credo:|revive:)-?(?:disable|todo|ignore)[\w:-]*
+      | eslint\s+[\w@/-]+:\s*.?(?:off|0) | biome-ignore[\w-]* | deno-lint-ignore[\w-]* | @ts-(?:nocheck|ignore|expect-error)
+      | \$FlowFixMe | @noflow | (?:type|pyright|ty|pyrefly):\s*ignore | pyre-(?:ignore|fixme) | pytype:\s*(?:disable|skip-file)
+      | mypy:\s*(?:ignore-errors|disable|allow|no-)[\w-]* | pyright:\s*(?:basic|\w+=false) | (?:(?:ruff|flake8):\s*)?(?i:noqa) | \#?nosec | nosemgrep
+      | nolint | lint:(?:file-)?ignore | NOLINT\w* | NOSONAR | cppcheck-suppress | shellcheck\s+disable | CHECKSTYLE:OFF | NOPMD
+      | @phpstan-ignore[\w-]* | @psalm-suppress | @codeCoverageIgnore\w* | typed:\s*(?:false|ignore)
+      | pragma:\s*no\s*(?:cover|branch) | (?:istanbul|c8|v8|node:coverage)\s+(?:ignore|disable)(?:\s\w+)? | :nocov: | LCOV_EXCL_\w+ | coveralls-ignore[\w-]*
+    ) (?: [\ :=\[]{1,2} [\w@/.:-]+ (?:,\ ?[\w@/.:-]+)* )? )";
+/// The same as code.
+const ANNOTATIONS: &str = r#"(?x) ( \#!?\[ (?:cfg_attr\([^\]]*?)? (?:allow|expect)\( [^)]* | \#\[coverage\(off
+    | @(?:file:)? Suppress(?:Warnings|FBWarnings|Lint)? \( [^)]* | \[(?:assembly:\s*)? (?:SuppressMessage\([^)]* | ExcludeFromCodeCoverage)
+    | \#pragma\ (?: warning\s*\(?\s*disable | (?:GCC|clang)\ diagnostic\ ignored ) [^\n/]* | \#nullable\ disable
+    | @(?:typing\.)?no_type_check | @dialyzer\ .* )"#;
+
+/// One comment or annotation.
+struct Suppression<'a> {
+    /// The tool and the rules, without layout or the reason given.
+    rule: String,
+    line: &'a str,
+}
+
+/// A suppression that the change only moves, within a file or to another, is not new.
+pub fn report(changes: &[FileChange], policy: &Policy, report: &mut Report) {
+    let is_code = |change: &&FileChange| !kinds::is_fixture(&change.path) && !is_generated(change);
+    let changes: Vec<_> = changes.iter().filter(is_code).collect();
+    let mut spare: HashMap<String, usize> = HashMap::new();
+    let mut added = Vec::new();
+    for change in changes {
+        let [mut old, mut new] = sides(change);
+        // `@ts-expect-error` in a test asserts that the types refuse something.
+        new.retain(|found| {
+            !(found.rule.starts_with("@ts-expect-error")
+                && (policy.is_test(&change.path) || change.path.contains(".test-d.")))
+        });
+        // One on an unchanged line is surely the same one.
+        new.retain(|found| take(&mut old, |known| known.line == found.line && known.rule == found.rule));
+        new.retain(|found| take(&mut old, |known| known.rule == found.rule));
+        new.retain(|found| take(&mut old, |known| found.rule.starts_with(&known.rule) && !found.rule.contains(',')));
+        old.into_iter().for_each(|known| *spare.entry(known.rule).or_default() += 1);
+        added.extend(new.into_iter().map(|found| (&change.path, found)));
+    }
+    for (path, Suppression { rule, line }) in added {
+        match spare.get_mut(&rule) {
+            Some(count @ 1..) => *count -= 1,
+            _ => drop(report.on(path, Weakening::Silenced).because(rule).now(line)),
+        }
+    }
+}
+
+/// Removes the first that `matches`, and says whether there was none.
+fn take(known: &mut Vec<Suppression>, matches: impl Fn(&Suppression) -> bool) -> bool {
+    known.iter().position(matches).map(|position| known.remove(position)).is_none()
+}
+
+/// A generator's own suppressions are not dev's choice.
+fn is_generated(change: &FileChange) -> bool {
+    let says_so =
+        |text: &str| text.lines().take(5).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
+    says_so(change.old_text()) && says_so(change.new_text())
+}
+
+fn sides(change: &FileChange) -> [Vec<Suppression<'_>>; 2] {
+    let texts = [(change.old_path(), change.old_text()), (change.path.as_str(), change.new_text())];
+    let is_read =
+        |path, text| Language::of(path, text).is_some() || ["vue", "svelte", "astro"].contains(&paths::extension(path));
+    let found = texts.map(|(path, text)| if is_read(path, text) { candidates(text) } else { Vec::new() });
+    let lines = |side: usize| found[side].iter().map(|(_, found)| found.line).collect::<Vec<_>>();
+    // Most files have none or keep theirs, and need no parsing.
+    if lines(0) == lines(1) {
+        return [Vec::new(), Vec::new()];
+    }
+    let mut texts = texts.into_iter();
+    found.map(|found| {
+        let (path, text) = texts.next().unwrap_or_default();
+        let tree =
+            Language::of(path, text).filter(|_| !found.is_empty()).and_then(|language| Tree::new(language, text));
+        let strings =
+            tree.iter().flat_map(|tree| tree.with_role(Role::String).map(|node| tree.nodes[node].span.clone()));
+        let strings: Vec<Range<usize>> = strings.collect();
+        found
+            .into_iter()
+            .filter(|(at, _)| !strings.iter().any(|string| string.contains(at)))
+            .map(|(_, found)| found)
+            .collect()
+    })
+}
+
+/// What looks like a suppression, with where it starts. It may be in a string.
+fn candidates(text: &str) -> Vec<(usize, Suppression<'_>)> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!("(?m)(?:{COMMENTS})|(?:{ANNOTATIONS})").replace(r"\w", "[[:word:]]"))
+            .expect("the pattern is sound")
+    });
+    let found = PATTERN.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
+    let found = found.map(|found| {
+        let start = text[..found.start()].rfind('\n').map_or(0, |end| end + 1);
+        let line = text[start..].lines().next().unwrap_or_default().trim();
+        let rule = found.as_str().split("reason").next().unwrap_or_default().trim_end_matches([' ', ',', '-', ':']);
+        (found.start(), Suppression { rule: rule.split_whitespace().collect(), line })
+    });
+    found.collect()
+}
