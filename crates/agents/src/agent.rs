@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use shipwheel_core::events::Refusal;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::role::Role;
 use shipwheel_core::usage::Usage;
 
-use crate::{Cancel, Environment, Provider, Refusal};
+use crate::{Cancel, Environment, Provider};
 
 #[derive(Clone, Debug)]
 pub struct Agent {

@@ -57,11 +57,14 @@ impl Host {
 
     /// Codex confines its commands itself. Where it cannot, as on stock Ubuntu 24.04, each of them would fail.
     pub fn probe_agent(&self, agent: &Agent) -> Result<(), HostError> {
-        if !matches!(agent.backend, Backend::Codex) || self.sandbox.is_none() {
+        if !matches!(agent.backend, Backend::Codex) || self.sandbox.is_none() || self.codex_confines.get().is_some() {
             return Ok(());
         }
         let said = match self.query(agent, &["sandbox", "--config=sandbox_mode=\"read-only\"", "--", "true"]) {
-            Ok(Ran { end: End::Success, .. }) => return Ok(()),
+            Ok(Ran { end: End::Success, .. }) => {
+                self.codex_confines.get_or_init(|| ());
+                return Ok(());
+            }
             Ok(ran) => ran.output,
             Err(said) => said,
         };

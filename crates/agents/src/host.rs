@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
+use shipwheel_core::events::Refusal;
 use shipwheel_core::text::{one_line, shell_quoted};
 
 use crate::job::{End, Job, JobKind, Ran};
@@ -15,8 +17,8 @@ use crate::network::neighbours::Neighbours;
 use crate::process::lines::Tail;
 use crate::process::supervisor::{Exit, Order};
 use crate::process::{self, Finished, Launch, MAX_OUTPUT_MB, Stop, Watcher};
+use crate::sandbox::advice::advice;
 use crate::sandbox::policy::{Access, resolve};
-use crate::sandbox::refusal::{Refusal, advice};
 use crate::sandbox::{Caches, Confined, Needs, Sandbox, system};
 use crate::scratch::{Scratch, Step};
 use crate::survey::Survey;
@@ -74,6 +76,8 @@ pub struct Host {
     pub(crate) agents: BTreeMap<String, AgentGrants>,
     pub(crate) neighbours: Neighbours,
     check_variables: Vec<String>,
+    /// Set once Codex's own sandbox has been seen to start.
+    pub(crate) codex_confines: OnceLock<()>,
     survey: Survey,
     redactor: Redactor,
 }
@@ -91,6 +95,7 @@ impl Host {
         let mut host = Host {
             sandbox: sandbox.map(|settings| Sandbox::new(settings, &env, &checkout, &check_variables)),
             neighbours: Neighbours::default(),
+            codex_confines: OnceLock::new(),
             survey: Survey::default(),
             exe,
             env,

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use shipwheel_core::events::Refusal;
 
 use crate::Cancel;
-use crate::sandbox::refusal::Refusal;
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {

@@ -22,8 +22,8 @@ use crate::Environment;
 use crate::network::random_key;
 use crate::process::descriptors;
 use crate::process::supervisor::{Server, from_its_folder};
+use crate::sandbox::advice::advice;
 use crate::sandbox::explain::Explainer;
-use crate::sandbox::refusal::advice;
 use crate::scratch::Step;
 
 pub(crate) const WRAPPER_FLAG: &str = "--internal-confine";

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::brief::Brief;
-use crate::events::{Artifact, Candidate, CheckOrder, CheckReport, Commit, Head, Layer, LeftOut, Millis, Pull};
+use crate::events::{
+    Artifact, Candidate, CheckOrder, CheckReport, Commit, Head, Layer, LeftOut, Millis, Pull, Refusal,
+};
 use crate::failure::Failure;
 use crate::ids::{ItemId, ItemKey, Oid};
 use crate::item::{Item, Proposal};
@@ -204,6 +206,8 @@ pub struct TurnOutcome {
     pub left_out: LeftOut,
     /// The positions of the blocking findings whose quotes are not in the code.
     pub unverified: Vec<usize>,
+    /// The hosts that the agent asked for in vain.
+    pub refused: Vec<Refusal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -65,6 +65,10 @@ pub fn clean(project: &Project, dry_run: bool) -> Result<Cleaned> {
         }
     }
     remove(&project.handouts_dir())?;
+    // What `setup` made in a worktree that is kept may lead into the caches.
+    if !dry_run && cleaned.kept_worktrees.is_empty() {
+        shipwheel_agents::remove_caches(&project.state_dir());
+    }
 
     let (shipped, unlanded) = part_by_fate(&state);
     for item in shipped {

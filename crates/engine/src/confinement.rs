@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use shipwheel_agents::{Environment, Host, HostSettings, Refusal, SandboxSettings, lists_allowing};
+use shipwheel_agents::{Environment, Host, HostSettings, SandboxSettings, lists_allowing};
+use shipwheel_core::events::Refusal;
 
 use crate::config::{self, Config, PROJECT_FILE};
 use crate::error::{At, Error, Result};

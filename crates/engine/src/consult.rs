@@ -69,6 +69,7 @@ impl<'a> Request<'a> {
 impl<'a> Consultant<'a> {
     pub fn new(project: &'a Project, observer: &'a dyn Observer, interrupt: &'a Cancel) -> Result<Self> {
         let prompts = Prompts::load(&project.repo.checkout)?;
+        prompts.left_out().iter().for_each(|warning| observer.remark(warning));
         let mut number = 0;
         let (pools, lock) = loop {
             let pools = format!("side{number}-");

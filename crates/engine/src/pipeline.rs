@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use shipwheel_agents::Host;
 use shipwheel_agents::brief::Prompts;
+use shipwheel_agents::{Host, lines_allowing};
 use shipwheel_core::checks::log::CheckLog;
-use shipwheel_core::events::{Event, Evolved, Purpose, Start, Step};
+use shipwheel_core::events::{Event, Evolved, Purpose, Refusal, Start, Step};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::memory::verdict::RetroVerdict;
@@ -40,6 +40,8 @@ pub(crate) struct Pipeline<'a> {
     host: &'a Host,
     /// Those that the base's checks have reached, as far as that has been announced.
     known_hosts: BTreeSet<String>,
+    /// Those that agents have asked for in vain, which are named once.
+    refused_hosts: BTreeSet<String>,
     rules: Rules,
     pub plan: Plan,
     pub watch: Option<Watch>,
@@ -58,8 +60,11 @@ impl<'a> Pipeline<'a> {
         rules: Rules,
         plan: Plan,
     ) -> Result<Self> {
+        let prompts = Prompts::load(&project.repo.checkout)?;
+        host.gaps().iter().chain(prompts.left_out()).for_each(|warning| observer.remark(warning));
         Ok(Self {
-            prompts: Prompts::load(&project.repo.checkout)?,
+            prompts,
+            refused_hosts: BTreeSet::new(),
             store: Store::new(project),
             retros: HashMap::new(),
             watch: None,
@@ -88,6 +93,13 @@ impl<'a> Pipeline<'a> {
         let memory = self.store.memory();
         for prediction in predictions {
             prediction.lesson = prediction.lesson.take().and_then(|name| Some(memory.find(&name)?.name.clone()));
+        }
+    }
+
+    fn remark_on_refusals(&mut self, refused: &[Refusal]) {
+        for refusal in refused.iter().filter(|refusal| self.refused_hosts.insert(refusal.subject.clone())) {
+            let lines = lines_allowing(std::slice::from_ref(refusal));
+            self.observer.remark(&format!("an agent was refused: {refusal}. To allow it:\n{}", lines.trim_end()));
         }
     }
 
@@ -145,6 +157,9 @@ impl Agenda for Pipeline<'_> {
     fn conclude(&mut self, writer: &mut Writer, order: &Order, outcome: JobOutcome) -> Result<()> {
         if let Order::Step(key, Step::Retro) = order {
             self.take_retro(writer, key, &outcome)?;
+        }
+        if let JobOutcome::Turn(turn) = &outcome {
+            self.remark_on_refusals(&turn.refused);
         }
         let mut entries = conclude::outcome(writer.state(), writer.run(), &self.rules, order, outcome);
         for (_, event) in &mut entries {

@@ -187,7 +187,6 @@ impl Engine<'_> {
         if let Some(codex) = all.iter().flatten().find(|agent| matches!(agent.backend, Backend::Codex)) {
             host.probe_agent(codex).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         }
-        host.gaps().iter().for_each(|gap| self.observer.remark(gap));
         Ok(())
     }
 

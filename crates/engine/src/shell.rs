@@ -71,6 +71,12 @@ impl Shell {
         disk::require_room(job.cwd, &ran.output)?;
         // The verdict comes last, as it is the end of a long message that is kept.
         let failure = Failure::new(class, format!("{}\n`{name}` {ending}", ran.output.trim_end()).trim_start());
-        Ok(Some(CheckFailure { command: name.into(), failure, timed_out: ran.end == End::TimedOut, lacks: Vec::new() }))
+        Ok(Some(CheckFailure {
+            command: name.into(),
+            failure,
+            timed_out: ran.end == End::TimedOut,
+            lacks: Vec::new(),
+            refused: ran.refused,
+        }))
     }
 }

@@ -13,6 +13,7 @@ use std::io;
 use std::path::PathBuf;
 
 use jiff::SignedDuration;
+use shipwheel_core::events::Refusal;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::text;
 use shipwheel_core::usage::Usage;
@@ -23,9 +24,9 @@ use crate::network::filter::Reach;
 use crate::process::lines::{Lines, Tail};
 use crate::process::supervisor::{Exit, Order};
 use crate::process::{Launch, MAX_OUTPUT_MB, Stop, Watcher};
-use crate::sandbox::refusal::advice;
+use crate::sandbox::advice::advice;
 use crate::sandbox::{Caches, Needs};
-use crate::{Agent, Backend, Host, Outcome, Refusal, Reply, Turn};
+use crate::{Agent, Backend, Host, Outcome, Reply, Turn};
 
 const MESSAGE_BYTES: usize = 2000;
 const ACTIVITY_BYTES: usize = 200;

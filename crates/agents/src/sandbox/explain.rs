@@ -5,9 +5,9 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use shipwheel_core::events::{Refusal, RefusalKind};
 
 use super::policy::{Access, Policy, resolve};
-use super::refusal::{Refusal, RefusalKind};
 use crate::network::filter::targets_in;
 use crate::network::hosts::Target;
 use crate::network::sockets;

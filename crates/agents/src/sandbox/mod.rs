@@ -1,5 +1,6 @@
 //! What code that an agent wrote may read, write and reach. Nothing is open but what is allowed here.
 
+pub(crate) mod advice;
 pub(crate) mod confinement;
 pub(crate) mod explain;
 mod files;
@@ -8,7 +9,6 @@ mod home;
 pub(crate) mod linux;
 mod places;
 pub(crate) mod policy;
-pub(crate) mod refusal;
 #[cfg(any(test, not(target_os = "linux")))]
 pub(crate) mod seatbelt;
 pub(crate) mod settings;
@@ -38,7 +38,17 @@ use crate::network::filter::{Filter, Inquiry, KnownHosts, Reach};
 use crate::network::hosts::{HostPattern, Target};
 use crate::network::upstream::Upstream;
 use crate::network::{self, Network};
-use crate::scratch::Step;
+use crate::scratch::{Step, discard};
+
+/// In the repository's state folder.
+const CACHES: &str = "caches";
+const HOMES: &str = "homes";
+
+/// No step may be running.
+pub fn remove_caches(state_dir: &Path) {
+    discard(&state_dir.join(CACHES));
+    discard(&state_dir.join(HOMES));
+}
 
 /// What holds for every step in one repository.
 pub(crate) struct Sandbox {
@@ -110,15 +120,15 @@ impl Sandbox {
         let no_grants = AgentGrants::default();
         let grants = needs.agent.map_or(&no_grants, |(_, grants)| grants);
         let caches = match needs.caches {
-            Caches::Agents => Some(self.settings.state_dir.join("caches/agents")),
-            Caches::Checks => Some(self.settings.state_dir.join("caches/checks")),
+            Caches::Agents => Some(self.settings.state_dir.join(CACHES).join("agents")),
+            Caches::Checks => Some(self.settings.state_dir.join(CACHES).join("checks")),
             Caches::None => None,
         };
         let lacking: Vec<_> =
             self.check_variables.iter().filter(|name| !needs.passed.contains(name)).cloned().collect();
         let layout = self.files.home(&self.tools, &grants.readable, &lacking);
         let worktree = (needs.caches != Caches::None).then_some(needs.cwd);
-        let home = Home::create(&self.settings.state_dir.join("homes"), worktree, layout, caches.as_deref())?;
+        let home = Home::create(&self.settings.state_dir.join(HOMES), worktree, layout, caches.as_deref())?;
 
         let mut programs = Toolchains::none(&self.env, &self.checkout);
         needs.programs.iter().for_each(|program| programs.add_program(program));

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::log::Verdict;
 use super::missing;
 use crate::checks::log::CheckLog;
-use crate::events::{CheckFailure, CheckOrder, Event, Purpose};
+use crate::events::{CheckFailure, CheckOrder, Event, Purpose, Refusal};
 use crate::ids::Oid;
 use crate::rules::{RedBase, Rules};
 use crate::run::Run;
@@ -55,6 +55,11 @@ pub fn review(run: &Run, rules: &Rules, asked: impl FnOnce() -> String) -> Optio
     (!is_cleared(log, rules)).then(|| at_the_start(failed, rules, asked))
 }
 
+/// What the sandbox kept from a base that is red.
+pub fn refused(log: &CheckLog) -> &[Refusal] {
+    failure_of(&log.base.tree, log).map_or(&[], |failed| &failed.refused)
+}
+
 fn failure_of<'a>(tree: &Oid, log: &'a CheckLog) -> Option<&'a CheckFailure> {
     match log.verdict(tree) {
         Verdict::Red(run) => run.report.failure.as_ref(),
@@ -76,6 +81,14 @@ fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -> St
             ),
         };
     }
+    let output = tail(&failed.failure.message, OUTPUT_BYTES);
+    let problem = format!("the base branch {} is red before any change:\n{output}", rules.base);
+    // Nor one that the sandbox keeps something from.
+    let is_refused = failed.refused.iter().any(|refusal| !refusal.is_guess);
+    if is_refused && matches!(rules.red_base, RedBase::Refuse | RedBase::Repair) {
+        let hint = "if the checks need that, add those lines. If the fault is in the code, add `--red-base`";
+        return Event::RunFailed { problem, hint: hint.into() };
+    }
     let hint = match (rules.red_base, missing::named_in(&failed.failure.message, &asked())) {
         (RedBase::Accept | RedBase::Ignore, _) | (RedBase::Repair, None) => {
             return Event::RedBaseAccepted { failure: failed.failure.clone() };
@@ -88,9 +101,5 @@ fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -> St
                                     or `shipwheel loop --red-base`."
             .into(),
     };
-    let output = tail(&failed.failure.message, OUTPUT_BYTES);
-    Event::RunFailed {
-        problem: format!("the base branch {} is red before any change:\n{output}", rules.base),
-        hint: format!("{hint} {}", rules.what_worktrees_lack),
-    }
+    Event::RunFailed { problem, hint: format!("{hint} {}", rules.what_worktrees_lack) }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::Refusal;
 use crate::events::patch::{Commit, Layer};
 use crate::failure::Failure;
 use crate::ids::{ItemKey, Oid};
@@ -71,6 +72,8 @@ pub struct CheckFailure {
     /// The base passes when it is given these ignored files of the user's checkout.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lacks: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refusal>,
 }
 
 /// A path that the checks write to. Agents run them too, and that is no part of their work.

@@ -8,6 +8,7 @@ mod outcome;
 mod own;
 mod patch;
 mod question;
+mod refusal;
 pub mod retro;
 mod step;
 
@@ -30,6 +31,7 @@ pub use self::outcome::Outcome;
 pub use self::own::{OwnCommand, Submission};
 pub use self::patch::{Candidate, Commit, Head, Layer, LeftOut};
 pub use self::question::{NO, Question, QuestionKind, YES};
+pub use self::refusal::{Refusal, RefusalKind};
 pub use self::step::{Duty, Step};
 
 /// Milliseconds since the Unix epoch.

@@ -35,6 +35,7 @@ impl Sim {
                 failure: Failure::new(class, "it broke"),
                 timed_out: false,
                 lacks: Vec::new(),
+                refused: Vec::new(),
             });
         let commit = if order.patches.is_empty() { self.world.at(&order.commit) } else { self.world.commit(tree) };
         let took_ms = (self.duration)(&Item::default(), &Step::Checks) as u64;
@@ -77,6 +78,7 @@ impl Sim {
             _ => (Some(Ok(json!({"report": ""}))), None, Vec::new()),
         };
         let outcome = TurnOutcome {
+            refused: Vec::new(),
             role: step.role().unwrap(),
             agent: self.rules.agent(step).unwrap().clone(),
             prompt_version: String::new(),

@@ -8,7 +8,7 @@ use minijinja::value::{Serde, Value};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 use shipwheel_core::events::{Event, Record};
 use shipwheel_core::ids::ItemKey;
-use shipwheel_core::text;
+use shipwheel_core::{links, text};
 
 use super::{Document, History, counted, markdown, words};
 use crate::error::Result;
@@ -56,7 +56,7 @@ impl Templates {
     /// so that a mistake in one stops a run before it has spent anything.
     pub fn load(checkout: &Path) -> Result<Self, TemplateError> {
         let mut templates = Self { environment: environment()? };
-        let overrides = overrides(&checkout.join(FOLDER))?;
+        let overrides = overrides(checkout)?;
         for (document, source) in &overrides {
             templates.environment.add_template_owned(document.file_name(), source.clone())?;
         }
@@ -115,8 +115,8 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
     Ok(environment)
 }
 
-fn overrides(folder: &Path) -> Result<Vec<(Document, String)>, TemplateError> {
-    let entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+fn overrides(checkout: &Path) -> Result<Vec<(Document, String)>, TemplateError> {
+    let entries = match fs::read_dir(checkout.join(FOLDER)).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.map_err(|error| TemplateError::in_file("", error))?,
     };
@@ -128,6 +128,8 @@ fn overrides(folder: &Path) -> Result<Vec<(Document, String)>, TemplateError> {
             let hint = format!("rename it to {}, or move it out of this folder", document.file_name());
             return Err(TemplateError { hint, ..TemplateError::in_file(&name, "no document has this name") });
         }
+        links::check(checkout, &entry.path(), Path::canonicalize)
+            .map_err(|error| TemplateError::in_file(&name, error))?;
         let bytes = fs::read(entry.path()).map_err(|error| TemplateError::in_file(&name, error))?;
         found.push((document, text::decode(&bytes).map_err(|error| TemplateError::in_file(&name, error))?));
     }

@@ -75,6 +75,7 @@ impl Asker<'_> {
             head: None,
             left_out: LeftOut::default(),
             unverified: Vec::new(),
+            refused: reply.refused,
         })
     }
 
@@ -100,6 +101,7 @@ impl Asker<'_> {
                 Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0, refused: Vec::new() },
             ));
         }
+        self.host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         let folder = self.project.transcripts_dir(&job.key);
         crate::files::create_folder(&folder)?;
         let require_room = || [cwd, &folder].into_iter().try_for_each(|folder| disk::require_room(folder, ""));

@@ -1,6 +1,9 @@
 //! Where a feature's documents are, and the task that they make.
 
+use std::path::Path;
+
 use shipwheel_agents::brief::CLAUDE_FILES;
+use shipwheel_core::links;
 use shipwheel_core::planning::feature::{self, Name};
 use shipwheel_core::planning::root;
 use shipwheel_core::task::{Earlier, Task, TaskKind};
@@ -22,12 +25,14 @@ pub fn docs_root(project: &Project) -> Result<String> {
     if let Some(root) = &project.config.docs.root {
         return Ok(root.clone());
     }
-    for name in CLAUDE_FILES {
+    let checkout = &project.repo.checkout;
+    let may_be_read = |name: &&str| links::check(checkout, &checkout.join(name), Path::canonicalize).is_ok();
+    for name in CLAUDE_FILES.into_iter().filter(may_be_read) {
         let unclear = |cause: &dyn std::fmt::Display| {
             let hint = format!("set docs.root in .shipwheel/config.toml:\n[docs]\nroot = \"{}\"", root::DEFAULT);
             Error::refused(format!("{name} does not say where documents go, so docs.root is needed: {cause}"), hint)
         };
-        let context = files::read(&project.repo.checkout.join(name))?.unwrap_or_default();
+        let context = files::read(&checkout.join(name))?.unwrap_or_default();
         let context = decode(&context).map_err(|cause| unclear(&cause))?;
         if let Some(root) = root::named_in(&context).map_err(|cause| unclear(&cause))? {
             return Ok(root);

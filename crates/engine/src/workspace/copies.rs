@@ -5,11 +5,12 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use shipwheel_core::links::{self, LinkError};
 use shipwheel_core::text::fingerprint;
 use shipwheel_inspect::is_env_file;
 
 use crate::config::Config;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::files::{self, LOOP_STATE_FILE};
 use crate::git::{Repo, path_of};
 use crate::workspace::worktree::Worktree;
@@ -30,6 +31,7 @@ pub struct Copies {
 
 impl Copies {
     pub fn find(repo: &Repo, config: &Config) -> Result<Self> {
+        config.worktree.copy.iter().try_for_each(|path| refuse_committed_links(repo, path))?;
         let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let mut copies = Self { repo: repo.clone(), copied: config.worktree.copy.clone(), withheld: Vec::new() };
         for path in repo.git.call(listing).fields()? {
@@ -131,6 +133,21 @@ impl Copies {
         }
         Ok(())
     }
+}
+
+/// A link that the user has made may lead anywhere. One that came with the repository could lead to their keys.
+fn refuse_committed_links(repo: &Repo, named: &str) -> Result<()> {
+    let path = repo.checkout.join(named);
+    if links::check(&repo.checkout, &path, Path::canonicalize) != Err(LinkError::Outside) {
+        return Ok(());
+    }
+    let tracked = repo.git.call(["ls-files", "-z", "--recurse-submodules"]).fields()?;
+    let mut on_the_way = tracked.iter().filter(|file| Path::new(named).starts_with(file));
+    on_the_way.next().map_or(Ok(()), |link| {
+        let problem =
+            format!("`worktree.copy` names {named}, and the committed link {link} leads out of the repository");
+        Err(Error::refused(problem, "take it out of `worktree.copy`, or have git ignore that link"))
+    })
 }
 
 fn name_of(path: &str) -> &str {

@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::ItemId;
+use shipwheel_core::links::{self, LinkError};
 use shipwheel_engine::backlog::source::{Reading, Source};
 use shipwheel_engine::config::TrackerKind;
-use shipwheel_engine::error::{At, Result};
+use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::rules::Options;
 
 use super::confirm;
@@ -45,7 +46,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let is_usual_tracker = args.tracker.is_none_or(|kind| kind == project.config.tracker.kind);
     let takes_unfinished = is_usual_tracker && args.from.is_none() && args.ids.is_empty() && args.labels.is_empty();
     project.config.tracker.kind = args.tracker.unwrap_or(project.config.tracker.kind);
-    let from = args.from.map(|path| path.canonicalize().at(&path)).transpose()?;
+    let from = args.from.map(|path| backlog_at(&project.repo.checkout, &path)).transpose()?;
     let source = Source { from, ids: args.ids, labels: args.labels, takes_unfinished };
     let Reading { backlog, warnings, if_empty } = source
         .read_first(&project, confirm::patience(session))
@@ -62,4 +63,16 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         ..args.run.options()
     };
     ship(session, &project, &backlog, &args.run, &options)
+}
+
+/// A path that is typed as one in the repository may be a link that came with a clone.
+fn backlog_at(checkout: &Path, path: &Path) -> Result<PathBuf> {
+    let named = std::path::absolute(path).at(path)?;
+    let seems_inside = named.starts_with(checkout) && named.iter().all(|part| part != "..");
+    match links::check(checkout, &named, Path::canonicalize) {
+        Err(why) if seems_inside && (why == LinkError::Outside || named.is_file()) => {
+            Err(Error::refused(format!("cannot read {}: {why}", path.display()), "give --from the real path"))
+        }
+        _ => path.canonicalize().at(path),
+    }
 }

@@ -20,7 +20,7 @@ use shipwheel_engine::project::Project;
 use shipwheel_engine::rules::Options;
 use shipwheel_engine::run::{self, Ending};
 
-use super::confirm;
+use super::{confirm, trust};
 use crate::detach;
 use crate::notify::{self, Courier};
 use crate::session::{Exit, Session};
@@ -102,8 +102,17 @@ pub fn ship(
     }
     let had_work = AtomicBool::new(false);
     loop {
-        let ending = attend(session, project, backlog, options, &had_work)
-            .inspect_err(|error| args.notify_of(project, error))?;
+        let ending = match attend(session, project, backlog, options, &had_work) {
+            Ok(ending) => ending,
+            Err(error) => {
+                args.notify_of(project, &error);
+                let Some(mut allowed) = trust::offer_to_allow(session, project, error)? else {
+                    return Ok(Exit::CouldNotStart);
+                };
+                allowed.config.tracker.kind = project.config.tracker.kind;
+                return ship(session, &allowed, backlog, args, options);
+            }
+        };
         let asks = options.asks && !ending.interrupted && session.is_interactive();
         if !asks || !take_answer(project, &ending.survey.rows())? {
             return Ok(conclude(session, project, &ending, had_work.into_inner()));

@@ -1,6 +1,8 @@
 use serde_json::json;
+use shipwheel_core::checks::base;
 use shipwheel_engine::config::PROJECT_FILE;
 use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::project::Project;
 
 use crate::session::{Exit, Session};
 use crate::terminal::{plain, prompt, say};
@@ -52,4 +54,22 @@ fn ask(session: &Session) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// If `error` is a base that the sandbox made red, shows it and offers to add the lines that it ends with. Gives the
+/// project with those settings, or `None` if the person declines. Any other error is given back.
+pub fn offer_to_allow(session: &Session, project: &Project, error: Error) -> Result<Option<Project>> {
+    let journal = session.is_interactive().then(|| project.journal_to_read().ok()).flatten();
+    let last_run = journal.as_ref().map(|journal| &journal.state().run);
+    let stopped = last_run.filter(|run| run.error.as_ref().is_some_and(|cause| cause.problem == error.to_string()));
+    let refused = stopped.map(|run| base::refused(&run.checks)).unwrap_or_default();
+    if refused.is_empty() {
+        return Err(error);
+    }
+    session.fail(&error);
+    if !prompt::confirm(&format!("Add those lines to {PROJECT_FILE}, trust them and go on?"))? {
+        return Ok(None);
+    }
+    project.confinement().allow(refused)?;
+    session.project().map(Some)
 }

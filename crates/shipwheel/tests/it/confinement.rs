@@ -5,6 +5,7 @@ use std::net::TcpListener;
 
 use shipwheel_core::role::Role;
 
+use crate::pty::Pty;
 use crate::real::finished;
 use crate::world::{Running, World, executable, wait_until, write};
 
@@ -193,7 +194,9 @@ fn no_link_brings_a_file_of_the_users_into_a_brief() {
     world.sh("mkdir .claude .shipwheel/roles; ln -s ~/notes .shipwheel/roles/review.amendments
         for name in CLAUDE.md .shipwheel/issues/002.md .shipwheel/roles/dev.md; do ln -s ~/.ssh/id_ed25519 $name; done
         ln -s ../api/.env .claude/CLAUDE.md; ln -s docs/guide.md AGENTS.md");
-    world.run(&["loop"]).exits(1).says("002.md").says("not followed");
+    let ran = world.run(&["loop"]).exits(1).says("002.md").says("not followed");
+    ran.says("roles/dev.md is not given to the agents");
+    world.run(&["loop", "--from", "CLAUDE.md"]).exits(2).says("not followed");
     let mut doctor = world.run(&["doctor"]);
     for file in ["  CLAUDE.md", ".claude/CLAUDE.md", "roles/dev.md", "review.amendments/2.md"] {
         doctor = doctor.says(&format!("{file} is not given to the agents"));
@@ -239,10 +242,72 @@ fn a_base_that_is_red_for_want_of_something_says_what_and_the_printed_lines_allo
     ]) {
         let calls = world.calls().len();
         let said = world.test(test).issue(number, "").run(&["loop"]).exits(2).says(named).stderr;
+        if named != "checks.env" {
+            world.run(&["goal", "Do it"]).exits(2).says(named);
+        }
         assert_eq!(world.calls().len(), calls);
         let lines: Vec<_> = said.lines().map(str::trim).skip_while(|line| !line.starts_with('[')).take(2).collect();
         world.configure(&lines.join("\n")).trust().run(&["loop"]).exits(0);
     }
+}
+
+#[test]
+fn in_a_terminal_the_lines_are_offered_and_the_users_other_settings_stay() {
+    let mut world = World::new("");
+    world.env.push(("DJANGO_SECRET_KEY".into(), IN_DOTENV.into()));
+    write(&world.home.join("data/rows.csv"), "1,2\n");
+    let settings = "# Mine.\nchecks = { jobs = 2 } # Two.\n";
+    world.test(": ${DJANGO_SECRET_KEY:?}; cat ~/data/rows.csv").configure(settings).issue(1, "");
+    assert_eq!(Pty::typed_at(world.shipwheel(&["loop"])).at("checks.env", "[y/N]", "n\n").finish(), Some(2));
+    assert_eq!(world.read(".shipwheel/config.toml"), settings);
+
+    let mut terminal = Pty::typed_at(world.shipwheel(&["loop"]));
+    terminal.at("checks.env", "[y/N]", "y\n").at("sandbox.readable", "[y/N]", "y\n");
+    assert_eq!((terminal.finish(), world.landed()), (Some(0), vec!["1".into()]));
+    let config = world.read(".shipwheel/config.toml");
+    for part in [
+        "# Mine.",
+        "jobs = 2",
+        "# Two.",
+        "env = [\"DJANGO_SECRET_KEY\"]",
+        "[sandbox]\nreadable = [\"~/data/rows.csv\"]",
+    ] {
+        assert!(config.contains(part), "{config}");
+    }
+}
+
+#[test]
+fn a_run_names_the_hosts_that_the_base_reached_and_those_that_an_agent_was_refused() {
+    let mut world = World::new("dev() { curl -fs http://docs.example.com; work; finished; }");
+    // It stands for the user's proxy, so nothing leaves the machine.
+    let proxy = shipwheel_testkit::model::ScriptedModel::playing([finished()]);
+    world.env.push(("http_proxy".into(), proxy.url()));
+    let ran = world.test("curl -s http://files.example.com").issue(1, "").run(&["loop"]).exits(0);
+    ran.says("reached files.example.com").says("[agents.scripted]\nhosts = [\"docs.example.com\"]");
+    assert!(!proxy.requests().iter().any(|request| request.mentions("docs.example.com")));
+    world.run(&["doctor"]).says("need files.example.com");
+}
+
+#[test]
+fn clean_removes_the_caches() {
+    let world = World::new("");
+    world.test("mkdir -p ~/.cache/tool/mark && chmod 500 ~/.cache/tool").issue(1, "").run(&["loop"]).exits(0);
+    let marks = || world.sh("find ~/.local/state -name mark | wc -l");
+    assert_eq!(marks(), "1");
+    world.run(&["clean"]).exits(0);
+    assert_eq!(marks(), "0");
+}
+
+#[test]
+fn a_committed_link_brings_no_file_of_the_users_into_a_worktree_or_a_document() {
+    let world = World::new("");
+    write(&world.home.join("keys/review.md"), "the private key");
+    world.sh("git branch without; ln -s ~/keys keys");
+    world.commit().configure("base = 'without'\nworktree.copy = ['keys/review.md']").issue(1, "");
+    world.run(&["loop"]).exits(2).says("the committed link keys");
+    world.configure("").sh("ln -s ~/keys .shipwheel/templates");
+    world.run(&["loop"]).exits(2).says("not followed");
+    assert!(world.calls().is_empty());
 }
 
 #[test]
