@@ -22,7 +22,7 @@ impl Worktree {
         let (source, private) = (&self.source, self.path.join(".git"));
         files::remove(&private)?;
         for folder in ["refs", "info", "hooks", "objects/info"].map(|name| private.join(name)) {
-            crate::files::create_folder(&folder)?;
+            fs::create_dir_all(&folder).at(&folder)?;
         }
         let mut contents = vec![
             ("HEAD", format!("{head}\n").into_bytes()),
