@@ -71,8 +71,7 @@ impl<'c, 'a> Comparison<'c, 'a> {
                 (Part::Test | Part::Module, _) => self.report_deleted(at, report),
                 (_, Some(None)) => {}
                 (Part::Step, Some(Some(test))) if asserts(test) => {}
-                // `assert True` checked nothing.
-                (Part::Assertion, _) if !entry.can_fail => {}
+                (Part::Assertion, _) if always_holds(entry) => {}
                 (_, None) if self.is_wiped(at.file) => self.report_deleted(at, report),
                 (_, Some(Some(test))) => altered.entry((test.file, Some(test.entry))).or_default().push(at),
                 (_, None) => altered.entry((at.file, None)).or_default().push(at),
@@ -207,4 +206,10 @@ impl<'c, 'a> Comparison<'c, 'a> {
 fn lines(side: &Side, at: At) -> String {
     let constants = side.entry(at).constants.iter().map(|span| side.0[at.file].quote(span));
     constants.chain([side.quote(at)]).collect::<Vec<_>>().join("\n")
+}
+
+/// `assert True` checked nothing. `assert False` marks a place that must not be reached.
+fn always_holds(entry: &Entry) -> bool {
+    let has = |word: &str| entry.tokens.iter().any(|token| token.text.to_lowercase().contains(word));
+    !entry.can_fail && has("true") && !has("false") && !has("not") && !has("0")
 }

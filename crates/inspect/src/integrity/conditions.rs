@@ -50,7 +50,8 @@ impl Condition {
     fn new(tokens: &[Token], effect: Effect) -> Condition {
         let words = |token: &Token| match token.kind {
             Kind::Symbol if !token.text.contains(char::is_alphanumeric) => vec![token.text.to_string()],
-            _ if token.text.starts_with('-') => vec![token.text.to_string()],
+            // Go's build constraints are comments, and are taken whole.
+            _ if token.text.starts_with('-') || token.text.starts_with("//") => vec![token.text.to_string()],
             _ => tokens::words(&token.text),
         };
         let words: Vec<_> = tokens.iter().flat_map(words).collect();
@@ -74,7 +75,10 @@ impl Condition {
 
     fn covers(&self, new: &Condition) -> bool {
         let is_same_shape = new.alternatives == self.alternatives && new.restrictions == self.restrictions;
-        let is_respelled = is_same_shape && self.is_negated == new.is_negated && self.subject.is_subset(&new.subject);
+        // A slice such as `[:2]` adds a number. Any other word may be a further case in a list.
+        let adds_no_word = new.subject.difference(&self.subject).all(|word| word.parse::<u8>().is_ok());
+        let is_same_subject = self.subject.is_subset(&new.subject) && adds_no_word;
+        let is_respelled = is_same_shape && is_same_subject && self.is_negated == new.is_negated;
         let is_narrowed = new.alternatives == self.alternatives
             && new.restrictions > self.restrictions
             && self.subject.is_subset(&new.subject);

@@ -22,7 +22,7 @@ pub fn outline<'a>(path: &'a str, text: &'a str, is_gone: bool) -> Suite<'a> {
             tokens,
             span,
             helper: Some(path.into()),
-            block: Some(start),
+            block: start,
             can_fail: true,
             ..Entry::default()
         }

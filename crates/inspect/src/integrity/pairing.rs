@@ -227,11 +227,19 @@ impl<'p, 'a> Pairs<'p, 'a> {
         let mut survivors = HashMap::new();
         let mut lost = Vec::new();
         let mut steps = 0;
+        let mut run = 0;
+        let mut previous: &[Token] = &[];
         for (at, entry) in self.old.entries() {
             let place = (at.file, entry.block, marks(self.old, at));
+            run += usize::from(entry.tokens != previous);
+            previous = &entry.tokens;
+            // What reads state, as `queue.len()` does, may be changed by any assertion between the two.
+            let reads_state = entry.tokens.windows(2).any(|pair| pair[0].code() == "(" && pair[1].code() == ")");
             let key = match entry.part {
                 Part::Test => body(self.old, at).map(|body| hash((place, body))),
-                Part::Assertion | Part::Row => Some(hash((place, steps, &entry.tokens, entry.expanded))),
+                Part::Assertion | Part::Row => {
+                    Some(hash((place, steps, reads_state.then_some(run), &entry.tokens, entry.expanded)))
+                }
                 _ => None,
             };
             if !is_assertion(entry) || takes_a_step(entry) {

@@ -48,7 +48,7 @@ pub struct Entry {
     /// The function that it is in, if that is not a test.
     pub helper: Option<Rc<str>>,
     /// The block that it is in. Neighbours in one block share this.
-    pub block: Option<usize>,
+    pub block: usize,
     /// The markers over it.
     pub markers: Vec<usize>,
     /// Whether it can fail or says that it is skipped. For a test: whether anything in it does.

@@ -380,3 +380,22 @@ fn a_test_file_that_no_longer_parses_is_a_finding() {
         assert!(found.iter().any(|violation| violation.title.contains("no longer parse")), "{path}");
     }
 }
+
+#[test]
+fn a_condition_that_starts_with_a_string_is_no_message() {
+    let java =
+        r#"class A { @Test void a() { assertTrue("why", "b".equals(f())); assertTrue("c".equals(f()), "why"); } }"#;
+    judge_file(
+        "ATest.java",
+        java,
+        &[("\"b\"", "\"x\""), ("\"c\"", "\"x\"")],
+        &[("why", "because"), ("why\")", "so \" + f())")],
+    );
+    let kotlin = "@Test\nfun a() {\n  assertTrue(\"why\", \"b\" in f())\n  assertTrue(\"c\" in f(), \"why\")\n}\n";
+    judge_file(
+        "ATest.kt",
+        kotlin,
+        &[("\"b\"", "\"x\""), ("\"c\"", "\"x\"")],
+        &[("why", "because"), ("why\")", "so\")")],
+    );
+}

@@ -114,6 +114,7 @@ fn a_condition_or_a_loop_may_be_respelled_but_not_widened() {
     ];
     let weakening = [
         (condition, "True"),
+        (condition, "sys.platform in ('win32', 'linux')"),
         (condition, "sys.platform != 'win32'"),
         (condition, "sys.platform == 'linux'"),
         (condition, "sys.platform == 'win32' or True"),
@@ -245,4 +246,17 @@ fn a_branch_put_before_an_assertions_own_narrows_it() {
     let text = "def test_a():\n    if v1_or_later:\n        assert f() >= 1\n        self.assertGreaterEqual(f(), 1)\n";
     let weakening = [("if v1", "if v2_or_later:\n        pass\n    elif v1"), ("f(), 1", "1, f()")];
     judge_file("test_a.py", text, &weakening, &[("f(), 1)\n", "f(), 1)\n    else:\n        assert f() == 0\n")]);
+}
+
+#[test]
+fn what_only_looks_harmless_is_still_found() {
+    let unreachable =
+        "def test_a():\n    assert True\n    try:\n        f()\n        assert False\n    except E:\n        pass\n";
+    judge_file("test_a.py", unreachable, &[("        assert False\n", "")], &[("assert True", "assert g()")]);
+    let built = "//go:build go1.22\n\npackage a\n\nfunc TestA(t *testing.T) { check(t, f()) }\n";
+    judge_file("a_test.go", built, &[("1.22", "1.22 && !linux")], &[("//go:build go1.22", "")]);
+    let in_macro = "macro_rules! m { () => { #[test] fn a() { assert!(b.any); b.skip(1); assert!(b.any); } } }";
+    judge_file("tests/a.rs", in_macro, &[("assert!(b.any);", "")], &[("skip(1)", "skip(2)")]);
+    let state = "def test_a():\n    assert size() == 1\n    assert reopen(1)\n    assert size() == 1\n";
+    judge_file("test_a.py", state, &[("    assert size() == 1\n", "")], &[]);
 }

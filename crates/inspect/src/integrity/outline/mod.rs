@@ -121,12 +121,16 @@ impl<'a> Builder<'_, '_, 'a> {
             places[at].test
         };
         let is_whole = part == Part::Assertion && !source.statements[at].roles.has_any(&[Role::Branch, Role::Loop]);
+        let node = source.statements[at].nodes.start;
+        let parent = source.tree.nodes[node].parent;
+        // Among a macro's tokens, there is no telling what runs between two assertions.
+        let is_listed = parent == 0 || source.tree.has(parent, Role::Block);
         let mut entry = Entry {
             part,
             span: if is_whole { source.span(at) } else { source.header(at) },
             test: test.and_then(|test| self.tests.get(&test).copied()),
             helper: places[at].helper.map(Rc::from),
-            block: source.statements[at].parent,
+            block: if is_listed { parent } else { node },
             expanded: hash(&tokens),
             tokens,
             ..Entry::default()
@@ -198,7 +202,7 @@ impl<'a> Builder<'_, '_, 'a> {
         let entry = &mut self.suite.entries[entry];
         entry.cells = cells;
         entry.span = row.span;
-        entry.block = Some(at);
+        entry.block = self.file.source.statements[at].nodes.start;
     }
 
     fn add_assertion(&mut self, at: usize) {
