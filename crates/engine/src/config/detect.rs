@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use shipwheel_core::text::{decode, shell_quoted};
 
-use super::Checks;
+use super::settings::Checks;
 
 /// Folders whose manifests describe something other than the product.
 const NOT_THE_PRODUCT: &str = "bench benches benchmarks build demo dist doc docs e2e env example examples fixtures fuzz \

@@ -7,49 +7,13 @@ use serde_json::Value;
 use shipwheel_core::text;
 use toml::de::DeTable;
 
-use super::{Config, schema};
+use super::error::{ConfigError, Place};
+use super::settings::{Config, schema};
 
 const MAX_BYTES: u64 = 1 << 20;
 const SYNTAX_HINT: &str = "write each setting once, as key = value, with text in straight double quotes";
 const CREDENTIAL_HINT: &str = "endpoints and tokens do not belong in this file: put a model provider's in \
     ~/.config/shipwheel/providers/NAME.env, and a forge's token in GH_TOKEN or GITEA_TOKEN";
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Place {
-    file: String,
-    line: Option<usize>,
-}
-
-impl Place {
-    pub fn whole(file: &str) -> Place {
-        Place { file: file.to_owned(), line: None }
-    }
-}
-
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.file)?;
-        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{place}: {message}")]
-pub struct ConfigError {
-    place: Place,
-    message: String,
-    hint: String,
-}
-
-impl ConfigError {
-    pub(super) fn new(place: Place, message: impl Into<String>, hint: impl Into<String>) -> ConfigError {
-        ConfigError { place, message: text::one_line(&message.into()), hint: hint.into() }
-    }
-
-    pub fn hint(&self) -> String {
-        self.hint.clone()
-    }
-}
 
 pub(super) struct ConfigFile {
     name: String,

@@ -7,8 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use shipwheel_core::role::Role;
 
-use super::PROJECT_FILE;
-use super::file::{ConfigError, Place};
+use super::error::{ConfigError, PROJECT_FILE, Place};
 
 const DEFAULT: &str = "default";
 

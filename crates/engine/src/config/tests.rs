@@ -1,4 +1,5 @@
 use shipwheel_core::role::Role;
+use shipwheel_core::task::Lane;
 
 use super::*;
 
