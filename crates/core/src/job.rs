@@ -101,6 +101,8 @@ pub struct Development {
     pub item: ItemRef,
     /// No turn was cut short, so a person's commits on the branch are taken in first.
     pub takes_commits: bool,
+    /// Finished work is put on the base as it is then, if that is clean.
+    pub follows_base: bool,
     pub base_artifacts: BTreeSet<Artifact>,
     /// The task, its corrections and its open findings. A file that they name is wanted, whatever else makes it.
     pub asked: String,
@@ -203,6 +205,8 @@ pub struct TurnOutcome {
     pub objection: Option<String>,
     /// The item's work with what the turn left, if the role edits.
     pub head: Option<Head>,
+    /// The same work on a newer base.
+    pub moved: Option<Rebased>,
     pub left_out: LeftOut,
     /// The positions of the blocking findings whose quotes are not in the code.
     pub unverified: Vec<usize>,
@@ -225,6 +229,8 @@ pub enum Staging {
     Committed {
         head: Head,
         has_documents: bool,
+        /// The pull request has this very tree, and merging it as it is gives that.
+        merges_as_pushed: bool,
     },
     /// The head has conflict markers in these files.
     Conflicts {

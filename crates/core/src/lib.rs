@@ -20,6 +20,7 @@ pub mod measure;
 pub mod memory;
 pub mod order;
 pub mod outline;
+pub mod pace;
 pub mod plan;
 pub mod planning;
 pub mod queue;

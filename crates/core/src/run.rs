@@ -29,6 +29,8 @@ pub struct Run {
     pub stop_requested: bool,
     pub auth_failure: Option<String>,
     pub forge_refuses: bool,
+    /// A chain of pull requests would only waste CI.
+    pub must_be_up_to_date: bool,
     /// Items in a row that failed as `unknown`.
     pub unknown_streak: u32,
     /// By provider.
@@ -171,6 +173,7 @@ impl Run {
         self.end_outage(FORGE, at);
         match event {
             ForgeEvent::CiPassed { reported: true, .. } | ForgeEvent::CiFailed { .. } => self.ci = CiHistory::Reported,
+            ForgeEvent::MustBeUpToDate => self.must_be_up_to_date = true,
             ForgeEvent::CiPassed { commit, .. } if self.ci == CiHistory::Nothing => {
                 self.ci = CiHistory::SilentSince(commit.clone());
             }

@@ -7,6 +7,7 @@ use crate::events::{Entry, Event, ForgeEvent, Record};
 use crate::ids::{ItemId, ItemKey, RunId};
 use crate::item::Item;
 use crate::memory::evolution::Evolution;
+use crate::pace::Pace;
 use crate::run::Run;
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,7 @@ pub struct State {
     /// The engine's latest run.
     pub run: Run,
     pub evolution: Evolution,
+    pub pace: Pace,
     /// Every path that passing checks have written to, on any tree.
     pub artifacts: BTreeSet<String>,
     /// The receipts that have been charged, of turns that are no item's steps.
@@ -58,6 +60,7 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         self.apply_to_run(record);
+        self.pace.apply(&record.event);
         match &record.event {
             Event::RunStarted => self.start_run(),
             Event::Forge(ForgeEvent::Merged { .. }) => {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::events::{ForgeStep, Outcome, Question, Step};
+use crate::events::{CheckOrder, ForgeStep, Outcome, Question, Step};
 use crate::gate::own;
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
@@ -70,7 +70,7 @@ pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
     for (node, (item, reach)) in plan.nodes.iter().zip(plan.survey(state)) {
         let mut prerequisites = node.prerequisites.iter().filter_map(|position| rows.get(*position));
         let stalled = prerequisites.find(|row| matches!(row.status, Status::Waiting | Status::Pending));
-        rows.push(row(item, reach, stalled, &state.run));
+        rows.push(row(item, reach, stalled, state));
     }
     let is_split = |key| state.item(key).is_some_and(|item| item.planning.is_split());
     rows.into_iter()
@@ -80,8 +80,9 @@ pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
         .collect()
 }
 
-fn row(item: &Item, reach: Reach, stalled: Option<&Row>, run: &Run) -> Row {
-    let (status, reason) = standing(item, &reach, stalled, run);
+fn row(item: &Item, reach: Reach, stalled: Option<&Row>, state: &State) -> Row {
+    let (status, reason) = standing(item, &reach, stalled, &state.run);
+    let reason = reason.or_else(|| at_the_checks(item, state).filter(|_| status == Status::InProgress));
     let blocker = match (status, reach) {
         (Status::Blocked, Reach::Blocked(blocker)) => Some(blocker),
         _ => None,
@@ -136,8 +137,24 @@ fn standing(item: &Item, reach: &Reach, stalled: Option<&Row>, run: &Run) -> (St
     }
 }
 
+/// Says that the item waits for a run of the checks, or with whom it shares the one that it is in.
+pub fn at_the_checks(item: &Item, state: &State) -> Option<String> {
+    let log = &state.run.checks;
+    let others = |order: &CheckOrder| {
+        let others = order.items.iter().filter(|key| **key != item.key).filter_map(|key| state.item(key));
+        others.map(|other| other.task.id.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    if let Some(order) = log.running.iter().find(|order| order.items.contains(&item.key)) {
+        return (order.items.len() > 1).then(|| format!("shares a run of the checks with {}", others(order)));
+    }
+    let is_unchecked = item.landing.staged().is_some_and(|staged| !log.is_green(&staged.head.tree));
+    let waits = item.progress.running.is_empty() && (item.awaits_checks() || is_unchecked) && !log.running.is_empty();
+    waits.then(|| "waits for the checks".into())
+}
+
 fn phase(item: &Item) -> &'static str {
     match item.progress.running.first().or(item.progress.last_step.as_ref()) {
+        _ if item.progress.running.is_empty() && item.awaits_checks() => "checks",
         None | Some(Step::Rebase { .. } | Step::Dev { .. }) => "dev",
         Some(Step::Checks) if item.is_staged() => "land",
         Some(Step::Checks | Step::LintFix) => "checks",

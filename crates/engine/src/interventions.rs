@@ -13,7 +13,7 @@ use crate::backlog::Survey;
 use crate::backlog::source::Source;
 use crate::config::TrackerKind;
 use crate::error::{Error, Result};
-use crate::forge::Patience;
+use crate::forge::Waiter;
 use crate::project::Project;
 
 const STOP_WAIT: Duration = Duration::from_secs(60);
@@ -24,10 +24,10 @@ pub fn apply(project: &Project, id: &ItemId, intervention: Intervention) -> Resu
 }
 
 /// The item that a person means by `id`. The forge is asked only about an issue that no run has read yet.
-pub fn find(project: &Project, id: &ItemId, patience: Patience) -> Result<Arc<Item>> {
+pub fn find(project: &Project, id: &ItemId, waiter: Waiter) -> Result<Arc<Item>> {
     match Survey::of(project)?.item(id) {
         Err(_) if project.config.tracker.kind != TrackerKind::Local && id.as_str().parse::<u64>().is_ok() => {
-            Source::default().read_first(project, patience)?.backlog.preview(project)?.item(id).cloned()
+            Source::default().read_first(project, waiter)?.backlog.preview(project)?.item(id).cloned()
         }
         known => known.cloned(),
     }

@@ -129,7 +129,10 @@ impl Jobs<'_> {
         let mut handouts = Handouts::new();
         let (mut brief, schema, workspace) = match step {
             Step::Dev { duty, .. } => {
-                let brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item));
+                let from = item.patch.former_fork.as_ref().filter(|_| !item.patch.conflicts.is_empty());
+                let landed = from.map(|from| self.project.repo.log_of(from, &work.fork, &item.patch.conflicts));
+                let landed = landed.transpose()?.unwrap_or_default();
+                let brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item), &landed);
                 (brief, schema::<DevVerdict>(), Workspace::Develop(self.development(item).into()))
             }
             Step::Predict => (self.prompts.predict(item), schema::<PredictVerdict>(), Workspace::Empty),
@@ -176,6 +179,7 @@ impl Jobs<'_> {
         Development {
             item: self.item_ref(item),
             takes_commits: item.progress.interrupted.is_empty(),
+            follows_base: item.may_move_freely(|key| self.state().item(key).is_some_and(|below| below.is_done())),
             base_artifacts: self.journal.run().checks.base_artifacts.clone(),
             asked,
             left_out: item.patch.left_out.clone(),

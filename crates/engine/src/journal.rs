@@ -75,7 +75,7 @@ impl Journal {
         if path.exists() {
             return Self::load(path);
         }
-        let db = empty(Path::new(":memory:")).map_err(|cause| unusable(&path, cause))?;
+        let db = migrated(Path::new(":memory:")).map_err(|cause| unusable(&path, cause))?;
         Ok(Self::unread(db, path))
     }
 
@@ -108,12 +108,22 @@ impl Journal {
         }
         let mut journal = Self::unread(db, path);
         if version < MIGRATIONS.len() {
+            journal.rehearse_migration()?;
             migrate(&mut journal.db).map_err(|cause| journal.replay.error(cause))?;
         }
         journal.catch_up()?;
         let checkpoints = journal.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         checkpoints.map_err(|cause| journal.replay.error(cause))?;
         Ok(journal)
+    }
+
+    /// Migrates and reads a copy, so that a damaged journal is refused before anything is written to it.
+    fn rehearse_migration(&self) -> Result<()> {
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let copy = folder.path().join(FILE);
+        let copied = self.db.execute("VACUUM INTO ?1", [copy.to_string_lossy()]).map_err(Into::into);
+        let db = copied.and_then(|_| migrated(&copy)).map_err(|cause| self.replay.error(cause))?;
+        Self::unread(db, self.replay.path.clone()).catch_up().map(drop)
     }
 
     pub fn state(&self) -> &State {
@@ -232,12 +242,12 @@ fn create(folder: &Path) -> Result<()> {
     for (name, suffixes) in [(FILE, &["-wal", "-shm"][..]), (UNFINISHED_FILE, &["", "-journal", "-wal", "-shm"])] {
         suffixes.iter().try_for_each(|suffix| files::remove(&folder.join(format!("{name}{suffix}"))))?;
     }
-    let made = empty(&unfinished).and_then(|db| Ok(db.execute_batch("PRAGMA journal_mode = WAL")?));
+    let made = migrated(&unfinished).and_then(|db| Ok(db.execute_batch("PRAGMA journal_mode = WAL")?));
     made.map_err(|cause| unusable(&path, cause))?;
     failpoint::around("creation", || std::fs::rename(&unfinished, &path)).at(&path)
 }
 
-fn empty(path: &Path) -> Stored<Connection> {
+fn migrated(path: &Path) -> Stored<Connection> {
     let mut db = Connection::open(path)?;
     migrate(&mut db).map(|()| db)
 }

@@ -23,6 +23,7 @@ pub mod interventions;
 mod jobs;
 pub mod journal;
 mod lock;
+mod lockfiles;
 mod loop_state;
 pub mod observer;
 pub mod own;

@@ -18,7 +18,7 @@ use crate::backlog::{Backlog, Survey};
 use crate::driver::{self, Agenda};
 use crate::error::{Error, Result};
 use crate::exec::{Control, Executor, Site};
-use crate::forge::Patience;
+use crate::forge::Waiter;
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
@@ -46,7 +46,7 @@ pub fn run(
 ) -> Result<Ending> {
     let lock = EngineLock::take(&project.journal_dir())?;
     let mut journal = project.journal()?;
-    project.prepare_forge(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    project.prepare_forge(Waiter { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     let (repo, was_killed) = (project.repo.under(lock.effects.clone()), !journal.state().run.ended);
     let plan = take_in(project, &repo, backlog, &mut journal)?;
     journal.news();

@@ -22,19 +22,19 @@ use crate::terminal::items::Items;
 const OUTPUT_BYTES: usize = 300;
 
 /// Delivers events in order, on a thread of its own, so that the engine never waits for the command.
-pub struct Courier<'a> {
+pub struct Notifier<'a> {
     project: &'a Project,
     queue: Sender<Value>,
 }
 
-/// The end of a courier's round.
+/// The deliveries that are still under way.
 pub struct Delivery<'a> {
     project: &'a Project,
     done: Receiver<()>,
     give_up: Cancel,
 }
 
-impl<'a> Courier<'a> {
+impl<'a> Notifier<'a> {
     pub fn start<'s>(
         scope: &'s Scope<'s, '_>,
         project: &'a Project,
@@ -70,14 +70,14 @@ impl<'a> Courier<'a> {
             let row: Option<Row> = status::rows(state, plan).into_iter().find(|row| row.key == item.key);
             let what = narrate(record, Some(item)).unwrap_or_default();
             let message = one_line(&format!("{} ({}): {what}", item.task.id, item.task.title));
-            // The thread outlives every courier, so this cannot fail.
+            // The thread outlives every notifier, so this cannot fail.
             drop(self.queue.send(json!({"event": name, "message": message, "item": row})));
         }
     }
 }
 
 impl Delivery<'_> {
-    /// Once the courier is dropped, gives what is still queued one timeout between them. The event that ends the run
+    /// Once the notifier is dropped, gives what is still queued one timeout between them. The event that ends the run
     /// lists those items again.
     pub fn finish(self) {
         // Both a timeout and the thread's end arrive as an error.

@@ -56,7 +56,8 @@ fn abridged_findings(item: &Item) -> String {
 }
 
 impl Prompts {
-    pub fn dev(&self, item: &Item, duty: Duty, checks: &[&str], prerequisites: &[&Item]) -> Brief {
+    /// `landed` tells of the commits that the work conflicts with.
+    pub fn dev(&self, item: &Item, duty: Duty, checks: &[&str], prerequisites: &[&Item], landed: &str) -> Brief {
         let mut brief = self.about(Role::Dev, item);
         brief.material("The checks, which the engine runs from the repository's root", &checks.join("\n"));
         let built_on = prerequisites.iter().filter_map(|below| {
@@ -80,6 +81,7 @@ impl Prompts {
             brief.material(&format!("The failure ({})", failure.class), tail(&failure.message, OUTPUT_BYTES));
         }
         brief.material("Files in conflict", &item.conflicted_files().join("\n"));
+        brief.material("What has landed in them since you began", head(landed, RECALLED_BYTES));
 
         brief.material(
             "Files that are NOT in your commit, because git ignores them or the checks make them; `git add -f` any that belongs",
@@ -117,6 +119,9 @@ impl Prompts {
             // Only a person's own changes are reviewed like this.
             Some(failure) => brief.material("A check fails on this tree", tail(&failure.message, OUTPUT_BYTES)),
             None if checks.is_empty() => brief.instruct("Checks", "This project has none, so nothing has been run."),
+            None if item.awaits_checks() => {
+                brief.material("Checks that must pass, which are being run", &checks.join("\n"))
+            }
             None => brief.material("Checks that passed on this tree", &checks.join("\n")),
         };
         if diff.since_last_review {
@@ -289,6 +294,10 @@ fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
         brief.material("Other files that the change touches", &listed(&others));
         match diff.text.is_empty() && diff.left_out.is_empty() {
             true => brief.instruct("The diff", "No file has changed since the last review."),
+            false if diff.text.contains("\n-<<<<<<< ") => brief.material(
+                "How a conflict was resolved, after a review of the rest. The first side had landed; both must keep their intent",
+                &diff.text,
+            ),
             false => brief.material("The diff since the last review, which covered the rest", &diff.text),
         };
     } else {

@@ -21,7 +21,7 @@ use crate::{Cancel, Environment};
 /// A program that prints more than this is taken to be printing without end.
 pub(crate) const MAX_OUTPUT_MB: usize = 256;
 /// How long a supervisor may take to end its processes before we do it ourselves.
-const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(5);
+const SUPERVISOR_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Launch<'a> {
     pub exe: &'a Path,
@@ -132,8 +132,8 @@ impl<W: Watcher> Watch<'_, W> {
         let started = Instant::now();
         loop {
             let wait = match self.stop {
-                Some((_, since)) if since.elapsed() > SUPERVISOR_PATIENCE => return Ok(None),
-                Some(_) => SUPERVISOR_PATIENCE,
+                Some((_, since)) if since.elapsed() > SUPERVISOR_TIMEOUT => return Ok(None),
+                Some(_) => SUPERVISOR_TIMEOUT,
                 None => match self.time_left(started) {
                     Ok(left) => left,
                     Err(why) => {

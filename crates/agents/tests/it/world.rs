@@ -14,7 +14,7 @@ use shipwheel_testkit::model::Step;
 use tempfile::TempDir;
 
 pub const HELPER: &str = env!("CARGO_BIN_EXE_test-helper");
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 const NEWEST: u32 = u32::MAX;
 /// This system, then those that lack a layer: stock Ubuntu 24.04, an older kernel, a container on one, and no Landlock.
@@ -70,8 +70,8 @@ impl World {
             role: Role::Dev,
             prompt: "the task".into(),
             schema: json!({"type": "object", "properties": {"summary": {"type": "string"}}, "required": ["summary"]}),
-            timeout: PATIENCE,
-            idle_timeout: PATIENCE,
+            timeout: TIMEOUT,
+            idle_timeout: TIMEOUT,
             budget_usd: None,
             cancel: Cancel::default(),
             activity: Mutex::default(),
@@ -201,7 +201,7 @@ pub fn shell(script: &str) -> Vec<String> {
 pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE / 2, "waited in vain until {what}");
+        assert!(started.elapsed() < TIMEOUT / 2, "waited in vain until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

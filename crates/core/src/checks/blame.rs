@@ -1,7 +1,7 @@
 //! Whether a failure is the patch's.
 //!
-//! It is when the patch has failed twice, what it stands on passes, and some tree has passed since the patch first
-//! failed. The last shows that the machine and its services still work.
+//! It is when the patch has failed twice, what it stands on passes, and some tree has passed between the two
+//! failures. The last shows that the machine and its services still work.
 
 use super::log::Verdict;
 use crate::checks::log::{CheckLog, CheckRun};
@@ -60,14 +60,18 @@ fn of_tree(head: &Head, purpose: Purpose, log: &CheckLog, rules: &Rules) -> Ruli
         }
         Verdict::Doubtful => return again(Start::Cold),
         Verdict::Red(run) => (run, true),
-        // A batch that failed with it was the first time.
-        Verdict::Failing(run) => (run, run.order.start != Start::Warm),
+        Verdict::Failing(run) => (run, false),
     };
     let trusts_the_base = rules.red_base == RedBase::Ignore || log.red_base_accepted && !log.base_was_green;
     if !trusts_the_base && let Some(doubt) = control(head, log) {
         return doubt;
     }
-    if !is_confirmed {
+    let has_failed_since_a_pass = log
+        .runs_on(&head.tree)
+        .find(|run| !run.is_green())
+        .is_some_and(|first| log.runs_after(first).any(|other| other.is_green() && other.number < run.number));
+    let timed_out = run.report.failure.as_ref().is_some_and(|failed| failed.timed_out);
+    if !(is_confirmed && (trusts_the_base || timed_out || has_failed_since_a_pass)) {
         return again(Start::Setup);
     }
     let failure = run.report.failure.as_ref().map(|failed| failed.failure.clone());
@@ -84,7 +88,7 @@ fn control(head: &Head, log: &CheckLog) -> Option<Ruling> {
     if let Verdict::Red(run) = parent {
         return Some(with_red_parent(run, log));
     }
-    let first_failure = log.runs_on(&head.tree).rev().take_while(|run| !run.is_green()).last()?;
+    let first_failure = first_failure(head, log)?;
     if log.runs_after(first_failure).any(CheckRun::is_green) {
         None
     } else if log.runs_after(first_failure).next().is_some() {
@@ -102,4 +106,9 @@ fn with_red_parent(failure: &CheckRun, log: &CheckLog) -> Ruling {
         Verdict::Green if has_passed_since => Ruling::ParentIsRed,
         _ => Ruling::Needs(log.order(Purpose::Base, &log.base.id, base.needs().unwrap_or(Start::Warm))),
     }
+}
+
+/// The first of those that no pass has followed.
+fn first_failure<'a>(head: &Head, log: &'a CheckLog) -> Option<&'a CheckRun> {
+    log.runs_on(&head.tree).rev().take_while(|run| !run.is_green()).last()
 }

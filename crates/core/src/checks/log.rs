@@ -74,6 +74,7 @@ impl CheckLog {
                 self.base_tips.insert(tip.id.clone());
                 self.base = tip.clone();
             }
+            Event::Staged { head: Some(head), .. } => drop(self.trees.insert(head.commit.clone(), head.tree.clone())),
             Event::RedBaseAccepted { .. } => self.red_base_accepted = true,
             Event::MergeSeen { item, commit } => self.merges.push((item.clone(), commit.clone())),
             Event::CheckStarted { order } => self.running.push(order.clone()),

@@ -24,6 +24,7 @@ static MISSING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 
 /// The first thing that `output` says is missing, unless the task that is `asked` names it and so means to add it.
+/// A task that mentions the tool which runs the checks only means to use it.
 pub fn named_in(output: &str, asked: &str) -> Option<String> {
     let asked = asked.to_lowercase();
     let is_asked_for = |name: &str| {
@@ -32,7 +33,11 @@ pub fn named_in(output: &str, asked: &str) -> Option<String> {
         asked.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').any(|word| word == stem)
     };
     let found = MISSING.iter().find_map(|pattern| pattern.captures(output))?;
-    Some(found[1].to_owned()).filter(|name| !is_asked_for(name))
+    let command = output.rsplit('`').nth(1).unwrap_or_default();
+    let is_tool = |name: &str| {
+        !name.contains(['/', '.']) && (found[0].contains("not found") || command.split(' ').any(|word| word == name))
+    };
+    Some(found[1].to_owned()).filter(|name| is_tool(name) || !is_asked_for(name))
 }
 
 #[cfg(test)]
@@ -54,6 +59,13 @@ mod tests {
             ("`./run tests` exited with 126", "./run"),
         ] {
             assert_eq!(named_in(output, "Make the checks pass").as_deref(), Some(name));
+        }
+    }
+
+    #[test]
+    fn a_tool_is_missing_though_the_task_mentions_it() {
+        for output in ["sh: 1: pytest: not found", "No module named pytest\n`python3 -m pytest` exited with 1"] {
+            assert_eq!(named_in(output, "Add a pytest test").as_deref(), Some("pytest"));
         }
     }
 

@@ -40,6 +40,12 @@ pub(super) fn events(item: &Item, run: &Run, rules: &Rules, outcome: ForgeOutcom
             ))
         }
         ForgeOutcome::Merged(commit) => Event::Forge(ForgeEvent::Merged { commit }),
+
+        ForgeOutcome::NotMerged(NotMerged::Refused(_) | NotMerged::PutOff(_))
+            if item.landing.proposal.merges_as_pushed =>
+        {
+            Event::Forge(ForgeEvent::MustBeUpToDate)
+        }
         ForgeOutcome::NotMerged(why) => parked(match why {
             NotMerged::Enqueued => format!("{url} is in the merge queue"),
             NotMerged::NeedsApproval(why) => format!("{url} waits for approval: {why}"),
@@ -67,6 +73,10 @@ fn ci(item: &Item, url: &str, ruling: Option<CiRuling>) -> Vec<Event> {
     let commit = staged.head.commit.clone();
     match ruling {
         CiRuling::Passed { reported } => vec![Event::Forge(ForgeEvent::CiPassed { commit, reported })],
+        // The fault may be that of a pull request ahead of it, whose commit must not be left in this one.
+        CiRuling::Failed(_) | CiRuling::Overdue(_) if item.landing.proposal.is_chained => {
+            vec![Event::Unstaged, Event::Deferred]
+        }
         CiRuling::Failed(report) => {
             let failure = Failure::new(FailureClass::CiFailure, report);
             let result = CheckResult { failure: Some(failure), ..CheckResult::default() };

@@ -1,6 +1,6 @@
 //! What staging and landing come to.
 
-use crate::events::{Candidate, CheckResult, Commit, Entry, Event, Head, Outcome};
+use crate::events::{Candidate, CheckResult, Commit, Entry, Event, ForgeEvent, Head, Outcome};
 use crate::item::Item;
 use crate::job::{Landed, Staging};
 use crate::queue::landing::{moved, send_back};
@@ -14,11 +14,17 @@ pub(super) fn staged(item: &Item, rules: &Rules, is_on_base: bool, staging: Stag
     let is_approved =
         |head: &Head| item.patch.head.as_ref().is_some_and(|own| !head.measure.raises_more_than(&own.measure));
     match staging {
-        Staging::Committed { head, has_documents } if is_approved(&head) => {
+        Staging::Committed { head, has_documents, merges_as_pushed } if is_approved(&head) => {
             let candidate = Candidate { commit: head.commit.clone(), base: head.fork.clone() };
             let staged = Event::Staged { candidate: Some(candidate), head: Some(head), has_documents };
             let left_out = item.landing.documents_refused.clone().map(|reason| Event::DocumentsLeftOut { reason });
-            [staged].into_iter().chain(left_out).collect()
+            let proposal = &item.landing.proposal;
+            let has_passed_ci = proposal.pushed.as_ref().is_some_and(|it| proposal.green.as_ref() == Some(&it.commit));
+            let on_forge = match is_on_base {
+                true => (merges_as_pushed && has_passed_ci).then_some(ForgeEvent::MergesAsPushed),
+                false => rules.has_forge().then_some(ForgeEvent::Chained),
+            };
+            [staged].into_iter().chain(left_out).chain(on_forge.map(Event::Forge)).collect()
         }
         _ if !is_on_base => vec![Event::Deferred],
         Staging::Committed { has_documents: true, .. } => {

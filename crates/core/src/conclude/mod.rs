@@ -60,7 +60,10 @@ pub fn fault(run: &Run, order: &Order, fault: &Fault) -> Vec<Entry> {
 
 fn of_item(item: &Item, run: &Run, rules: &Rules, step: &Step, outcome: JobOutcome) -> Vec<Event> {
     match (outcome, step) {
-        (JobOutcome::Turn(outcome), _) => turn::step(item, step, &outcome),
+        (JobOutcome::Turn(outcome), _) => {
+            let moved = outcome.moved.clone().map(|moved| rebased(moved, &[]));
+            [turn::step(item, step, &outcome), moved.unwrap_or_default()].concat()
+        }
         (JobOutcome::LintFixed(head), _) => vec![Event::Tidied { head }],
         (JobOutcome::Rebased(rebased), Step::Rebase { onto }) => self::rebased(*rebased, onto),
         (JobOutcome::CannotStack, Step::Rebase { onto }) => vec![Event::CannotStack { on: onto.clone() }],
@@ -90,6 +93,7 @@ fn base_news(item: &Item, run: &Run, outcome: &JobOutcome) -> Vec<Event> {
             let found_no_newer = item.patch.head.as_ref().is_some_and(|head| head.fork == rebased.base.id);
             Some(&rebased.base).filter(|tip| found_no_newer || !run.checks.was_base(&tip.id))
         }
+        JobOutcome::Turn(turn) => turn.moved.as_ref().map(|it| &it.base).filter(|tip| !run.checks.was_base(&tip.id)),
         JobOutcome::Forge(outcome) => match &**outcome {
             ForgeOutcome::Settled { merged, base, .. } => {
                 news.push(Event::MergeSeen { item: item.task.id.clone(), commit: merged.clone() });

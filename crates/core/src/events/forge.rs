@@ -40,6 +40,12 @@ pub enum ForgeEvent {
     Changed,
     /// The base moved while the pull request waited.
     Overtaken,
+    /// The commit that was just staged stands on that of another pull request, and is never merged itself.
+    Chained,
+    /// The commit that was just staged has the tree that passed CI, and merging the pull request as it is gives that.
+    MergesAsPushed,
+    /// The forge merges only a pull request that holds the whole base.
+    MustBeUpToDate,
     /// The branch on the forge is at a commit that this journal did not push.
     Adopted {
         head: Candidate,

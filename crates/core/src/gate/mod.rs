@@ -44,7 +44,8 @@ fn pipeline(item: &Item, context: &Context) -> Next {
     if item.gate.polish.approved.is_some() && head.measure.files.is_empty() {
         return Next::event(Event::PolishDropped);
     }
-    stages::giving_up(item)
+    stages::blocked_from_below(item, prerequisites)
+        .or_else(|| stages::giving_up(item))
         .or_else(|| stages::unfinished_work(item))
         .or_else(|| stages::set_lane(item, rules))
         .or_else(|| stages::checks(item, head, context))

@@ -17,6 +17,10 @@ pub struct Context<'a> {
     pub rules: &'a Rules,
     pub checks: &'a CheckLog,
     pub prerequisites: &'a Prerequisites,
+    /// A review may begin beside the checks.
+    pub speculates: bool,
+    /// The pull request that it was staged on has yet to merge.
+    pub follows_another: bool,
 }
 
 /// What an item's prerequisites give it to build on.
@@ -26,6 +30,8 @@ pub struct Prerequisites {
     pub layers: Option<Vec<Layer>>,
     /// Its work stands on something else than this.
     pub stale: bool,
+    /// None of them is still waiting for its checks.
+    pub are_green: bool,
     /// Each has landed, or is staged for it to follow in the queue.
     pub are_ahead: bool,
 }

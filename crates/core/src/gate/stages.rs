@@ -14,14 +14,9 @@ const IDLE_TURNS: u32 = 2;
 
 /// No agent is paid to work on a stale stack or past the item's budget.
 pub(super) fn before_spending(item: &Item, context: &Context, steps: Vec<Step>) -> Next {
-    let (rules, prerequisites) = (context.rules, context.prerequisites);
-    let holds_unjournaled_or_old_heads = item.progress.interrupted.iter().any(|step| step.role().is_some())
-        || item.gate.polish.approved.is_some()
-        || item.gate.qa.tests.is_some();
-    if prerequisites.layers.is_none() {
-        Next::Wait
-    } else if prerequisites.stale && !holds_unjournaled_or_old_heads && !item.has_conflicts() {
-        rebase(prerequisites)
+    let rules = context.rules;
+    if let Some(next) = restack(item, context.prerequisites) {
+        next
     } else if item.budget_left(rules.item_usd) <= 0.0 {
         let (spent, limit) = (item.spending.usage.charged_usd(), rules.item_usd);
         ask(QuestionKind::Budget, format!("It has used ${spent:.2}, which is past its budget. Allow ${limit:.2} more?"))
@@ -30,8 +25,22 @@ pub(super) fn before_spending(item: &Item, context: &Context, steps: Vec<Step>) 
     }
 }
 
+fn restack(item: &Item, prerequisites: &Prerequisites) -> Option<Next> {
+    let holds_unjournaled_or_old_heads = item.progress.interrupted.iter().any(|step| step.role().is_some())
+        || item.gate.polish.approved.is_some()
+        || item.gate.qa.tests.is_some();
+    let may_move = !holds_unjournaled_or_old_heads && !item.has_conflicts();
+    (prerequisites.layers.is_none() || prerequisites.stale && may_move).then(|| rebase(prerequisites))
+}
+
 pub(super) fn rebase(prerequisites: &Prerequisites) -> Next {
     prerequisites.layers.clone().map_or(Next::Wait, |onto| Next::step(Step::Rebase { onto }))
+}
+
+/// Dev may have been blocked by a fault in a prerequisite, which is being mended.
+pub(super) fn blocked_from_below(item: &Item, prerequisites: &Prerequisites) -> Option<Next> {
+    item.dev.gave_up.as_ref().filter(|_| !item.patch.stacked_on.is_empty() && item.gate.polish.approved.is_none())?;
+    restack(item, prerequisites).or((!prerequisites.are_green).then_some(Next::Wait))
 }
 
 pub(super) fn giving_up(item: &Item) -> Option<Next> {
@@ -77,7 +86,7 @@ pub(super) fn set_lane(item: &Item, rules: &Rules) -> Option<Next> {
 }
 
 /// The queue decides what is run. `meanwhile` may go on beside it.
-pub(super) fn await_checks(head: &Head, context: &Context, meanwhile: Option<Step>) -> Next {
+pub(super) fn await_checks(head: &Head, context: &Context, meanwhile: Vec<Step>) -> Next {
     let prerequisites = context.prerequisites;
     match blame::of_patch(head, context.checks, context.rules) {
         Ruling::Passed(result) | Ruling::Failed(result) => Next::event(Event::Checked { result }),
@@ -89,7 +98,13 @@ pub(super) fn await_checks(head: &Head, context: &Context, meanwhile: Option<Ste
 
 pub(super) fn checks(item: &Item, head: &Head, context: &Context) -> Option<Next> {
     let rules = context.rules;
-    let Some(check) = &item.checks.result else { return Some(await_checks(head, context, predict(item))) };
+    let Some(check) = &item.checks.result else {
+        return Some(match await_checks(head, context, beside_the_checks(item, context)) {
+            // What it stands on may be known to fail, and would spoil a run that others share.
+            run @ Next::Run(_) => restack(item, context.prerequisites).unwrap_or(run),
+            other => other,
+        });
+    };
     let failure = check.failure.as_ref()?;
     if failure.class == FailureClass::LintFailure && rules.has_lint_fix && !item.checks.tidied {
         return Some(Next::step(Step::LintFix));
@@ -113,6 +128,24 @@ fn repair(item: &Item, class: FailureClass, duty: Duty, what: &str) -> Next {
     }
 }
 
+/// Predictions hold whatever the checks say. A review is lost if they fail, which is likelier after one failure.
+fn beside_the_checks(item: &Item, context: &Context) -> Vec<Step> {
+    let has_failed = item.counters.failures.values().any(|count| *count > 0);
+    let is_due = item.is_built() && item.gate.review.due && item.gate.qa.tests.is_none();
+    match predict(item) {
+        None if (context.speculates || item.is_reviewed_early()) && is_due && !has_failed => {
+            reviews(item, context.rules)
+        }
+        step => Vec::from_iter(step),
+    }
+}
+
+fn reviews(item: &Item, rules: &Rules) -> Vec<Step> {
+    let has_answered = |name: &String| item.gate.review.answers.get(name).is_some_and(|answer| answer.is_final());
+    let reviewers = rules.agents(Role::Review).iter().filter(|agent| !has_answered(&agent.name));
+    reviewers.map(|agent| Step::Review { reviewer: agent.name.clone() }).collect()
+}
+
 fn predict(item: &Item) -> Option<Step> {
     let is_due = item.gate.lane == Some(Lane::Full)
         && item.gate.predictions.is_none()
@@ -128,9 +161,7 @@ pub(super) fn review(item: &Item, rules: &Rules) -> Option<Next> {
     if let Some(step) = predict(item) {
         return Some(Next::step(step));
     }
-    let has_answered = |name: &String| item.gate.review.answers.get(name).is_some_and(|answer| answer.is_final());
-    let reviewers = rules.agents(Role::Review).iter().filter(|agent| !has_answered(&agent.name));
-    let steps: Vec<_> = reviewers.map(|agent| Step::Review { reviewer: agent.name.clone() }).collect();
+    let steps = reviews(item, rules);
     Some(match (steps.is_empty(), item.gate.review.answers.is_empty()) {
         (false, _) => Next::Run(steps),
         (true, false) => Next::event(Event::ReviewClosed),

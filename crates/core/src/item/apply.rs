@@ -141,9 +141,14 @@ impl Item {
 
     fn rebase(&mut self, branch: &str, head: &Head, stacked_on: &[Layer], conflicts: &[String]) {
         let old = self.patch.head.clone();
+        self.patch.former_fork = old.as_ref().map(|old| old.fork.clone());
+        // The difference from the markers is the resolution, which is all that is new to a review.
+        let is_marked = !conflicts.is_empty() && conflicts.iter().all(|it| head.measure.conflict_markers.contains(it));
+        let is_reviewed = self.gate.review.closed > 0 && !self.gate.review.due;
         if self.move_head(head) {
-            self.gate.review.seen = None;
+            self.gate.review.seen = (is_marked && is_reviewed).then(|| head.commit.clone());
             self.gate.review.due |= self.dev.claims_done;
+            self.dev.gave_up = None;
             self.gate.qa.tests = None;
             self.gate.polish.approved = None;
         }

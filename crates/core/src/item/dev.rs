@@ -18,6 +18,8 @@ pub struct Patch {
     pub wants_fresh_base: bool,
     /// Files that the last rebase left for dev to resolve.
     pub conflicts: Vec<String>,
+    /// Where it stood before that rebase.
+    pub former_fork: Option<Oid>,
     pub left_out: LeftOut,
 }
 

@@ -19,7 +19,11 @@ impl Item {
                 proposal.red.push(commit.clone());
                 (proposal.has_ci, proposal.is_catching_up, self.landing.candidate) = (true, false, None);
             }
-            ForgeEvent::Changed => (proposal.is_published, proposal.green) = (false, None),
+            ForgeEvent::Changed | ForgeEvent::MustBeUpToDate => {
+                (proposal.is_published, proposal.merges_as_pushed, proposal.green) = (false, false, None)
+            }
+            ForgeEvent::Chained => proposal.is_chained = true,
+            ForgeEvent::MergesAsPushed => proposal.merges_as_pushed = true,
             ForgeEvent::Overtaken => {
                 (proposal.is_catching_up, self.landing.candidate) = (true, None);
                 proposal.losses += 1;

@@ -54,6 +54,10 @@ pub struct Proposal {
     /// This run has seen the staged commit at the head of the pull request.
     pub is_published: bool,
     pub green: Option<Oid>,
+    /// The staged commit stands on that of another pull request.
+    pub is_chained: bool,
+    /// The staged commit only shows what merging the pushed one gives, so it needs no push and no CI.
+    pub merges_as_pushed: bool,
     /// Commits that failed CI. The same work needs a new commit to be tried again.
     pub red: Vec<Oid>,
     /// CI has reported on some head, so silence on a later one is never taken for a project without CI.
@@ -73,18 +77,22 @@ impl Proposal {
         !self.ours.is_empty()
     }
 
+    pub fn head_to_merge<'a>(&'a self, staged: &'a Oid) -> &'a Oid {
+        self.pushed.as_ref().filter(|_| self.merges_as_pushed).map_or(staged, |pushed| &pushed.commit)
+    }
+
     pub fn knows(&self, commit: &Oid) -> bool {
         self.ours.contains(commit) || self.theirs.as_ref() == Some(commit)
     }
 
     pub(crate) fn stage(&mut self, candidate: Option<&Candidate>) {
-        self.is_published = false;
+        (self.is_published, self.is_chained, self.merges_as_pushed) = (false, false, false);
         if let Some(Candidate { commit, .. }) = candidate.filter(|staged| !self.ours.contains(&staged.commit)) {
             self.ours.push(commit.clone());
         }
     }
 
     pub(crate) fn look_again(&mut self) {
-        (self.is_published, self.is_catching_up, self.losses) = (false, false, 0);
+        (self.is_published, self.is_catching_up, self.merges_as_pushed, self.losses) = (false, false, false, 0);
     }
 }

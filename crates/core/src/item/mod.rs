@@ -101,6 +101,29 @@ impl Item {
         self.checks.result.as_ref().is_some_and(|check| check.failure.is_none())
     }
 
+    /// With `speculates`, work counts as green until the checks say otherwise.
+    pub fn may_be_built_on(&self, speculates: bool) -> bool {
+        self.is_built() && (self.is_green() || speculates && self.awaits_checks())
+    }
+
+    /// Its work as it stands has no result, and dev has nothing more to do to it.
+    pub fn awaits_checks(&self) -> bool {
+        let is_with_dev = self.dev.draft || self.is_due_for_dev() || self.has_conflicts();
+        self.checks.result.is_none() && self.dev.phases_built > 0 && !is_with_dev
+    }
+
+    /// A review has begun, and the checks have yet to pass.
+    pub fn is_reviewed_early(&self) -> bool {
+        let is_running = self.progress.running.iter().any(|step| step.role() == Some(Role::Review));
+        self.awaits_checks() && (is_running || !self.gate.review.answers.is_empty())
+    }
+
+    /// No judge has seen it, no forge has it, and it stands on nothing but what has landed.
+    pub fn may_move_freely(&self, has_landed: impl Fn(&ItemKey) -> bool) -> bool {
+        let is_unseen = self.gate.review.closed == 0 && !self.landing.proposal.has_begun();
+        is_unseen && self.patch.stacked_on.iter().all(|layer| has_landed(&layer.item))
+    }
+
     pub fn is_built(&self) -> bool {
         self.dev.phases_built >= self.phases()
     }

@@ -12,10 +12,14 @@ use crate::state::State;
 /// The next run for `waiting`, whose heads have not been checked alone. The most urgent comes first.
 pub(crate) fn next(waiting: &[(&Item, &Head)], state: &State, log: &CheckLog, rules: &Rules) -> Option<CheckOrder> {
     let unexplained = waiting.iter().find_map(|(_, head)| unexplained_failure(head, log));
-    let members = match unexplained {
+    let mut members = match unexplained {
         Some(run) => suspects(waiting, run),
         None => companions(waiting, log, rules),
     };
+    // A run that leaves a patch out says nothing about it.
+    if let Some(conflicting) = members.iter().find(|(_, head)| log.has_conflicted(&head.commit)) {
+        members = vec![*conflicting];
+    }
     let (first, head) = *members.first()?;
     let (items, patches) = compose(&members, state);
     if items.len() > 1 {
@@ -27,8 +31,8 @@ pub(crate) fn next(waiting: &[(&Item, &Head)], state: &State, log: &CheckLog, ru
             start: Start::Warm,
         });
     }
-    let start = if failures(head, log) > 0 { Start::Setup } else { Start::Warm };
-    Some(CheckOrder { items: vec![first.key.clone()], ..log.order(Purpose::Patch, &head.commit, start) })
+
+    Some(CheckOrder { items: vec![first.key.clone()], ..log.order(Purpose::Patch, &head.commit, Start::Warm) })
 }
 
 /// Whether a failure names a file that the item changes.

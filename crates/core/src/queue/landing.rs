@@ -1,7 +1,7 @@
 //! The last stage of the pipeline: an approved item is staged, checked as staged, and landed or sent back.
 
 use crate::checks::blame::{self, Ruling};
-use crate::events::{CheckResult, Event, ForgeStep, Head, Step};
+use crate::events::{CheckResult, Event, ForgeEvent, ForgeStep, Head, Step};
 use crate::gate::next::Context;
 use crate::gate::next::Next;
 use crate::item::{Item, Staged};
@@ -24,12 +24,16 @@ pub(crate) fn next(item: &Item, context: &Context) -> Next {
         return Next::step(Step::Forge(ForgeStep::Publish));
     }
     let is_in_train = rules.destination == Destination::Base;
-    let is_first = !is_in_train || staged.head.fork == context.checks.base.id;
+    let is_first = if is_in_train { staged.head.fork == context.checks.base.id } else { !landing.proposal.is_chained };
     match blame::of_candidate(&staged.head, context.checks, rules) {
         Ruling::Passed(result) if result.flaky.iter().any(|command| !item.checks.flaky.contains(command)) => {
             Next::event(Event::Checked { result })
         }
-        Ruling::Passed(_) if rules.has_forge() => Next::step(Step::Forge(on_forge(item, staged))),
+        Ruling::Passed(_) if rules.has_forge() => match on_forge(item, staged) {
+            ForgeStep::Merge if !is_first && context.follows_another => Next::Wait,
+            ForgeStep::Merge if !is_first => Next::event(Event::Forge(ForgeEvent::Overtaken)),
+            step => Next::step(Step::Forge(step)),
+        },
         Ruling::Passed(_) => Next::step(Step::Land),
         Ruling::Failed(CheckResult { failure: Some(failure), .. }) if is_first && staged.has_documents => {
             Next::event(Event::DocumentsRefused { reason: failure.ending().into() })
@@ -38,6 +42,7 @@ pub(crate) fn next(item: &Item, context: &Context) -> Next {
         Ruling::BaseIsRed => Next::Wait,
         _ if is_in_train => Next::step(Step::Land),
         Ruling::ParentIsRed => Next::event(Event::Unstaged),
+        Ruling::Failed(_) => Next::Record(vec![Event::Unstaged, Event::Deferred]),
         _ => Next::step(Step::Checks),
     }
 }
@@ -59,7 +64,9 @@ fn stage(item: &Item, rules: &Rules) -> Next {
 
 fn on_forge(item: &Item, staged: &Staged) -> ForgeStep {
     let proposal = &item.landing.proposal;
-    if !proposal.is_published {
+    if proposal.merges_as_pushed {
+        ForgeStep::Merge
+    } else if !proposal.is_published {
         ForgeStep::Publish
     } else if proposal.green.as_ref() != Some(&staged.head.commit) {
         ForgeStep::Ci

@@ -11,11 +11,18 @@ pub(super) struct Budget<'a> {
     rules: &'a Rules,
     /// With those that the decision under way has granted.
     reservations: Vec<(Option<&'a ItemKey>, f64)>,
+    /// A retro that runs, or wants to, beside the jobs.
+    pub extra_turns: usize,
 }
 
 impl<'a> Budget<'a> {
     pub fn new(run: &'a Run, rules: &'a Rules) -> Self {
-        Self { run, rules, reservations: run.reservations.iter().map(|held| (held.item.as_ref(), held.usd)).collect() }
+        Self {
+            run,
+            rules,
+            extra_turns: 0,
+            reservations: run.reservations.iter().map(|held| (held.item.as_ref(), held.usd)).collect(),
+        }
     }
 
     /// Why no further agent may be paid for in this run.
@@ -36,7 +43,11 @@ impl<'a> Budget<'a> {
     pub fn offer(&self, item: &Item, turns: usize, items_turns: usize) -> Option<f64> {
         let held = self.reservations.iter().filter(|(key, _)| *key == Some(&item.key)).map(|(_, usd)| usd);
         let items_share = (item.budget_left(self.rules.item_usd) - held.sum::<f64>()) / items_turns.max(1) as f64;
-        let (left, turns) = (self.unreserved(), turns.min(self.rules.jobs.saturating_sub(self.reservations.len())));
+        let (left, turns) = (
+            self.unreserved(),
+            (turns + self.extra_turns)
+                .min((self.rules.jobs + self.extra_turns).saturating_sub(self.reservations.len())),
+        );
         // What a running turn has reserved comes back, mostly, and the next to start needs its share of that.
         let unspent = self.rules.run_usd - self.run.usage.charged_usd();
         let share = (left / turns.max(1) as f64).min(unspent / (turns + self.reservations.len()).max(1) as f64);

@@ -5,11 +5,12 @@ use crate::failure::FailureClass;
 use crate::ids::ItemKey;
 use crate::item::Item;
 use crate::rules::Rules;
+use crate::run::Run;
 
 /// Pull requests that may wait for CI without keeping another item from being begun.
 const FREE_PULL_REQUESTS: usize = 8;
-/// Each merge puts every other pull request behind, so bringing them all up to date at once would waste CI. With two,
-/// one whose CI hangs still holds nobody up.
+/// Outside a chain, each merge puts the others behind, so bringing them all up to date at once would waste CI. With
+/// two, one whose CI hangs still holds nobody up.
 const CATCHING_UP_AT_ONCE: usize = 2;
 
 /// Most urgent first.
@@ -20,7 +21,7 @@ pub(super) enum Urgency {
     /// It would, if the item turns out to be a long one.
     Pressing,
     Ordinary,
-    /// It would begin an item on top of prerequisites that may yet be sent back.
+    /// It rests on work that may yet be sent back.
     Speculative,
 }
 
@@ -37,6 +38,8 @@ pub(super) struct Capacity<'a> {
     openings: usize,
     pull_requests: usize,
     catching_up: usize,
+    /// Pull requests that catch up are staged one on top of another.
+    pub chains: bool,
     pub is_staging: bool,
     pub is_landing: bool,
     /// Outside a train, a staged commit waits for the checks or is being merged. What is staged meanwhile falls behind.
@@ -46,17 +49,19 @@ pub(super) struct Capacity<'a> {
 }
 
 impl<'a> Capacity<'a> {
-    pub fn new(rules: &'a Rules, other_agents: usize, running_checks: usize) -> Self {
+    pub fn new(rules: &'a Rules, run: &Run, other_agents: usize) -> Self {
+        let chains = rules.batch > 1 && !run.must_be_up_to_date;
         let openings = rules.jobs.saturating_mul(2);
         Self {
             rules,
             agents: rules.jobs.saturating_sub(other_agents),
             spoken_for: 0,
             reserved: 0,
-            checks: rules.check_jobs.saturating_sub(running_checks),
+            checks: rules.check_jobs.saturating_sub(run.checks.running.len()),
             openings,
             pull_requests: FREE_PULL_REQUESTS.max(openings),
-            catching_up: CATCHING_UP_AT_ONCE,
+            catching_up: if chains { rules.batch } else { CATCHING_UP_AT_ONCE },
+            chains,
             is_staging: false,
             is_landing: false,
             is_about_to_move: false,

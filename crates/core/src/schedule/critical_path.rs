@@ -14,12 +14,18 @@ pub(crate) struct CriticalPath {
     turns: usize,
     jobs: usize,
     stacks: bool,
+    speculates: bool,
 }
 
 impl CriticalPath {
-    pub fn new(plan: &Plan, survey: &[(&Item, Reach)], rules: &Rules) -> Self {
+    pub fn new(plan: &Plan, survey: &[(&Item, Reach)], rules: &Rules, speculates: bool) -> Self {
         let live = plan.nodes.iter().zip(survey).filter(|(node, (_, reach))| node.selected && *reach == Reach::Live);
-        Self { turns: live.map(|(_, (item, _))| turns_left(item)).sum(), jobs: rules.jobs, stacks: rules.stack }
+        Self {
+            turns: live.map(|(_, (item, _))| turns_left(item)).sum(),
+            jobs: rules.jobs,
+            stacks: rules.stack,
+            speculates,
+        }
     }
 
     /// Whether the chain of `rank` items that this one starts outlasts all the work, shared out among the jobs.
@@ -39,7 +45,7 @@ impl CriticalPath {
     fn chain(&self, item: &Item, rank: usize) -> usize {
         let per_dependant = if self.stacks { 1 } else { 2 };
         // Stacked work waits for its prerequisite's checks, and not for its review.
-        let awaited = if self.stacks && item.is_green() && item.is_built() { 0 } else { rank.saturating_sub(1) };
+        let awaited = if self.stacks && item.may_be_built_on(self.speculates) { 0 } else { rank.saturating_sub(1) };
         turns_left(item) + awaited * per_dependant
     }
 }

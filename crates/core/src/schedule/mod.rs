@@ -19,8 +19,9 @@ use crate::item::Item;
 use crate::order::{Decision, Order};
 use crate::plan::{Plan, Reach};
 use crate::queue::pass::GatePass;
-use crate::queue::runs;
 use crate::queue::train::Train;
+use crate::queue::{chain, runs};
+
 use crate::role::Role;
 use crate::rules::{Destination, Rules};
 use crate::run::Run;
@@ -37,21 +38,25 @@ pub fn decide(state: &State, run: &Run, plan: &Plan, rules: &Rules, now: Millis)
     if let Some(event) = recovery::review_run(run, rules).or_else(|| base::review(run, rules, asked)) {
         return Decision::recording(event);
     }
-    let retros = if rules.agents(Role::Retro).is_empty() { 0 } else { state.retros_running() };
+    let retros = retros::in_job_slots(state, rules);
+    let is_catching_up = |item: &&Item| item.landing.proposal.is_catching_up && !item.waits_for_a_person();
     let mut scheduler = Scheduler {
         state,
         run,
         rules,
         now,
-        capacity: Capacity::new(rules, retros, run.checks.running.len()),
+        capacity: Capacity::new(rules, run, retros),
         budget: Budget::new(run, rules),
         decision: Decision::default(),
         requests: Vec::new(),
         in_train: Vec::new(),
+        catching_up: live.map(|(_, (item, _))| *item).filter(is_catching_up).collect(),
         idle_items: 0,
+        early_reviews: state.pace.early_reviews(),
         awaits_base: rules.watches,
         lacks_a_slot: false,
     };
+    scheduler.budget.extra_turns = retros::wanted_beside(state, &survey, rules);
     scheduler.gather(plan, &survey);
     if let Err(event) = scheduler.serve() {
         return Decision::recording(event);
@@ -60,10 +65,11 @@ pub fn decide(state: &State, run: &Run, plan: &Plan, rules: &Rules, now: Millis)
     if !decision.record.is_empty() {
         return decision;
     }
-    if lacks_a_slot {
+    if lacks_a_slot && retros > 0 {
         retros::make_way(&mut decision, state);
     } else if rules.agent(&Step::Retro).is_some_and(|agent| run.waits_until(&agent.provider, now).is_none()) {
-        retros::add(&mut decision, state, plan, &survey, rules, capacity.agents, &mut budget);
+        let free = if lacks_a_slot { 0 } else { capacity.agents };
+        retros::add(&mut decision, state, plan, &survey, rules, free, &mut budget);
     }
     decision
 }
@@ -88,8 +94,12 @@ struct Scheduler<'a> {
     decision: Decision,
     requests: Vec<Request<'a>>,
     in_train: Vec<&'a Item>,
+    /// Those whose pull requests have passed CI and fallen behind.
+    catching_up: Vec<&'a Item>,
     /// Items that will want an agent, and have none now.
     idle_items: usize,
+    /// Items whose review may yet begin beside their checks.
+    early_reviews: usize,
     awaits_base: bool,
     /// An item's step had to wait for an agent's slot.
     lacks_a_slot: bool,
@@ -98,7 +108,8 @@ struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     /// Asks the pipeline what each item needs.
     fn gather(&mut self, plan: &Plan, survey: &[(&'a Item, Reach)]) {
-        let critical_path = CriticalPath::new(plan, survey, self.rules);
+        let speculates = self.state.pace.favours_speculation();
+        let critical_path = CriticalPath::new(plan, survey, self.rules, speculates);
         for (position, (node, (item, reach))) in plan.nodes.iter().zip(survey).enumerate() {
             let running = &item.progress.running;
             running.iter().for_each(|step| self.capacity.occupy(step));
@@ -107,14 +118,22 @@ impl<'a> Scheduler<'a> {
             if !node.selected || *reach != Reach::Live {
                 continue;
             }
-            let prerequisites = stacking::prerequisites(position, plan, survey, self.state, self.rules);
-            let context = Context { rules: self.rules, checks: &self.run.checks, prerequisites: &prerequisites };
+            let prerequisites = stacking::prerequisites(position, plan, survey, self.state, self.rules, speculates);
+            let follows_another = chain::follows_another(item, &self.catching_up);
+            let context = Context {
+                rules: self.rules,
+                checks: &self.run.checks,
+                prerequisites: &prerequisites,
+                speculates,
+                follows_another,
+            };
             let next = gate::next(item, &context);
             let below: Vec<_> = prerequisites.layers.iter().flatten().map(|layer| layer.item.clone()).collect();
             let urgency = self.urgency(item, &below, &critical_path, node.rank);
             if item.patch.head.is_some() && next != Next::Wait || !running.is_empty() {
                 self.capacity.note_active(item, prerequisites.have_landed());
             }
+            self.early_reviews = self.early_reviews.saturating_sub(item.is_reviewed_early().into());
             let has_agent = running.iter().any(|step| step.role().is_some());
             self.idle_items += usize::from(!has_agent && !item.is_approved() && !item.waits_for_a_person());
             match next {
@@ -149,15 +168,19 @@ impl<'a> Scheduler<'a> {
 
     fn request(&mut self, item: &'a Item, steps: Vec<Step>, urgency: Urgency, rank: usize, below: &[ItemKey]) {
         let running = &item.progress.running;
-        if steps == [Step::Checks] {
+        let is_early = |step: &Step| matches!(step, Step::Review { .. }) && steps.contains(&Step::Checks);
+        if !item.is_reviewed_early() && steps.iter().all(|step| *step == Step::Checks || is_early(step)) {
             self.capacity.note_checking(item, urgency == Urgency::Critical);
         }
         if steps == [Step::Stage] && item.landing.goes_first && below.is_empty() {
             self.capacity.hold_queue(item);
         }
         if running.iter().all(|step| steps.contains(step)) {
-            let fresh = steps.into_iter().filter(|step| !running.contains(step));
-            self.requests.extend(fresh.map(|step| Request { item, step, urgency, rank, below: below.to_vec() }));
+            for step in steps.iter().filter(|step| !running.contains(step)) {
+                let urgency =
+                    if is_early(step) && urgency != Urgency::Critical { Urgency::Speculative } else { urgency };
+                self.requests.push(Request { item, step: step.clone(), urgency, rank, below: below.to_vec() });
+            }
         }
     }
 
@@ -190,7 +213,8 @@ impl<'a> Scheduler<'a> {
     fn start(&mut self, request: &Request<'a>, train: &Train, items_turns: usize) -> Result<(), Event> {
         let Request { item, step, urgency, .. } = request;
         let spends = step.role().is_some() || item.patch.head.is_none();
-        if spends && !self.may_spend()? || !self.is_available(item, step) {
+        let is_early = step.role() == Some(Role::Review) && item.awaits_checks() && !item.is_reviewed_early();
+        if is_early && self.early_reviews == 0 || spends && !self.may_spend()? || !self.is_available(item, step) {
             return Ok(());
         }
         if !self.capacity.has_room_for(item, step, *urgency) {
@@ -206,6 +230,7 @@ impl<'a> Scheduler<'a> {
             self.idle_items = self.idle_items.saturating_sub(1);
             budget_usd = Some(usd);
         }
+        self.early_reviews -= usize::from(is_early);
         self.capacity.admit(item, step);
         self.decision.begin(order, budget_usd);
         Ok(())
@@ -235,6 +260,10 @@ impl<'a> Scheduler<'a> {
 
     fn order(&self, Request { item, step, below, .. }: &Request, train: &Train) -> Option<Order> {
         match step {
+            Step::Stage if self.rules.has_forge() => {
+                let parent = chain::parent_for(item, &self.catching_up, &self.run.checks);
+                Some(Order::Stage { item: item.key.clone(), parent: parent.filter(|_| self.capacity.chains) })
+            }
             Step::Stage => {
                 let has_room = train.len() < if item.landing.goes_first { 1 } else { self.rules.batch };
                 let may_join = has_room && !train.has_failed() && below.iter().all(|key| train.holds(key));
@@ -276,6 +305,7 @@ fn is_unwanted(item: &Item, step: &Step) -> bool {
         Step::Checks | Step::Stage | Step::Land | Step::Forge(ForgeStep::Settle) => false,
         _ if item.outcome.is_some() => true,
         Step::Forge(_) => item.landing.candidate.is_none() || item.is_due_for_dev(),
+        Step::Review { .. } => !item.is_own() && item.check_failure().is_some(),
         Step::Dev { corrections, .. } => *corrections < item.dev.corrections.len(),
         _ => false,
     }

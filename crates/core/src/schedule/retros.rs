@@ -1,4 +1,4 @@
-//! When an automatic retro runs: in a job slot that no item is about to need.
+//! When an automatic retro runs: beside the jobs, or in a job slot that no item is about to need.
 
 use crate::events::{Outcome, Step};
 use crate::item::Item;
@@ -24,6 +24,22 @@ impl State {
     }
 }
 
+/// Lessons would else come too late for a full backlog. Whoever asks for one job wants one agent at a time.
+fn beside_the_jobs(rules: &Rules) -> usize {
+    usize::from(rules.jobs > 1)
+}
+
+pub(super) fn wanted_beside(state: &State, survey: &[(&Item, Reach)], rules: &Rules) -> usize {
+    let is_owed = || survey.iter().any(|(item, _)| state.owes_retro(item, rules.item_usd));
+    let is_wanted = !rules.agents(Role::Retro).is_empty() && (state.retros_running() > 0 || is_owed());
+    if is_wanted { beside_the_jobs(rules) } else { 0 }
+}
+
+pub(super) fn in_job_slots(state: &State, rules: &Rules) -> usize {
+    let running = if rules.agents(Role::Retro).is_empty() { 0 } else { state.retros_running() };
+    running.saturating_sub(beside_the_jobs(rules))
+}
+
 /// Gives an item's step the slot of a retro.
 pub(super) fn make_way(decision: &mut Decision, state: &State) {
     decision.cancel.extend(state.evolution.reflecting.first().map(|key| Order::Step(key.clone(), Step::Retro)));
@@ -45,7 +61,8 @@ pub(super) fn add<'a>(
             && !evolution.reflecting.contains(&item.key)
             && !evolution.put_off.contains(&item.key)
     };
-    let ready: Vec<_> = survey.iter().map(|(item, _)| *item).filter(is_ready).take(free).collect();
+    let beside = beside_the_jobs(rules).saturating_sub(evolution.reflecting.len());
+    let ready: Vec<_> = survey.iter().map(|(item, _)| *item).filter(is_ready).take(free + beside).collect();
     if ready.is_empty() || state.run.is_halted() {
         return;
     }
@@ -54,8 +71,8 @@ pub(super) fn add<'a>(
     if reserved > 0 && rules.run_usd - state.run.usage.charged_usd() < rules.item_usd.min(rules.run_usd / 2.0) {
         return;
     }
-    for item in ready.into_iter().take(rules.jobs.saturating_sub(reserved + evolution.reflecting.len())) {
-        let Some(usd) = budget.offer(item, free, 1) else { return };
+    for item in ready.into_iter().take(beside + rules.jobs.saturating_sub(reserved + in_job_slots(state, rules))) {
+        let Some(usd) = budget.offer(item, rules.jobs, 1) else { return };
         budget.reserve(item, usd);
         decision.begin(Order::Step(item.key.clone(), Step::Retro), Some(usd));
     }

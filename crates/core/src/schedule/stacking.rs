@@ -19,9 +19,10 @@ pub fn prerequisites(
     survey: &[(&Item, Reach)],
     state: &State,
     rules: &Rules,
+    speculates: bool,
 ) -> Prerequisites {
     let item = survey[position].0;
-    let layers = unlanded_below(position, plan, survey, rules)
+    let layers = unlanded_below(position, plan, survey, rules, speculates)
         .and_then(|below| below.into_iter().map(|position| survey[position].0.layer()).collect::<Option<Vec<_>>>())
         .filter(|layers| item.patch.cannot_stack_on.as_ref() != Some(layers));
     let has_changed = |layer: &Layer| state.item(&layer.item).and_then(|below| below.layer()).as_ref() != Some(layer);
@@ -30,11 +31,19 @@ pub fn prerequisites(
     let is_staged = |layer: &Layer| state.item(&layer.item).is_some_and(|below| below.landing.staged().is_some());
     let is_ahead = |layer| rules.destination == Destination::Base && is_staged(layer);
     let are_ahead = layers.as_ref().is_some_and(|layers| layers.iter().all(is_ahead));
-    Prerequisites { layers, stale, are_ahead }
+    let is_green = |layer: &Layer| state.item(&layer.item).is_some_and(|below| below.is_green());
+    let are_green = layers.as_ref().is_some_and(|layers| layers.iter().all(is_green));
+    Prerequisites { layers, stale, are_green, are_ahead }
 }
 
 /// The positions of every unlanded prerequisite, direct or not, if the item may stand on them all.
-fn unlanded_below(position: usize, plan: &Plan, survey: &[(&Item, Reach)], rules: &Rules) -> Option<BTreeSet<usize>> {
+fn unlanded_below(
+    position: usize,
+    plan: &Plan,
+    survey: &[(&Item, Reach)],
+    rules: &Rules,
+    speculates: bool,
+) -> Option<BTreeSet<usize>> {
     let mut below = BTreeSet::new();
     let mut to_visit = vec![position];
     while let Some(visited) = to_visit.pop() {
@@ -43,7 +52,10 @@ fn unlanded_below(position: usize, plan: &Plan, survey: &[(&Item, Reach)], rules
             if *reach == Reach::Done || !below.insert(*prerequisite) {
                 continue;
             }
-            if !rules.stack || !bears_weight(item) || below.len() > rules.jobs.saturating_mul(LAYERS_PER_JOB) {
+            if !rules.stack
+                || !bears_weight(item, speculates)
+                || below.len() > rules.jobs.saturating_mul(LAYERS_PER_JOB)
+            {
                 return None;
             }
             to_visit.push(*prerequisite);
@@ -53,9 +65,9 @@ fn unlanded_below(position: usize, plan: &Plan, survey: &[(&Item, Reach)], rules
 }
 
 /// A held change may have redefined the checks that it passed, so nothing is built on it until it lands.
-fn bears_weight(item: &Item) -> bool {
+fn bears_weight(item: &Item, speculates: bool) -> bool {
     let is_held = item.patch.head.as_ref().is_none_or(|head| !head.measure.held.is_empty());
     let has_critical = item.gate.ledger.open().any(|finding| finding.report.severity == Severity::Critical);
     let waits = item.waits_for_a_person();
-    item.is_built() && item.is_green() && !item.has_conflicts() && !is_held && !has_critical && !waits
+    item.may_be_built_on(speculates) && !item.has_conflicts() && !is_held && !has_critical && !waits
 }

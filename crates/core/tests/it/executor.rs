@@ -79,6 +79,7 @@ impl Sim {
         };
         let outcome = TurnOutcome {
             refused: Vec::new(),
+            moved: None,
             role: step.role().unwrap(),
             agent: self.rules.agent(step).unwrap().clone(),
             prompt_version: String::new(),
@@ -131,7 +132,7 @@ impl Sim {
                 Staging::CodeRefused { head, failure: Failure::new(class, "a hook says no") }
             }
             Reply::Park => Staging::MessageRefused(Failure::new(FailureClass::LintFailure, "it is in the way")),
-            _ => Staging::Committed { head, has_documents: false },
+            _ => Staging::Committed { head, has_documents: false, merges_as_pushed: false },
         };
         JobOutcome::Staged { base: parent.is_none().then_some(base), staging: staging.into() }
     }

@@ -157,7 +157,7 @@ impl Dice {
             8 => drop(sim.world.commit_by_hand()),
             9 => sim.world.outage = sim.now..sim.now + 1_000_000,
             2 => sim.read([Task { body: self.state.to_string(), ..(*sim.item(&id).task).clone() }]),
-            // A lever that does not apply is refused, and changes nothing.
+            // An intervention that does not apply is refused, and changes nothing.
             _ => drop(sim.pull(
                 &id,
                 self.pick(&[
@@ -225,7 +225,7 @@ fn trial(seed: u64) -> Trial {
         |item: &Item| sim.journal.iter().filter(|record| record.item.as_ref() == Some(&item.key)).cloned().collect();
     Trial {
         seed,
-        reviewers: reviewers.into_iter().map(|player| player.name).collect(),
+        reviewers: reviewers.into_iter().map(|agent| agent.name).collect(),
         items: sim.state.items().map(|item| ((**item).clone(), records(item))).collect(),
         rows: sim.rows(),
         paused: sim.state.run.is_halted(),
@@ -373,8 +373,10 @@ fn invariant_3_approval_names_a_patch() {
             let Head { commit, tree, .. } = replayed.patch.head.clone().unwrap_or_default();
             match &record.event {
                 Event::Started { step: Step::Review { reviewer }, .. } => {
-                    assert!(green.contains(&tree), "seed {}: a review of unchecked work", trial.seed);
                     seen.insert(reviewer, (trial.world.edit_in(&item.key, &commit), replayed.task.body.clone()));
+                }
+                Event::ReviewClosed => {
+                    assert!(green.contains(&tree), "seed {}: unchecked work was approved", trial.seed)
                 }
                 Event::Reviewed { reviewer, .. } => drop(reviewed.insert((reviewer, seen[reviewer].clone()))),
                 Event::Checked { result } if result.failure.is_none() => drop(green.insert(tree)),

@@ -90,3 +90,35 @@ fn a_kill_at_any_moment_of_a_batch_repeats_no_finished_turn() {
         assert!(sim.state.items().all(|item| item.gate.review.closed == 1));
     }
 }
+
+#[test]
+fn with_a_slow_suite_a_chain_does_not_wait_for_each_links_checks() {
+    let mut sim = slow(4);
+    sim.read([task("1", &[]), task("2", &["1"]), task("3", &["2"]), task("4", &["3"])]);
+    assert_eq!(dev_turns(sim.run()), [1; 4]);
+    assert_eq!(sim.times("4", "dev")[0] - sim.times("1", "dev")[0], 3000);
+}
+
+#[test]
+fn speculation_wastes_at_most_a_tenth_however_many_turns_are_red() {
+    for (every, jobs) in [2, 3, 5, 8].into_iter().flat_map(|every| [2, 4, 8].map(|jobs| (every, jobs))) {
+        let mut sim = slow(24);
+        sim.rules.jobs = jobs;
+        for id in (1..=24).step_by(every) {
+            sim.script(&id.to_string(), "checks", [Reply::Fail(TestFailure)]);
+        }
+        let needed = dev_turns(sim.run()).iter().sum::<usize>() + 24;
+        let wasted = (1..=24).map(|id| sim.times(&id.to_string(), "review").len() - 1).sum::<usize>();
+        assert!(wasted * 10 <= needed, "{wasted} of {needed}, with {jobs} jobs and one in {every} red");
+    }
+}
+
+#[test]
+fn a_short_outage_during_a_batch_is_blamed_on_nobody() {
+    for (start, length) in (1..8).flat_map(|start| (1..5).map(move |length| (start * 1000 + 1, length * 1000))) {
+        let mut sim = slow(4);
+        sim.world.outage = start..start + length;
+        sim.run().restart().run().restart().run();
+        assert!(sim.state.items().all(|item| item.dev.summaries.len() <= 1), "from {start} for {length}");
+    }
+}

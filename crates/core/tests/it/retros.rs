@@ -89,3 +89,11 @@ fn a_skipped_item_gets_none() {
     sim.run_into("1", "land").pull("1", Intervention::Skip).unwrap().run();
     assert!(sim.times("1", "retro").is_empty());
 }
+
+#[test]
+fn one_retro_runs_beside_a_full_backlog_unless_there_is_only_one_job() {
+    for jobs in [1, 2, 4] {
+        let mut sim = costly((1..=16).map(|n| task(&n.to_string(), &[])), jobs, true);
+        assert_eq!(sim.run().times("1", "retro")[0] < sim.times("16", "dev")[0], jobs > 1, "{jobs} jobs");
+    }
+}

@@ -184,7 +184,7 @@ fn nothing_is_stacked_on_a_held_change_or_on_prerequisites_that_conflict() {
 fn a_dependant_waits_out_a_critical_and_is_restacked_on_the_fix() {
     let mut sim = pair();
     sim.script("1", "review", [finds([finding("critical", "Wrong")])]).run().expect("2", Shipped, "");
-    assert_eq!(sim.trace("2"), "implement checks rebase checks review stage land");
+    assert_eq!(sim.trace("2"), "implement rebase checks review stage land");
     assert_eq!(sim.times("2", "review"), [4000]);
 }
 

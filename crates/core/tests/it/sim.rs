@@ -177,8 +177,8 @@ impl Sim {
         self
     }
 
-    pub fn pull(&mut self, id: &str, lever: Intervention) -> Result<&mut Self, Refusal> {
-        let event = intervention::apply(self.item(id), lever)?;
+    pub fn pull(&mut self, id: &str, intervention: Intervention) -> Result<&mut Self, Refusal> {
+        let event = intervention::apply(self.item(id), intervention)?;
         self.record(Some(self.item(id).key.clone()), event);
         Ok(self)
     }
@@ -252,7 +252,8 @@ impl Sim {
         let ends_at = self.now + (self.duration)(&item, &step);
         self.jobs.push(Job { order, item, reply, began_at: self.now, ends_at });
         let count = |counts: fn(&Step) -> bool| self.jobs.iter().filter(|job| counts(&job.order.step())).count();
-        assert!(count(|step| step.role().is_some()) <= self.rules.jobs, "too many agents");
+        let beside = count(|step| *step == Step::Retro).min((self.rules.jobs > 1).into());
+        assert!(count(|step| step.role().is_some()) <= self.rules.jobs + beside, "too many agents");
         assert!(count(|step| matches!(step, Step::Checks | Step::LintFix)) <= self.rules.check_jobs, "too many checks");
         assert!(count(|step| *step == Step::Stage) <= 1 && count(|step| *step == Step::Land) <= 1, "two are landing");
     }

@@ -6,6 +6,7 @@ pub mod source;
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use shipwheel_core::events::{Entry, Event, ForgeEvent, Outcome};
@@ -16,6 +17,8 @@ use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
+use shipwheel_trackers::dependencies::Repository;
+use shipwheel_trackers::local;
 use shipwheel_trackers::local::OWN_SOURCE;
 
 use self::carry_over::CarryOver;
@@ -61,7 +64,7 @@ impl Backlog {
 
     /// The project's own issue files.
     pub fn local(project: &Project) -> Result<Self> {
-        Ok(Self::new(source::read_files(project, None)?.tasks))
+        Ok(Self::new(read_files(project, None)?.tasks))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -187,4 +190,11 @@ impl Survey {
 
 fn no_such_item(id: &ItemId) -> Error {
     Error::refused(format!("there is no item {id}"), "`shipwheel status` lists the items")
+}
+
+/// The backlog at `from`, or else the project's own. An issue that is cited by its URL at origin is the local one.
+fn read_files(project: &Project, from: Option<&Path>) -> Result<local::Backlog> {
+    let origin = project.repo.git.call(["config", "remote.origin.url"]).answer()?;
+    let repository = origin.as_deref().and_then(Repository::at);
+    Ok(local::load_of(&project.repo.checkout, from, repository.as_ref())?)
 }

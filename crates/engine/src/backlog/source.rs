@@ -1,14 +1,13 @@
 //! Where `loop` gets its tasks: files, or the forge that is the project's tracker.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use shipwheel_core::ids::ItemId;
-use shipwheel_trackers::dependencies::Repository;
 use shipwheel_trackers::local;
 
-use crate::backlog::Backlog;
+use crate::backlog::{Backlog, read_files};
 use crate::error::Result;
-use crate::forge::{self, Forge, Patience};
+use crate::forge::{self, Forge, Waiter};
 use crate::journal::Journal;
 use crate::project::Project;
 
@@ -29,18 +28,11 @@ pub struct Reading {
     pub if_empty: String,
 }
 
-/// The backlog at `from`, or else the project's own. An issue that is cited by its URL at origin is the local one.
-pub(crate) fn read_files(project: &Project, from: Option<&Path>) -> Result<local::Backlog> {
-    let origin = project.repo.git.call(["config", "remote.origin.url"]).answer()?;
-    let repository = origin.as_deref().and_then(Repository::at);
-    Ok(local::load_of(&project.repo.checkout, from, repository.as_ref())?)
-}
-
 impl Source {
     /// Connects to the project's forge, if it has one, and reads the tasks.
-    pub fn read_first(&self, project: &Project, patience: Patience) -> Result<Reading> {
-        project.connect(patience)?;
-        project.patiently(patience, || self.read(project, &mut None))
+    pub fn read_first(&self, project: &Project, waiter: Waiter) -> Result<Reading> {
+        project.connect(waiter)?;
+        project.patiently(waiter, || self.read(project, &mut None))
     }
 
     /// `journal` is opened only if it is needed, and kept for the next reading.

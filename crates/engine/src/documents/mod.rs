@@ -15,7 +15,7 @@ pub use landing::{commit_message, pull_request_body};
 pub use loop_state::{is_ours, loop_state};
 pub use narrate::narrate;
 pub use templates::{TemplateError, Templates};
-pub use third_party::third_party_review;
+pub use third_party::{Opinion, third_party_review};
 
 /// A document that is rendered from an item's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,6 @@ use shipwheel_core::ids::ItemKey;
 use shipwheel_core::{links, text};
 
 use super::{Document, History, counted, markdown, words};
-use crate::error::Result;
 
 /// Where a project keeps its own templates, relative to the checkout.
 const FOLDER: &str = ".shipwheel/templates";

@@ -1,5 +1,6 @@
 //! One reviewer's part of `third_party_review.md`.
 
+use serde::Serialize;
 use shipwheel_core::events::Millis;
 use shipwheel_core::verdict::{Report, Severity};
 use shipwheel_inspect::{FileChange, quote_found};
@@ -7,7 +8,14 @@ use shipwheel_inspect::{FileChange, quote_found};
 use super::markdown::{fence, inline, prose, tidy};
 use super::words;
 use crate::clock::date;
-use crate::planning::third_party::Opinion;
+
+#[derive(Serialize)]
+pub struct Opinion {
+    pub provider: String,
+    pub model: Option<String>,
+    pub summary: Option<String>,
+    pub findings: Vec<Report>,
+}
 
 pub fn third_party_review(opinion: &Opinion, design: &str, at: Millis) -> String {
     let design = FileChange { path: "design.md".into(), after: Some(design.into()), ..FileChange::default() };

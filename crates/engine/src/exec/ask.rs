@@ -73,6 +73,7 @@ impl Asker<'_> {
             },
             objection: None,
             head: None,
+            moved: None,
             left_out: LeftOut::default(),
             unverified: Vec::new(),
             refused: reply.refused,

@@ -69,7 +69,7 @@ impl Checker {
         let repo = &self.preparer.repo;
         let (mut commit, mut conflicting) = (repo.commit_at(order.commit.as_str())?, Vec::new());
         for patch in &order.patches {
-            let merged = repo.transplant(&patch.fork, &patch.commit, &commit.tree)?;
+            let merged = repo.merge(&patch.fork, &patch.commit, &commit.tree)?;
             if merged.conflicts.is_empty() { commit.tree = merged.tree } else { conflicting.push(patch.commit.clone()) }
         }
         if !order.patches.is_empty() {

@@ -27,7 +27,7 @@ const FILES_NAMED: usize = 20;
 const MOST_NAMED: usize = 40;
 /// A larger file that is left out is not kept for dev's next turn.
 const KEPT_BYTES: u64 = 1 << 20;
-const BUILD_OUTPUT: [&str; 10] = ["a", "class", "d", "dylib", "log", "o", "obj", "pyc", "so", "tsbuildinfo"];
+const BUILD_OUTPUT: [&str; 7] = ["a", "class", "dylib", "o", "pyc", "so", "tsbuildinfo"];
 
 /// What a turn has left in its worktree.
 #[derive(Default)]

@@ -33,7 +33,7 @@ const UNCONCLUDED: [(&str, &str); 5] = [
 /// A rebase detaches `HEAD`, and lists here the branches that it will move when it ends or is aborted.
 const REBASED_BRANCHES: [&str; 3] = ["rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"];
 /// Editors and prompts lock the index for a moment now and then.
-const INDEX_PATIENCE: Duration = Duration::from_secs(5);
+const INDEX_TIMEOUT: Duration = Duration::from_secs(5);
 /// A fast-forward that is cut short leaves the checkout half way, so `stop` gives it longer than other calls.
 const STOP_GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(20);
@@ -99,7 +99,7 @@ impl FastForward<'_> {
         let since = Instant::now();
         loop {
             match git.call(MERGE).arg(to.as_str()).grace(STOP_GRACE).run() {
-                Err(Error::Git { output, .. }) if output.contains("index.lock") && since.elapsed() < INDEX_PATIENCE => {
+                Err(Error::Git { output, .. }) if output.contains("index.lock") && since.elapsed() < INDEX_TIMEOUT => {
                     if self.cancel.is_cancelled() {
                         return Err(Error::Interrupted);
                     }

@@ -10,6 +10,7 @@ mod land;
 mod patches;
 mod rebase;
 mod receipt;
+mod relock;
 mod stage;
 mod turn;
 
@@ -31,6 +32,7 @@ use crate::exec::ask::Asker;
 use crate::exec::check::Checker;
 use crate::exec::fast_forward::FastForward;
 use crate::exec::hooks::{Committer, Hooks};
+use crate::exec::relock::Relocker;
 use crate::exec::stage::Stager;
 use crate::exec::turn::Turns;
 use crate::forge::origin::tracking_ref;
@@ -159,7 +161,9 @@ impl<'a> Executor<'a> {
             Job::Rebase { item, onto } => rebase::rebase(item, onto, patches, remote.as_ref()),
             Job::Stage(job) => {
                 let hooks = Hooks { committer: &self.committer, checker: &self.checker, cancel };
-                Stager { patches, hooks, remote: remote.as_ref(), scratch: &self.project.state_dir() }.stage(job)
+                let relocker = Relocker { preparer: &self.turns.preparer, pool: &self.turns.readers, cancel };
+                Stager { patches, hooks, relocker, remote: remote.as_ref(), scratch: &self.project.state_dir() }
+                    .stage(job)
             }
             Job::Land(job) => land::land(job, patches, &checkout(&job.documents)).map(JobOutcome::Landed),
             Job::Forge { item, action } => {

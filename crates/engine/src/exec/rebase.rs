@@ -5,7 +5,7 @@ use shipwheel_core::job::{ItemRef, JobOutcome, Rebased};
 
 use crate::error::Result;
 use crate::exec::forge::remote::{ForgeBranch, Remote};
-use crate::exec::patches::Patches;
+use crate::exec::patches::{Patches, head_of};
 use crate::git::{Merged, Repo};
 
 pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<&Remote>) -> Result<JobOutcome> {
@@ -20,7 +20,7 @@ pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<
     let (repo, base) = (&patches.repo, patches.base()?);
     let mut fork = base.id.clone();
     for layer in onto {
-        let merged = repo.transplant(&layer.fork, &layer.commit, &fork)?;
+        let merged = repo.merge(&layer.fork, &layer.commit, &fork)?;
         if !merged.conflicts.is_empty() {
             return Ok(JobOutcome::CannotStack);
         }
@@ -37,13 +37,27 @@ pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<
         let (head, pushed) = (patches.measure(&fork, fork.clone(), None)?, pushed.filter(|_| onto.is_empty()));
         return Ok(JobOutcome::Rebased(Rebased { base, branch, head, conflicts: Vec::new(), pushed }.into()));
     };
-    let Merged { tree, conflicts } = repo.transplant(&head.fork, &head.commit, &fork)?;
+    let Merged { tree, conflicts } = repo.merge(&head.fork, &head.commit, &fork)?;
     // A prerequisite may change again, and every resolution costs two turns and one of the item's tries.
     if !conflicts.is_empty() && !onto.is_empty() {
         return Ok(JobOutcome::CannotStack);
     }
     let head = patches.move_onto(item, &fork, &tree, "rebase")?;
     Ok(JobOutcome::Rebased(Rebased { base, branch: item.branch.clone(), head, conflicts, pushed: None }.into()))
+}
+
+/// The item's work on the base, if the base has moved and the two merge cleanly.
+pub fn follow_base(item: &ItemRef, patches: &Patches) -> Result<Option<Rebased>> {
+    let (head, base) = (head_of(item)?, patches.base()?);
+    if head.fork == base.id {
+        return Ok(None);
+    }
+    let Merged { tree, conflicts } = patches.repo.merge(&head.fork, &head.commit, &base.id)?;
+    if !conflicts.is_empty() || tree == base.tree {
+        return Ok(None);
+    }
+    let head = patches.move_onto(item, &base.id, &tree, "rebase")?;
+    Ok(Some(Rebased { base, branch: item.branch.clone(), head, conflicts, pushed: None }))
 }
 
 /// A branch of the same name that is there already is someone else's, unless the forge has this item's work on it.

@@ -10,11 +10,12 @@ use crate::error::{At, Error, Result};
 use crate::exec::forge::remote::Remote;
 use crate::exec::hooks::{Committed, Hooks};
 use crate::exec::patches::Patches;
-use crate::git::Merged;
+use crate::exec::relock::Relocker;
 
 pub struct Stager<'a> {
     pub patches: &'a Patches,
     pub hooks: Hooks<'a>,
+    pub relocker: Relocker<'a>,
     pub remote: Option<&'a Remote<'a>>,
     /// Where a temporary index may go.
     pub scratch: &'a Path,
@@ -41,10 +42,14 @@ impl Stager<'_> {
         let is_on_base = job.parent.is_none();
         let sent_back =
             |tree| if is_on_base { self.patches.move_onto(item, parent, tree, "rebase") } else { Ok(head.clone()) };
-        let Merged { tree, conflicts } = repo.transplant(&head.fork, &head.commit, parent)?;
-        if !conflicts.is_empty() {
-            return Ok(Staging::Conflicts { head: sent_back(&tree)?, files: conflicts });
-        }
+        let merged = repo.merge(&head.fork, &head.commit, parent)?;
+        let tree = match merged.conflicts.is_empty() {
+            true => Some(merged.tree.clone()),
+            false => self.relocker.relock(head, parent, &merged)?,
+        };
+        let Some(tree) = tree else {
+            return Ok(Staging::Conflicts { head: sent_back(&merged.tree)?, files: merged.conflicts });
+        };
         if tree == repo.tree_of(parent)? {
             repo.retire_branches(if is_on_base { std::slice::from_ref(item) } else { &[] })?;
             return Ok(Staging::Empty);
@@ -71,7 +76,9 @@ impl Stager<'_> {
             None => commit,
         };
         repo.keep(&item.key, &commit)?;
-        Ok(Staging::Committed { head: self.patches.measure(parent, commit, Some(head))?, has_documents })
+        let head = self.patches.measure(parent, commit, Some(head))?;
+        let merges_as_pushed = self.remote.map_or(Ok(false), |remote| remote.merges_as_pushed(item, &head))?;
+        Ok(Staging::Committed { head, has_documents, merges_as_pushed })
     }
 
     /// A document that git ignores is one that the user has chosen to keep out of the history.

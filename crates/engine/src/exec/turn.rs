@@ -10,11 +10,12 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Development, FailingTests, ItemRef, JobOutcome, TurnJob, TurnOutcome, Workspace};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::fingerprint;
-use shipwheel_core::verdict::{DevVerdict, Report, ReviewVerdict};
+use shipwheel_core::verdict::{DevStatus, DevVerdict, Report, ReviewVerdict};
 use shipwheel_inspect::FileChange;
 
 use super::collect;
 use super::patches::head_of;
+use super::rebase::follow_base;
 use crate::error::{At, Result};
 use crate::exec::ask::{Asker, Attempt, Control};
 use crate::exec::patches::Patches;
@@ -131,6 +132,10 @@ impl Turn<'_> {
             let commit = repo.commit(&collect::stage(&lease, &kept, self.redactor())?, &advanced.commit, "Left out")?;
             repo.keep(&self.job.key, &commit)?;
             outcome.left_out.kept_in = Some(commit);
+        }
+        let is_done = matches!(outcome.verdict(), Some(Ok(DevVerdict { status: DevStatus::Done, .. })));
+        if work.follows_base && is_done {
+            outcome.moved = follow_base(&ItemRef { head: Some(advanced.clone()), ..work.item.clone() }, self.patches)?;
         }
         Ok(TurnOutcome { head: Some(advanced), ..outcome })
     }

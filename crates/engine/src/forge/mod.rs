@@ -23,14 +23,14 @@ const OUTAGE_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from
 
 /// What a wait for the forge needs from whoever is waiting.
 #[derive(Clone, Copy)]
-pub struct Patience<'a> {
+pub struct Waiter<'a> {
     pub cancel: &'a Cancel,
     pub remark: &'a dyn Fn(&str),
 }
 
 impl Project {
     /// Checks the remote, the login and the right to push, once, and changes nothing. `None` for a local tracker.
-    pub fn connect(&self, patience: Patience) -> Result<Option<&Forge>> {
+    pub fn connect(&self, waiter: Waiter) -> Result<Option<&Forge>> {
         let kind = match self.config.tracker.kind {
             TrackerKind::Local => return Ok(None),
             _ if self.forge().is_some() => return Ok(self.forge()),
@@ -50,7 +50,7 @@ impl Project {
             env: text.collect(),
             on_write: Some(Arc::new(crash_point)),
         };
-        let client = self.patiently(patience, || Ok(Client::connect(&settings)?))?;
+        let client = self.patiently(waiter, || Ok(Client::connect(&settings)?))?;
         let base = self.config.base.clone().unwrap_or_else(|| client.default_branch().into());
         Ok(Some(self.connection.get_or_init(|| Forge::new(client, base))))
     }
@@ -64,9 +64,9 @@ impl Project {
     }
 
     /// Connects, fetches the base, and makes sure that git may push: its login need not be the API's.
-    pub(crate) fn prepare_forge(&self, patience: Patience) -> Result<()> {
-        let Some(forge) = self.connect(patience)? else { return Ok(()) };
-        self.patiently(patience, || {
+    pub(crate) fn prepare_forge(&self, waiter: Waiter) -> Result<()> {
+        let Some(forge) = self.connect(waiter)? else { return Ok(()) };
+        self.patiently(waiter, || {
             let tip = forge.fetch_base(&self.repo)?;
             self.landing_forge().map_or(Ok(()), |forge| forge.rehearse_push(&self.repo, &tip))
         })
@@ -74,18 +74,18 @@ impl Project {
 
     /// For where there is no run yet to do the waiting. Rate limits are waited out for as long as `limits.max_wait`
     /// allows. An outage gets only a few tries, since someone has just typed the command.
-    pub fn patiently<T>(&self, patience: Patience, mut call: impl FnMut() -> Result<T>) -> Result<T> {
+    pub fn patiently<T>(&self, waiter: Waiter, mut call: impl FnMut() -> Result<T>) -> Result<T> {
         let (started, mut pauses) = (Instant::now(), OUTAGE_PAUSES.into_iter());
         loop {
             match call() {
                 Err(outage @ Error::Forge(ForgeError::Network { .. })) => {
-                    sleep(pauses.next().ok_or(outage)?, patience.cancel)?
+                    sleep(pauses.next().ok_or(outage)?, waiter.cancel)?
                 }
                 Err(Error::Forge(ForgeError::RateLimited(wait)))
                     if started.elapsed() + wait <= self.config.limits.max_wait =>
                 {
-                    (patience.remark)(&format!("the forge's rate limit is reached; waiting {wait:.0?}"));
-                    sleep(wait, patience.cancel)?;
+                    (waiter.remark)(&format!("the forge's rate limit is reached; waiting {wait:.0?}"));
+                    sleep(wait, waiter.cancel)?;
                 }
                 other => return other,
             }

@@ -1,6 +1,7 @@
 //! Git, through its command line, which alone honours the user's filters, signing and credential helpers.
 
 mod branches;
+mod merge;
 mod objects;
 mod patch;
 mod process;
@@ -26,7 +27,7 @@ use shipwheel_core::ids::Oid;
 
 use crate::error::{At, Error, Result};
 
-pub use patch::Merged;
+pub use merge::Merged;
 pub use refs::packed_refs;
 pub use repo::Repo;
 
@@ -149,12 +150,7 @@ impl Call {
         let child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().at(&self.dir)?;
         let waited = process::wait(child, &self.limits).at(&self.dir)?;
         tracing::debug!("git {command} took {:.1?} in {}", started.elapsed(), self.dir.display());
-        let why = match waited {
-            process::Waited::Ended(output) => return Ok(output),
-            process::Waited::TimedOut => format!("it outlasted limits.check_timeout ({:?})", self.limits.deadline),
-            process::Waited::Stopped => "the run was stopped".into(),
-        };
-        Err(Error::GitEnded { command, why })
+        waited.map_err(|why| Error::GitEnded { command, why })
     }
 
     pub fn bytes(mut self) -> Result<Vec<u8>> {

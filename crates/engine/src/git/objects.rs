@@ -7,7 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use shipwheel_core::ids::Oid;
 
 use super::Git;
-use crate::error::{At, Result};
+use super::process::await_reply;
+use crate::error::{At, Error, Result};
 
 #[derive(Default)]
 pub struct Objects(Mutex<Option<Reader>>);
@@ -41,7 +42,13 @@ impl Objects {
         let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // A reader that failed is out of step with its replies, so it is put back only on success.
         let mut reader = slot.take().map_or_else(|| Reader::start(git), Ok).at(&git.dir)?;
-        let object = reader.request(name, with_content).at(&git.dir)?;
+        let request = format!("{} {name}\n", if with_content { "contents" } else { "info" });
+        reader.requests.write_all(request.as_bytes()).at(&git.dir)?;
+        // In a partial clone, git may have to fetch the object.
+        if let Some(why) = await_reply(&mut reader.child, reader.replies.get_ref(), &git.limits).at(&git.dir)? {
+            return Err(Error::GitEnded { command: "cat-file".into(), why });
+        }
+        let object = reader.reply(name, with_content).at(&git.dir)?;
         *slot = Some(reader);
         Ok(object)
     }
@@ -56,8 +63,7 @@ impl Reader {
         Ok(Self { child, requests, replies: BufReader::new(replies) })
     }
 
-    fn request(&mut self, name: &str, with_content: bool) -> std::io::Result<Option<Object>> {
-        self.requests.write_all(format!("{} {name}\n", if with_content { "contents" } else { "info" }).as_bytes())?;
+    fn reply(&mut self, name: &str, with_content: bool) -> std::io::Result<Option<Object>> {
         let mut header = String::new();
         if self.replies.read_line(&mut header)? == 0 {
             return Err(std::io::Error::other(format!("git could not read {name}")));

@@ -1,12 +1,13 @@
-//! Differences between trees, and moving one onto another commit. None of this needs a working tree.
+//! Differences between trees. None of this needs a working tree.
 
 use std::cell::Cell;
 
 use shipwheel_core::events::Head;
 use shipwheel_core::ids::Oid;
+use shipwheel_core::measure::Violation;
 use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
 
-use super::{Repo, fields};
+use super::Repo;
 use crate::error::{Error, Result};
 
 /// A larger file is not read, and a change to it is held.
@@ -18,12 +19,6 @@ const EXECUTABLE: &str = "100755";
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
 const ABSENT: &str = "000000";
-
-pub struct Merged {
-    /// With conflict markers in the files that conflict.
-    pub tree: Oid,
-    pub conflicts: Vec<String>,
-}
 
 enum Content {
     Absent,
@@ -76,6 +71,10 @@ impl Repo {
                 Ok(inspect::measure(&self.changes(&earlier.fork, &earlier.commit)?, policy))
             })?;
         }
+        // A file with conflict markers cannot land or be read as code, so what was known of it stands.
+        let is_marked = |violation: &Violation| measure.conflict_markers.contains(&violation.file);
+        let known = earlier.iter().flat_map(|earlier| &earlier.measure.violations).filter(|it| is_marked(it));
+        measure.violations = measure.violations.iter().filter(|it| !is_marked(it)).chain(known).cloned().collect();
         Ok(Head { tree: self.tree_of(&commit)?, commit, fork: fork.clone(), measure })
     }
 
@@ -164,31 +163,5 @@ impl Repo {
 
     pub fn changed_paths(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
         self.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()
-    }
-
-    /// Applies the patch from `fork` to `commit` on top of `onto`, which may be a commit or a tree.
-    pub fn transplant(&self, fork: &Oid, commit: &Oid, onto: &Oid) -> Result<Merged> {
-        let onto = self.tree_of(onto)?;
-        if onto == self.tree_of(fork)? {
-            return Ok(Merged { tree: self.tree_of(commit)?, conflicts: Vec::new() });
-        }
-        // `fork` is the merge base, whatever the real history is. Code that is in the fork but was never landed then
-        // counts as removed. An older git learns that only from a commit that has `fork` as its parent.
-        let merge = self.git.call(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
-        let merge = match self.git.merges_trees {
-            true => merge.args(["--merge-base", fork.as_str(), onto.as_str()]),
-            false => merge.arg(self.commit(&onto, fork, "Merge target")?.as_str()),
-        };
-        let mut merge = merge.arg(commit.as_str());
-        let output = merge.output()?;
-        let mut listed = fields(&output.stdout).into_iter().filter(|field| !field.is_empty());
-        let (Some(code @ (0 | 1)), Some(tree)) = (output.status.code(), listed.next()) else {
-            return Err(merge.failure(&output));
-        };
-        let mut conflicts: Vec<_> = listed.collect();
-        if code == 1 && conflicts.is_empty() {
-            conflicts.push("(a renamed directory)".into());
-        }
-        Ok(Merged { tree: Oid::new(&tree), conflicts })
     }
 }

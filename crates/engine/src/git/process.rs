@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Output};
 use std::time::{Duration, Instant};
 
@@ -21,10 +21,25 @@ pub struct Limits {
     pub grace: Duration,
 }
 
-pub enum Waited {
-    Ended(Output),
-    TimedOut,
-    Stopped,
+/// One wait, against its limits.
+struct Watch<'a> {
+    limits: &'a Limits,
+    started: Instant,
+    stopping: Option<Instant>,
+}
+
+impl<'a> Watch<'a> {
+    fn new(limits: &'a Limits) -> Self {
+        Self { limits, started: Instant::now(), stopping: None }
+    }
+
+    fn is_over(&mut self) -> Option<String> {
+        let Limits { deadline, stop, grace } = self.limits;
+        if stop.is_cancelled() && self.stopping.get_or_insert_with(Instant::now).elapsed() > *grace {
+            return Some("the run was stopped".into());
+        }
+        (self.started.elapsed() > *deadline).then(|| format!("it outlasted limits.check_timeout ({deadline:?})"))
+    }
 }
 
 impl Default for Limits {
@@ -33,26 +48,23 @@ impl Default for Limits {
     }
 }
 
-/// The child's output has to be piped.
-pub fn wait(mut child: Child, limits: &Limits) -> io::Result<Waited> {
+/// The child's output has to be piped. The inner error says why it was ended.
+pub fn wait(mut child: Child, limits: &Limits) -> io::Result<Result<Output, String>> {
     let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
     let mut streams = pipes.map(|pipe| (pipe.map(File::from), Vec::new()));
-    let (started, mut stopping) = (Instant::now(), None);
+    let mut watch = Watch::new(limits);
     while streams.iter().any(|(pipe, _)| pipe.is_some()) {
         // A daemon that git started may hold the pipes for good.
         if !read_some(&mut streams)? && child.try_wait()?.is_some() {
             while read_some(&mut streams)? {}
             break;
         }
-        if limits.stop.is_cancelled() && stopping.get_or_insert_with(Instant::now).elapsed() > limits.grace {
-            return end_tree(&mut child, TIDY_UP).map(|()| Waited::Stopped);
-        }
-        if started.elapsed() > limits.deadline {
-            return end_tree(&mut child, TIDY_UP).map(|()| Waited::TimedOut);
+        if let Some(why) = watch.is_over() {
+            return end(&mut child).map(|()| Err(why));
         }
     }
     let [(_, stdout), (_, stderr)] = streams;
-    Ok(Waited::Ended(Output { status: child.wait()?, stdout, stderr }))
+    Ok(Ok(Output { status: child.wait()?, stdout, stderr }))
 }
 
 /// Says whether anything happened within a tick.
@@ -69,4 +81,19 @@ fn read_some(streams: &mut [(Option<File>, Vec<u8>)]) -> io::Result<bool> {
         }
     }
     Ok(ready.contains(&true))
+}
+
+/// Returns when a child that stays has something to say on `pipe`, or else with why it was ended.
+pub fn await_reply(child: &mut Child, pipe: impl AsFd, limits: &Limits) -> io::Result<Option<String>> {
+    let mut watch = Watch::new(limits);
+    while rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&TICK)))? == 0 {
+        if let Some(why) = watch.is_over() {
+            return end(child).map(|()| Some(why));
+        }
+    }
+    Ok(None)
+}
+
+fn end(child: &mut Child) -> io::Result<()> {
+    end_tree(child, TIDY_UP)
 }

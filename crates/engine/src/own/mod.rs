@@ -31,7 +31,7 @@ use crate::backlog::Backlog;
 use crate::consult::{Consultant, Request};
 use crate::documents::counted;
 use crate::error::{Error, Result};
-use crate::forge::{Forge, Patience};
+use crate::forge::{Forge, Waiter};
 use crate::observer::Observer;
 use crate::project::Project;
 use crate::rules::{Options, rules};
@@ -106,7 +106,7 @@ fn judge(
 /// Only `--issue` makes a stage other than `land` ask the forge anything.
 fn learn_issue(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<()> {
     let Some(id) = scope.issue.as_ref().filter(|id| id.as_str().parse::<u64>().is_ok()) else { return Ok(()) };
-    let forge = project.connect(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    let forge = project.connect(Waiter { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     forge.map_or(Ok(()), |forge| proposal::learn_issue(project, forge, id))
 }
 
@@ -163,7 +163,7 @@ pub fn land(
     interrupt: &Cancel,
 ) -> Result<Report> {
     let lock = intake::lock(project)?;
-    project.connect(Patience { cancel: interrupt, remark: &|text| observer.remark(text) })?;
+    project.connect(Waiter { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     learn_issue(project, scope, observer, interrupt)?;
     if let Some(forge) = project.landing_forge()
         && let Some(item) = proposal::unsettled(project, forge)?

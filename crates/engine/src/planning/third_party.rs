@@ -1,27 +1,18 @@
 //! Another vendor's opinion of a design. It is advice: nothing here touches the gate.
 
-use serde::Serialize;
 use shipwheel_agents::{Agent, Backend, Provider};
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::role::Role;
-use shipwheel_core::verdict::{Report, ReviewVerdict};
+use shipwheel_core::verdict::ReviewVerdict;
 
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW};
 use crate::clock::now;
 use crate::consult::{Consultant, Request};
-use crate::documents::third_party_review;
+use crate::documents::{Opinion, third_party_review};
 use crate::error::{Error, Result};
 use crate::planning::session::Planner;
 use crate::project::Project;
 use crate::{agents, authored};
-
-#[derive(Serialize)]
-pub struct Opinion {
-    pub provider: String,
-    pub model: Option<String>,
-    pub summary: Option<String>,
-    pub findings: Vec<Report>,
-}
 
 /// Each opinion goes on top of the document as it arrives, so whatever that held stays. Returns its path too.
 pub fn review(

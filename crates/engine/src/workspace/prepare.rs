@@ -86,7 +86,10 @@ impl Preparer {
         if let Some(setup) = &self.setup {
             inputs::watch(&worktree.path, &tracked);
             prepared.failure = self.shell.run(worktree, usage.into(), FailureClass::BuildFailure, setup, cancel)?;
-            inventory.inputs = Inputs::find(&worktree.path, &tracked);
+            // A tool with a warm cache depends on files that it does not read.
+            if !prepared.had_caches {
+                inventory.inputs = Inputs::find(&worktree.path, &tracked);
+            }
             let changed_tracked_files = note_changes(worktree, &mut inventory)?;
             if prepared.failure.is_some() || changed_tracked_files && usage != Use::Agent {
                 inventory.stamp = None;

@@ -4,15 +4,15 @@ use shipwheel_core::status::Status;
 use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::config::LandMode;
 use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::forge::{Forge, Patience};
+use shipwheel_engine::forge::{Forge, Waiter};
 use shipwheel_engine::project::Project;
 
 use crate::session::Session;
 use crate::terminal::items::{Items, Listing};
 use crate::terminal::{plain, prompt, say};
 
-pub fn patience(session: &Session) -> Patience<'_> {
-    Patience { cancel: session.interrupt(), remark: &|text| say(&plain(text)) }
+pub fn waiter(session: &Session) -> Waiter<'_> {
+    Waiter { cancel: session.interrupt(), remark: &|text| say(&plain(text)) }
 }
 
 /// Asks before a run that would push, unless it has nothing to do. One that watches may find something later.

@@ -23,8 +23,8 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, consultant: &Consultant, Args { name, feedback, yes }: Args) -> Result<Exit> {
-    let (project, patience) = (consultant.project, super::confirm::patience(session));
-    let forge = project.connect(patience)?;
+    let (project, waiter) = (consultant.project, super::confirm::waiter(session));
+    let forge = project.connect(waiter)?;
     let split = Split::propose(consultant, &name, &feedback.unwrap_or_default())?;
     let proposed = split.preview()?;
     let document = |status: &str, issues: Vec<Value>| json!({"id": name.id(), "status": status, "issues": issues});
@@ -46,7 +46,7 @@ pub fn run(session: &Session, consultant: &Consultant, Args { name, feedback, ye
     } else if !proposed.is_empty() {
         say(&graph(&proposed));
     }
-    let written = project.patiently(patience, || split.write())?;
+    let written = project.patiently(waiter, || split.write())?;
     let issues = written.iter().map(|(issue, place)| describe(issue, Some(place))).collect();
     session.print(&document(if written.is_empty() { "unchanged" } else { "written" }, issues), || {
         let places: String = written.iter().map(|(_, place)| format!("Wrote {place}\n")).collect();

@@ -49,7 +49,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let from = args.from.map(|path| backlog_at(&project.repo.checkout, &path)).transpose()?;
     let source = Source { from, ids: args.ids, labels: args.labels, takes_unfinished };
     let Reading { backlog, warnings, if_empty } = source
-        .read_first(&project, confirm::patience(session))
+        .read_first(&project, confirm::waiter(session))
         .inspect_err(|error| args.run.notify_of(&project, error))?;
     warnings.iter().for_each(|warning| say(&format!("warning: {}", plain(warning))));
     if backlog.is_empty() && source.ids.is_empty() {

@@ -9,8 +9,8 @@ mod evolve;
 mod goal;
 mod init;
 mod install;
+mod interventions;
 mod issues;
-mod levers;
 mod log;
 mod r#loop;
 mod memory;
@@ -55,7 +55,7 @@ pub enum Command {
     Evolve(evolve::Args),
 
     #[command(flatten)]
-    Intervention(levers::Command),
+    Intervention(interventions::Command),
     Clean(clean::Args),
 
     Init(init::Args),
@@ -87,7 +87,7 @@ impl Command {
             Self::Memory(args) => memory::run(session, args),
             Self::Evolve(args) => evolve::run(session, args),
 
-            Self::Intervention(command) => levers::run(session, command),
+            Self::Intervention(command) => interventions::run(session, command),
             Self::Clean(args) => clean::run(session, args),
 
             Self::Init(args) => init::run(session, args),

@@ -22,7 +22,7 @@ use shipwheel_engine::run::{self, Ending};
 
 use super::{confirm, trust};
 use crate::detach;
-use crate::notify::{self, Courier};
+use crate::notify::{self, Notifier};
 use crate::session::{Exit, Session};
 use crate::terminal::items::{Items, Listing};
 use crate::terminal::live::Live;
@@ -88,7 +88,7 @@ pub fn ship(
     if session.is_detached {
         detach::leave_terminal()?;
     }
-    project.connect(confirm::patience(session)).inspect_err(|error| args.notify_of(project, error))?;
+    project.connect(confirm::waiter(session)).inspect_err(|error| args.notify_of(project, error))?;
     if args.dry_run {
         let rows = backlog.preview(project)?.rows();
         session.print(&Items::new(&rows), || Items::new(&rows).plan(Listing::Unshipped));
@@ -130,10 +130,10 @@ fn attend(
 ) -> Result<Ending> {
     Live::during(project, options.asks, |live| {
         std::thread::scope(|scope| {
-            let (courier, delivery) = Courier::start(scope, project, |warning| live.say(warning))?;
-            let audience = Audience { session, live, courier, had_work };
-            let ending = run::run(project, backlog, options, &audience, session.interrupt());
-            drop(audience);
+            let (notifier, delivery) = Notifier::start(scope, project, |warning| live.say(warning))?;
+            let reporter = Reporter { session, live, notifier, had_work };
+            let ending = run::run(project, backlog, options, &reporter, session.interrupt());
+            drop(reporter);
             delivery.finish();
             ending
         })
@@ -164,14 +164,14 @@ fn conclude(session: &Session, project: &Project, ending: &Ending, had_work: boo
     exit
 }
 
-struct Audience<'a> {
+struct Reporter<'a> {
     session: &'a Session,
     live: &'a Live<'a>,
-    courier: Courier<'a>,
+    notifier: Notifier<'a>,
     had_work: &'a AtomicBool,
 }
 
-impl Observer for Audience<'_> {
+impl Observer for Reporter<'_> {
     fn planned(&self, state: &State, plan: &Plan) {
         self.live.planned(state, plan);
     }
@@ -185,7 +185,7 @@ impl Observer for Audience<'_> {
 
     fn recorded(&self, news: &[News], state: &State, plan: &Plan) {
         self.live.recorded(news, state, plan);
-        self.courier.recorded(news, state, plan);
+        self.notifier.recorded(news, state, plan);
     }
 
     fn activity(&self, item: &ItemKey, what: &str) {

@@ -13,26 +13,26 @@ const NAME: &str = "agent";
 
 /// Each agent that plays a role, once. Only one that a run calls on can stop it.
 pub fn of_project(project: &Project) -> Vec<Checkup> {
-    let (mut checkups, players) = players(project);
-    checkups.extend(examine_all(&project.env, &players));
+    let (mut checkups, configured) = configured(project);
+    checkups.extend(examine_all(&project.env, &configured));
     checkups
 }
 
 pub fn in_a_run(project: &Project) -> Vec<Agent> {
-    players(project).1.into_iter().filter(|(_, is_needed)| *is_needed).map(|(agent, _)| agent).collect()
+    configured(project).1.into_iter().filter(|(_, is_needed)| *is_needed).map(|(agent, _)| agent).collect()
 }
 
 /// What is wrong with the roles, and each agent with whether a run needs it.
-fn players(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
-    let (mut checkups, mut players) = (Vec::new(), Vec::<(Agent, bool)>::new());
+fn configured(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
+    let (mut checkups, mut configured) = (Vec::new(), Vec::<(Agent, bool)>::new());
     let mut roles = Role::ALL;
     roles.sort_by_key(|role| !role.is_in_a_run());
     for role in roles {
         match agents::playing(project, role) {
             Ok(agents) => {
                 for agent in &agents {
-                    if players.iter().all(|(known, _)| known.provider_key() != agent.provider_key()) {
-                        players.push((agent.clone(), role.is_in_a_run()));
+                    if configured.iter().all(|(known, _)| known.provider_key() != agent.provider_key()) {
+                        configured.push((agent.clone(), role.is_in_a_run()));
                     }
                 }
             }
@@ -43,7 +43,7 @@ fn players(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
             Err(error) => checkups.push(soften(Checkup::refused(NAME, &error), role.is_in_a_run())),
         }
     }
-    (checkups, players)
+    (checkups, configured)
 }
 
 /// Without a config to go by, the built-in agents that are installed. The first is the one that a run would take.
@@ -51,14 +51,14 @@ pub fn of_machine(env: &Environment) -> Vec<Checkup> {
     let built_in = [("claude", Backend::Claude { provider: None }), ("codex", Backend::Codex)];
     let agents = built_in.map(|(name, backend)| Agent { name: name.into(), backend, model: None });
     let installed = agents.into_iter().filter(|agent| agent.preflight(env).is_ok());
-    let players: Vec<_> = installed.enumerate().map(|(position, agent)| (agent, position == 0)).collect();
+    let configured: Vec<_> = installed.enumerate().map(|(position, agent)| (agent, position == 0)).collect();
     match agents::detect(env) {
-        Ok(_) => examine_all(env, &players),
+        Ok(_) => examine_all(env, &configured),
         Err(error) => vec![Checkup::refused(NAME, &error)],
     }
 }
 
-fn examine_all(env: &Environment, players: &[(Agent, bool)]) -> Vec<Checkup> {
+fn examine_all(env: &Environment, configured: &[(Agent, bool)]) -> Vec<Checkup> {
     let examined = || -> Result<Vec<Checkup>> {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let (exe, scratch) = (own_binary()?, folder.path().to_owned());
@@ -70,7 +70,7 @@ fn examine_all(env: &Environment, players: &[(Agent, bool)]) -> Vec<Checkup> {
             ..HostSettings::default()
         });
         let host = host.map_err(|cause| Error::refused(cause, "point TMPDIR at a folder that you can write to"))?;
-        Ok(players.iter().map(|(agent, is_needed)| soften(examine(&host, agent), *is_needed)).collect())
+        Ok(configured.iter().map(|(agent, is_needed)| soften(examine(&host, agent), *is_needed)).collect())
     };
     examined().unwrap_or_else(|error| vec![Checkup::refused(NAME, &error)])
 }

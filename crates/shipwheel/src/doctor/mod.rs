@@ -14,7 +14,7 @@ use shipwheel_engine::config::{self, PROJECT_FILE, TrackerKind};
 use shipwheel_engine::documents::Templates;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::evolve::store::Store;
-use shipwheel_engine::forge::Patience;
+use shipwheel_engine::forge::Waiter;
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::project::Project;
 use shipwheel_trackers::forge::ForgeError;
@@ -159,7 +159,7 @@ fn sandbox(project: &Project) -> Vec<Checkup> {
 fn forge(project: &mut Project) -> Checkup {
     // A run would wait out a rate limit. An examination only reports it.
     project.config.limits.max_wait = std::time::Duration::ZERO;
-    match project.connect(Patience { cancel: &Cancel::default(), remark: &|_| () }) {
+    match project.connect(Waiter { cancel: &Cancel::default(), remark: &|_| () }) {
         Ok(None) => Checkup::ok("forge", "none: the tracker is local, and nothing is pushed"),
         Ok(Some(forge)) => {
             let remote = forge.client.remote();

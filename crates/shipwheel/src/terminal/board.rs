@@ -9,6 +9,7 @@ use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::{Plan, Reach};
 use shipwheel_core::state::State;
+use shipwheel_core::status::at_the_checks;
 use shipwheel_core::text::{head, one_line};
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::journal::News;
@@ -69,6 +70,14 @@ impl Board {
             }
         }
         self.cost_usd = state.run.usage.cost_usd;
+        for line in self.lines.iter_mut().filter(|line| line.stage.as_ref().is_none_or(|it| it == Step::Checks.name()))
+        {
+            match state.item(&line.key).and_then(|item| at_the_checks(item, state)) {
+                Some(words) => line.doing = brief(&words),
+                None if line.stage.is_none() => line.doing.clear(),
+                None => {}
+            }
+        }
         let is_turn = |event: &Event| {
             matches!(event, Planned { .. } | Ended { .. } | Retried | Waived { .. } | Parked { .. })
                 || matches!(event, Asked { .. } | Answered { .. } | QuestionDropped | Aborted { .. })

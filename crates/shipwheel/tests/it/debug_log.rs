@@ -61,3 +61,16 @@ fn no_secret_reaches_the_log() {
     assert!(log.contains("item-goal-1.txt"), "the check's command is missing:\n{log}");
     assert!(!log.contains(exported) && !log.contains(in_a_file), "{log}");
 }
+
+/// A debug build works with what it has read back from the JSON, and logs that. The forge's tests send its jobs.
+#[test]
+#[cfg(debug_assertions)]
+fn every_local_job_and_outcome_goes_through_json() {
+    let mut world = World::new("");
+    world.env.push(("SHIPWHEEL_LOG".into(), "trace".into()));
+    world.configure("[checks]\nlint = '! grep -s turn item-1.txt'\nlint_fix = 'sed -i s/turn// item-1.txt'");
+    world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0);
+    let log = world.read(LOG);
+    let kinds = "Turn Check Checked LintFix LintFixed Rebase Rebased Stage Staged Land Landed";
+    assert_eq!(kinds.split(' ').find(|kind| !log.contains(&format!("sent {{\"{kind}\":"))), None);
+}

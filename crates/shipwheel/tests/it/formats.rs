@@ -24,7 +24,7 @@ const TASK_MASTER: &str = r#"{"master": {"tasks": [
      "subtasks": [{"id": 1, "title": "Third", "dependencies": [2]}, {"id": 2, "title": "Second"}]}]}}"#;
 
 #[test]
-fn every_format_ships_in_its_order_and_is_then_known_to_the_views_and_levers() {
+fn every_format_ships_in_its_order_and_is_then_known_to_the_views_and_interventions() {
     // The files, the value of `--from`, and the ids of the one that is done, the one that ships and the one that fails.
     let formats: [(Files, &str, [&str; 3]); 9] = [
         (

@@ -150,11 +150,12 @@ fn a_file_that_only_looks_like_what_the_checks_make_is_kept_or_named() {
     let cases = [
         ("mkdir -p reports; date >reports/report-$(date +%s).md", "reports/report-2024.md"),
         ("echo default >settings.ini", "settings.ini"),
+        ("true", "samples/access.log"),
         ("true", "tests/fixtures/node_modules/pad/index.js"),
     ];
     for (check, path) in cases {
         let world = World::new("");
-        world.test(check).issue(1, "Do it.");
+        world.write(".gitignore", "*.log\n").test(check).issue(1, "Do it.");
         assert_kept_or_named(&world, &format!("mkdir -p $(dirname {path}); echo 'by dev' >{path}"), path);
     }
 }

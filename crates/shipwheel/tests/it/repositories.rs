@@ -119,7 +119,7 @@ fn signing_that_fails_in_mid_run_keeps_the_work_for_the_next() {
 fn hooks_that_rewrite_files_or_messages_have_their_way() {
     let upper = "tr a-z A-Z <item-1.txt >new; cmp -s new item-1.txt && rm new && exit; mv new item-1.txt";
     let hooks = [
-        (".git/hooks", format!("{upper}; git add item-1.txt; echo unstaged >>greeting.txt; touch litter")),
+        (".git/hooks", format!("{upper}; git add item-1.txt; echo unstaged >>greeting.txt; touch artifacts")),
         // As lint-staged does it.
         (".husky/_", format!("git stash store -q $(git stash create) || exit; {upper}; git add -u; git stash drop -q")),
         // As the pre-commit framework does it: fix, stage nothing, and fail.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 /// Passes unless a script in `tests/` fails or some file says that it is broken.
 const CHECK: &str = "for test in tests/*.sh; do sh \"$test\" || exit 1; done\n! grep -rs BROKEN --include='*.txt' .\n";
 
@@ -269,7 +269,7 @@ pub fn wait_until(condition: impl FnMut() -> bool) {
 fn holds_in_time(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > TIMEOUT {
             return false;
         }
         std::thread::sleep(Duration::from_millis(10));

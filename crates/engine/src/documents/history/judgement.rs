@@ -109,7 +109,7 @@ impl Gate {
 }
 
 /// Answers on their way to the ledger.
-pub(super) struct Hearing {
+pub(super) struct PendingJudgement {
     pub date: String,
     pub commit: Option<Oid>,
     pub answers: Vec<(String, ReviewVerdict)>,
@@ -117,7 +117,7 @@ pub(super) struct Hearing {
     pub before: Ledger,
 }
 
-impl Hearing {
+impl PendingJudgement {
     /// `item` has taken the answers; `reported` is the ledger as of the report before this one.
     pub fn review(self, item: &Item, reported: &Ledger) -> Judgement {
         let mut review = self.judge(item, reported, Finding::is_open);

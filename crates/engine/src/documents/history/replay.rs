@@ -8,7 +8,7 @@ use shipwheel_core::task::Lane;
 use shipwheel_core::usage::rounded;
 use shipwheel_core::verdict::{DevVerdict, Disposition, ReviewVerdict, names};
 
-use super::judgement::{AddedTests, Gate, Hearing, Judgement};
+use super::judgement::{AddedTests, Gate, Judgement, PendingJudgement};
 use super::{History, Response, Round, Stage, StageState, Turn, Waiver};
 use crate::clock::date;
 
@@ -32,12 +32,12 @@ struct Replay {
     /// The ledger as the last review or QA report left it.
     reported: Ledger,
     /// QA's answer, until the engine has run the tests that came with it. A report never changes once it is out.
-    unsettled_qa: Option<Hearing>,
+    unsettled_qa: Option<PendingJudgement>,
 }
 
 impl Replay {
     fn take(&mut self, &Record { at, ref event, .. }: &Record) {
-        let hearing = self.hearing(event, at);
+        let pending = self.pending(event, at);
         self.item.apply(event);
         match event {
             Event::Started { .. } | Event::RoundStarted { .. } => {
@@ -62,22 +62,22 @@ impl Replay {
             Event::Diagnosed { diagnosis } => self.round(at).diagnosis = Some(diagnosis.clone()),
             _ => {}
         }
-        match (event, hearing) {
-            (Event::ReviewClosed, Some(hearing)) => {
-                let mut review = hearing.review(&self.item, &self.reported);
+        match (event, pending) {
+            (Event::ReviewClosed, Some(pending)) => {
+                let mut review = pending.review(&self.item, &self.reported);
                 review.has_new_predictions = !review.predictions.is_empty()
                     && last_review(&self.rounds).is_none_or(|last| last.predictions.is_empty());
                 self.round(at).reviews.push(review);
                 self.reported = self.item.gate.ledger.clone();
             }
-            (_, Some(hearing)) => self.unsettled_qa = Some(hearing),
+            (_, Some(pending)) => self.unsettled_qa = Some(pending),
             (_, None) => {}
         }
         self.settle_qa(event, at);
     }
 
     /// The answers that this event puts to the ledger. Closing a review uses them up, so they are taken first.
-    fn hearing(&self, event: &Event, at: Millis) -> Option<Hearing> {
+    fn pending(&self, event: &Event, at: Millis) -> Option<PendingJudgement> {
         let qa = |verdict: &ReviewVerdict| vec![("qa".to_owned(), verdict.clone())];
         let answers = match event {
             Event::ReviewClosed => self
@@ -93,7 +93,7 @@ impl Replay {
             _ => return None,
         };
         let commit = self.item.patch.head.as_ref().map(|head| head.commit.clone());
-        Some(Hearing { date: date(at), commit, answers, before: self.item.gate.ledger.clone() })
+        Some(PendingJudgement { date: date(at), commit, answers, before: self.item.gate.ledger.clone() })
     }
 
     fn settle_qa(&mut self, event: &Event, at: Millis) {
@@ -104,8 +104,8 @@ impl Replay {
             _ if self.item.gate.qa.tests.is_none() || self.item.outcome.is_some() => AddedTests::NotRun,
             _ => return,
         };
-        if let Some(hearing) = self.unsettled_qa.take() {
-            let report = hearing.qa(&self.item, &self.reported, tests);
+        if let Some(pending) = self.unsettled_qa.take() {
+            let report = pending.qa(&self.item, &self.reported, tests);
             self.round(at).qa.push(report);
             self.reported = self.item.gate.ledger.clone();
         }

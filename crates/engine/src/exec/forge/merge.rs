@@ -18,12 +18,12 @@ use crate::exec::fast_forward::FastForward;
 use crate::forge::origin::backoff;
 
 /// Forges take seconds to work out whether a pull request can merge, and Gitea says "later" for ever of some.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 impl Remote<'_> {
     pub fn merge(&self, item: &ItemRef, pass: &GatePass, message: &str, max_wait: Duration) -> Result<ForgeOutcome> {
         let Some(pull) = &item.proposal.pull else { return Ok(ForgeOutcome::Changed) };
-        let (head, started) = (&pass.to().id, Instant::now());
+        let (head, started) = (item.proposal.head_to_merge(&pass.to().id), Instant::now());
         let not_merged = |why| Ok(ForgeOutcome::NotMerged(why));
         loop {
             let why = match self.try_merge(item, pull.number, pass, message)? {
@@ -34,6 +34,9 @@ impl Remote<'_> {
                 MergeOutcome::Refused(why) => return not_merged(NotMerged::Refused(why)),
                 MergeOutcome::Behind if self.forge.fetch_base(self.repo())? != *pass.from() => {
                     return Ok(ForgeOutcome::Overtaken);
+                }
+                MergeOutcome::Behind if item.proposal.merges_as_pushed => {
+                    return not_merged(NotMerged::Refused("it is out of date".into()));
                 }
                 MergeOutcome::Behind => "the forge finds it out of date, though it holds the whole base".into(),
                 MergeOutcome::HeadMoved if self.forge.tip(self.repo(), &item.branch)?.as_ref() != Some(head) => {
@@ -46,7 +49,7 @@ impl Remote<'_> {
             if matches!(self.ci(head)?, CiState::Pending(_) | CiState::Failed(_)) {
                 return Ok(ForgeOutcome::Changed);
             }
-            if started.elapsed() > PATIENCE.min(max_wait) {
+            if started.elapsed() > TIMEOUT.min(max_wait) {
                 return not_merged(NotMerged::PutOff(why));
             }
             sleep(backoff(started.elapsed()), self.control.cancel)?;
@@ -55,7 +58,7 @@ impl Remote<'_> {
 
     /// A merge that has been asked for is never cut short: Gitea would leave it half done.
     fn try_merge(&self, item: &ItemRef, pull: u64, pass: &GatePass, fallback: &str) -> Result<MergeOutcome> {
-        let (repo, head) = (self.repo(), &pass.to().id);
+        let (repo, head) = (self.repo(), item.proposal.head_to_merge(&pass.to().id));
         let _alone = self.forge.landing.lock().unwrap_or_else(PoisonError::into_inner);
         let tip = self.forge.fetch_base(repo)?;
         let landed = if tip == *pass.from() { None } else { repo.shipped(&tip)?.remove(&item.key) };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use shipwheel_core::events::{Candidate, Pull};
+use shipwheel_core::events::{Candidate, Head, Pull};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Proposal;
 use shipwheel_core::job::{ForgeOutcome, ItemRef};
@@ -36,6 +36,18 @@ impl Remote<'_> {
         committer.commit(repo, &tree, &parents, &message)
     }
 
+    /// Whether what was pushed has the staged tree, and a plain merge of it, as a forge makes, gives that tree too.
+    pub fn merges_as_pushed(&self, item: &ItemRef, staged: &Head) -> Result<bool> {
+        let (repo, pushed) = (self.repo(), item.proposal.pushed.as_ref().map(|pushed| &pushed.commit));
+        let Some(pushed) = pushed.filter(|pushed| **pushed != staged.commit) else { return Ok(false) };
+        if repo.resolve(&format!("{pushed}^{{tree}}"))?.as_ref() != Some(&staged.tree) {
+            return Ok(false);
+        }
+        let Some(fork) = repo.merge_base(pushed, &staged.fork)? else { return Ok(false) };
+        let merged = repo.transplant(&fork, pushed, &staged.fork)?;
+        Ok(merged.conflicts.is_empty() && merged.tree == staged.tree)
+    }
+
     pub fn publish(&self, item: &ItemRef, staged: &Candidate, title: &str, body: &str) -> Result<ForgeOutcome> {
         let (forge, repo, branch) = (self.forge, self.repo(), &item.branch);
         if let Some(ending) = self.ending(item, self.find_pull(item)?.as_ref())? {
@@ -45,7 +57,7 @@ impl Remote<'_> {
             Some(tip) if tip == staged.commit => {}
             Some(tip) if !item.proposal.knows(&tip) => return self.pushed_by_others(item, staged),
             // CI on a head that is already behind would have to be run again.
-            _ if self.patches.base()?.id != staged.base => return Ok(ForgeOutcome::Stale),
+            _ if !item.proposal.is_chained && self.patches.base()?.id != staged.base => return Ok(ForgeOutcome::Stale),
             tip => {
                 if let Err(error) = forge.push(repo, branch, tip.as_ref(), &staged.commit) {
                     let has_moved = forge.tip(repo, branch).is_ok_and(|now| now != tip);

@@ -89,3 +89,14 @@ fn what_setup_writes_into_a_tracked_file_is_there_for_the_checks() {
     world.issue(1, "Add a field.").assert_green("1", "setup brings the client up to date");
     world.assert_always_green(&base, "cat *.yaml >client.md; sh check.sh");
 }
+
+#[test]
+fn a_setup_that_found_its_cache_up_to_date_still_depends_on_its_sources() {
+    let world = World::new("dev() { work; [ $ITEM = 1 ] || echo 'echo broken' >gen.sh; finished; }");
+    world.write(".gitignore", "cache\nclient\n").write("gen.sh", "echo sound\n").test("grep sound client");
+    let setup = "mkdir -p cache; [ cache/gen -nt gen.sh ] || cp gen.sh cache/gen; sh cache/gen >client";
+    world.configure(&format!("[checks]\nsetup = '{setup}'\nkeep = ['cache']\n"));
+    world.issue(1, "Do it.").run(&["loop"]).exits(0);
+    world.issue(2, "Do it.").run(&["loop"]);
+    assert_eq!(world.landed(), ["1"]);
+}

@@ -49,7 +49,7 @@ fn ctrl_c_ends_an_agent_that_ignores_it_and_puts_its_edits_on_the_branch() {
 }
 
 #[test]
-fn ctrl_c_keeps_edits_that_only_a_check_of_the_base_could_tell_from_litter() {
+fn ctrl_c_keeps_edits_that_only_a_check_of_the_base_could_tell_from_artifacts() {
     let world = World::new(&format!("echo more >other.txt\n{STALLS}\nreview() {{ judged; }}"));
     let running = world.issue(1, "Do it.").start(&["loop"]);
     world.wait_for("edited");

@@ -27,4 +27,8 @@ INSERT INTO events VALUES (21, 1798881650210, NULL, '"side_run_started"', 21);
 INSERT INTO events VALUES (22, 1798881650220, NULL, '{"started":{"step":{"consult":{"role":"retro"}},"budget_usd":25.0}}', 21);
 INSERT INTO events VALUES (23, 1798881650230, 'local:1:b80a3aca', '{"spent":{"role":"retro","agent":"scripted","provider":"scripted","usage":{"cost_usd":0.01,"unpriced_tokens":0},"answered":true,"prompt_version":"6613f7c5","took_ms":20,"receipt":"0123456789abcdef-0@1798881650230"}}', 21);
 INSERT INTO events VALUES (24, 1798881650240, NULL, '"side_run_ended"', 21);
+INSERT INTO events VALUES (25, 1798881650250, 'local:1:b80a3aca', '{"forge":"chained"}', 1);
+INSERT INTO events VALUES (26, 1798881650260, 'local:1:b80a3aca', '{"forge":"merges_as_pushed"}', 1);
+INSERT INTO events VALUES (27, 1798881650270, 'local:1:b80a3aca', '{"forge":"must_be_up_to_date"}', 1);
+INSERT INTO events VALUES (28, 1798881650280, 'local:1:b80a3aca', '{"ended":{"outcome":{"skipped":{"reason":"not now"}}}}', 1);
 COMMIT;

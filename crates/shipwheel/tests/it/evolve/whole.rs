@@ -76,14 +76,14 @@ fn what_review_let_through_and_what_it_took_back_are_counted() {
     let world = World::new(
         r#"
         dev() { case $ITEM$CALL in 12) finished "$(disposition F1 disputed)" ;; 22) rm tests/lonely.sh; finished ;;
-            21) work; echo '! test -e crowd' >tests/lonely.sh; await crowded; finished ;; *) work; finished ;; esac; }
+            21) work; echo '! test -e crowd' >tests/lonely.sh; finished ;; *) work; finished ;; esac; }
         review() { case $ITEM$CALL in 11) judged "$(finding important Imagined)" ;; 12) judged "" "$(ruling F1 withdrawn)" ;;
-            13) judged "" "$(ruling F2 fixed)" ;; *) judged ;; esac; }
+            13) judged "" "$(ruling F2 fixed)" ;; 21) await crowded; judged ;; *) judged ;; esac; }
         qa() { case $ITEM$CALL in 11) judged "$(finding critical Crash)" ;; *) judged ;; esac; }"#,
     );
     world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0);
     let running = world.issue(2, "Do it.").start(&["loop", "--lane", "quick"]);
-    crate::world::wait_until(|| world.calls().contains(&"dev 2 1".into()));
+    crate::world::wait_until(|| world.calls().contains(&"review 2 1".into()));
     world.write("crowd", "").commit().release("crowded");
     running.finish().exits(0);
 

@@ -1,5 +1,6 @@
 //! Issues to merged pull requests: one suite, on a stand-in for GitHub and on a real Gitea.
 
+mod chains;
 mod commands;
 mod exactly_once;
 mod limits;

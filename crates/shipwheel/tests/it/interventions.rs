@@ -131,14 +131,14 @@ fn a_skipped_item_does_not_free_its_dependants_and_retry_brings_it_back() {
 
 #[test]
 fn skip_and_stop_end_a_running_agent_and_keep_its_edits() {
-    for (lever, code) in [(&["skip", "1"][..], 0), (&["stop"], 130)] {
+    for (intervention, code) in [(&["skip", "1"][..], 0), (&["stop"], 130)] {
         let world = World::new(r#"dev() { work; touch "$LOG/edited"; await never; }"#);
         let running = world.issue(1, "").start(&["loop"]);
         wait_until(|| world.log.join("edited").exists());
-        if lever == ["stop"] {
+        if intervention == ["stop"] {
             world.configure("a config that is half edited");
         }
-        world.run(lever).exits(0);
+        world.run(intervention).exits(0);
         world.configure("");
         running.finish().exits(code);
         let branch = world.status("1")["branch"].as_str().unwrap().to_owned();
@@ -147,7 +147,7 @@ fn skip_and_stop_end_a_running_agent_and_keep_its_edits() {
 }
 
 #[test]
-fn a_lever_that_does_not_apply_is_refused_with_the_reason() {
+fn an_intervention_that_does_not_apply_is_refused_with_the_reason() {
     let world = World::new("");
     world.issue(1, "").run(&["loop"]).exits(0);
     world.issue(2, "");

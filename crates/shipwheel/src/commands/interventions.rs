@@ -1,4 +1,4 @@
-//! A person's levers. Each works whether or not an engine is running.
+//! A person's interventions. Each works whether or not an engine is running.
 
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
@@ -59,7 +59,7 @@ pub enum Command {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
-    let (id, lever, done) = match command {
+    let (id, intervention, done) = match command {
         Command::Answer { id, text } => (id, Intervention::Answer(text), "answered"),
         Command::Steer { id, text } => (id, Intervention::Steer(text), "steered"),
         Command::Waive { id, finding, why } => (id, Intervention::Waive { finding, why }, "waived"),
@@ -76,8 +76,8 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     let project = session.project()?;
     let item = interventions::apply_to(
         &project,
-        &interventions::find(&project, &id, super::confirm::patience(session))?,
-        lever,
+        &interventions::find(&project, &id, super::confirm::waiter(session))?,
+        intervention,
     )?;
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
