@@ -45,6 +45,8 @@ pub struct Merge<'a> {
     pub landed: Option<&'a Oid>,
     /// The fetched base has commits that `head` lacks. The forge is asked too, since it may know of later ones.
     pub is_behind: bool,
+    /// Commits of the base that `head` may lack, since it has their changes.
+    pub included: &'a [Oid],
 }
 
 impl Client {
@@ -137,7 +139,7 @@ impl Client {
             title: format!("{} (#{})", inert_title(merge.title), pull.number),
             message: format!("{}\n\n{others}{trailer}", inert_body(&body.join("\n"))).trim_start().into(),
             methods: self.repository.merge_methods(),
-            is_behind: merge.is_behind || !missing.is_empty(),
+            is_behind: merge.is_behind || missing.iter().any(|commit| !merge.included.contains(&commit.sha)),
         };
         self.forge.merge(&self.api, &pull, &commit)
     }

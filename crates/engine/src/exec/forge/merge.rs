@@ -66,8 +66,21 @@ impl Remote<'_> {
         let (text, trailers) = split_trailers(if own.contains(TRAILER) { &own } else { fallback });
         let (title, body) = text.split_once('\n').unwrap_or((text, ""));
         let is_behind = tip != *pass.from() && !repo.is_ancestor(&tip, head)?;
+        let included = repo.git.call(["rev-list", pass.from().as_str(), "--not", head.as_str()]).text()?;
+        let included = &included.lines().map(Oid::new).collect::<Vec<_>>();
         let (key, issue, landed) = (&item.key, item.issue, landed.as_ref());
-        Ok(self.forge.client.merge(&Merge { key, pull, head, title, body, trailers, issue, landed, is_behind })?)
+        Ok(self.forge.client.merge(&Merge {
+            key,
+            pull,
+            head,
+            title,
+            body,
+            trailers,
+            issue,
+            landed,
+            is_behind,
+            included,
+        })?)
     }
 
     pub fn settle(
@@ -92,6 +105,7 @@ impl Remote<'_> {
                 issue: None,
                 landed: Some(merged),
                 is_behind: false,
+                included: &[],
             })?;
         }
         let mut issue_left_open = None;

@@ -71,6 +71,7 @@ impl Change {
             issue,
             landed: None,
             is_behind: false,
+            included: &[],
         }
     }
 }
