@@ -59,7 +59,7 @@ pub fn decide(state: &State, run: &Run, plan: &Plan, rules: &Rules, now: Millis)
     scheduler.budget.extra_turns = retros::wanted_beside(state, &survey, rules);
     scheduler.gather(plan, &survey);
     if let Err(event) = scheduler.serve() {
-        return Decision::recording(event);
+        return Decision::recording(*event);
     }
     let Scheduler { mut decision, mut budget, capacity, lacks_a_slot, .. } = scheduler;
     if !decision.record.is_empty() {
@@ -185,7 +185,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Starts what there is room for. The error is what the run has to record first.
-    fn serve(&mut self) -> Result<(), Event> {
+    fn serve(&mut self) -> Result<(), Box<Event>> {
         let log = &self.run.checks;
         let train = Train::new(&self.in_train, log);
         // While the base is being moved, the train does not start where the journal has the base.
@@ -210,7 +210,7 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    fn start(&mut self, request: &Request<'a>, train: &Train, items_turns: usize) -> Result<(), Event> {
+    fn start(&mut self, request: &Request<'a>, train: &Train, items_turns: usize) -> Result<(), Box<Event>> {
         let Request { item, step, urgency, .. } = request;
         let spends = step.role().is_some() || item.patch.head.is_none();
         let is_early = step.role() == Some(Role::Review) && item.awaits_checks() && !item.is_reviewed_early();
@@ -236,12 +236,12 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    fn may_spend(&mut self) -> Result<bool, Event> {
+    fn may_spend(&mut self) -> Result<bool, Box<Event>> {
         if self.run.is_halted() {
             return Ok(false);
         }
         self.awaits_base = true;
-        self.budget.pause().map_or(Ok(base::is_cleared(&self.run.checks, self.rules)), Err)
+        self.budget.pause().map_or(Ok(base::is_cleared(&self.run.checks, self.rules)), |pause| Err(pause.into()))
     }
 
     /// Whether the provider or the forge that the step needs can be had now.

@@ -27,7 +27,9 @@ pub fn is_cache(root: &Path, path: &Path, named: &[PathBuf]) -> bool {
 pub fn trim(root: &Path, caches: &[PathBuf], files: &HashSet<PathBuf>) -> Result<()> {
     for folder in caches.iter().filter(|folder| is_cargos(folder)) {
         let manifests = files.iter().filter(|path| path.ends_with("Cargo.toml")).map(|path| root.join(path));
-        let packages: Vec<_> = manifests.filter_map(|manifest| package_in(&manifest)).collect();
+        let is_vendored = |manifest: &PathBuf| manifest.with_file_name(".cargo-checksum.json").exists();
+        let packages: Vec<_> =
+            manifests.filter(|it| !is_vendored(it)).filter_map(|manifest| package_in(&manifest)).collect();
         trim_folder(folder, PROFILE_DEPTH, &packages)?;
     }
     Ok(())

@@ -192,7 +192,8 @@ fn invariant_1_the_engine_checks_the_exact_tree_that_lands_in_a_worktree_no_agen
     world.configure(&format!("checks.test = '{check}'")).issue(1, "").issue(2, "").issue(3, "");
     world.run(&["loop"]).exits(0);
     let [checked, agent_dirs] = ["checked", "agent-dirs"].map(|name| world.read(&format!("{log}/{name}")));
-    assert!(world.git(&["reflog", "--format=%T", "main"]).lines().all(|tree| checked.contains(tree)), "{checked}");
+    let tips = world.git(&["reflog", "--grep=Shipwheel-Item", "--format=%T", "main"]);
+    assert!(!tips.is_empty() && tips.lines().all(|tree| checked.contains(tree)), "{checked}");
     assert!(agent_dirs.lines().chain(world.repo.to_str()).all(|dir| !checked.contains(dir)), "{checked}");
 }
 

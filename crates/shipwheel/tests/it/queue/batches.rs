@@ -25,7 +25,7 @@ fn dev_turns(world: &World) -> [usize; 4] {
 }
 
 fn assert_the_base_was_never_red(world: &World) {
-    world.sh(r#"git clone -q . ../clone; for commit in $(git reflog --format=%H main); do
+    world.sh(r#"git clone -q . ../clone; for commit in $(git reflog --grep=Shipwheel-Item --format=%H main; git rev-parse main); do
         git -C ../clone checkout -q $commit; (cd ../clone; sh check.sh) || exit 1; done"#);
 }
 

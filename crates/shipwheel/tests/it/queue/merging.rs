@@ -2,15 +2,20 @@
 
 use shipwheel_testkit::tools::require;
 
-use crate::world::World;
+use crate::world::{World, wait_until};
 
-const AFTER_1: &str = "until git log main --format=%s | grep -q 'Issue 1'; do sleep 0.05; done";
+fn ship(world: &World) {
+    let running = world.start(&["loop", "--lane", "quick"]);
+    wait_until(|| !world.landed().is_empty());
+    world.release("landed");
+    running.finish().exits(0);
+}
 
 /// Two items from one base. Item 2 has been reviewed when item 1 lands.
 fn two(edit: &str) -> World {
     let world = World::new(&format!(
         r#"dev() {{ work; {edit}; finished; }}
-        review() {{ if [ $ITEM = 1 ]; then await seen; else touch "$LOG/seen"; {AFTER_1}; fi; judged; }}"#
+        review() {{ if [ $ITEM = 1 ]; then await seen; else touch "$LOG/seen"; await landed; fi; judged; }}"#
     ));
     world.issue(1, "Do it.").issue(2, "Do it.");
     world
@@ -22,7 +27,7 @@ fn lines_that_both_sides_add_at_one_place_are_both_kept() {
     let world = two(edit);
     world.write("test_f.py", "def test_0():\n    assert f(0)\n").write("NEWS é*.md", "News\r\n=======\r\n");
     world.sh("chmod +x test_f.py");
-    world.commit().run(&["loop", "--lane", "quick"]).exits(0);
+    ship(world.commit());
     assert_eq!(world.calls().len(), 4);
     assert_eq!(world.read("NEWS é*.md"), "News\r\n=======\r\n- 1\r\n- 2\r\n");
     let tests = [0, 1, 2].map(|n| format!("def test_{n}():\n    assert f({n})\n"));
@@ -36,7 +41,7 @@ fn additions_that_do_not_parse_together_or_that_git_may_not_merge_go_to_dev() {
         let world =
             two(&format!("if [ $CALL = 1 ]; then echo \"port = $ITEM\" >>{file}; else echo 'port = 3' >{file}; fi"));
         world.write(file, "name = 'a'\n").write(".gitattributes", attributes).commit();
-        world.run(&["loop", "--lane", "quick"]).exits(0);
+        ship(&world);
         assert_eq!(world.read(file), "port = 3\n");
     }
 }
@@ -47,7 +52,7 @@ fn a_conflicts_brief_says_what_landed_and_its_review_gets_only_the_resolution() 
     let world =
         two(r#"if [ $CALL = 1 ]; then sed -i "s/warm(0)/warm($ITEM)/" test_f.py; echo "bulk $ITEM" >bulk-$ITEM.txt
         else sed -i '/^[<=>]\{7\}/d' test_f.py; fi"#);
-    world.write("test_f.py", &test("warm(0)")).commit().run(&["loop", "--lane", "quick"]).exits(0);
+    ship(world.write("test_f.py", &test("warm(0)")).commit());
     assert_eq!(world.read("test_f.py"), test("warm(1)\n    warm(2)"));
     assert!(world.prompt("dev", "2", 2).contains("Issue 1"));
     let review = world.prompt("review", "2", 2);
@@ -57,11 +62,11 @@ fn a_conflicts_brief_says_what_landed_and_its_review_gets_only_the_resolution() 
 
 #[test]
 fn work_is_moved_onto_the_base_before_its_review() {
-    let world = World::new(&format!(
-        r#"dev() {{ if [ $ITEM = 1 ]; then await begun; else touch "$LOG/begun"; {AFTER_1}; fi; work; finished; }}
-        review() {{ echo item-* >"$LOG/seen-$ITEM"; judged; }}"#
-    ));
-    world.issue(1, "Do it.").issue(2, "Do it.").run(&["loop", "--lane", "quick"]).exits(0);
+    let world = World::new(
+        r#"dev() { if [ $ITEM = 1 ]; then await begun; else touch "$LOG/begun"; await landed; fi; work; finished; }
+        review() { echo item-* >"$LOG/seen-$ITEM"; judged; }"#,
+    );
+    ship(world.issue(1, "Do it.").issue(2, "Do it."));
     assert_eq!(world.logged("seen-2"), "item-1.txt item-2.txt\n");
     assert!(!world.prompt("review", "2", 1).contains("+work on item 1"));
 }
@@ -77,7 +82,7 @@ fn a_lockfile_that_conflicts_is_made_again_by_its_tool() {
     }
     world.write(".gitignore", "node_modules\n").write("package.json", "{\n  \"name\": \"app\"\n}\n");
     world.sh("npm install --package-lock-only --no-audit ./lib/z");
-    world.test("npm ci --no-audit").run(&["loop", "--lane", "quick"]).exits(0);
+    ship(world.test("npm ci --no-audit"));
     assert_eq!(world.calls().len(), 4);
     assert!(["lib/p1", "lib/p2"].iter().all(|path| world.read("package-lock.json").contains(path)));
 }
@@ -94,7 +99,7 @@ fn additions_that_would_change_each_others_meaning_go_to_dev() {
     ];
     for (file, text, edit) in cases {
         let world = two(&format!("if [ $CALL = 1 ]; then {edit}; else echo '{{}}' >{file}; fi"));
-        world.write(file, text).commit().run(&["loop", "--lane", "quick"]).exits(0);
+        ship(world.write(file, text).commit());
         assert_eq!(world.read(file), "{}\n");
     }
 }
