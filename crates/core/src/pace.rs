@@ -8,7 +8,7 @@ use crate::role::Role;
 /// How many of each measurement are remembered. Projects and agents change.
 const WINDOW: usize = 16;
 /// Starting a turn early saves a run of the checks, or the turn if that is shorter. Less than this is no gain.
-const LEAST_GAIN_MS: f64 = 400.0;
+const LEAST_GAIN_MS: f64 = 250.0;
 /// Neither is a wait that is this many times shorter than dev's turn.
 const NEGLIGIBLE: f64 = 20.0;
 /// The share of the agents' time that speculation may be expected to waste.
@@ -46,16 +46,19 @@ impl Pace {
         2 + self.failures.0.len() - self.failures.sum() as usize
     }
 
+    /// Whether waiting for the checks costs an item time that is worth saving.
+    pub fn has_slow_suite(&self) -> bool {
+        // The shortest run is the one that no cold cache held up.
+        let times = self.suite_ms.0.iter().copied().reduce(f64::min).zip(self.dev_ms.mean());
+        times.is_some_and(|(suite, dev)| suite.min(dev) >= LEAST_GAIN_MS && suite * NEGLIGIBLE >= dev)
+    }
+
     /// Whether an idle slot should start a review, or a dependant, before the checks have passed what it rests on.
     pub fn favours_speculation(&self) -> bool {
-        // The shortest run is the one that no cold cache held up.
-        let (Some(suite), Some(dev)) = (self.suite_ms.0.iter().copied().reduce(f64::min), self.dev_ms.mean()) else {
-            return false;
-        };
+        let dev = self.dev_ms.mean().unwrap_or_default();
         let review = self.review_ms.mean().unwrap_or(dev);
         let chance_of_failure = (self.failures.sum() + 1.0) / (self.failures.0.len() as f64 + PRIOR_PATCHES);
-        let is_a_gain = suite.min(dev) >= LEAST_GAIN_MS && suite * NEGLIGIBLE >= dev;
-        is_a_gain && chance_of_failure * review <= MOST_WASTE * (dev + review)
+        self.has_slow_suite() && chance_of_failure * review <= MOST_WASTE * (dev + review)
     }
 }
 

@@ -4,6 +4,7 @@ use crate::events::{ForgeStep, Step};
 use crate::failure::FailureClass;
 use crate::ids::ItemKey;
 use crate::item::Item;
+use crate::pace::Pace;
 use crate::rules::Rules;
 use crate::run::Run;
 
@@ -49,9 +50,10 @@ pub(super) struct Capacity<'a> {
 }
 
 impl<'a> Capacity<'a> {
-    pub fn new(rules: &'a Rules, run: &Run, other_agents: usize) -> Self {
+    pub fn new(rules: &'a Rules, run: &Run, pace: &Pace, other_agents: usize) -> Self {
         let chains = rules.batch > 1 && !run.must_be_up_to_date;
-        let openings = rules.jobs.saturating_mul(2);
+        // A batch may wait for a slow suite without leaving the agents idle.
+        let openings = rules.jobs.saturating_mul(2).saturating_add(if pace.has_slow_suite() { rules.batch } else { 0 });
         Self {
             rules,
             agents: rules.jobs.saturating_sub(other_agents),

@@ -45,7 +45,7 @@ pub fn decide(state: &State, run: &Run, plan: &Plan, rules: &Rules, now: Millis)
         run,
         rules,
         now,
-        capacity: Capacity::new(rules, run, retros),
+        capacity: Capacity::new(rules, run, &state.pace, retros),
         budget: Budget::new(run, rules),
         decision: Decision::default(),
         requests: Vec::new(),
