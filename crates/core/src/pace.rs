@@ -41,6 +41,10 @@ impl Pace {
         }
     }
 
+    pub fn has_seen_failures(&self) -> bool {
+        self.failures.sum() > 0.0
+    }
+
     /// How many items may be reviewed ahead of their checks at once. Each pass earns one more, so a wrong guess costs little.
     pub fn early_reviews(&self) -> usize {
         2 + self.failures.0.len() - self.failures.sum() as usize

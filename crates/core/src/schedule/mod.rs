@@ -119,6 +119,8 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             let prerequisites = stacking::prerequisites(position, plan, survey, self.state, self.rules, speculates);
+            // A review is lost too if what the item stands on fails.
+            let speculates = speculates && (prerequisites.are_green || !self.state.pace.has_seen_failures());
             let follows_another = chain::follows_another(item, &self.catching_up);
             let context = Context {
                 rules: self.rules,
