@@ -15,6 +15,8 @@ const NEGLIGIBLE: f64 = 20.0;
 const MOST_WASTE: f64 = 0.07;
 /// Until patches have been checked, one in this many is taken to fail.
 const PRIOR_PATCHES: f64 = 8.0;
+/// How many passes it takes to make up for the early review that a failure may have wasted.
+const PASSES_PER_FAILURE: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Pace {
@@ -47,7 +49,8 @@ impl Pace {
 
     /// How many items may be reviewed ahead of their checks at once. Each pass earns one more, so a wrong guess costs little.
     pub fn early_reviews(&self) -> usize {
-        2 + self.failures.0.len() - self.failures.sum() as usize
+        let failed = self.failures.sum() as usize;
+        (2 + self.failures.0.len() - failed).saturating_sub(PASSES_PER_FAILURE * failed)
     }
 
     /// Whether waiting for the checks costs an item time that is worth saving.
