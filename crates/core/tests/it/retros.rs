@@ -93,7 +93,7 @@ fn a_skipped_item_gets_none() {
 #[test]
 fn one_retro_runs_beside_a_full_backlog_unless_there_is_only_one_job() {
     for jobs in [1, 2, 4] {
-        let mut sim = costly((1..=16).map(|n| task(&n.to_string(), &[])), jobs, true);
-        assert_eq!(sim.run().times("1", "retro")[0] < sim.times("16", "dev")[0], jobs > 1, "{jobs} jobs");
+        let mut sim = costly((1..=40).map(|n| task(&n.to_string(), &[])), jobs, true);
+        assert_eq!(sim.run().times("1", "retro")[0] < sim.times("40", "dev")[0], jobs > 1, "{jobs} jobs");
     }
 }
