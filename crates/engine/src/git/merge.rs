@@ -67,7 +67,11 @@ impl Repo {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let files = ["current", "common", "other"].map(|name| folder.path().join(name));
         for (file, version) in files.iter().zip(versions) {
-            let Some(bytes) = self.read(&format!("{version}:{path}"))? else { return Ok(None) };
+            let Some(mut bytes) = self.read(&format!("{version}:{path}"))? else { return Ok(None) };
+            // Adding to a file that lacks its last newline would else count as changing its last line.
+            if bytes.last().is_some_and(|last| *last != b'\n') {
+                bytes.push(b'\n');
+            }
             std::fs::write(file, bytes).at(file)?;
         }
         let output = self.git.call(["merge-file", "--stdout"]).args(options).args(&files).output()?;

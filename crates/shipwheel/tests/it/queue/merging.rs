@@ -103,3 +103,10 @@ fn additions_that_would_change_each_others_meaning_go_to_dev() {
         assert_eq!(world.read(file), "{}\n");
     }
 }
+
+#[test]
+fn additions_to_a_file_without_its_last_newline_are_both_kept() {
+    let world = two(r"printf '\n- %s' $ITEM >>NEWS");
+    ship(world.write("NEWS", "- 0").commit());
+    assert_eq!(world.read("NEWS"), "- 0\n- 1\n- 2\n");
+}
