@@ -9,6 +9,7 @@ mod own;
 mod patch;
 mod question;
 mod refusal;
+mod results;
 pub mod retro;
 mod step;
 
@@ -32,6 +33,7 @@ pub use self::own::{OwnCommand, Submission};
 pub use self::patch::{Candidate, Commit, Head, Layer, LeftOut};
 pub use self::question::{NO, Question, QuestionKind, YES};
 pub use self::refusal::{Refusal, RefusalKind};
+pub use self::results::{TestId, TestResult, TestStatus};
 pub use self::step::{Duty, Step};
 
 /// Milliseconds since the Unix epoch.
