@@ -2,4 +2,5 @@
 pub mod forge;
 pub mod model;
 mod model_wire;
+pub mod runners;
 pub mod tools;

@@ -1,0 +1,19 @@
+//! A test's result as its runner gave it.
+
+use serde::Deserialize;
+use shipwheel_core::events::TestStatus;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Case {
+    pub file: Option<String>,
+    pub name: String,
+    pub status: TestStatus,
+    #[serde(default)]
+    pub message: String,
+}
+
+impl Case {
+    pub fn new(name: impl Into<String>, status: TestStatus) -> Case {
+        Case { file: None, name: name.into(), status, message: String::new() }
+    }
+}

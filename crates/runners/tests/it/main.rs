@@ -1,0 +1,5 @@
+//! The recorder, against the real runners.
+
+mod project;
+mod python;
+mod reports;
