@@ -6,11 +6,13 @@ pub mod ci;
 mod evidence;
 mod fingerprints;
 mod held;
+mod inline_tests;
 mod integrity;
 mod kinds;
 mod language;
 mod lists;
 mod markers;
+mod parts;
 mod paths;
 mod report;
 mod secrets;
@@ -30,7 +32,9 @@ pub use change::{Base, FileChange, TrackedFile};
 pub use evidence::quote_found;
 pub use fingerprints::keep_fingerprints;
 pub use held::Policy;
+pub use inline_tests::graft;
 pub use language::parses;
+pub use parts::{Part, Touched, part_of, touched};
 pub use secrets::{SECRET_MARK, is_env_file, mask_secrets, printable};
 
 /// Measures a whole patch.

@@ -18,6 +18,8 @@ use crate::language::{Language, MAX_PARSED_BYTES};
 use crate::lists::among;
 use crate::{ci, kinds, paths};
 
+pub use self::settings::is_runners_settings;
+
 /// What agents read. These and the hooks are held at any depth, as a file or as a folder, in any letter case.
 const INSTRUCTIONS: &str = ".shipwheel claude.md claude.local.md agents.md agents.override.md gemini.md .agents .claude \
     .codex .gemini .opencode opencode.json opencode.jsonc .mcp.json";

@@ -36,14 +36,18 @@ const PYTEST_HOOKS: [&str; 10] = [
     "collect_ignore",
 ];
 
+/// Whether a file of this name holds nothing but such settings.
+pub fn is_runners_settings(name: &str) -> bool {
+    among(name, WHOLE_FILES) || WHOLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Whether a change to `path` touches such settings. `None` is a file that does not exist.
 pub fn differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
     let name = paths::name(path);
     let shadows = among(path, "pytest.py unittest.py")
         || ["pytest/", "unittest/"].iter().any(|package| path.starts_with(package));
     if shadows
-        || among(name, WHOLE_FILES)
-        || WHOLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || is_runners_settings(name)
         || paths::folder(path).ends_with("node_modules/.bin")
         || (paths::name(paths::folder(path)) == ".cargo" && paths::stem(path) == "config")
     {

@@ -2,6 +2,7 @@ mod content;
 mod held;
 mod integrity;
 mod languages;
+mod parts;
 mod rewording;
 mod strictness;
 
