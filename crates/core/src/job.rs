@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::brief::Brief;
 use crate::events::{
-    Artifact, Candidate, CheckOrder, CheckReport, Commit, Head, Layer, LeftOut, Millis, Pull, Refusal,
+    Artifact, Candidate, CheckOrder, CheckReport, Commit, Head, Layer, LeftOut, Millis, Pull, Refusal, Repros,
 };
 use crate::failure::Failure;
 use crate::ids::{ItemId, ItemKey, Oid};
@@ -84,10 +84,16 @@ pub enum Workspace {
     Empty,
     Read {
         commit: Oid,
-        /// Earlier commits whose removed lines a finding may quote.
-        quoted_from: Vec<Oid>,
         /// Paths that the checks write to.
         artifacts: BTreeSet<String>,
+    },
+    /// A copy that is set up, and of which nothing is kept.
+    Review {
+        commit: Oid,
+        /// Earlier commits whose removed lines a finding may quote.
+        quoted_from: Vec<Oid>,
+        /// The `repro` of each open finding that has one, by its id.
+        repros: Vec<(String, String)>,
     },
     Develop(Box<Development>),
     Test {
@@ -210,6 +216,7 @@ pub struct TurnOutcome {
     pub left_out: LeftOut,
     /// The positions of the blocking findings whose quotes are not in the code.
     pub unverified: Vec<usize>,
+    pub repros: Repros,
     /// The hosts that the agent asked for in vain.
     pub refused: Vec<Refusal>,
 }
@@ -346,7 +353,7 @@ impl TurnJob {
     pub fn name(&self) -> String {
         let commit = match &self.workspace {
             Workspace::Empty => None,
-            Workspace::Read { commit, .. } => Some(commit),
+            Workspace::Read { commit, .. } | Workspace::Review { commit, .. } => Some(commit),
             Workspace::Develop(work) => work.item.head.as_ref().map(|head| &head.commit),
             Workspace::Test { item, .. } => item.head.as_ref().map(|head| &head.commit),
         };

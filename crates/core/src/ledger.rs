@@ -1,5 +1,7 @@
 //! The numbered findings of one item, and the only rules by which one opens or closes.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::measure::Measure;
@@ -45,7 +47,7 @@ pub struct Finding {
     /// The round that raised it.
     pub round: u32,
     pub status: FindingStatus,
-    /// Its quote was not found in the code.
+    /// Its quote was not found in the code, or its `repro` did not show the defect.
     pub unverified: bool,
     /// What dev last said about it. A review that leaves it open uses this up.
     pub disposition: Option<Disposition>,
@@ -55,7 +57,14 @@ pub struct Finding {
     pub why: Option<String>,
     /// Ties one of the engine's own findings to what it measured.
     #[serde(skip)]
-    fingerprint: Option<String>,
+    fingerprint: Option<(Method, String)>,
+}
+
+/// How the engine came to one of its own findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Method {
+    Reading,
+    Running,
 }
 
 impl Finding {
@@ -191,6 +200,9 @@ impl Ledger {
                 earlier.report = Report { prediction, ..report.clone() };
                 earlier.unverified = unverified.contains(&position);
             }
+            if report.repro.is_some() {
+                earlier.report.repro.clone_from(&report.repro);
+            }
             if is_closed {
                 earlier.reopen(None);
             }
@@ -252,20 +264,38 @@ impl Ledger {
 
     /// Opens and closes the engine's own findings to match what the patch does now.
     pub(crate) fn measure(&mut self, measure: &Measure, round: u32) {
-        let seen = measured_reports(measure);
-        for finding in self.findings.iter_mut().filter(|finding| finding.is_measured()) {
-            let stands = seen.iter().any(|(fingerprint, ..)| finding.fingerprint.as_ref() == Some(fingerprint));
+        self.match_with(Method::Reading, measured_reports(measure), round);
+    }
+
+    /// The same for what running the tests has shown. Says whether that opened a finding.
+    pub(crate) fn prove(&mut self, findings: &BTreeMap<String, Report>, round: u32) -> bool {
+        let seen =
+            findings.iter().map(|(fingerprint, report)| (fingerprint.clone(), Source::Integrity, report.clone()));
+        self.match_with(Method::Running, seen.collect(), round)
+    }
+
+    fn match_with(&mut self, method: Method, seen: Vec<(String, Source, Report)>, round: u32) -> bool {
+        let mut has_opened = false;
+        for finding in &mut self.findings {
+            let Some((_, known)) = finding.fingerprint.as_ref().filter(|(by, _)| *by == method) else { continue };
+            let stands = seen.iter().any(|(fingerprint, ..)| fingerprint == known);
             match finding.status {
                 FindingStatus::Open | FindingStatus::Justified if !stands => finding.status = FindingStatus::Fixed,
-                FindingStatus::Fixed if stands => finding.reopen(None),
+                FindingStatus::Fixed if stands => {
+                    finding.reopen(None);
+                    has_opened = true;
+                }
                 _ => {}
             }
         }
         for (fingerprint, source, report) in seen {
-            if !self.findings.iter().any(|finding| finding.fingerprint.as_ref() == Some(&fingerprint)) {
-                self.add(report, source, round).fingerprint = Some(fingerprint);
+            let fingerprint = Some((method, fingerprint));
+            if !self.findings.iter().any(|finding| finding.fingerprint == fingerprint) {
+                self.add(report, source, round).fingerprint = fingerprint;
+                has_opened = true;
             }
         }
+        has_opened
     }
 }
 

@@ -23,6 +23,7 @@ pub mod outline;
 pub mod pace;
 pub mod plan;
 pub mod planning;
+pub mod proof;
 pub mod queue;
 pub mod role;
 pub mod rules;

@@ -28,6 +28,29 @@ pub struct Measure {
     pub conflict_markers: Vec<String>,
     /// Each private key, token or copied `.env` that the patch adds: where, of what kind and its digest, never the value.
     pub secrets: Vec<String>,
+    #[serde(skip_serializing_if = "Parts::is_empty")]
+    pub parts: Parts,
+}
+
+/// How a patch divides into source and tests.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Parts {
+    pub changes_source: bool,
+    /// It changes a fixture, a mock or set-up, on which any test may depend.
+    pub changes_set_up: bool,
+    /// The files whose tests it changes or removes, under the names that they had.
+    pub old_test_files: Vec<String>,
+    /// The files whose tests it changes or adds, under the names that they have.
+    pub new_test_files: Vec<String>,
+    /// How many more tests those files define than they did.
+    pub new_definitions: usize,
+}
+
+impl Parts {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Measure {

@@ -26,8 +26,16 @@ pub enum Access {
     /// No tools, in an empty directory.
     Nothing,
     Read,
+    /// A shell in a copy that is thrown away.
+    Run,
     /// Edits in the working directory, and a shell.
     Write,
+}
+
+impl Access {
+    pub fn has_a_shell(self) -> bool {
+        matches!(self, Access::Run | Access::Write)
+    }
 }
 
 impl Role {
@@ -67,6 +75,7 @@ impl Role {
     pub fn access(self) -> Access {
         match self {
             Role::Predict => Access::Nothing,
+            Role::Review => Access::Run,
             Role::Dev | Role::Qa => Access::Write,
             _ => Access::Read,
         }

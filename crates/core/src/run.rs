@@ -88,8 +88,8 @@ impl Outage {
 
 impl Run {
     /// The user may have switched accounts or networks, so a new run tries each provider once more.
-    pub(crate) fn new(start: &Record) -> Self {
-        Self { id: start.run, started_at: Some(start.at), ..Self::default() }
+    pub(crate) fn new(start: &Record, last: &Run) -> Self {
+        Self { id: start.run, started_at: Some(start.at), checks: last.checks.successor(), ..Self::default() }
     }
 
     pub(crate) fn apply(&mut self, record: &Record) {

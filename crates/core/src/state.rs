@@ -80,8 +80,8 @@ impl State {
     fn apply_to_run(&mut self, record: &Record) {
         let side = record.run.filter(|id| self.side_runs.contains_key(id));
         match (&record.event, record.run) {
-            (Event::RunStarted, _) => self.run = Run::new(record),
-            (Event::SideRunStarted, Some(id)) => drop(self.side_runs.insert(id, Run::new(record))),
+            (Event::RunStarted, _) => self.run = Run::new(record, &self.run),
+            (Event::SideRunStarted, Some(id)) => drop(self.side_runs.insert(id, Run::new(record, &self.run))),
             (Event::SideRunEnded, Some(id)) => drop(self.side_runs.remove(&id)),
             _ => side.and_then(|id| self.side_runs.get_mut(&id)).unwrap_or(&mut self.run).apply(record),
         }

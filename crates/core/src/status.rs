@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::events::{CheckOrder, ForgeStep, Outcome, Question, Step};
+use crate::events::{CheckOrder, Evidence, ForgeStep, Outcome, Question, Step};
 use crate::gate::own;
 use crate::ids::{ItemId, ItemKey};
 use crate::item::Item;
@@ -49,6 +49,8 @@ pub struct Row {
     #[serde(skip)]
     pub blocker: Option<Blocker>,
     pub question: Option<Question>,
+    /// `None` where the checks report no tests.
+    pub evidence: Option<Evidence>,
     /// The address of its pull request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<String>,
@@ -101,6 +103,7 @@ fn row(item: &Item, reach: Reach, stalled: Option<&Row>, state: &State) -> Row {
         reason,
         blocker,
         question: item.progress.question.clone().filter(|_| status == Status::Waiting),
+        evidence: item.checks.proof.as_ref().map(|proof| proof.evidence),
         pull_request: item.landing.proposal.pull.as_ref().map(|pull| pull.url.clone()),
         notices: notices(item),
     }
@@ -172,6 +175,8 @@ fn notices(item: &Item) -> Vec<String> {
         .flaky
         .iter()
         .map(|command| format!("flaky check: `{command}` failed, then passed on the same tree"));
+    let flaky_tests = item.checks.proof.iter().flat_map(|proof| &proof.flaky);
+    let flaky = flaky.chain(flaky_tests.map(|id| format!("flaky test, through no fault of this change: {id}")));
     let unresolved = item.task.unresolved.iter().map(|line| format!("unresolved dependency line: {line}"));
     let undocumented = item.landing.documents_left_out.iter().map(|why| format!("lands without its documents: {why}"));
     let left_open = item.landing.proposal.left_open.iter().map(|why| format!("its issue is still open: {why}"));

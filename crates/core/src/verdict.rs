@@ -174,6 +174,8 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repro: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub low_risk: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prediction: Option<String>,
@@ -181,9 +183,19 @@ pub struct Report {
 
 impl Report {
     pub fn new(severity: Severity, category: Category, title: impl Into<String>, problem: impl Into<String>) -> Self {
-        let (title, problem) = (title.into(), problem.into());
-        let (file, line, quote, fix, low_risk, prediction) = Default::default();
-        Self { severity, category, title, problem, file, line, quote, fix, low_risk, prediction }
+        Self {
+            severity,
+            category,
+            title: title.into(),
+            problem: problem.into(),
+            file: None,
+            line: None,
+            quote: None,
+            fix: None,
+            repro: None,
+            low_risk: None,
+            prediction: None,
+        }
     }
 }
 

@@ -188,8 +188,7 @@ impl<T> Agenda for Consultation<'_, T> {
         let item =
             self.request.item.and_then(|key| journal.state().item(key)).cloned().unwrap_or_else(|| stand_in(role));
         let question = fingerprint(format!("{role} {agent} {} {}", item.key, self.request.gist));
-        let workspace =
-            Workspace::Read { commit: self.commit.clone(), quoted_from: Vec::new(), artifacts: BTreeSet::new() };
+        let workspace = Workspace::Read { commit: self.commit.clone(), artifacts: BTreeSet::new() };
         let job =
             jobs::turn(&item, agent, brief, self.schema.clone(), workspace, run.reserved_for(None, &order.step()));
         Ok(Job::Turn(TurnJob { receipt: Some(self.consultant.receipt_for(&question)), question, ..job }.into()))

@@ -15,6 +15,7 @@ use shipwheel_core::job::{
 };
 use shipwheel_core::order::Order;
 use shipwheel_core::plan::Plan;
+use shipwheel_core::proof;
 use shipwheel_core::queue::ci::CiWait;
 use shipwheel_core::queue::pass::GatePass;
 use shipwheel_core::role::Role;
@@ -106,8 +107,8 @@ impl Jobs<'_> {
         Ok(turn(item, agent, brief, schema, workspace, self.journal.run().reserved_for(Some(&item.key), step)))
     }
 
-    pub fn reading(&self, commit: &Oid, quoted_from: Vec<Oid>) -> Workspace {
-        Workspace::Read { commit: commit.clone(), quoted_from, artifacts: self.state().artifacts.clone() }
+    pub fn reading(&self, commit: &Oid) -> Workspace {
+        Workspace::Read { commit: commit.clone(), artifacts: self.state().artifacts.clone() }
     }
 
     fn state(&self) -> &State {
@@ -139,8 +140,10 @@ impl Jobs<'_> {
             Step::Review { reviewer } => {
                 let diff = self.review_diff(item, work, reviewer, &mut handouts)?;
                 let quoted_from = [&work.fork].into_iter().chain(&item.gate.review.seen).cloned().collect();
-                let brief = self.prompts.review(item, reviewer, &checks, &diff);
-                (brief, schema::<ReviewVerdict>(), self.reading(&work.commit, quoted_from))
+                let open = item.gate.ledger.open();
+                let repros = open.filter_map(|found| Some((found.id.clone(), found.report.repro.clone()?))).collect();
+                let workspace = Workspace::Review { commit: work.commit.clone(), quoted_from, repros };
+                (self.prompts.review(item, reviewer, &checks, &diff), schema::<ReviewVerdict>(), workspace)
             }
             Step::Qa => {
                 let whole = self.project.repo.diff(&work.fork, &work.commit)?;
@@ -150,7 +153,7 @@ impl Jobs<'_> {
                     Workspace::Test { item: self.item_ref(item).into(), artifacts: self.state().artifacts.clone() };
                 (self.prompts.qa(item, &checks, &diff), schema::<ReviewVerdict>(), workspace)
             }
-            _ => (self.prompts.diagnose(item), schema::<Diagnosis>(), self.reading(&work.commit, Vec::new())),
+            _ => (self.prompts.diagnose(item), schema::<Diagnosis>(), self.reading(&work.commit)),
         };
         if matches!(brief.role, Role::Dev | Role::Predict | Role::Review) {
             brief.lessons_for(item, &self.store.memory());
@@ -193,6 +196,10 @@ impl Jobs<'_> {
         let whole = repo.diff(seen.unwrap_or(&work.fork), &work.commit)?;
         let mut diff = abridged(whole, DIFF_BYTES, self.handout(item, reviewer, "diff"), handouts);
         diff.since_last_review = seen.is_some();
+        diff.fail_on_base = match &item.checks.proof {
+            Some(proof) if !item.awaits_checks() => proof.fail_on_base.clone(),
+            _ => proof::ahead_of_the_checks(work, &self.journal.run().checks).unwrap_or_default(),
+        };
         if let Some(tests) = item.gate.qa.tests.as_ref().filter(|tests| tests.failed.is_some()) {
             diff.disputed_tests = head(&repo.diff(&tests.before.commit, &tests.after.commit)?, DIFF_BYTES).into();
         }

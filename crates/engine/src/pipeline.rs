@@ -140,7 +140,7 @@ impl Agenda for Pipeline<'_> {
         match order {
             Order::Step(key, step @ Step::Retro) if let Some(item) = journal.state().item(key) => {
                 let pending = PendingRetro::prepare(store, prompts, item, journal.state())?;
-                let workspace = jobs.reading(&pending.commit, Vec::new());
+                let workspace = jobs.reading(&pending.commit);
                 let job = jobs.ask(item, step, pending.brief.clone(), schema::<RetroVerdict>(), workspace)?;
                 self.retros.insert(key.clone(), pending);
                 return Ok(Job::Turn(job.into()));

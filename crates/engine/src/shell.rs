@@ -75,6 +75,7 @@ impl Shell {
             command: name.into(),
             failure,
             timed_out: ran.end == End::TimedOut,
+            status: if let End::Failed(status) = ran.end { status } else { None },
             lacks: Vec::new(),
             refused: ran.refused,
         }))

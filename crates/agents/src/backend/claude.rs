@@ -58,7 +58,7 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::
             (env, user.account, default_model(turn.role))
         }
     };
-    if turn.role.access() == Access::Write {
+    if turn.role.access().has_a_shell() {
         let allow = ["Bash".into(), edit_rule(turn.cwd), edit_rule(&turn.cwd.canonicalize()?)];
         settings.insert("permissions".into(), json!({"allow": allow}));
     }
@@ -100,6 +100,7 @@ fn tools(access: Access) -> &'static str {
         // Allowing these by name would let them read outside the working directory.
         Access::Read => "Read,Grep,Glob",
         // The shell can search, so the two search tools are not worth their bytes in every request.
+        Access::Run => "Read,Bash",
         Access::Write => "Read,Edit,Write,Bash",
     }
 }

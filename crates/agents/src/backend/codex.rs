@@ -141,10 +141,10 @@ fn command_variables(own: &Environment, commands: &Environment) -> [String; 2] {
 
 fn sandbox(access: Access, cwd: &Path, policy: Option<&Policy>) -> Vec<String> {
     let Some(policy) = policy else {
-        let mode = if access == Access::Write { "danger-full-access" } else { "read-only" };
+        let mode = if access.has_a_shell() { "danger-full-access" } else { "read-only" };
         return vec![format!("sandbox_mode={}", json!(mode))];
     };
-    let own = if access == Access::Write { "write" } else { "read" };
+    let own = if access.has_a_shell() { "write" } else { "read" };
     let mut table = vec![r#"":minimal"="read""#.to_owned()];
     // Codex brings its own devices and its own `/proc`.
     for (path, allowed) in policy.rules.iter().filter(|(path, _)| !path.starts_with("/dev") && *path != "/proc") {
@@ -161,7 +161,7 @@ fn sandbox(access: Access, cwd: &Path, policy: Option<&Policy>) -> Vec<String> {
     vec![
         r#"default_permissions="shipwheel""#.into(),
         format!("permissions.shipwheel.filesystem={{{}}}", table.join(",")),
-        format!("permissions.shipwheel.network.enabled={}", access == Access::Write),
+        format!("permissions.shipwheel.network.enabled={}", access.has_a_shell()),
     ]
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use shipwheel_core::events::TestId;
+
 /// As much of a diff as a brief carries.
 pub const DIFF_BYTES: usize = 60_000;
 const FILE_HEADER: &str = "diff --git ";
@@ -19,6 +21,8 @@ pub struct Diff {
     pub disputed_tests: String,
     /// A file with [`overlong_findings`].
     pub findings: Option<PathBuf>,
+    /// New tests that fail without the change.
+    pub fail_on_base: Vec<TestId>,
 }
 
 impl Diff {

@@ -21,6 +21,8 @@ const FINDINGS_BYTES: usize = 500;
 const FINDINGS_BYTES_PER_LINE: usize = 30;
 const FILES_SHOWN: usize = 200;
 const OUTPUT_BYTES: usize = 8000;
+/// Of a check's output, when the tests that failed are given with their messages.
+const OUTPUT_AFTER_TESTS_BYTES: usize = 1000;
 /// Of each summary of work that dev finds in its worktree.
 const RECALLED_BYTES: usize = 2000;
 
@@ -59,6 +61,9 @@ impl Prompts {
     /// `landed` tells of the commits that the work conflicts with.
     pub fn dev(&self, item: &Item, duty: Duty, checks: &[&str], prerequisites: &[&Item], landed: &str) -> Brief {
         let mut brief = self.about(Role::Dev, item);
+        if let Some(failure) = item.check_failure().filter(|_| duty == Duty::Repair) {
+            show_failure(&mut brief, &format!("The failure ({})", failure.class), item);
+        }
         brief.material("The checks, which the engine runs from the repository's root", &checks.join("\n"));
         let built_on = prerequisites.iter().filter_map(|below| {
             let account = format!("{}\n{}", below.dev.summaries.first()?, notes(&below.dev.notes));
@@ -77,9 +82,7 @@ impl Prompts {
         brief.material("Open findings", &describe(to_answer, |_| false));
         let unmet = item.gate.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
         brief.material("Criteria that are not met", &unmet.collect::<String>());
-        if let Some(failure) = item.check_failure().filter(|_| duty == Duty::Repair) {
-            brief.material(&format!("The failure ({})", failure.class), tail(&failure.message, OUTPUT_BYTES));
-        }
+
         brief.material("Files in conflict", &item.conflicted_files().join("\n"));
         brief.material("What has landed in them since you began", head(landed, RECALLED_BYTES));
 
@@ -117,13 +120,18 @@ impl Prompts {
         brief.material("Predictions, made without seeing the code", &predictions.collect::<String>());
         match item.check_failure() {
             // Only a person's own changes are reviewed like this.
-            Some(failure) => brief.material("A check fails on this tree", tail(&failure.message, OUTPUT_BYTES)),
+            Some(_) => show_failure(&mut brief, "A check fails on this tree", item),
             None if checks.is_empty() => brief.instruct("Checks", "This project has none, so nothing has been run."),
             None if item.awaits_checks() => {
                 brief.material("Checks that must pass, which are being run", &checks.join("\n"))
             }
             None => brief.material("Checks that passed on this tree", &checks.join("\n")),
         };
+        let failing: String = diff.fail_on_base.iter().map(|id| format!("{id}\n")).collect();
+        brief.material("New tests that the engine saw fail on the base, without this change", &failing);
+        if let Some(proof) = item.checks.proof.as_ref().filter(|_| item.is_green()) {
+            brief.instruct("What running the tests showed", &format!("{}.", proof.evidence));
+        }
         if diff.since_last_review {
             brief.material("The developer's latest summary", item.dev.summaries.last().map_or("", String::as_str));
         } else {
@@ -159,10 +167,11 @@ impl Prompts {
         show(&mut brief, item, diff);
         if let Some(first) = item.gate.review.answers.get(reviewer) {
             let unfounded: Vec<_> = first.unverified.iter().filter_map(|at| first.verdict.findings.get(*at)).collect();
-            brief.material("Your findings whose quotes are not in the code", &json!(unfounded).to_string());
-            let words = "You have already reviewed this change, and the rest of that answer stands. The engine could not find the \
-                quotes of the findings above in the files that they name. Read those files. Report each finding again with the \
-                right file and an exact quote, or leave it out if the code does not bear it out.";
+            brief.material("Your findings that lack evidence", &json!(unfounded).to_string());
+            brief.material("Each `repro` that did not show its defect", &first.not_shown.join("\n\n"));
+            let words = "You have already reviewed this change, and the rest of that answer stands. For each finding above, the \
+                engine could not find the quote in the file that it names, or the `repro` did not fail. Look again. Report \
+                the finding with an exact quote and a `repro` that fails, or leave it out if the code does not bear it out.";
             brief.instruct("Correct your evidence", words);
         }
         retry_note(&mut brief, item);
@@ -281,6 +290,14 @@ fn duty_words(item: &Item, duty: Duty) -> String {
     }
 }
 
+fn show_failure<'a>(brief: &'a mut Brief, heading: &str, item: &Item) -> &'a mut Brief {
+    let failed = item.checks.result.iter().flat_map(|result| &result.failed_tests);
+    let tests: String = failed.map(|test| format!("{}\n{}\n\n", test.id, test.message.trim_end())).collect();
+    let room = if tests.is_empty() { OUTPUT_BYTES } else { OUTPUT_AFTER_TESTS_BYTES };
+    let output = item.check_failure().map_or("", |failure| tail(&failure.message, room));
+    brief.material("The tests that fail", head(&tests, OUTPUT_BYTES)).material(heading, output)
+}
+
 fn retry_note(brief: &mut Brief, item: &Item) {
     if let Some((_, failure)) = item.counters.stumble.as_ref().filter(|(role, _)| *role == brief.role) {
         brief.material("Why your last attempt at this turn did not count", &failure.to_string());
@@ -314,7 +331,11 @@ fn show(brief: &mut Brief, item: &Item, diff: &Diff) {
 
 fn listed_finding(found: &Finding) -> Value {
     let Finding { id, report, disposition, .. } = found;
-    json!({"id": id, "severity": report.severity, "title": report.title, "disposition": disposition})
+    let mut listed = json!({"id": id, "severity": report.severity, "title": report.title, "disposition": disposition});
+    if let Some(repro) = &report.repro {
+        listed["repro"] = json!(repro);
+    }
+    listed
 }
 
 /// A finding that `is_brief` goes without its quote and its proposed fix, both of which the diff has overtaken.
@@ -330,8 +351,13 @@ pub(super) fn describe<'a>(
             parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
         });
         let ruling = found.ruling.map(|ruling| format!("{ruling} {}", found.why.as_deref().unwrap_or_default()));
-        let details =
-            [("quote", &report.quote), ("fix", &report.fix), ("last ruling", &ruling), ("developer", &disposition)];
+        let details = [
+            ("quote", &report.quote),
+            ("fix", &report.fix),
+            ("repro", &report.repro),
+            ("last ruling", &ruling),
+            ("developer", &disposition),
+        ];
         let details = details
             .iter()
             .skip(if is_brief(found) { 2 } else { 0 })

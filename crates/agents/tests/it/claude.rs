@@ -133,7 +133,7 @@ fn a_reviewer_reads_only_its_worktree_and_what_it_is_given() {
     assert_eq!(world.ask(CLAUDE).outcome, answer());
     let last = model.requests().pop().unwrap();
     assert!(last.mentions("the whole diff") && !last.mentions("a private note"), "{:?}", last.tool_results());
-    assert_eq!(last.tools(), ["Glob", "Grep", "Read", "StructuredOutput"]);
+    assert_eq!(last.tools(), ["Bash", "Read", "StructuredOutput"]);
     assert!(last.model().contains("opus"));
 }
 

@@ -116,14 +116,25 @@ fn its_own_sandbox_is_tried_before_any_turn() {
 }
 
 #[test]
-fn a_reviewer_cannot_write_and_gets_a_strict_schema() {
-    let verdict = Step::verdict(json!({"summary": "ok", "rulings": null}));
-    let (mut world, model) = on([Step::codex_shell("cat a.txt; touch b.txt"), verdict]);
-    (world.role, world.schema) = (Role::Review, schema::<ReviewVerdict>());
+fn a_role_that_reads_cannot_write() {
+    let (mut world, model) = on([Step::codex_shell("cat a.txt; touch b.txt"), done()]);
+    world.role = Role::Diagnose;
     world.write(world.cwd.join("a.txt"), "fn shown_code");
     assert_eq!(world.ask(Backend::Codex).outcome, answer());
     let last = model.requests().pop().unwrap();
     assert!(last.mentions("shown_code") && !world.cwd.join("b.txt").exists(), "{:?}", last.tool_results());
+}
+
+#[test]
+fn a_reviewer_writes_only_in_its_copy_and_gets_a_strict_schema() {
+    let verdict = Step::verdict(json!({"summary": "ok", "rulings": null}));
+    let (mut world, model) = on([Step::codex_shell("cat a.txt; touch b.txt ../../home/c.txt"), verdict]);
+    (world.role, world.schema) = (Role::Review, schema::<ReviewVerdict>());
+    world.write(world.cwd.join("a.txt"), "fn shown_code");
+    assert_eq!(world.ask(Backend::Codex).outcome, answer());
+    let last = model.requests().pop().unwrap();
+    assert!(last.mentions("shown_code") && world.cwd.join("b.txt").exists(), "{:?}", last.tool_results());
+    assert!(!world.path("home/c.txt").exists());
     assert_eq!(closed_objects(last.schema()), 4);
     assert_eq!(last.schema()["properties"]["rulings"]["anyOf"][1], json!({"type": "null"}));
 }

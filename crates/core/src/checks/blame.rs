@@ -7,7 +7,11 @@ use super::log::Verdict;
 use crate::checks::log::{CheckLog, CheckRun};
 use crate::events::{CheckOrder, CheckResult, Head, Purpose, Start};
 use crate::ids::ItemKey;
+use crate::proof::{self, flaky};
 use crate::rules::{RedBase, Rules};
+
+/// How often a tree may fail in tests that have also been seen to pass on it, before that is put down to the patch.
+const MOST_FLAKY_FAILURES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ruling {
@@ -25,10 +29,10 @@ pub enum Ruling {
 }
 
 impl Ruling {
-    /// Names the item in a run that is of its own commit.
+    /// Names the item in a run that is of its own commit, or for its proof.
     pub(crate) fn for_item(self, key: &ItemKey, head: &Head) -> Self {
         match self {
-            Self::Needs(order) if order.commit == head.commit => {
+            Self::Needs(order) if order.commit == head.commit || order.trial.is_some() => {
                 Self::Needs(CheckOrder { items: vec![key.clone()], ..order })
             }
             other => other,
@@ -36,13 +40,17 @@ impl Ruling {
     }
 }
 
-/// For work that is still to be judged, which may pass together with other patches.
+/// For work that is still to be judged, which may pass together with other patches. It passes with its proof.
 pub fn of_patch(head: &Head, log: &CheckLog, rules: &Rules) -> Ruling {
-    match of_tree(head, Purpose::Patch, log, rules) {
-        Ruling::Unchecked if log.batches_with(&head.commit).any(CheckRun::is_green) => {
-            Ruling::Passed(CheckResult::default())
-        }
-        ruling => ruling,
+    let (result, green) = match of_tree(head, Purpose::Patch, log, rules) {
+        Ruling::Passed(result) => (result, log.runs_on(&head.tree).next_back()),
+        Ruling::Unchecked => (CheckResult::default(), log.batches_with(&head.commit).find(|run| run.is_green())),
+        ruling => return ruling,
+    };
+    match green.map(|green| proof::of_patch(head, green, log)) {
+        Some(Ok(proof)) => Ruling::Passed(CheckResult { proof: proof.map(Box::new), ..result }),
+        Some(Err(order)) => Ruling::Needs(*order),
+        None => Ruling::Unchecked,
     }
 }
 
@@ -70,12 +78,23 @@ fn of_tree(head: &Head, purpose: Purpose, log: &CheckLog, rules: &Rules) -> Ruli
         .runs_on(&head.tree)
         .find(|run| !run.is_green())
         .is_some_and(|first| log.runs_after(first).any(|other| other.is_green() && other.number < run.number));
-    let timed_out = run.report.failure.as_ref().is_some_and(|failed| failed.timed_out);
+    let timed_out = run.has_timed_out();
     if !(is_confirmed && (trusts_the_base || timed_out || has_failed_since_a_pass)) {
         return again(Start::Setup);
     }
-    let failure = run.report.failure.as_ref().map(|failed| failed.failure.clone());
-    Ruling::Failed(CheckResult { failure, flaky: Vec::new(), on_landing: purpose == Purpose::Landing })
+    if !timed_out && log.runs_on(&head.tree).count() < MOST_FLAKY_FAILURES {
+        match flaky::may_pass_another_time(head, run, log) {
+            Ok(true) => return again(Start::Setup),
+            Ok(false) => {}
+            Err(trial) => return Ruling::Needs(*trial),
+        }
+    }
+    Ruling::Failed(CheckResult {
+        failure: run.report.failure.as_ref().map(|failed| failed.failure.clone()),
+        failed_tests: run.failures().to_vec(),
+        on_landing: purpose == Purpose::Landing,
+        ..CheckResult::default()
+    })
 }
 
 /// What keeps the failure from being put down to the patch.

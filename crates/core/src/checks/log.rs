@@ -3,7 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::events::{Artifact, CheckOrder, CheckReport, Commit, Event, Purpose, Start};
+use super::table::TestTable;
+use crate::events::{
+    Artifact, CheckOrder, CheckReport, Commit, Event, Head, Purpose, Start, TestId, TestResult, TestStatus,
+};
 use crate::ids::{ItemId, Oid};
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +28,15 @@ pub struct CheckLog {
     trees: HashMap<Oid, Oid>,
     conflicting: HashSet<Oid>,
     base_tips: HashSet<Oid>,
+    /// By the tree of their order's commit, or by that commit where the tree is not known.
+    trials: HashMap<Oid, Vec<Arc<CheckRun>>>,
+    /// What a report's tests are differences from. It follows the first report of each run.
+    reference: TestTable,
+    has_renewed_reference: bool,
+    /// The tests of the last tip of the base that was checked.
+    base_tests: Option<TestTable>,
+    /// Tests that some patch's proof has answered for.
+    gone_tests: HashSet<TestId>,
 }
 
 /// A run of the checks that came to its end.
@@ -34,11 +46,33 @@ pub struct CheckRun {
     pub number: usize,
     pub order: CheckOrder,
     pub report: CheckReport,
+    pub tests: TestTable,
 }
 
 impl CheckRun {
     pub fn is_green(&self) -> bool {
         self.report.failure.is_none()
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.report.failure.as_ref().is_some_and(|failed| failed.timed_out)
+    }
+
+    pub fn failed_tests(&self) -> impl Iterator<Item = &TestId> {
+        (!self.is_green()).then(|| self.tests.with_status(TestStatus::Failed)).into_iter().flatten()
+    }
+
+    /// The first few of those, with their messages.
+    pub fn failures(&self) -> &[TestResult] {
+        self.report.tests.as_ref().map_or(&[], |tests| &tests.failed)
+    }
+
+    /// Whether its failing tests, or else its output, name a file that the patch changes.
+    pub fn names_a_file_of(&self, head: &Head) -> bool {
+        let Some(failed) = &self.report.failure else { return false };
+        let tests: String = self.failures().iter().map(|test| format!("{}\n{}\n", test.id, test.message)).collect();
+        let said = if tests.is_empty() { &failed.failure.message } else { &tests };
+        head.measure.files.iter().any(|path| said.contains(path.rsplit('/').next().unwrap_or(path)))
     }
 }
 
@@ -67,6 +101,19 @@ impl Verdict<'_> {
 }
 
 impl CheckLog {
+    /// The log of a run that follows this one. Nothing is green in it.
+    pub(crate) fn successor(&self) -> Self {
+        Self { reference: self.reference.clone(), ..Self::default() }
+    }
+
+    /// Leaves in the report only the results that the journal does not have yet.
+    pub(crate) fn abridge(&self, order: &CheckOrder, report: &mut CheckReport) {
+        report.artifacts.retain(|artifact| !self.base_artifacts.contains(artifact));
+        if let (None, Some(tests)) = (&order.trial, &mut report.tests) {
+            tests.results = self.reference.differences_to(std::mem::take(&mut tests.results));
+        }
+    }
+
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::BaseSeen { tip } => {
@@ -84,7 +131,13 @@ impl CheckLog {
                     self.add(order, report);
                 }
             }
+            Event::Checked { result } => {
+                self.gone_tests.extend(result.proof.iter().flat_map(|proof| proof.gone.iter().cloned()));
+            }
             _ => return,
+        }
+        if let Some(tests) = self.tests_at(&self.base.id) {
+            self.base_tests = Some(tests.clone());
         }
         self.base_was_green |= self.is_green(&self.base.tree);
         let artifacts: Vec<_> = self.runs_on(&self.base.tree).flat_map(|run| run.report.artifacts.clone()).collect();
@@ -93,18 +146,37 @@ impl CheckLog {
 
     fn add(&mut self, order: &CheckOrder, report: &CheckReport) {
         let number = self.results.len();
+        let tests = self.table_of(order, report);
+        let run = Arc::new(CheckRun { number, order: order.clone(), report: report.clone(), tests });
+        if order.trial.is_some() {
+            let key = self.tree_of(&order.commit).unwrap_or(&order.commit).clone();
+            return self.trials.entry(key).or_default().push(run);
+        }
         self.trees.insert(report.commit.id.clone(), report.commit.tree.clone());
         self.by_tree.entry(report.commit.tree.clone()).or_default().push(number);
         self.conflicting.extend(report.conflicting.iter().cloned());
         for patch in order.patches.iter().filter(|patch| !report.conflicting.contains(&patch.commit)) {
             self.by_patch.entry(patch.commit.clone()).or_default().push(number);
         }
-        self.results.push(Arc::new(CheckRun { number, order: order.clone(), report: report.clone() }));
+        self.results.push(run);
+    }
+
+    fn table_of(&mut self, order: &CheckOrder, report: &CheckReport) -> TestTable {
+        let Some(tests) = &report.tests else { return TestTable::default() };
+        if order.trial.is_some() {
+            return TestTable::default().with(&tests.results);
+        }
+        if std::mem::replace(&mut self.has_renewed_reference, true) {
+            return self.reference.with(&tests.results);
+        }
+        self.reference.absorb(&tests.results);
+        self.reference.clone()
     }
 
     /// A person who retries an item may have mended what made it fail.
     pub(crate) fn forget(&mut self, tree: &Oid) {
         self.by_tree.remove(tree);
+        self.trials.remove(tree);
     }
 
     /// Oldest first.
@@ -123,6 +195,32 @@ impl CheckLog {
 
     pub fn runs_after(&self, run: &CheckRun) -> impl Iterator<Item = &CheckRun> {
         self.results[run.number + 1..].iter().map(Arc::as_ref)
+    }
+
+    /// The trials on this commit's source, oldest first.
+    pub fn trials_of<'a>(&'a self, commit: &Oid) -> impl Iterator<Item = &'a CheckRun> + use<'a> {
+        let trials = [Some(commit), self.tree_of(commit)].map(|key| self.trials.get(key?));
+        trials.into_iter().flatten().flatten().map(Arc::as_ref)
+    }
+
+    /// The tests of the commit's last green run, or else of its last.
+    pub fn tests_at(&self, commit: &Oid) -> Option<&TestTable> {
+        self.runs_on(self.tree_of(commit)?).max_by_key(|run| run.is_green()).map(|run| &run.tests)
+    }
+
+    pub fn base_tests(&self) -> Option<&TestTable> {
+        self.base_tests.as_ref()
+    }
+
+    /// Whether the test has failed on a tip of the base that passed at another time.
+    pub fn has_failed_on_the_base(&self, id: &TestId) -> bool {
+        let is_on_base =
+            |run: &&CheckRun| self.was_base(&run.report.commit.id) && self.is_green(&run.report.commit.tree);
+        self.runs().filter(is_on_base).any(|run| run.tests.status(id) == Some(TestStatus::Failed))
+    }
+
+    pub fn is_known_to_be_gone(&self, id: &TestId) -> bool {
+        self.gone_tests.contains(id)
     }
 
     pub fn has_conflicted(&self, patch: &Oid) -> bool {
@@ -167,6 +265,14 @@ impl CheckLog {
     /// A run of the checks on one commit.
     pub fn order(&self, purpose: Purpose, commit: &Oid, start: Start) -> CheckOrder {
         let purpose = if *commit == self.base.id { Purpose::Base } else { purpose };
-        CheckOrder { purpose, commit: commit.clone(), patches: Vec::new(), items: Vec::new(), start }
+        CheckOrder {
+            purpose,
+            commit: commit.clone(),
+            patches: Vec::new(),
+            parts: Vec::new(),
+            items: Vec::new(),
+            start,
+            trial: None,
+        }
     }
 }

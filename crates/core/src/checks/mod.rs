@@ -4,3 +4,4 @@ pub mod base;
 pub mod blame;
 pub mod log;
 pub mod missing;
+pub mod table;

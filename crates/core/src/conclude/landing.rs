@@ -39,7 +39,7 @@ pub(super) fn staged(item: &Item, rules: &Rules, is_on_base: bool, staging: Stag
         }
         Staging::DocumentsRefused(reason) => vec![Event::DocumentsRefused { reason }],
         Staging::CodeRefused { head, failure } => {
-            send_back(item, &head, CheckResult { failure: Some(failure), flaky: Vec::new(), on_landing: true })
+            send_back(item, &head, CheckResult { failure: Some(failure), on_landing: true, ..CheckResult::default() })
         }
         Staging::MessageRefused(failure) => {
             vec![Event::Parked { reason: format!("a git hook refused its commit message: {}", failure.ending()) }]

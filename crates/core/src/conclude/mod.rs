@@ -1,5 +1,6 @@
 //! What the outcome of a job means: the entries that go into the journal for it.
 
+mod check;
 mod forge;
 mod landing;
 mod turn;
@@ -23,9 +24,8 @@ pub struct Fault {
 pub fn outcome(state: &State, run: &Run, rules: &Rules, order: &Order, outcome: JobOutcome) -> Vec<Entry> {
     let item = order.items().first().and_then(|key| state.item(key));
     let mut entries = match (order, item, outcome) {
-        (Order::Check(check), _, JobOutcome::Checked(mut report)) => {
-            report.artifacts.retain(|artifact| !run.checks.base_artifacts.contains(artifact));
-            vec![(None, Event::CheckEnded { order: check.clone(), report: Some(report) })]
+        (Order::Check(order), _, JobOutcome::Checked(report)) => {
+            vec![(None, check::ended(order, item.map(AsRef::as_ref), report, &run.checks))]
         }
         (Order::Check(check), ..) => vec![(None, Event::CheckEnded { order: check.clone(), report: None })],
         (Order::Consult { item, .. }, _, JobOutcome::Turn(outcome)) => turn::consultation(state, item, &outcome),

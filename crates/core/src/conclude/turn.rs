@@ -28,6 +28,7 @@ pub(super) fn step(item: &Item, step: &Step, turn: &TurnOutcome) -> Vec<Event> {
             reviewer: reviewer.clone(),
             verdict,
             unverified: turn.unverified.clone(),
+            repros: turn.repros.clone(),
         }),
         Step::Qa => {
             let mut files = item.patch.left_out.clone();
@@ -35,7 +36,7 @@ pub(super) fn step(item: &Item, step: &Step, turn: &TurnOutcome) -> Vec<Event> {
                 .paths
                 .extend(turn.left_out.paths.iter().filter(|path| !item.patch.left_out.paths.contains(path)).cloned());
             events.extend((files != item.patch.left_out).then_some(Event::LeftOut { files }));
-            judge(turn, |verdict| Event::Tested { verdict, head: edited.clone() })
+            judge(turn, |verdict| Event::Tested { verdict, head: edited.clone(), repros: turn.repros.clone() })
         }
         Step::Diagnose => judge(turn, |diagnosis| Event::Diagnosed { diagnosis }),
         // An answer is weighed against the memory folder, which only the coordinator can read.

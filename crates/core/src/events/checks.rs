@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::refusal::Refusal;
 use crate::events::patch::{Commit, Layer};
+use crate::events::results::{Proof, TestReport, TestResult, Trial};
 use crate::failure::Failure;
 use crate::ids::{ItemKey, Oid};
+use crate::measure::Parts;
 
 /// One run of the checks, as the queue asks for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,10 +17,15 @@ pub struct CheckOrder {
     /// Put on top of `commit`, in this order, before the checks run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Layer>,
+    /// What each of those patches changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Parts>,
     /// The items that wait for the result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<ItemKey>,
     pub start: Start,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +39,8 @@ pub enum Purpose {
     Patch,
     /// A commit that is about to land, or that a forge has merged.
     Landing,
+    /// Some of the tests, for the proof of a patch.
+    Trial,
 }
 
 /// How much a run may take over from earlier ones. None of it should change the result, and a rerun tests that.
@@ -61,6 +70,9 @@ pub struct CheckReport {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Artifact>,
     pub took_ms: u64,
+    /// `None` if the checks reported no tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestReport>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +81,9 @@ pub struct CheckFailure {
     /// With the end of the command's output.
     pub failure: Failure,
     pub timed_out: bool,
+    /// The exit status, unless something ended the command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<i32>,
     /// The base passes when it is given these ignored files of the user's checkout.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lacks: Vec<String>,
@@ -98,9 +113,15 @@ pub enum ArtifactKind {
 pub struct CheckResult {
     /// The failing command and the end of its output.
     pub failure: Option<Failure>,
+    /// The first few tests that failed, with their messages.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_tests: Vec<TestResult>,
+    /// `None` where the checks report no tests, or have nothing to add to the last proof.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
     /// Commands that failed and then passed on the same tree.
     pub flaky: Vec<String>,
-    /// It failed in the landing queue, after review had passed it.
+    /// It comes from the landing queue, after review had passed the patch.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub on_landing: bool,
 }

@@ -33,7 +33,7 @@ pub use self::own::{OwnCommand, Submission};
 pub use self::patch::{Candidate, Commit, Head, Layer, LeftOut};
 pub use self::question::{NO, Question, QuestionKind, YES};
 pub use self::refusal::{Refusal, RefusalKind};
-pub use self::results::{TestId, TestResult, TestStatus};
+pub use self::results::{Evidence, Proof, Repros, TestId, TestReport, TestResult, TestStatus, Trial};
 pub use self::step::{Duty, Step};
 
 /// Milliseconds since the Unix epoch.
@@ -197,6 +197,8 @@ pub enum Event {
         reviewer: String,
         verdict: ReviewVerdict,
         unverified: Vec<usize>,
+        #[serde(default, skip_serializing_if = "Repros::is_empty")]
+        repros: Repros,
     },
     /// Every reviewer has answered, and the ledger takes their answers together.
     ReviewClosed,
@@ -206,6 +208,8 @@ pub enum Event {
     Tested {
         verdict: ReviewVerdict,
         head: Option<Head>,
+        #[serde(default, skip_serializing_if = "Repros::is_empty")]
+        repros: Repros,
     },
     QaTestsFailed,
     RoundStarted {

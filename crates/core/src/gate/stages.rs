@@ -5,6 +5,7 @@ use crate::events::{Duty, Event, Head, Outcome, Question, QuestionKind, Step};
 use crate::failure::FailureClass;
 use crate::gate::next::{Context, Next, Prerequisites};
 use crate::item::{Item, POLISH_TURNS};
+use crate::proof;
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::task::Lane;
@@ -99,7 +100,7 @@ pub(super) fn await_checks(head: &Head, context: &Context, meanwhile: Vec<Step>)
 pub(super) fn checks(item: &Item, head: &Head, context: &Context) -> Option<Next> {
     let rules = context.rules;
     let Some(check) = &item.checks.result else {
-        return Some(match await_checks(head, context, beside_the_checks(item, context)) {
+        return Some(match await_checks(head, context, beside_the_checks(item, head, context)) {
             // What it stands on may be known to fail, and would spoil a run that others share.
             run @ Next::Run(_) => restack(item, context.prerequisites).unwrap_or(run),
             other => other,
@@ -129,13 +130,13 @@ fn repair(item: &Item, class: FailureClass, duty: Duty, what: &str) -> Next {
 }
 
 /// Predictions hold whatever the checks say. A review is lost if they fail, which is likelier after one failure.
-fn beside_the_checks(item: &Item, context: &Context) -> Vec<Step> {
+fn beside_the_checks(item: &Item, head: &Head, context: &Context) -> Vec<Step> {
     let has_failed = item.counters.failures.values().any(|count| *count > 0);
     let is_due = item.is_built() && item.gate.review.due && item.gate.qa.tests.is_none();
+    // The reviewer is told which new tests fail without the change.
+    let may_begin = context.speculates && proof::ahead_of_the_checks(head, context.checks).is_ok();
     match predict(item) {
-        None if (context.speculates || item.is_reviewed_early()) && is_due && !has_failed => {
-            reviews(item, context.rules)
-        }
+        None if (may_begin || item.is_reviewed_early()) && is_due && !has_failed => reviews(item, context.rules),
         step => Vec::from_iter(step),
     }
 }

@@ -59,11 +59,13 @@ impl Item {
             Event::Predicted { predictions } => {
                 self.gate.predictions = Some(predictions.iter().take(MAX_PREDICTIONS).cloned().collect());
             }
-            Event::Reviewed { reviewer, verdict, unverified } => self.take_review(reviewer, verdict, unverified),
+            Event::Reviewed { reviewer, verdict, unverified, repros } => {
+                self.take_review(reviewer, verdict, unverified, repros)
+            }
             Event::ReviewClosed => self.close_review(),
             Event::PolishStarted => self.start_polish(),
             Event::PolishDropped => self.drop_polish(),
-            Event::Tested { verdict, head } => self.take_qa(verdict, head.as_ref()),
+            Event::Tested { verdict, head, repros } => self.take_qa(verdict, head.as_ref(), repros),
             Event::QaTestsFailed => self.fail_qa_tests(),
             Event::RoundStarted { round } => {
                 self.gate.round = *round;
@@ -193,6 +195,9 @@ impl Item {
     }
 
     fn take_check(&mut self, result: &CheckResult) {
+        if let Some(proof) = &result.proof {
+            self.take_proof(proof, result.on_landing);
+        }
         for command in &result.flaky {
             if !self.checks.flaky.contains(command) {
                 self.checks.flaky.push(command.clone());
@@ -229,7 +234,8 @@ impl Item {
     /// Goes back to a head that was reviewed with green checks.
     pub(super) fn return_to(&mut self, head: &Head) {
         self.move_head(head);
-        self.checks.result = Some(CheckResult::default());
+        // The proof is that of a later head, so this one's has to be taken in again.
+        self.checks.result = self.checks.proof.is_none().then(CheckResult::default);
     }
 
     fn take_answer(&mut self, text: &str) {

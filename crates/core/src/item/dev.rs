@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::events::{CheckResult, Head, Layer, LeftOut, Submission};
+use crate::events::{CheckResult, Head, Layer, LeftOut, Proof, Submission};
 use crate::ids::Oid;
 use crate::task::Task;
 use crate::verdict::Notes;
@@ -28,6 +28,8 @@ pub struct Checks {
     /// The result on the head's tree, or the failure that a draft set out to repair.
     pub result: Option<CheckResult>,
     pub flaky: Vec<String>,
+    /// Of the last head that passed.
+    pub proof: Option<Box<Proof>>,
     /// `lint_fix` has had its turn on this work.
     pub tidied: bool,
 }

@@ -1,17 +1,24 @@
-//! How the answers of review and QA enter an item's ledger.
+//! How the answers of review and QA, and the proof, enter an item's ledger.
 
 use super::{Item, QaTests, ReviewAnswer, Unmet};
-use crate::events::{Head, Step};
+use crate::events::{Head, Proof, Repros, Step};
 use crate::ledger::Source;
+use crate::proof::NEW_TESTS_PASS;
 use crate::text::tail;
-use crate::verdict::{Category, Report, ReviewVerdict, Severity, names};
+use crate::verdict::{Category, Report, ReviewVerdict, RulingKind, Severity, names};
 
 /// As much of a failing test's output as a finding carries.
 const OUTPUT_BYTES: usize = 3000;
 
 impl Item {
-    pub(super) fn take_review(&mut self, reviewer: &str, verdict: &ReviewVerdict, unverified: &[usize]) {
-        let mut answer = ReviewAnswer { verdict: verdict.clone(), unverified: unverified.to_vec(), corrected: false };
+    pub(super) fn take_review(
+        &mut self,
+        reviewer: &str,
+        verdict: &ReviewVerdict,
+        unverified: &[usize],
+        repros: &Repros,
+    ) {
+        let mut answer = ReviewAnswer::new(verdict, unverified, repros);
         if let Some(first) = self.gate.review.answers.remove(reviewer) {
             answer.correct(first);
         }
@@ -19,6 +26,25 @@ impl Item {
         if self.gate.review.outdated.contains(&Step::Review { reviewer: reviewer.into() }) {
             self.discard_approvals();
         }
+    }
+
+    /// A reviewer has the first say on a new finding, since the task may justify it.
+    pub(super) fn take_proof(&mut self, proof: &Proof, on_landing: bool) {
+        let mut proof = proof.clone();
+        // QA tests what must hold, whether or not it did before.
+        let was_raised = self.checks.proof.as_ref().is_some_and(|last| last.findings.contains_key(NEW_TESTS_PASS));
+        if self.gate.qa.done && !self.gate.review.due && !was_raised {
+            proof.findings.remove(NEW_TESTS_PASS);
+        }
+        if self.gate.ledger.prove(&proof.findings, self.gate.round) {
+            self.gate.review.due = true;
+            self.gate.review.outdated.clone_from(&self.progress.running);
+            self.discard_approvals();
+            self.landing.candidate = None;
+            // Dev can reproduce it only on the base where it showed.
+            self.patch.wants_fresh_base |= on_landing;
+        }
+        self.checks.proof = Some(proof.into());
     }
 
     /// An unfinished review starts over, but what it found stays: a second look might miss it.
@@ -63,9 +89,10 @@ impl Item {
         self.settle_qa_tests();
     }
 
-    pub(super) fn take_qa(&mut self, verdict: &ReviewVerdict, with_tests: Option<&Head>) {
+    pub(super) fn take_qa(&mut self, verdict: &ReviewVerdict, with_tests: Option<&Head>, repros: &Repros) {
+        let ReviewAnswer { verdict, unverified, .. } = &ReviewAnswer::new(verdict, &[], repros);
         self.gate.ledger.regress(&verdict.rulings);
-        self.gate.ledger.raise(&verdict.findings, &[], &Source::Qa, self.gate.round);
+        self.gate.ledger.raise(&verdict.findings, unverified, &Source::Qa, self.gate.round);
         self.gate.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
         if let (Some(before), Some(after)) = (self.patch.head.clone(), with_tests)
             && self.move_head(after)
@@ -122,6 +149,29 @@ fn unmet_in(verdict: &ReviewVerdict, id: &str) -> Option<Unmet> {
 }
 
 impl ReviewAnswer {
+    /// The verdict as far as running its `repro` commands bears it out.
+    fn new(verdict: &ReviewVerdict, unquoted: &[usize], repros: &Repros) -> Self {
+        let mut answer =
+            Self { verdict: verdict.clone(), unverified: unquoted.to_vec(), not_shown: Vec::new(), corrected: false };
+        for (position, instead) in &repros.not_shown {
+            let Some(report) = answer.verdict.findings.get_mut(*position) else { continue };
+            let command = report.repro.take().unwrap_or_default();
+            if report.severity.blocks() {
+                answer.not_shown.push(format!("{}\n$ {command}\n{instead}", report.title));
+                answer.unverified.push(*position);
+            }
+        }
+        answer.unverified.sort_unstable();
+        answer.unverified.dedup();
+        for ruling in answer.verdict.rulings.iter_mut().filter(|ruling| ruling.ruling == RulingKind::Fixed) {
+            if let Some((_, output)) = repros.still_failing.iter().find(|(id, _)| names(&ruling.finding, id)) {
+                ruling.ruling = RulingKind::StillOpen;
+                ruling.why = Some(format!("its repro still fails: {output}"));
+            }
+        }
+        answer
+    }
+
     /// A correction may change or drop the findings that lacked evidence. The rest of the first answer stands.
     fn correct(&mut self, first: ReviewAnswer) {
         let ReviewVerdict { findings, rulings, criteria, summary } = first.verdict;

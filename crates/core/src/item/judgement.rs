@@ -47,6 +47,8 @@ pub struct ReviewWork {
 pub struct ReviewAnswer {
     pub verdict: ReviewVerdict,
     pub unverified: Vec<usize>,
+    /// What each `repro` that showed no defect did instead.
+    pub not_shown: Vec<String>,
     /// The reviewer has had its one chance to correct its evidence.
     pub corrected: bool,
 }

@@ -23,23 +23,13 @@ pub(crate) fn next(waiting: &[(&Item, &Head)], state: &State, log: &CheckLog, ru
     let (first, head) = *members.first()?;
     let (items, patches) = compose(&members, state);
     if items.len() > 1 {
-        return Some(CheckOrder {
-            purpose: Purpose::Patch,
-            commit: log.base.id.clone(),
-            patches,
-            items,
-            start: Start::Warm,
-        });
+        let heads = patches.iter().filter_map(|layer| state.item(&layer.item)?.patch.head.as_ref());
+        let parts = heads.map(|head| head.measure.parts.clone()).filter(|parts| !parts.is_empty()).collect();
+        let on_the_base = log.order(Purpose::Patch, &log.base.id, Start::Warm);
+        return Some(CheckOrder { purpose: Purpose::Patch, patches, parts, items, ..on_the_base });
     }
 
     Some(CheckOrder { items: vec![first.key.clone()], ..log.order(Purpose::Patch, &head.commit, Start::Warm) })
-}
-
-/// Whether a failure names a file that the item changes.
-pub(super) fn is_named_in(run: &CheckRun, item: &Item) -> bool {
-    let output = run.report.failure.as_ref().map_or("", |failed| &failed.failure.message);
-    let mut files = item.patch.head.iter().flat_map(|head| &head.measure.files);
-    files.any(|path| output.contains(path.rsplit('/').next().unwrap_or(path)))
 }
 
 fn failures(head: &Head, log: &CheckLog) -> usize {
@@ -58,8 +48,8 @@ fn unexplained_failure<'a>(head: &Head, log: &'a CheckLog) -> Option<&'a CheckRu
 fn suspects<'a>(waiting: &[(&'a Item, &'a Head)], run: &CheckRun) -> Vec<(&'a Item, &'a Head)> {
     let was_in_it = |head: &Head| run.order.patches.iter().any(|patch| patch.commit == head.commit);
     let mut suspects: Vec<_> = waiting.iter().copied().filter(|(_, head)| was_in_it(head)).collect();
-    if suspects.iter().any(|(item, _)| is_named_in(run, item)) {
-        suspects.retain(|(item, _)| is_named_in(run, item));
+    if suspects.iter().any(|(_, head)| run.names_a_file_of(head)) {
+        suspects.retain(|(_, head)| run.names_a_file_of(head));
     }
     suspects.truncate((suspects.len() / 2).max(1));
     suspects

@@ -5,6 +5,7 @@ use crate::events::{CheckResult, Event, ForgeEvent, ForgeStep, Head, Step};
 use crate::gate::next::Context;
 use crate::gate::next::Next;
 use crate::item::{Item, Staged};
+use crate::proof;
 use crate::rules::{Destination, Rules};
 
 /// Landings that may lose the race with someone else's commits before the item waits for a quieter moment.
@@ -26,9 +27,7 @@ pub(crate) fn next(item: &Item, context: &Context) -> Next {
     let is_in_train = rules.destination == Destination::Base;
     let is_first = if is_in_train { staged.head.fork == context.checks.base.id } else { !landing.proposal.is_chained };
     match blame::of_candidate(&staged.head, context.checks, rules) {
-        Ruling::Passed(result) if result.flaky.iter().any(|command| !item.checks.flaky.contains(command)) => {
-            Next::event(Event::Checked { result })
-        }
+        Ruling::Passed(result) if let Some(next) = news(item, &staged.head, &result, context) => next,
         Ruling::Passed(_) if rules.has_forge() => match on_forge(item, staged) {
             ForgeStep::Merge if !is_first && context.follows_another => Next::Wait,
             ForgeStep::Merge if !is_first => Next::event(Event::Forge(ForgeEvent::Overtaken)),
@@ -45,6 +44,16 @@ pub(crate) fn next(item: &Item, context: &Context) -> Next {
         Ruling::Failed(_) => Next::Record(vec![Event::Unstaged, Event::Deferred]),
         _ => Next::step(Step::Checks),
     }
+}
+
+/// What a green run of the staged commit has shown that the item does not know, or the trial that it calls for.
+fn news(item: &Item, staged: &Head, result: &CheckResult, context: &Context) -> Option<Next> {
+    let Ok(proof) = proof::at_landing(staged, item.checks.proof.as_deref(), context.checks) else {
+        return Some(Next::step(Step::Checks));
+    };
+    let is_news = proof.is_some() || result.flaky.iter().any(|command| !item.checks.flaky.contains(command));
+    let result = || CheckResult { proof: proof.map(Box::new), on_landing: true, ..result.clone() };
+    is_news.then(|| Next::event(Event::Checked { result: result() }))
 }
 
 fn stage(item: &Item, rules: &Rules) -> Next {

@@ -5,6 +5,7 @@ use crate::checks::blame::{self, Ruling};
 use crate::checks::log::CheckLog;
 use crate::events::{CheckOrder, Purpose, Start};
 use crate::item::Item;
+use crate::proof;
 use crate::queue::train::Train;
 use crate::rules::Rules;
 use crate::state::State;
@@ -26,7 +27,17 @@ pub(crate) fn wanted(
         let staged = item.landing.staged().map(|staged| &staged.head).filter(|_| item.is_staged());
         let Some(head) = staged.or(item.patch.head.as_ref()) else { continue };
         let rule = if staged.is_some() { blame::of_candidate } else { blame::of_patch };
-        match rule(head, log, rules).for_item(&item.key, head) {
+        let mut ruling = rule(head, log, rules);
+        let reviews_early = state.pace.favours_speculation() && item.is_built() && item.gate.review.due;
+        let trial = match (&ruling, staged) {
+            (Ruling::Passed(_), Some(staged)) => proof::at_landing(staged, item.checks.proof.as_deref(), log).err(),
+            (Ruling::Unchecked, None) if reviews_early => proof::ahead_of_the_checks(head, log).err(),
+            _ => None,
+        };
+        if let Some(trial) = trial {
+            ruling = Ruling::Needs(*trial);
+        }
+        match ruling.for_item(&item.key, head) {
             Ruling::Needs(order) => inquiries.push(order),
             Ruling::AwaitsGreen(order) => controls.push(order),
             Ruling::Unchecked if staged.is_some() => {

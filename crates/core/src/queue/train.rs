@@ -3,7 +3,6 @@
 //! One run of the checks on the last commit serves them all. If it is red, the train is bisected: the green part lands,
 //! the first red item goes back to dev, and those behind it are staged again.
 
-use super::batch::is_named_in;
 use crate::checks::blame::{self, Ruling};
 use crate::checks::log::{CheckLog, Verdict};
 use crate::events::{CheckOrder, Entry, Event, Head, Purpose, Start};
@@ -75,7 +74,7 @@ impl<'a> Train<'a> {
         let (Verdict::Failing(run) | Verdict::Red(run), 1..) = (self.log.verdict(&head.tree), failed) else {
             return Some(blame::of_candidate(head, self.log, rules).for_item(&item.key, head));
         };
-        let suspect = self.entries[..=failed].iter().position(|(item, _)| is_named_in(run, item));
+        let suspect = self.entries[..=failed].iter().position(|(_, head)| run.names_a_file_of(head));
         let last = suspect.map_or((failed - 1) / 2, |suspect| suspect.saturating_sub(1));
         Some(Ruling::Needs(self.check_up_to(last)))
     }

@@ -34,6 +34,7 @@ impl Sim {
                 command: "make test".into(),
                 failure: Failure::new(class, "it broke"),
                 timed_out: false,
+                status: Some(1),
                 lacks: Vec::new(),
                 refused: Vec::new(),
             });
@@ -92,6 +93,7 @@ impl Sim {
             reply,
             head,
             unverified,
+            repros: Default::default(),
         };
         JobOutcome::Turn(outcome.into())
     }

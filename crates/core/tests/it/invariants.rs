@@ -264,7 +264,7 @@ struct Objections {
 impl Objections {
     fn read(&mut self, event: &Event, item: &Item, reviewers: &[String]) {
         match event {
-            Event::Reviewed { reviewer, verdict, unverified } => {
+            Event::Reviewed { reviewer, verdict, unverified, .. } => {
                 self.raise(verdict, unverified, item);
                 self.answers.push((reviewer.clone(), verdict.clone()));
             }

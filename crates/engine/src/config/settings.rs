@@ -93,6 +93,9 @@ pub struct Checks {
     /// Ignored paths that may survive from one check to the next, as a list of paths inside the checkout, such as [".turbo"].
     #[serde(deserialize_with = "values::inner_paths")]
     pub keep: Vec<String>,
+    /// The JUnit or TAP files that the checks write, for a test runner that is not known. A pattern such as "build/junit/*.xml".
+    #[serde(deserialize_with = "values::inner_folder")]
+    pub report: Option<String>,
     /// The most items in one run of the checks, from 1 to 1000. With 1, every commit is checked alone.
     #[serde(deserialize_with = "values::count")]
     pub batch: usize,
@@ -114,6 +117,7 @@ impl Default for Checks {
             test: None,
             jobs: 1,
             keep: Vec::new(),
+            report: None,
             batch: 8,
             env: Vec::new(),
             detected: false,

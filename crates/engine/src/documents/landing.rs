@@ -116,7 +116,8 @@ fn gate_record(item: &Item) -> String {
     let lane = item.gate.lane.map(|lane| format!("- Lane: {lane}\n")).unwrap_or_default();
     let qa = if item.gate.qa.done { "done" } else { "not run" };
     let flaky: String = bullets(&item.checks.flaky, |command| format!("Flaky check: {}", code(command))).collect();
-    format!("{lane}- Checks: {checks}\n- Review: {review}\n- QA: {qa}\n{flaky}")
+    let evidence: String = item.checks.proof.iter().map(|proof| format!("- Evidence: {}\n", proof.evidence)).collect();
+    format!("{lane}- Checks: {checks}\n{evidence}- Review: {review}\n- QA: {qa}\n{flaky}")
 }
 
 fn criteria(item: &Item) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
-use shipwheel_core::events::LeftOut;
+use shipwheel_core::events::{LeftOut, Repros};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::job::{TurnJob, TurnOutcome};
 use shipwheel_core::role::Role;
@@ -76,6 +76,7 @@ impl Asker<'_> {
             moved: None,
             left_out: LeftOut::default(),
             unverified: Vec::new(),
+            repros: Repros::default(),
             refused: reply.refused,
         })
     }

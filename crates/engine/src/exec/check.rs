@@ -45,7 +45,7 @@ impl Checker {
         {
             failed.lacks = self.lacking(&lease, &commit.id, &failed.failure, cancel)?;
         }
-        Ok(CheckReport { commit, conflicting, failure, had_caches, artifacts, took_ms })
+        Ok(CheckReport { commit, conflicting, failure, had_caches, artifacts, took_ms, tests: None })
     }
 
     pub fn lint_fix(&self, item: &ItemRef, patches: &Patches, cancel: &Cancel) -> Result<Head> {

@@ -3,6 +3,7 @@
 mod ask;
 mod check;
 mod collect;
+mod evidence;
 mod fast_forward;
 mod forge;
 mod hooks;
@@ -98,7 +99,13 @@ impl<'a> Executor<'a> {
                 pool: open("check", config.checks.jobs)?,
                 commands: config.checks.clone(),
             },
-            turns: Turns { asker: Asker { project, host }, preparer, agents, readers },
+            turns: Turns {
+                asker: Asker { project, host },
+                preparer,
+                build: config.checks.build.clone(),
+                agents,
+                readers,
+            },
             patches: Patches::new(repo, base_ref, config, &source),
             project,
             base,

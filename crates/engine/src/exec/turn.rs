@@ -8,12 +8,11 @@ use shipwheel_agents::Redactor;
 use shipwheel_core::events::{Artifact, ArtifactKind, Head, Start};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Development, FailingTests, ItemRef, JobOutcome, TurnJob, TurnOutcome, Workspace};
-use shipwheel_core::role::Role;
 use shipwheel_core::text::fingerprint;
-use shipwheel_core::verdict::{DevStatus, DevVerdict, Report, ReviewVerdict};
-use shipwheel_inspect::FileChange;
+use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
 use super::collect;
+use super::evidence::{self, Reproducer, with_relative_paths};
 use super::patches::head_of;
 use super::rebase::follow_base;
 use crate::error::{At, Result};
@@ -31,7 +30,9 @@ use crate::workspace::worktree::Worktree;
 pub struct Turns<'a> {
     pub asker: Asker<'a>,
     pub preparer: Arc<Preparer>,
-    /// For the roles that edit.
+    /// The check that builds the project.
+    pub build: Option<String>,
+    /// For the roles that have a shell.
     pub agents: Pool,
     /// For those that read. These hold the commit and nothing else.
     pub readers: Pool,
@@ -53,7 +54,8 @@ impl Turns<'_> {
         let turn = Turn { turns: self, job, patches, control };
         let outcome = match &job.workspace {
             Workspace::Empty => turn.with_nothing()?,
-            Workspace::Read { commit, quoted_from, artifacts } => turn.read(commit, quoted_from, artifacts)?,
+            Workspace::Read { commit, artifacts } => turn.read(commit, artifacts)?,
+            Workspace::Review { commit, quoted_from, repros } => turn.review(commit, quoted_from, repros)?,
             Workspace::Test { item, artifacts } => turn.test(item, artifacts)?,
             Workspace::Develop(work) => {
                 if let Some(head) =
@@ -84,7 +86,7 @@ impl Turn<'_> {
         files::remove(&empty).map(|()| outcome)
     }
 
-    fn read(&self, commit: &Oid, quoted_from: &[Oid], artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
+    fn read(&self, commit: &Oid, artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
         let mut lease = self.turns.readers.lease(Some(&self.job.name()))?;
         if lease.resumed {
             lease.resume(commit)?;
@@ -96,12 +98,17 @@ impl Turn<'_> {
         let edits = lease.status()?.edits.into_iter().filter(|edit| !artifacts.contains(&shape(&edit.path)));
         let changed: Vec<_> = edits.map(|edit| edit.path.display().to_string()).collect();
         if !changed.is_empty() {
-            let who = if outcome.role == Role::Review { "a reviewer" } else { "this role" };
-            outcome.objection = Some(thrown_away(&format!("{who} may only read, and it changed"), &changed));
-        } else if outcome.role == Role::Review
-            && let Some(verdict) = with_relative_paths(&mut outcome, &lease)
-        {
-            outcome.unverified = self.unverified(&verdict.findings, commit, quoted_from)?;
+            outcome.objection = Some(thrown_away("this role may only read, and it changed", &changed));
+        }
+        Ok(outcome)
+    }
+
+    fn review(&self, commit: &Oid, quoted_from: &[Oid], repros: &[(String, String)]) -> Result<TurnOutcome> {
+        let lease = self.set_up(commit, |_| Ok(()))?;
+        let mut outcome = self.turns.asker.ask(self.job, &lease.path, Attempt::Reading, self.control)?;
+        if let Some(verdict) = with_relative_paths(&mut outcome, &lease) {
+            outcome.unverified = evidence::unquoted(&self.patches.repo, &verdict.findings, commit, quoted_from)?;
+            outcome.repros = self.reproducer(&lease).run(commit, &verdict, repros)?;
         }
         Ok(outcome)
     }
@@ -143,9 +150,7 @@ impl Turn<'_> {
     fn test(&self, item: &ItemRef, artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
         let head = head_of(item)?;
         let (lease, mut outcome) = self.edit(head, artifacts.iter(), None)?;
-        if with_relative_paths(&mut outcome, &lease).is_none() {
-            return Ok(outcome);
-        }
+        let Some(verdict) = with_relative_paths(&mut outcome, &lease) else { return Ok(outcome) };
         let is_by_checks = |path: &Path| artifacts.contains(&shape(path));
         let mut sorted = collect::sort(&lease, &self.turns.preparer, head, |path, _| artifacts.contains(path), "")?;
         sorted.work.retain(|edit| edit.change != Change::Deleted || !is_by_checks(&edit.path));
@@ -163,7 +168,12 @@ impl Turn<'_> {
             tree = lease.unstage(&by_checks)?;
         }
         outcome.left_out.paths = collect::names_of(&sorted.ignored);
-        Ok(TurnOutcome { head: Some(self.patches.advance(item, &tree, "QA's tests")?), ..outcome })
+        let tested = self.patches.advance(item, &tree, "QA's tests")?;
+        // QA's worktree stays as it is until the journal has its tests.
+        if verdict.findings.iter().any(|report| report.repro.is_some()) {
+            outcome.repros = self.reproducer(&*self.turns.agents.lease(None)?).run(&tested.commit, &verdict, &[])?;
+        }
+        Ok(TurnOutcome { head: Some(tested), ..outcome })
     }
 
     /// Asks a role that edits. `git add` passes over the `artifacts` for it, unless it is forced.
@@ -173,19 +183,32 @@ impl Turn<'_> {
         artifacts: impl Iterator<Item = &'a String>,
         left_out: Option<&Oid>,
     ) -> Result<(Lease<'_>, TurnOutcome)> {
-        let mut lease = self.turns.agents.lease(Some(&self.job.name()))?;
-        if lease.resumed {
-            lease.resume(&head.commit)?;
-        } else {
-            // If `setup` fails, the checks will say so, and this may be the turn that repairs it.
-            self.turns.preparer.prepare(&lease, &head.commit, Use::Agent, Start::Warm, self.control.cancel)?;
+        let lease = self.set_up(&head.commit, |lease| {
             lease.ignore_privately(&artifacts.map(|path| pattern(path)).collect::<String>())?;
-            left_out.map_or(Ok(()), |commit| lease.restore_added(commit))?;
-            lease.begin(&self.job.name())?;
-        }
+            left_out.map_or(Ok(()), |commit| lease.restore_added(commit))
+        })?;
         let attempt = if lease.resumed { Attempt::Resumed } else { Attempt::Fresh };
         let outcome = self.turns.asker.ask(self.job, &lease.path, attempt, self.control)?;
         Ok((lease, outcome))
+    }
+
+    /// A worktree for a role that has a shell: the one that an earlier attempt left, or else a new one after `finish`.
+    fn set_up(&self, commit: &Oid, finish: impl FnOnce(&Worktree) -> Result<()>) -> Result<Lease<'_>> {
+        let mut lease = self.turns.agents.lease(Some(&self.job.name()))?;
+        if lease.resumed {
+            lease.resume(commit)?;
+        } else {
+            // If `setup` fails, the checks will say so, and this may be the turn that repairs it.
+            self.turns.preparer.prepare(&lease, commit, Use::Agent, Start::Warm, self.control.cancel)?;
+            finish(&lease)?;
+            lease.begin(&self.job.name())?;
+        }
+        Ok(lease)
+    }
+
+    fn reproducer<'a>(&'a self, worktree: &'a Worktree) -> Reproducer<'a> {
+        let Turns { preparer, build, .. } = self.turns;
+        Reproducer { preparer, build: build.as_deref(), worktree, cancel: self.control.cancel }
     }
 
     /// A failing test would keep dev's other edits, and the dispute with them, from ever reaching the reviewer.
@@ -200,22 +223,6 @@ impl Turn<'_> {
         Ok(if undone.conflicts.is_empty() { undone.tree } else { tree })
     }
 
-    /// The positions of the blocking findings whose quotes are neither in their file nor among its removed lines.
-    fn unverified(&self, findings: &[Report], commit: &Oid, quoted_from: &[Oid]) -> Result<Vec<usize>> {
-        let (repo, mut unverified) = (&self.patches.repo, Vec::new());
-        for (position, report) in findings.iter().enumerate().filter(|(_, report)| report.severity.blocks()) {
-            let path = report.file.as_deref().unwrap_or_default();
-            let mut file = FileChange { path: path.into(), after: repo.file(commit, path)?, ..FileChange::default() };
-            let mut is_found = false;
-            for from in quoted_from {
-                file.before = repo.file(from, path)?;
-                is_found |= shipwheel_inspect::quote_found(report.quote.as_deref().unwrap_or_default(), &file);
-            }
-            unverified.extend((!is_found).then_some(position));
-        }
-        Ok(unverified)
-    }
-
     fn redactor(&self) -> &Redactor {
         self.turns.asker.host.redactor()
     }
@@ -224,18 +231,4 @@ impl Turn<'_> {
 /// Nothing commits the worktree of such a turn, so its edits go along with its verdict.
 fn thrown_away(what: &str, paths: &[String]) -> String {
     format!("{what} {}; that was thrown away", paths.join(", "))
-}
-
-/// The verdict of a judge, if it gave one. Agents name files as their tools showed them.
-fn with_relative_paths(outcome: &mut TurnOutcome, worktree: &Worktree) -> Option<ReviewVerdict> {
-    let mut verdict: ReviewVerdict = outcome.verdict()?.ok()?;
-    let (root, exists) = (format!("{}/", worktree.path.display()), |path: &str| worktree.path.join(path).exists());
-    for file in verdict.findings.iter_mut().filter_map(|report| report.file.as_mut()) {
-        let path = file.trim();
-        let path = path.strip_prefix(&root).unwrap_or(path).trim_start_matches("./");
-        let in_diff = path.strip_prefix("b/").or(path.strip_prefix("a/")).filter(|_| !exists(path));
-        *file = in_diff.filter(|path| exists(path)).unwrap_or(path).to_owned();
-    }
-    outcome.reply = Some(Ok(serde_json::json!(verdict)));
-    Some(verdict)
 }

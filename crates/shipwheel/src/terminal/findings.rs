@@ -78,10 +78,11 @@ pub fn diagnostic(finding: &Finding, code: Option<&str>, stream: Stream) -> Stri
         let words = if ruling == RulingKind::Regressed { "it has come back".into() } else { ruling.to_string() };
         format!("{}. {}", words.replace('_', " "), finding.why.as_deref().unwrap_or_default())
     });
-    let unverified = finding.unverified.then_some("the quote was not found in the code");
+    let unverified = finding.unverified.then_some("the quote was not found in the code, or the repro did not fail");
     let remarks = [
         ("problem", Some(report.problem.as_str())),
         ("fix", report.fix.as_deref()),
+        ("repro", report.repro.as_deref()),
         ("ruling", ruling.as_deref()),
         ("unverified", unverified),
     ];
@@ -125,7 +126,12 @@ mod tests {
 
     fn printed(report: Value, code: Option<&str>) -> String {
         let (mut item, verdict) = (Item::default(), serde_json::from_value(json!({"findings": [report]})).unwrap());
-        item.apply(&Event::Reviewed { reviewer: "one".into(), verdict, unverified: Vec::new() });
+        item.apply(&Event::Reviewed {
+            reviewer: "one".into(),
+            verdict,
+            unverified: Vec::new(),
+            repros: Default::default(),
+        });
         item.apply(&Event::ReviewClosed);
         console::strip_ansi_codes(&diagnostic(&item.gate.ledger.all()[0], code, Stream::Stdout)).into()
     }

@@ -181,7 +181,8 @@ fn entry(row: &Row, id_width: usize) -> String {
         text += &format!("  (after {})", some_of(&ids));
     }
     text.push('\n');
-    for line in row.reason.iter().chain(&row.notices).flat_map(|remark| remark.lines()) {
+    let evidence = row.evidence.map(|evidence| evidence.to_string());
+    for line in row.reason.iter().chain(&evidence).chain(&row.notices).flat_map(|remark| remark.lines()) {
         text += &format!("  {:id_width$}  {:9}  {}\n", "", "", plain(line));
     }
     text

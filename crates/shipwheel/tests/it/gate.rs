@@ -170,10 +170,13 @@ fn edits_by_the_reviewer_and_source_edits_by_qa_are_thrown_away() {
     for (role, edit) in edits {
         let world = World::new(&format!("{role}() {{ [ $CALL = 1 ] && {edit}; judged; }}"));
         world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0);
-        assert!(world.prompt(role, "1", 2).contains("thrown away"), "{role}: {edit}");
+        match role {
+            "review" => assert_eq!(world.calls_to("review"), 1, "its copy is its own to change"),
+            _ => assert!(world.prompt(role, "1", 2).contains("thrown away"), "{role}: {edit}"),
+        }
         assert!(!world.git(&["show", "main"]).contains("sly"), "{role}: {edit}");
     }
-    is_stopped("review() { echo sly >>item-1.txt; judged; }", "failed", "only read");
+
     is_stopped("qa() { echo sly >>item-1.txt; judged; }", "failed", "only add tests");
 }
 

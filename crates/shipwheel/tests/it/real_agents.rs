@@ -74,7 +74,7 @@ fn claude_ships_a_two_round_item_with_nothing_but_defaults() {
             assert!(request.mentions(credential) && !request.body.to_string().contains(credential));
         }
         assert_eq!(asked[1].tools(), ["StructuredOutput"]);
-        assert!(!asked[2].tools().iter().any(|tool| ["Bash", "Edit", "Write"].contains(tool)));
+        assert_eq!(asked[2].tools(), ["Bash", "Read", "StructuredOutput"]);
         assert_eq!(asked[2].system(), asked[4].system(), "a later round must be able to use the vendor's cache");
     }
 }

@@ -44,6 +44,7 @@ fn loop_state_has_only_the_statuses_of_its_format() {
         blocker: None,
         question: None,
         notices: Vec::new(),
+        evidence: None,
     };
     let file = loop_state(&[row(Status::Failed, "red")], &state, "acme/widgets", 1_500);
     let expected = json!({

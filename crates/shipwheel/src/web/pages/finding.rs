@@ -37,11 +37,12 @@ pub fn entry(found: &Finding, code: Option<&str>) -> Markup {
                 p.facts {
                     span { (words(report.category)) }
                     span { "found by " (source) " in round " (found.round) }
-                    @if found.unverified { (pill(Tone::Warn, "its quote is not in the code")) }
+                    @if found.unverified { (pill(Tone::Warn, "its quote or its repro did not hold")) }
                 }
                 (prose(&report.problem))
                 @if report.file.is_some() || report.quote.is_some() { (evidence(report, code.unwrap_or_default())) }
                 @if let Some(fix) = &report.fix { .aside { strong { "Fix" } (prose(fix)) } }
+                @if let Some(repro) = &report.repro { .aside { strong { "Repro" } (parts::code(repro)) } }
                 @if let Some(why) = &found.why { .aside { strong { "Ruling" } (prose(why)) } }
             }
         }

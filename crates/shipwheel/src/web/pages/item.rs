@@ -99,6 +99,7 @@ fn remarks(row: &Row, item: &Item) -> Markup {
                     @if let Some(step) = next_step(row, item) { br; span.muted { "What to do: " (sentence(&step)) } }
                 }
             }
+            @if let Some(evidence) = row.evidence { p.banner.quiet { (sentence(&evidence.to_string())) } }
             @for notice in &row.notices { p.banner.quiet { (sentence(notice)) } }
         }
     }
