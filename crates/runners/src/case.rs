@@ -16,4 +16,9 @@ impl Case {
     pub fn new(name: impl Into<String>, status: TestStatus) -> Case {
         Case { file: None, name: name.into(), status, message: String::new() }
     }
+
+    /// A file that did not load or compile.
+    pub fn failed_file(file: &str, message: String) -> Case {
+        Case { file: Some(file.into()), name: String::new(), status: TestStatus::Failed, message }
+    }
 }

@@ -8,12 +8,21 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use shipwheel_core::events::TestId;
 
+use crate::tree::Tree;
+use crate::{cargo, go};
+
 macro_rules! hooks {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../hooks/", $path)))),*] };
 }
 
 const FILES: &[(&str, &str)] = hooks![
+    "node/environment.cjs",
+    "node/jest.cjs",
+    "node/mocha.cjs",
+    "node/node-test.cjs",
     "node/preload.cjs",
+    "node/records.cjs",
+    "node/vitest.cjs",
     "python/shipwheel_hooks/__init__.py",
     "python/shipwheel_hooks/environment.py",
     "python/shipwheel_hooks/for_pytest.py",
@@ -22,14 +31,20 @@ const FILES: &[(&str, &str)] = hooks![
     "python/shipwheel_hooks/pytest_plugin.py",
     "python/shipwheel_hooks/records.py",
     "python/sitecustomize.py",
+    "shell/cargo-output.sh",
     "shell/environment.sh",
+    "shell/go.awk",
 ];
 
 /// Each script, and the programs that it stands in for.
-const SHIMS: &[(&str, &[&str])] = &[(
-    include_str!("../hooks/shell/interpreter.sh"),
-    &["node", "python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv", "hatch"],
-)];
+const SHIMS: &[(&str, &[&str])] = &[
+    (include_str!("../hooks/shell/cargo.sh"), &["cargo"]),
+    (include_str!("../hooks/shell/go.sh"), &["go"]),
+    (
+        include_str!("../hooks/shell/interpreter.sh"),
+        &["node", "python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv", "hatch"],
+    ),
+];
 
 pub fn install(folder: &Path, root: &Path, only: Option<&[TestId]>) -> io::Result<()> {
     if folder.to_str().is_none_or(|folder| folder.contains([':', '"', '\\', '\n'])) {
@@ -44,6 +59,15 @@ pub fn install(folder: &Path, root: &Path, only: Option<&[TestId]>) -> io::Resul
     }
     // A test without a file could be any runner's.
     let located = only.filter(|ids| ids.iter().all(|id| id.file.is_some()));
+    if only.is_some() {
+        fs::write(folder.join("partial"), "")?;
+    }
+    if let Some(ids) = located {
+        fs::write(folder.join("cargo-filter"), cargo::filter(ids))?;
+    }
+    if let Some(filter) = located.and_then(|ids| go::filter(&Tree::new(root), ids)) {
+        fs::write(folder.join("go-filter"), filter)?;
+    }
     let files = located.map(|ids| ids.iter().flat_map(|id| &id.file).map(|file| root.join(file)));
     let files: Option<Vec<_>> = files.map(|files| files.map(|file| file.display().to_string()).collect());
     fs::write(folder.join("request.json"), json!({ "partial": only.is_some(), "files": files }).to_string())

@@ -5,10 +5,14 @@
 //! leave reports in the tree.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod cargo;
 mod case;
+mod ctest;
 mod error;
+mod go;
 mod hooks;
 mod junit;
+mod libtest;
 mod names;
 mod records;
 mod reports;
@@ -61,8 +65,9 @@ impl Recorder {
     /// of JUnit or TAP files, from the root.
     pub fn results(&self, report: Option<&str>) -> Result<Vec<TestResult>, ReportError> {
         let tree = Tree::new(&self.root);
-        let mut cases = records::read(&self.folder, &tree)?;
+        let mut cases = records::read(&self.folder, &tree, self.started)?;
         cases.extend(reports::read(&tree, report, self.started, &cases)?);
+        cases.extend(ctest::read(&tree, self.started)?);
         let names = Names::new(&[&self.root, &self.given_root]);
         let mut results = BTreeMap::<TestId, TestResult>::new();
         for result in cases.into_iter().map(|case| names.result_of(case)) {

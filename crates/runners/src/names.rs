@@ -27,7 +27,11 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     ];
     patterns.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement)).into()
 });
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").unwrap());
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;]*m|\(B)").unwrap());
+
+pub fn without_colour(text: &str) -> String {
+    COLOUR.replace_all(text, "").into_owned()
+}
 
 pub struct Names {
     /// Longest first, since one may end with another.
@@ -74,7 +78,7 @@ impl Names {
     }
 
     fn without_root(&self, text: &str) -> String {
-        let plain = COLOUR.replace_all(text, "").into_owned();
+        let plain = without_colour(text);
         self.roots.iter().fold(plain, |text, root| {
             text.replace(&format!("file://{root}/"), "").replace(&format!("{root}/"), "").replace(root, ".")
         })

@@ -51,6 +51,8 @@ impl Project {
         let mut project = Project::plain(files);
         project.env.insert("PATH".into(), runners.path());
         project.env.insert("RUNNERS".into(), runners.folder.display().to_string());
+        // Building Go's standard library for each test would take most of the time.
+        project.env.insert("GOCACHE".into(), runners.folder.join("go-cache").display().to_string());
         Some(project)
     }
 
@@ -96,7 +98,7 @@ impl Project {
         shell.args(["-c", command]).current_dir(&self.root).env_clear().envs(&self.env).envs(added);
         let output = shell.output().unwrap();
         let times = Regex::new(
-            r" ?\([0-9.]+ ?m?s\)|[0-9.]+ ?(m?s|sec)\b(, estimated \d+ s)?|duration_ms:? [0-9.]+|\d\d:\d\d:\d\d",
+            r" ?\([0-9.]+ ?m?s\)|[0-9.]+ ?(m?s|sec)\b(, estimated \d+ s)?|duration_ms:? [0-9.]+|\d\d:\d\d:\d\d|\(\d{2,}\) panicked",
         )
         .unwrap();
         let timeless = |bytes| times.replace_all(&String::from_utf8_lossy(bytes), "").into_owned();
