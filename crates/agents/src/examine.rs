@@ -84,6 +84,7 @@ impl Host {
             cwd: Path::new("/"),
             readable: &[],
             env: &env,
+            recording: None,
             timeout: TIMEOUT,
             cancel,
         };

@@ -22,7 +22,7 @@ use crate::sandbox::policy::{Access, resolve};
 use crate::sandbox::{Caches, Confined, Needs, Sandbox, system};
 use crate::scratch::{Scratch, Step};
 use crate::survey::Survey;
-use crate::{AgentGrants, Cancel, Environment, Redactor, SandboxSettings};
+use crate::{AgentGrants, Cancel, Environment, Redactor, SandboxSettings, recording};
 
 const OUTPUT_BYTES: usize = 16 * 1024;
 /// For the short scripts that we run ourselves.
@@ -212,6 +212,7 @@ impl Host {
     ) -> io::Result<Ran> {
         let mut env = self.step_environment(&self.env, needs.passed, step, confined);
         env.extend(job.env.iter().cloned());
+        let recorder = recording::start(job, step, &mut env)?;
         let confinement = confined.map(|confined| confined.confinement.clone());
         let order =
             Order { argv: job.argv.to_vec(), cwd: job.cwd.to_owned(), input: input.into(), confinement, server: None };
@@ -232,7 +233,8 @@ impl Host {
         if let Some(note) = note {
             output = format!("{}\nshipwheel: {note}\n", output.trim_end());
         }
-        Ok(Ran { end, output, refused: Vec::new(), learned_hosts: Vec::new() })
+        let tests = recording::finish(recorder, job, &self.redactor);
+        Ok(Ran { end, output, refused: Vec::new(), learned_hosts: Vec::new(), tests })
     }
 
     pub(crate) fn confine(&self, step: &Step, needs: &Needs) -> io::Result<Option<Confined>> {
@@ -315,7 +317,16 @@ impl Host {
         cancel: &Cancel,
     ) -> io::Result<(Ran, Confined)> {
         let argv = &["/bin/sh", "-c", script].map(String::from);
-        let job = Job { kind: JobKind::Own, argv, cwd, readable: &[], env: &[], timeout: SCRIPT_TIMEOUT, cancel };
+        let job = Job {
+            kind: JobKind::Own,
+            argv,
+            cwd,
+            readable: &[],
+            env: &[],
+            recording: None,
+            timeout: SCRIPT_TIMEOUT,
+            cancel,
+        };
         let needs = Needs { reach, caches: Caches::None, ..self.needs(&job) };
         let confined = self.confine(step, &needs)?.ok_or(io::ErrorKind::Unsupported)?;
         Ok((self.execute(&job, &needs, step, Some(&confined), "")?, confined))

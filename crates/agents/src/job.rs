@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use shipwheel_core::events::Refusal;
+use shipwheel_core::events::{Refusal, TestId, TestResult};
 
 use crate::Cancel;
 
@@ -17,8 +17,19 @@ pub struct Job<'a> {
     pub readable: &'a [PathBuf],
     /// Added to the user's environment, after its secrets are removed.
     pub env: &'a [(String, String)],
+    /// For a command that runs tests.
+    pub recording: Option<Recording<'a>>,
     pub timeout: Duration,
     pub cancel: &'a Cancel,
+}
+
+/// Asks for a result for each test.
+#[derive(Clone, Copy)]
+pub struct Recording<'a> {
+    /// The tests to run, where the runner can choose.
+    pub only: Option<&'a [TestId]>,
+    /// `checks.report`.
+    pub report: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +55,8 @@ pub struct Ran {
     pub refused: Vec<Refusal>,
     /// The hosts that the project was not known to need before.
     pub learned_hosts: Vec<String>,
+    /// Redacted. The error says why a report could not be read.
+    pub tests: Result<Vec<TestResult>, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,7 @@ mod job;
 mod network;
 mod process;
 mod provider;
+mod recording;
 mod redact;
 mod sandbox;
 mod scratch;
@@ -27,7 +28,7 @@ pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_secret, without_lo
 pub use examine::{Examination, Login};
 pub use helper::helper_main;
 pub use host::{Host, HostError, HostSettings};
-pub use job::{End, Job, JobKind, Ran};
+pub use job::{End, Job, JobKind, Ran, Recording};
 pub use network::hosts::HostPattern;
 pub use network::random_key;
 pub use network::sockets::is_from_a_step;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shipwheel_agents::{Cancel, End, Host, Job, JobKind};
-use shipwheel_core::events::{CheckFailure, Purpose};
+use shipwheel_agents::{Cancel, End, Host, Job, JobKind, Ran, Recording};
+use shipwheel_core::events::{CheckFailure, Purpose, TestResult};
 use shipwheel_core::failure::{Failure, FailureClass};
 
 use crate::error::{At, Error, Result};
@@ -50,6 +50,37 @@ impl Shell {
         argv: &[String],
         cancel: &Cancel,
     ) -> Result<Option<CheckFailure>> {
+        let ran = self.execute(worktree, program, argv, None, cancel)?;
+        self.failure(worktree, class, name, ran)
+    }
+
+    /// Runs the check that runs the tests, and gives a result for each of them too.
+    pub fn run_tests(
+        &self,
+        worktree: &Worktree,
+        purpose: Purpose,
+        command: &str,
+        recording: Recording,
+        cancel: &Cancel,
+    ) -> Result<(Option<CheckFailure>, Vec<TestResult>)> {
+        let argv = ["sh", "-c", command].map(String::from);
+        let mut ran = self.execute(worktree, Program::Check(purpose), &argv, Some(recording), cancel)?;
+        let tests = std::mem::replace(&mut ran.tests, Ok(Vec::new()));
+        let failure = self.failure(worktree, FailureClass::TestFailure, command, ran)?;
+        Ok(match tests {
+            Ok(tests) => (failure, tests),
+            Err(why) => (failure.or(Some(CheckFailure::despite_its_status(command, why))), Vec::new()),
+        })
+    }
+
+    fn execute(
+        &self,
+        worktree: &Worktree,
+        program: Program,
+        argv: &[String],
+        recording: Option<Recording>,
+        cancel: &Cancel,
+    ) -> Result<Ran> {
         // Test runners then start their own servers, and write no snapshot that is missing.
         let in_ci = [("CI".into(), "1".into())];
         let (kind, env, readable) = match program {
@@ -58,9 +89,13 @@ impl Shell {
             Program::AgentSetup => (JobKind::AgentSetup, &in_ci[..], &[][..]),
             Program::Hook(folder) => (JobKind::Hook, &[][..], std::slice::from_ref(folder)),
         };
-        let job = Job { kind, argv, cwd: &worktree.path, readable, env, timeout: self.timeout, cancel };
+        let job = Job { kind, argv, cwd: &worktree.path, readable, env, recording, timeout: self.timeout, cancel };
         let ran = failpoint::around("check", || self.host.run(&job)).at(job.cwd)?;
-        tracing::debug!(command = name, end = ?ran.end, "ran in {}", job.cwd.display());
+        tracing::debug!(?argv, end = ?ran.end, "ran in {}", job.cwd.display());
+        Ok(ran)
+    }
+
+    fn failure(&self, worktree: &Worktree, class: FailureClass, name: &str, ran: Ran) -> Result<Option<CheckFailure>> {
         let ending = match ran.end {
             End::Success => return Ok(None),
             End::Cancelled => return Err(Error::Interrupted),
@@ -68,7 +103,7 @@ impl Shell {
             End::Failed(Some(code)) => format!("exited with {code}"),
             End::Failed(None) => "was killed by a signal".into(),
         };
-        disk::require_room(job.cwd, &ran.output)?;
+        disk::require_room(&worktree.path, &ran.output)?;
         // The verdict comes last, as it is the end of a long message that is kept.
         let failure = Failure::new(class, format!("{}\n`{name}` {ending}", ran.output.trim_end()).trim_start());
         Ok(Some(CheckFailure {

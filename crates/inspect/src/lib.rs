@@ -50,7 +50,7 @@ pub fn measure(changes: &[FileChange], policy: &Policy) -> Measure {
         violations: violations(changes, policy),
         conflict_markers: conflicted.map(|change| change.path.clone()).collect(),
         secrets: secrets::added(changes),
-        parts: Default::default(),
+        parts: integrity::division::divide(changes, policy),
     }
 }
 

@@ -122,6 +122,7 @@ fn deliver(project: &Project, mut event: Value, cancel: &Cancel) -> Result<(), S
         argv: &["sh".into(), "-c".into(), command.clone()],
         cwd: &project.repo.checkout,
         env: &passed.chain(own).collect::<Vec<_>>(),
+        recording: None,
         timeout: settings.timeout,
         cancel,
     };

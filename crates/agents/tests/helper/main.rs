@@ -27,6 +27,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         cwd: &cwd,
         readable: &[],
         env: &[],
+        recording: None,
         timeout,
         cancel: &Cancel::default(),
     })?;

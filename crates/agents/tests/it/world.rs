@@ -131,8 +131,16 @@ impl World {
 
     pub fn run(&self, host: &Host, kind: JobKind, script: &str) -> Ran {
         let argv = &shell(script);
-        let job =
-            Job { kind, argv, cwd: &self.cwd, readable: &[], env: &[], timeout: self.timeout, cancel: &self.cancel };
+        let job = Job {
+            kind,
+            argv,
+            cwd: &self.cwd,
+            readable: &[],
+            env: &[],
+            recording: None,
+            timeout: self.timeout,
+            cancel: &self.cancel,
+        };
         host.run(&job).unwrap()
     }
 

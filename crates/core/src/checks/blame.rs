@@ -80,7 +80,9 @@ fn of_tree(head: &Head, purpose: Purpose, log: &CheckLog, rules: &Rules) -> Ruli
         .is_some_and(|first| log.runs_after(first).any(|other| other.is_green() && other.number < run.number));
     let timed_out = run.has_timed_out();
     if !(is_confirmed && (trusts_the_base || timed_out || has_failed_since_a_pass)) {
-        return again(Start::Setup);
+        // A task runner with a cache of results runs no tests that it has seen pass.
+        let ran_no_tests = run.report.failure.as_ref().is_some_and(|failed| failed.status == Some(0));
+        return again(if ran_no_tests { Start::Cold } else { Start::Setup });
     }
     if !timed_out && log.runs_on(&head.tree).count() < MOST_FLAKY_FAILURES {
         match flaky::may_pass_another_time(head, run, log) {

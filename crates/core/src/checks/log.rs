@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::table::TestTable;
 use crate::events::{
-    Artifact, CheckOrder, CheckReport, Commit, Event, Head, Purpose, Start, TestId, TestResult, TestStatus,
+    Artifact, CheckFailure, CheckOrder, CheckReport, Commit, Event, Head, Purpose, Start, TestId, TestResult,
+    TestStatus,
 };
+use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemId, Oid};
 
 #[derive(Clone, Debug, Default)]
@@ -273,6 +275,20 @@ impl CheckLog {
             items: Vec::new(),
             start,
             trial: None,
+        }
+    }
+}
+
+impl CheckFailure {
+    /// The command exited with 0, and its tests cannot be taken to have passed.
+    pub fn despite_its_status(command: &str, why: impl Into<String>) -> Self {
+        Self {
+            command: command.into(),
+            failure: Failure::new(FailureClass::TestFailure, why),
+            timed_out: false,
+            status: Some(0),
+            lacks: Vec::new(),
+            refused: Vec::new(),
         }
     }
 }

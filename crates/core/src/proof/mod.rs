@@ -18,6 +18,7 @@ use self::findings::TESTS_NAMED;
 use crate::checks::log::{CheckLog, CheckRun};
 use crate::checks::table::TestTable;
 use crate::events::{Evidence, Head, Proof, Purpose, Start, TestId, TestStatus};
+use crate::measure::Measure;
 
 /// `green` is the run in which the patch passed, alone or with others. `None` for a suite that reports no tests.
 pub fn of_patch(head: &Head, green: &CheckRun, log: &CheckLog) -> Inquiry<Option<Proof>> {
@@ -28,7 +29,9 @@ pub fn of_patch(head: &Head, green: &CheckRun, log: &CheckLog) -> Inquiry<Option
     let check_fork = || log.order(Purpose::Control, &head.fork, Start::Warm);
     let base = log.tests_at(under).or(log.tests_at(&head.fork)).or(log.base_tests()).ok_or_else(check_fork)?;
 
-    let Comparison { gone, mut lost, added } = changes(head, green, base, log)?;
+    let Comparison { gone, mut lost, mut added } = changes(head, green, base, log)?;
+    require_a_cold_run(head, &lost, green, log)?;
+    added.retain(|id| may_be_in(head, id));
     let broken = old_tests::broken(head, green, base, log)?;
     let on_base = new_tests::on_base(head, &added, log)?;
     let in_batches = log.batches_with(&head.commit).filter(|run| run.names_a_file_of(head));
@@ -62,7 +65,10 @@ pub fn at_landing(staged: &Head, known: Option<&Proof>, log: &CheckLog) -> Inqui
     let Some(after) = log.tests_at(&staged.commit) else { return Ok(None) };
     let known = known.cloned().unwrap_or_default();
     let mut proof = known.clone();
-    if let Some(before) = log.tests_at(&staged.fork).or(log.base_tests()) {
+    if log.base_tests().is_some_and(|tests| !tests.is_empty()) {
+        // A commit that someone else made has not been checked yet.
+        let check_base = || log.order(Purpose::Base, &log.base.id, Start::Warm);
+        let before = log.tests_at(&staged.fork).or(log.tests_at(&log.base.id)).ok_or_else(check_base)?;
         let mut concerned = before.passed_unlike(after);
         concerned.retain(|id| !proof.gone.contains(id) && !log.is_known_to_be_gone(id));
         concerned.extend(after.passed_unlike(before));
@@ -70,6 +76,9 @@ pub fn at_landing(staged: &Head, known: Option<&Proof>, log: &CheckLog) -> Inqui
         if !lost.is_empty() {
             // Any of the items ahead of it may have lost them.
             log.tests_at(&staged.fork).ok_or_else(|| log.order(Purpose::Control, &staged.fork, Start::Warm))?;
+            if let Some(green) = log.runs_on(&staged.tree).next_back() {
+                require_a_cold_run(staged, &lost, green, log)?;
+            }
             proof.findings.extend([findings::lost(&lost)]);
             proof.gone.extend(lost);
         }
@@ -93,7 +102,7 @@ fn changes(head: &Head, green: &CheckRun, base: &TestTable, log: &CheckLog) -> I
     let mut fresh = green.tests.passed_unlike(base);
     let is_alone = green.report.commit.tree == head.tree;
     if !is_alone {
-        fresh.retain(|id| id.file.as_ref().is_none_or(|file| head.measure.files.contains(file)));
+        fresh.retain(|id| may_be_in(head, id));
     }
     let is_only_its_own = |id: &TestId| {
         let editors = |file| green.order.parts.iter().filter(|parts| parts.new_test_files.contains(file)).count();
@@ -108,4 +117,19 @@ fn changes(head: &Head, green: &CheckRun, base: &TestTable, log: &CheckLog) -> I
     let after = if is_alone { &green.tests } else { trials::results_at(log, &head.commit, &concerned)? };
     let before = trials::results_at(log, &head.fork, &concerned)?;
     Ok(compare(&concerned, before, after, new_definitions))
+}
+
+/// A task runner with a cache of results leaves out the tests of whatever a patch does not touch.
+fn require_a_cold_run(head: &Head, lost: &[TestId], green: &CheckRun, log: &CheckLog) -> Inquiry<()> {
+    let is_left_out = |id: &TestId| green.tests.status(id).is_none() && !may_be_in(head, id);
+    if green.report.had_caches && green.order.start != Start::Cold && lost.iter().any(is_left_out) {
+        return Err(log.order(Purpose::Patch, &head.commit, Start::Cold).into());
+    }
+    Ok(())
+}
+
+/// Whether the test is in a file that the patch changes, as far as its runner tells.
+fn may_be_in(head: &Head, id: &TestId) -> bool {
+    let Measure { files, parts, .. } = &head.measure;
+    id.file.as_ref().is_none_or(|file| files.contains(file) || parts.old_test_files.contains(file))
 }

@@ -1,10 +1,12 @@
 //! Runs the project's checks on a commit, in a worktree that no agent touches.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use shipwheel_agents::Cancel;
-use shipwheel_core::events::{CheckFailure, CheckOrder, CheckReport, Commit, Head, Purpose, Start};
+use shipwheel_agents::{Cancel, Recording};
+use shipwheel_core::events::{
+    CheckFailure, CheckOrder, CheckReport, Commit, Head, Purpose, Start, TestReport, TestResult, TestStatus, Trial,
+};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::ItemRef;
@@ -21,6 +23,9 @@ use crate::workspace::prepare::{Prepared, Preparer, Use};
 use crate::workspace::sweep::Keep;
 use crate::workspace::worktree::Worktree;
 
+/// The failing tests whose messages are kept.
+const FAILURES_KEPT: usize = 10;
+
 pub struct Checker {
     pub preparer: Arc<Preparer>,
     /// No agent ever works in these.
@@ -35,17 +40,20 @@ impl Checker {
         let started = Instant::now();
         let usage = Use::Checks(order.purpose);
         let Prepared { failure, had_caches } = self.preparer.prepare(&lease, &commit.id, usage, order.start, cancel)?;
-        let mut failure = match failure {
-            None => self.run_suite(&lease, order.purpose, cancel)?,
-            failure => failure,
+        let (mut failure, tests) = match failure {
+            None => self.run_suite(&lease, order.purpose, order.trial.as_ref(), cancel)?,
+            failure => (failure, Vec::new()),
         };
         let took_ms = started.elapsed().as_millis() as u64;
-        let artifacts = artifacts::find(&lease, &self.preparer, failure.is_none())?;
+        let artifacts = match order.trial {
+            None => artifacts::find(&lease, &self.preparer, failure.is_none())?,
+            Some(_) => Vec::new(),
+        };
         if let Some(failed) = failure.as_mut().filter(|_| order.purpose == Purpose::Base && order.start != Start::Warm)
         {
             failed.lacks = self.lacking(&lease, &commit.id, &failed.failure, cancel)?;
         }
-        Ok(CheckReport { commit, conflicting, failure, had_caches, artifacts, took_ms, tests: None })
+        Ok(CheckReport { commit, conflicting, failure, had_caches, artifacts, took_ms, tests: report_of(tests) })
     }
 
     pub fn lint_fix(&self, item: &ItemRef, patches: &Patches, cancel: &Cancel) -> Result<Head> {
@@ -64,7 +72,7 @@ impl Checker {
         worktree.restore_tracked(commit).map(|()| prepared.failure)
     }
 
-    /// The order's commit with its patches on top, and those that conflict there.
+    /// The order's commit with its patches on top and a trial's tests in it, and the patches that conflict there.
     fn compose(&self, order: &CheckOrder) -> Result<(Commit, Vec<Oid>)> {
         let repo = &self.preparer.repo;
         let (mut commit, mut conflicting) = (repo.commit_at(order.commit.as_str())?, Vec::new());
@@ -72,19 +80,41 @@ impl Checker {
             let merged = repo.merge(&patch.fork, &patch.commit, &commit.tree)?;
             if merged.conflicts.is_empty() { commit.tree = merged.tree } else { conflicting.push(patch.commit.clone()) }
         }
-        if !order.patches.is_empty() {
+        let tests_from = order.trial.as_ref().and_then(|trial| trial.tests_from.as_ref());
+        if let Some(other) = tests_from {
+            commit.tree = repo.with_tests_of(&commit.tree, other)?;
+        }
+        if !order.patches.is_empty() || tests_from.is_some() {
             commit.id = repo.commit(&commit.tree, &order.commit, "Patches that are checked together")?;
         }
         Ok((commit, conflicting))
     }
 
-    fn run_suite(&self, worktree: &Worktree, purpose: Purpose, cancel: &Cancel) -> Result<Option<CheckFailure>> {
+    fn run_suite(
+        &self,
+        worktree: &Worktree,
+        purpose: Purpose,
+        trial: Option<&Trial>,
+        cancel: &Cancel,
+    ) -> Result<(Option<CheckFailure>, Vec<TestResult>)> {
+        let mut shell = self.preparer.shell.clone();
         for (class, command) in suite(&self.commands) {
-            if let Some(failure) = self.preparer.shell.run(worktree, Program::Check(purpose), class, command, cancel)? {
-                return Ok(Some(failure));
+            let failure = match class {
+                FailureClass::TestFailure => {
+                    let limit = trial.map(|trial| Duration::from_millis(trial.limit_ms));
+                    shell.timeout = limit.map_or(shell.timeout, |limit| limit.min(shell.timeout));
+                    let only = trial.map(|trial| &trial.only[..]).filter(|only| !only.is_empty());
+                    let recording = Recording { only, report: self.commands.report.as_deref() };
+                    return shell.run_tests(worktree, purpose, command, recording, cancel);
+                }
+                FailureClass::LintFailure if trial.is_some() => None,
+                _ => shell.run(worktree, Program::Check(purpose), class, command, cancel)?,
+            };
+            if failure.is_some() {
+                return Ok((failure, Vec::new()));
             }
         }
-        Ok(None)
+        Ok((None, Vec::new()))
     }
 
     /// The ignored files without which the base fails, as a run with the likely ones shows.
@@ -103,7 +133,9 @@ impl Checker {
             copies.copy(&likely, worktree)?;
             let program = Program::Check(Purpose::Base);
             match setup.as_ref().map(|setup| shell.run(worktree, program, FailureClass::BuildFailure, setup, cancel)) {
-                None | Some(Ok(None)) => self.run_suite(worktree, Purpose::Base, cancel),
+                None | Some(Ok(None)) => {
+                    self.run_suite(worktree, Purpose::Base, None, cancel).map(|(failure, _)| failure)
+                }
                 Some(failed) => failed,
             }
         };
@@ -121,4 +153,10 @@ pub fn suite(checks: &Checks) -> impl Iterator<Item = (FailureClass, &str)> {
         (FailureClass::TestFailure, &checks.test),
     ];
     all.into_iter().filter_map(|(class, command)| Some((class, command.as_deref()?)))
+}
+
+fn report_of(tests: Vec<TestResult>) -> Option<TestReport> {
+    let failed = tests.iter().filter(|test| test.status == TestStatus::Failed).take(FAILURES_KEPT).cloned().collect();
+    let results: Vec<_> = tests.into_iter().map(|test| (test.id, Some(test.status))).collect();
+    (!results.is_empty()).then_some(TestReport { results, failed })
 }

@@ -2,6 +2,7 @@
 
 mod branches;
 mod merge;
+mod mixed;
 mod objects;
 mod patch;
 mod process;

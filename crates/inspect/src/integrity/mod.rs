@@ -7,6 +7,7 @@ mod comparison;
 mod conditions;
 mod data;
 mod discovery;
+pub mod division;
 mod doctests;
 mod loops;
 mod outline;

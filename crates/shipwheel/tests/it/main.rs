@@ -22,6 +22,7 @@ mod mishaps;
 mod outages;
 mod own_changes;
 mod planning;
+mod proof;
 mod pty;
 mod queue;
 mod real;

@@ -1,0 +1,37 @@
+//! Trees that have one side's source and the other side's tests.
+
+use shipwheel_core::ids::Oid;
+use shipwheel_inspect::{Part, graft, part_of};
+
+use super::Repo;
+use crate::error::{At, Result};
+
+impl Repo {
+    /// `tree` with the tests, fixtures and test set-up of `other` in place of its own.
+    pub fn with_tests_of(&self, tree: &Oid, other: &Oid) -> Result<Oid> {
+        let listing = self.git.call(["diff-tree", "-r", "-z", "--raw", tree.as_str(), other.as_str()]).fields()?;
+        let mut entries = String::new();
+        for [raw, path] in listing.as_chunks().0 {
+            let [_, mode, _, blob, _] = raw.split(' ').collect::<Vec<_>>()[..] else { continue };
+            let blob = match part_of(path) {
+                Part::Test | Part::TestSupport => Some(Oid::new(blob)),
+                Part::Source if path.ends_with(".rs") => self.with_inline_tests_of(tree, other, path)?,
+                Part::Source | Part::Inert => None,
+            };
+            // A mode of zeros removes the file.
+            entries.extend(blob.map(|blob| format!("{mode} {blob}\t{path}\0")));
+        }
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let indexed = |args: &[&str]| self.git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
+        indexed(&["read-tree", tree.as_str()]).run()?;
+        indexed(&["update-index", "-z", "--index-info"]).input(entries.as_bytes())?.run()?;
+        indexed(&["write-tree"]).oid()
+    }
+
+    /// `None` if either side lacks the file, or it does not parse.
+    fn with_inline_tests_of(&self, tree: &Oid, other: &Oid, path: &str) -> Result<Option<Oid>> {
+        let texts = self.file(tree, path)?.zip(self.file(other, path)?);
+        let Some(text) = texts.and_then(|(source, tests)| graft(&source, &tests)) else { return Ok(None) };
+        self.git.call(["hash-object", "-w", "--stdin"]).input(text.as_bytes())?.oid().map(Some)
+    }
+}
