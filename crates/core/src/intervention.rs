@@ -1,6 +1,6 @@
 //! What a person may do to an item, and when.
 
-use crate::events::{Event, NO, Outcome, YES};
+use crate::events::{Event, NO, Outcome, Question, QuestionKind, YES};
 use crate::item::Item;
 use crate::verdict::names;
 
@@ -42,11 +42,13 @@ pub fn apply(item: &Item, intervention: Intervention) -> Result<Event, Refusal> 
             Err(Refusal::Empty)
         }
         Intervention::Answer(text) => {
-            let choices = &item.progress.question.as_ref().ok_or(Refusal::NoQuestion)?.choices;
+            let Question { kind, choices, .. } = item.progress.question.as_ref().ok_or(Refusal::NoQuestion)?;
             let spelled_out = [YES, NO].into_iter().find(|word| names(&text, &word[..1])).unwrap_or(&text);
+            // Any other answer to a hold is a correction, where there is a dev to take it.
+            let takes_text = choices.is_empty() || *kind == QuestionKind::Hold && !item.is_own();
             match choices.iter().find(|choice| names(spelled_out, choice)) {
                 Some(choice) => Ok(Event::Answered { text: choice.clone() }),
-                None if choices.is_empty() => Ok(Event::Answered { text }),
+                None if takes_text => Ok(Event::Answered { text }),
                 None => Err(Refusal::NotAChoice(choices.join(" or "))),
             }
         }

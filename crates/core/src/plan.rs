@@ -121,12 +121,13 @@ impl Plan {
 fn own_reach(item: &Item) -> Option<Reach> {
     Some(match (&item.outcome, &item.task.standing) {
         _ if item.is_settling() => Reach::Live,
-        (Some(Outcome::Shipped { .. } | Outcome::AlreadyDone { .. }), _) | (_, Standing::Done) => Reach::Done,
+        _ if item.is_done() || item.is_marked_done() => Reach::Done,
+        _ if item.identity.is_reverted => Reach::Stopped("was reverted"),
         (Some(Outcome::Skipped { .. }), _) => Reach::Stopped("was skipped"),
         _ if item.task.skip_reason().is_some() => Reach::Stopped("was skipped"),
         (Some(Outcome::Failed { .. }), _) => Reach::Stopped("failed"),
         (None, Standing::Blocked(reason)) => Reach::Blocked(Blocker::Own(reason.clone())),
-        (None, _) => return None,
+        _ => return None,
     })
 }
 

@@ -17,6 +17,8 @@ pub struct Rules {
     /// The most items in one run of the checks.
     pub batch: usize,
     pub stack: bool,
+    /// Every item waits for a person before it lands.
+    pub hold: bool,
     /// From the command line: it beats a label.
     pub forced_lane: Option<Lane>,
     /// From the config: a label beats it.

@@ -74,6 +74,12 @@ impl State {
             _ => {}
         }
         let position = record.item.as_ref().and_then(|key| self.apply_to_item(key, &record.event));
+        if let (Event::Ended { outcome }, Some(position)) = (&record.event, position)
+            && outcome.frees_dependants()
+            && let Some(target) = self.items[position].task.reverts.as_ref().and_then(|key| self.positions.get(key))
+        {
+            Arc::make_mut(&mut self.items[*target]).revert("you reverted it");
+        }
         self.evolution.apply(record, position.map(|position| &*self.items[position]));
     }
 

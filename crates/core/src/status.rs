@@ -9,7 +9,7 @@ use crate::item::Item;
 use crate::plan::{Blocker, Plan, Reach};
 use crate::run::Run;
 use crate::state::State;
-use crate::task::{Lane, Standing, TaskKind};
+use crate::task::{Lane, TaskKind};
 use crate::usage::rounded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -114,7 +114,7 @@ fn standing(item: &Item, reach: &Reach, stalled: Option<&Row>, run: &Run) -> (St
     match (&item.outcome, reach) {
         (Some(Outcome::Shipped { .. }), _) => (Status::Shipped, None),
         (Some(Outcome::AlreadyDone { reason }), _) => (Status::Skipped, Some(format!("already done: {reason}"))),
-        _ if item.task.standing == Standing::Done => (Status::Shipped, None),
+        _ if item.is_marked_done() => (Status::Shipped, None),
         (Some(Outcome::Skipped { reason }), _) => (Status::Skipped, Some(reason.clone())),
         _ if item.task.skip_reason().is_some() => (Status::Skipped, item.task.skip_reason()),
         (Some(Outcome::Failed { reason, .. }), _) => (Status::Failed, Some(reason.clone())),

@@ -19,6 +19,8 @@ pub enum TaskKind {
     Idea,
     /// The user's own changes.
     Branch,
+    /// The reverse of a shipped item. No agent works on it.
+    Revert,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -84,6 +86,9 @@ pub struct Task {
     pub phases: Vec<String>,
     #[serde(skip_serializing_if = "Earlier::is_empty")]
     pub earlier: Earlier,
+    /// The item that a revert takes back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<ItemKey>,
 }
 
 const SKIP_LABELS: [&str; 5] = ["question", "discussion", "duplicate", "invalid", "wontfix"];
@@ -99,7 +104,7 @@ impl Task {
     pub fn branch(&self) -> String {
         let name = match self.kind {
             TaskKind::Issue => format!("issue-{}-{}", slug(self.id.as_str()), slug(&self.title)),
-            TaskKind::Goal => format!("{}-{}", self.id, slug(&self.title)),
+            TaskKind::Goal | TaskKind::Revert => format!("{}-{}", self.id, slug(&self.title)),
             TaskKind::Feature | TaskKind::Idea => slug(self.id.as_str()),
             TaskKind::Branch => return self.id.as_str().trim_start_matches("branch:").into(),
         };

@@ -48,7 +48,7 @@ macro_rules! word_enum {
     };
 }
 
-word_enum!(DevStatus { Done, Blocked, AlreadyDone });
+word_enum!(DevStatus { Done, Blocked, AlreadyDone, Question });
 word_enum!(Action { Fixed, Deferred, Disputed });
 // Mildest first.
 word_enum!(Severity { Suggestion, Minor, Important, Critical });
@@ -80,6 +80,8 @@ impl Severity {
 pub struct DevVerdict {
     pub status: DevStatus,
     pub summary: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     pub dispositions: Vec<Disposition>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -211,6 +213,8 @@ pub struct Ruling {
 pub struct CriterionRuling {
     pub criterion: String,
     pub met: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub manual: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
 }

@@ -108,6 +108,11 @@ pub enum Event {
     Planned {
         task: Arc<Task>,
     },
+    /// The task may be that of another item, edited. Only a person can tell.
+    Doubted {
+        other: ItemKey,
+        question: Question,
+    },
     Started {
         step: Step,
         /// What is reserved of the run's budget for an agent's turn.
@@ -274,6 +279,8 @@ pub enum Event {
         why: String,
     },
     Retried,
+    /// It waits for a person before it lands, in this run or a later one.
+    Held,
     /// Something that only a person can clear; the next run looks again.
     Parked {
         reason: String,
@@ -282,6 +289,14 @@ pub enum Event {
     Resumed,
     Ended {
         outcome: Outcome,
+    },
+    /// The change that it shipped is no longer on the base.
+    Reverted {
+        reason: String,
+    },
+    /// Its change is on the base, where another commit than the one that landed now carries it.
+    Restored {
+        commit: Oid,
     },
     Forge(ForgeEvent),
 

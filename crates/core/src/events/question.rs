@@ -17,6 +17,10 @@ pub enum QuestionKind {
     Rounds,
     Hold,
     Budget,
+    /// Dev cannot go on without a decision.
+    Dev,
+    /// Whether an issue is an earlier one, edited.
+    Identity,
 }
 
 pub const YES: &str = "yes";

@@ -3,16 +3,18 @@
 
 pub mod next;
 pub(crate) mod own;
+mod revert;
 mod stages;
 
-use crate::events::{Duty, Event, ForgeStep, Outcome, Step};
+use crate::events::{Duty, Event, ForgeStep, Outcome, QuestionKind, Step};
 use crate::gate::next::{Context, Next};
 use crate::item::Item;
 use crate::queue::landing;
-use crate::task::Lane;
+use crate::task::{Lane, TaskKind};
 
 pub fn next(item: &Item, context: &Context) -> Next {
-    if item.outcome.is_some() || item.progress.parked.is_some() {
+    let is_in_doubt = item.progress.question.as_ref().is_some_and(|asked| asked.kind == QuestionKind::Identity);
+    if item.outcome.is_some() || item.progress.parked.is_some() || is_in_doubt {
         return Next::Wait;
     }
     match item.landing.proposal.merged.clone() {
@@ -20,7 +22,12 @@ pub fn next(item: &Item, context: &Context) -> Next {
         Some(commit) => return Next::event(Event::Ended { outcome: Outcome::Shipped { commit } }),
         None => {}
     }
-    let wanted = if item.is_own() { own::next(item, context) } else { pipeline(item, context) };
+    let wanted = match item.task.kind {
+        TaskKind::Branch => own::next(item, context),
+        TaskKind::Revert => revert::next(item, context),
+        _ if context.rules.hold && !item.landing.is_held => return Next::event(Event::Held),
+        _ => pipeline(item, context),
+    };
     let wanted = match wanted {
         Next::Run(steps) if steps.iter().any(|step| step.role().is_some()) => {
             stages::before_spending(item, context, steps)
@@ -46,6 +53,7 @@ fn pipeline(item: &Item, context: &Context) -> Next {
     }
     stages::blocked_from_below(item, prerequisites)
         .or_else(|| stages::giving_up(item))
+        .or_else(|| stages::question_from_dev(item))
         .or_else(|| stages::unfinished_work(item))
         .or_else(|| stages::set_lane(item, rules))
         .or_else(|| stages::checks(item, head, context))

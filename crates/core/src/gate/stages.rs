@@ -62,6 +62,11 @@ pub(super) fn giving_up(item: &Item) -> Option<Next> {
     Some(if dev_failed_to_polish { Next::event(Event::PolishDropped) } else { fail(class, reason) })
 }
 
+pub(super) fn question_from_dev(item: &Item) -> Option<Next> {
+    let question = Question { kind: QuestionKind::Dev, text: item.question_from_dev()?, choices: Vec::new() };
+    Some(Next::event(Event::Asked { question }))
+}
+
 pub(super) fn unfinished_work(item: &Item) -> Option<Next> {
     if item.has_conflicts() {
         let files = item.conflicted_files().join(", ");
@@ -208,11 +213,13 @@ pub(super) fn polish(item: &Item) -> Option<Next> {
 }
 
 pub(super) fn hold(item: &Item, head: &Head) -> Option<Next> {
-    if head.measure.held.is_empty() || item.landing.hold_approved.as_ref() == Some(&head.commit) {
+    let is_held = item.landing.is_held || !head.measure.held.is_empty();
+    if !is_held || item.landing.hold_approved.as_ref() == Some(&head.commit) {
         return None;
     }
     let (paths, commit, fork) = (head.measure.held.join(", "), head.commit.short(), head.fork.short());
-    let text = format!("Commit {commit} changes held paths: {paths}. See `git diff {fork} {commit}`. Land it?");
+    let why = if paths.is_empty() { "has passed the gate".into() } else { format!("changes held paths: {paths}") };
+    let text = format!("Commit {commit} {why}. See `git diff {fork} {commit}`. Land it?");
     Some(ask(QuestionKind::Hold, text))
 }
 
@@ -224,6 +231,6 @@ fn ask(kind: QuestionKind, text: String) -> Next {
     Next::event(Event::Asked { question: Question::yes_or_no(kind, one_line(&text)) })
 }
 
-fn fail(class: Option<FailureClass>, reason: String) -> Next {
+pub(super) fn fail(class: Option<FailureClass>, reason: String) -> Next {
     Next::event(Event::Ended { outcome: Outcome::Failed { class, reason } })
 }

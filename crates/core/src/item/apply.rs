@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Counters, Item, POLISH_TURNS};
-use crate::events::{CheckResult, Event, Head, Layer, Outcome, QuestionKind, Step, YES};
+use crate::events::{CheckResult, Event, Head, Layer, NO, Outcome, QuestionKind, Step, YES};
 use crate::failure::FailureClass;
 use crate::ids::Oid;
 use crate::item::dev::{Checks, DevWork, Patch};
@@ -19,6 +19,7 @@ impl Item {
         self.planning.apply(event);
         match event {
             Event::Planned { task } => self.replan(task),
+            Event::Doubted { other, question } => self.doubt(other, question),
             // A retro is no part of the work: the item does not wait for it, and is not parked by it.
             Event::Started { step, .. } | Event::Finished { step } | Event::Aborted { step, .. }
                 if *step == Step::Retro => {}
@@ -90,9 +91,10 @@ impl Item {
             Event::Asked { question } => self.progress.question = Some(question.clone()),
             Event::QuestionDropped => self.progress.question = None,
             Event::Answered { text } => self.take_answer(text),
-            Event::Steered { text } => self.dev.corrections.push(text.clone()),
+            Event::Steered { text } => self.correct(text),
             Event::Waived { finding, why } => self.waive(finding, why),
             Event::Retried => self.retry(),
+            Event::Held => self.landing.is_held = true,
             Event::Parked { reason } => {
                 self.progress.parked = Some(reason.clone());
                 // What is on the forge stays staged: another commit would rerun CI and could dismiss approvals.
@@ -100,6 +102,8 @@ impl Item {
             }
             Event::Resumed => self.start_run(),
             Event::Ended { outcome } => self.end(outcome.clone()),
+            Event::Reverted { reason } => self.revert(reason),
+            Event::Restored { commit } => self.restore(commit),
             _ => {}
         }
         if self.task.kind == TaskKind::Branch {
@@ -113,7 +117,8 @@ impl Item {
 
     fn replan(&mut self, task: &Arc<Task>) {
         let asks = |task: &Task| (task.body.clone(), task.criteria.clone(), task.design.clone());
-        if asks(task) != asks(&self.task) && !self.is_done() {
+        let is_retitled = task.kind == TaskKind::Issue && task.title != self.task.title;
+        if (is_retitled || asks(task) != asks(&self.task)) && !self.is_done() {
             // An approval was given against the old text, and criteria go by position.
             self.gate.review.due |= self.gate.review.closed > 0;
             self.discard_approvals();
@@ -136,7 +141,9 @@ impl Item {
             self.landing.documents_refused = None;
             self.discard_approvals();
         }
-        self.gate.ledger.measure(&head.measure, self.gate.round);
+        if !self.is_revert() {
+            self.gate.ledger.measure(&head.measure, self.gate.round);
+        }
         self.patch.head = Some(head.clone());
         changed
     }
@@ -241,7 +248,9 @@ impl Item {
     fn take_answer(&mut self, text: &str) {
         let Some(question) = self.progress.question.take() else { return };
         match (question.kind, text == YES) {
-            (QuestionKind::Interview, _) => {}
+            (QuestionKind::Interview, _) | (QuestionKind::Identity, false) => {}
+            (QuestionKind::Identity, true) => self.take_as_same(),
+            (QuestionKind::Dev, _) => self.correct(text),
             (QuestionKind::Rounds, true) => self.counters.went_on = true,
             (QuestionKind::Rounds, false) => self.decline(format!("you stopped it after round {}", self.gate.round)),
             (QuestionKind::Budget, true) => self.spending.budget_from = self.spending.usage.charged_usd(),
@@ -249,6 +258,8 @@ impl Item {
             (QuestionKind::Hold, true) => {
                 self.landing.hold_approved = self.patch.head.as_ref().map(|head| head.commit.clone())
             }
+            (QuestionKind::Hold, false) if text != NO => self.correct(text),
+            (QuestionKind::Hold, false) if self.landing.is_held => self.decline("you declined to land it".into()),
             (QuestionKind::Hold, false) => self.decline("you declined its change to held paths".into()),
         }
     }
@@ -271,6 +282,9 @@ impl Item {
     }
 
     fn retry(&mut self) {
+        if self.identity.is_reverted {
+            self.rebuild();
+        }
         self.reopen();
         self.patch.wants_fresh_base = self.patch.head.is_some();
         if std::mem::take(&mut self.dev.claims_done) {
@@ -289,8 +303,12 @@ impl Item {
     }
 
     fn end(&mut self, outcome: Outcome) {
-        // A commit on the base is a fact that no later event undoes.
+        // A commit on the base is a fact that only a revert undoes.
         if !self.has_shipped() {
+            if let Outcome::Shipped { commit } = &outcome {
+                self.identity.landed_as = Some(commit.clone());
+                self.identity.is_reverted = false;
+            }
             self.outcome = Some(outcome);
         }
         (self.progress.question, self.progress.parked, self.landing.candidate) = Default::default();

@@ -47,7 +47,11 @@ pub struct DevWork {
     pub claims_done: bool,
     /// Why dev said that it cannot go on.
     pub gave_up: Option<String>,
-    /// What the user said with `steer`.
+    /// What dev has asked, until a person answers.
+    pub question: Option<String>,
+    /// The deferred findings that a person has been asked about.
+    pub asked_about: Vec<String>,
+    /// What the user said with `steer`, or in answer.
     pub corrections: Vec<String>,
     pub corrections_taken: usize,
 }

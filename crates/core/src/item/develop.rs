@@ -32,6 +32,9 @@ impl Item {
     }
 
     pub(super) fn finish_dev_turn(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
+        if verdict.status == DevStatus::Question {
+            return self.take_question(verdict, head, corrections);
+        }
         let repair = self.needs_repair();
         let was_polishing = take(&mut self.gate.polish.due);
         let was_steered = self.dev.corrections_taken < corrections;
@@ -71,6 +74,15 @@ impl Item {
         if was_steered || !(changed || is_worth_a_review) {
             self.gate.polish.approved = None;
         }
+    }
+
+    /// The turn is not over: its edits are a draft, and its duty stands once there is an answer.
+    fn take_question(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
+        let question = verdict.question.as_ref().filter(|question| !question.trim().is_empty());
+        self.dev.question = Some(question.unwrap_or(&verdict.summary).trim().into());
+        self.dev.corrections_taken = corrections;
+        self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
+        self.take_draft(head);
     }
 
     /// Says whether the turn, with any draft before it, changed the tree.

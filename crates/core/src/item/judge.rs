@@ -36,7 +36,7 @@ impl Item {
         if self.gate.qa.done && !self.gate.review.due && !was_raised {
             proof.findings.remove(NEW_TESTS_PASS);
         }
-        if self.gate.ledger.prove(&proof.findings, self.gate.round) {
+        if !self.is_revert() && self.gate.ledger.prove(&proof.findings, self.gate.round) {
             self.gate.review.due = true;
             self.gate.review.outdated.clone_from(&self.progress.running);
             self.discard_approvals();
@@ -81,6 +81,8 @@ impl Item {
             })
         });
         self.gate.unmet = unmet.collect();
+        self.gate.manual_criteria.clear();
+        answers.values().for_each(|answer| self.note_manual_criteria(&answer.verdict));
         self.gate.review.due = false;
         self.gate.review.closed += 1;
         self.gate.review.seen = self.patch.head.as_ref().map(|head| head.commit.clone());
@@ -94,6 +96,7 @@ impl Item {
         self.gate.ledger.regress(&verdict.rulings);
         self.gate.ledger.raise(&verdict.findings, unverified, &Source::Qa, self.gate.round);
         self.gate.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
+        self.note_manual_criteria(verdict);
         if let (Some(before), Some(after)) = (self.patch.head.clone(), with_tests)
             && self.move_head(after)
         {
@@ -104,6 +107,13 @@ impl Item {
         self.gate.qa.done = true;
         self.gate.qa.blocked = self.is_blocked_by_gate();
         self.gate.judged_round = self.gate.round;
+    }
+
+    fn note_manual_criteria(&mut self, verdict: &ReviewVerdict) {
+        let rulings = || verdict.criteria.iter().filter(|ruling| ruling.manual == Some(true));
+        let manual = self.criteria().map(|(id, _)| id).filter(|id| rulings().any(|it| names(&it.criterion, id)));
+        let new: Vec<_> = manual.filter(|id| !self.gate.manual_criteria.contains(id)).collect();
+        self.gate.manual_criteria.extend(new);
     }
 
     pub(super) fn fail_qa_tests(&mut self) {
@@ -140,7 +150,8 @@ impl Item {
 }
 
 fn unmet_in(verdict: &ReviewVerdict, id: &str) -> Option<Unmet> {
-    let ruling = verdict.criteria.iter().find(|ruling| names(&ruling.criterion, id) && !ruling.met)?;
+    let mut unmet = verdict.criteria.iter().filter(|ruling| !ruling.met && ruling.manual != Some(true));
+    let ruling = unmet.find(|ruling| names(&ruling.criterion, id))?;
     Some(Unmet {
         id: id.into(),
         why: ruling.why.clone().unwrap_or_else(|| "no reason was given".into()),

@@ -18,6 +18,8 @@ pub struct Gate {
     pub review: ReviewWork,
     pub ledger: Ledger,
     pub unmet: Vec<Unmet>,
+    /// Criteria that only a person can confirm. They do not block.
+    pub manual_criteria: Vec<String>,
     /// Criteria that a person waived.
     pub waived_criteria: Vec<String>,
     pub polish: Polish,

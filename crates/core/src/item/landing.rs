@@ -7,7 +7,9 @@ use crate::ids::Oid;
 
 #[derive(Clone, Debug, Default)]
 pub struct Landing {
-    /// The commit whose held paths a person approved.
+    /// A person wants to see it before it lands, whatever it changes.
+    pub is_held: bool,
+    /// The commit that a person approved.
     pub hold_approved: Option<Oid>,
     pub candidate: Option<Candidate>,
     /// What was last staged. It counts only while it is the candidate: see [`Self::staged`].

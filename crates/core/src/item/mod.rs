@@ -1,8 +1,10 @@
 //! What the journal says about one item. These are facts; the gate derives the next step from them.
 
 mod apply;
+mod asking;
 mod dev;
 mod develop;
+mod identity;
 mod judge;
 mod judgement;
 mod land;
@@ -11,6 +13,7 @@ mod own;
 mod progress;
 
 pub use self::dev::{Checks, DevWork, OwnWork, Patch};
+pub use self::identity::Identity;
 pub use self::judgement::{Gate, POLISH_TURNS, Polish, QaTests, QaWork, ReviewAnswer, ReviewWork, Unmet};
 pub use self::landing::{Landing, Proposal, Staged};
 pub use self::progress::{Counters, Progress, Spending};
@@ -31,6 +34,7 @@ pub struct Item {
     pub key: ItemKey,
     pub task: Arc<Task>,
     pub outcome: Option<Outcome>,
+    pub identity: Identity,
     pub progress: Progress,
     pub planning: Planning,
     pub patch: Patch,
@@ -46,7 +50,14 @@ pub struct Item {
 
 impl Item {
     pub fn new(key: ItemKey, task: Arc<Task>) -> Self {
-        Self { key, task, gate: Gate { round: 1, ..Gate::default() }, ..Self::default() }
+        let mut item = Self { key, task, gate: Gate { round: 1, ..Gate::default() }, ..Self::default() };
+        // Git makes the patch, and the person who asks for it approves it.
+        if item.is_revert() {
+            item.dev.phases_built = 1;
+            item.gate.review.closed = 1;
+            item.gate.lane = Some(Lane::Quick);
+        }
+        item
     }
 
     pub fn branch(&self) -> String {
@@ -168,6 +179,10 @@ impl Item {
 
     pub fn is_own(&self) -> bool {
         self.task.kind == TaskKind::Branch
+    }
+
+    pub fn is_revert(&self) -> bool {
+        self.task.kind == TaskKind::Revert
     }
 
     pub fn budget_left(&self, item_usd: f64) -> f64 {

@@ -305,7 +305,9 @@ impl<'a> Scheduler<'a> {
 fn is_unwanted(item: &Item, step: &Step) -> bool {
     match step {
         Step::Checks | Step::Stage | Step::Land | Step::Forge(ForgeStep::Settle) => false,
-        _ if item.outcome.is_some() => true,
+        _ if item.outcome.is_some() || item.task.skip_reason().is_some() && *step != Step::Forge(ForgeStep::Merge) => {
+            true
+        }
         Step::Forge(_) => item.landing.candidate.is_none() || item.is_due_for_dev(),
         Step::Review { .. } => !item.is_own() && item.check_failure().is_some(),
         Step::Dev { corrections, .. } => *corrections < item.dev.corrections.len(),

@@ -14,7 +14,7 @@ impl State {
     /// Whether the item has ended, at a cost that is still to be looked into, and with money left to do that.
     pub fn owes_retro(&self, item: &Item, item_usd: f64) -> bool {
         matches!(item.outcome, Some(Outcome::Shipped { .. } | Outcome::Failed { .. }))
-            && item.task.kind != TaskKind::Branch
+            && !matches!(item.task.kind, TaskKind::Branch | TaskKind::Revert)
             && self.evolution.has_fresh_costs(item)
             && item.budget_left(item_usd) > 0.0
     }

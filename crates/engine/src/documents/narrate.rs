@@ -69,10 +69,15 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Written { role, .. } => format!("{role} finished"),
         Event::SplitProposed { proposal } => format!("proposed {}", counted(proposal.parts.len(), "issue")),
         Event::FollowedUp { issues } if !issues.is_empty() => format!("deferred to the drafts {}", issues.join(", ")),
-        Event::Asked { question } => format!("waiting for you: {}", question.text),
+        Event::Asked { question } | Event::Doubted { question, .. } => format!("waiting for you: {}", question.text),
         Event::Answered { text } => format!("you answered: {}", excerpt(text)),
         Event::Steered { text } => format!("you steered: {}", excerpt(text)),
         Event::Waived { finding, why } => format!("you waived {finding}: {}", excerpt(why)),
+        Event::Reverted { reason } => format!("no longer shipped: {reason}"),
+        Event::Restored { commit } => format!("its change is on the base, in {}", commit.short()),
+        Event::Retried if item.is_some_and(|item| item.identity.is_rebuilt && item.patch.head.is_none()) => {
+            "building it again".into()
+        }
         Event::Retried => "retrying with fresh counters".into(),
         Event::Parked { reason } => format!("waiting for you: {reason}"),
         Event::Forge(event) => on_forge(event)?,
@@ -131,6 +136,7 @@ fn developed(verdict: &DevVerdict, head: &Head) -> String {
     match verdict.status {
         DevStatus::Done => format!("dev finished ({files}, {lines}): {summary}"),
         DevStatus::Blocked => format!("dev is blocked: {summary}"),
+        DevStatus::Question => format!("dev has a question ({files}, {lines} so far)"),
         DevStatus::AlreadyDone => format!("dev finds it already done: {summary}"),
     }
 }

@@ -60,7 +60,7 @@ pub fn command_to_resume(item: &Item) -> Option<String> {
         TaskKind::Goal if item.patch.head.is_some() => Some("`shipwheel loop`".into()),
         TaskKind::Goal => Some(format!("`shipwheel loop {id}`")),
         TaskKind::Feature => Some(format!("`shipwheel ship {id}`")),
-        TaskKind::Idea | TaskKind::Branch => None,
+        TaskKind::Idea | TaskKind::Branch | TaskKind::Revert => None,
     }
 }
 
@@ -68,9 +68,11 @@ fn answer(kind: QuestionKind, id: &str) -> String {
     let yes = format!("`shipwheel answer {id} yes`");
     match kind {
         QuestionKind::Interview => format!("`shipwheel answer {id} \"…\"`, then run the same command again"),
+        QuestionKind::Dev => format!("`shipwheel answer {id} \"…\"`; its work so far is kept"),
+        QuestionKind::Identity => format!("{yes} if it is that issue, edited; `no` builds it as new work"),
         QuestionKind::Rounds => format!("read `shipwheel show {id} review`; {yes} goes on, and `no` gives up"),
         QuestionKind::Budget => format!("{yes} allows it another `limits.item_usd`, and `no` gives up"),
-        QuestionKind::Hold => format!("read that diff; {yes} lets it land, and `no` refuses"),
+        QuestionKind::Hold => format!("read that diff; {yes} lets it land, `no` refuses, and other words go to dev"),
     }
 }
 

@@ -16,7 +16,6 @@ fn a_held_change_waits_while_the_others_ship_and_takes_yes_or_no() {
         assert!(question["text"].as_str().unwrap().contains(path));
         assert_eq!(world.landed(), ["2"]);
 
-        world.run(&["answer", "1", "perhaps"]).exits(2).says("yes or no");
         world.run(&["answer", "1", answer]).exits(0);
         world.run(&["loop"]).exits(code);
         assert_eq!((world.landed().len(), world.calls_to("dev")), (landed, 2));

@@ -21,6 +21,8 @@ pub fn card(view: &View, row: &Row, question: &Question) -> Markup {
     let stamp = stamp(&row.key, question);
     let (topic, yes, no) = match question.kind {
         QuestionKind::Interview => ("Question", YES, NO),
+        QuestionKind::Dev => ("Dev asks", YES, NO),
+        QuestionKind::Identity => ("The same issue?", "Yes, the same", "No, new work"),
         QuestionKind::Hold => ("Held for you", "Yes, land it", "No, decline"),
         QuestionKind::Rounds => ("Many rounds", "Yes, go on", "No, stop"),
         QuestionKind::Budget => ("Over budget", "Yes, spend more", "No, stop"),
@@ -33,7 +35,7 @@ pub fn card(view: &View, row: &Row, question: &Question) -> Markup {
             .what {
                 h3 { span.topic { (topic) } @if view.address.path != "/item" { (parts::item_link(view, row)) } }
                 @match question.kind {
-                    QuestionKind::Interview => (prose(&question.text)),
+                    QuestionKind::Interview | QuestionKind::Dev => (prose(&question.text)),
                     _ => p { (parts::sentence(&question.text)) },
                 }
             }

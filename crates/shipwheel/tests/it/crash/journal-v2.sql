@@ -31,4 +31,8 @@ INSERT INTO events VALUES (25, 1798881650250, 'local:1:b80a3aca', '{"forge":"cha
 INSERT INTO events VALUES (26, 1798881650260, 'local:1:b80a3aca', '{"forge":"merges_as_pushed"}', 1);
 INSERT INTO events VALUES (27, 1798881650270, 'local:1:b80a3aca', '{"forge":"must_be_up_to_date"}', 1);
 INSERT INTO events VALUES (28, 1798881650280, 'local:1:b80a3aca', '{"ended":{"outcome":{"skipped":{"reason":"not now"}}}}', 1);
+INSERT INTO events VALUES (29, 1798881650290, 'local:1:b80a3aca', '{"doubted":{"other":"local:1:0a1b2c3d","question":{"kind":"identity","text":"Is it the same issue?","choices":["yes","no"]}}}', 1);
+INSERT INTO events VALUES (30, 1798881650300, 'local:1:b80a3aca', '"held"', 1);
+INSERT INTO events VALUES (31, 1798881650310, 'local:1:b80a3aca', '{"restored":{"commit":"2222222222222222222222222222222222222222"}}', 1);
+INSERT INTO events VALUES (32, 1798881650320, 'local:1:b80a3aca', '{"reverted":{"reason":"it was reverted by 33333333"}}', 1);
 COMMIT;

@@ -13,15 +13,15 @@ fn filled(page: &Response, text: &str) -> (String, String) {
 }
 
 #[test]
-fn a_hold_takes_yes_or_no_once_and_only_from_its_own_page() {
+fn a_hold_takes_one_answer_and_only_from_its_own_page() {
     let world = held();
     let ui = Ui::start(&world, &[]);
     let page = ui.page("/").shows(&["Held for you", "CLAUDE.md"]);
-    let ((post, yes), (_, maybe)) = (filled(&page, "yes"), filled(&page, "maybe"));
+    let ((post, yes), (_, blank)) = (filled(&page, "yes"), filled(&page, " "));
     ui.send(&post, &["Origin: https://example.com"], &yes).is(403);
     ui.send("POST /answer", &[], &yes).is(403);
     ui.get(&format!("{}&{yes}", &post[5..])).is(405);
-    ui.send(&post, &[], &maybe).is(409).shows(&["yes or no"]);
+    ui.send(&post, &[], &blank).is(409).shows(&["the text is empty"]);
     assert_eq!(world.status("1")["status"], "waiting");
 
     ui.send(&post, &[], &yes).is(303);
