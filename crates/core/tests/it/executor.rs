@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use serde_json::json;
-use shipwheel_core::events::{CheckFailure, CheckOrder, CheckReport, ForgeStep, Head, Layer, LeftOut, Pull, Step};
+use shipwheel_core::events::{
+    CheckFailure, CheckOrder, CheckReport, ForgeStep, Head, Layer, LeftOut, Pull, Step, TestReport, TestStatus,
+};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::item::Item;
@@ -17,6 +19,7 @@ use shipwheel_core::usage::Usage;
 
 use crate::replies::Reply;
 use crate::sim::Sim;
+use crate::world::Tree;
 
 impl Sim {
     pub fn check(&mut self, order: &CheckOrder) -> JobOutcome {
@@ -28,7 +31,9 @@ impl Sim {
                 self.world.quality.insert(*version, class);
             }
         }
-        let is_down = self.world.outage.contains(&self.now) || (self.flakes)();
+        let tests = self.run_tests(order, &tree);
+        let has_failed = tests.iter().flat_map(|tests| &tests.results).any(|(_, it)| *it == Some(TestStatus::Failed));
+        let is_down = has_failed || self.world.outage.contains(&self.now) || (self.flakes)();
         let failure =
             self.world.failure(&tree).or(is_down.then_some(FailureClass::TestFailure)).map(|class| CheckFailure {
                 command: "make test".into(),
@@ -41,8 +46,21 @@ impl Sim {
         let commit = if order.patches.is_empty() { self.world.at(&order.commit) } else { self.world.commit(tree) };
         let took_ms = (self.duration)(&Item::default(), &Step::Checks) as u64;
         JobOutcome::Checked(
-            CheckReport { commit, failure, had_caches: self.has_caches, took_ms, ..CheckReport::default() }.into(),
+            CheckReport { commit, failure, had_caches: self.has_caches, took_ms, tests, ..CheckReport::default() }
+                .into(),
         )
+    }
+
+    fn run_tests(&self, order: &CheckOrder, tree: &Tree) -> Option<TestReport> {
+        let tests_from = order.trial.as_ref().and_then(|trial| trial.tests_from.as_ref());
+        let mut results = self.suite.as_ref()?(tree, tests_from.map_or(tree, |commit| self.world.tree(commit)));
+        if let Some(trial) = order.trial.as_ref().filter(|trial| !trial.only.is_empty()) {
+            results.retain(|id, _| trial.only.iter().any(|chosen| chosen.file == id.file));
+        }
+        Some(TestReport {
+            results: results.into_iter().map(|(id, status)| (id, Some(status))).collect(),
+            failed: Vec::new(),
+        })
     }
 
     pub fn execute(&mut self, order: &Order, item: &Item, reply: Reply, took_ms: u64) -> JobOutcome {

@@ -6,6 +6,7 @@ mod forge;
 mod gate;
 mod invariants;
 mod own;
+mod proof;
 mod queue;
 mod recovery;
 mod replies;

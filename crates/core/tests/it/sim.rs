@@ -21,7 +21,7 @@ use shipwheel_core::status::{self, Row, Status};
 use shipwheel_core::task::Task;
 
 use crate::replies::{self, Reply};
-use crate::world::World;
+use crate::world::{Suite, World};
 
 /// Far more than any bounded run of the sizes tested here writes for one item.
 const RECORDS_PER_ITEM: usize = 20_000;
@@ -42,6 +42,8 @@ pub struct Sim {
     /// Says whether a run of the checks fails for no reason.
     pub flakes: Box<dyn FnMut() -> bool>,
     pub has_caches: bool,
+    /// Without one, the checks report no tests.
+    pub suite: Option<Suite>,
     /// The run that is being driven.
     pub run_id: Option<RunId>,
     /// When each step of each item began. Of its checks, only the first on each head before it is staged.
@@ -100,6 +102,7 @@ impl Sim {
             world: World::new(),
             flakes: Box::new(|| false),
             has_caches: false,
+            suite: None,
             run_id: None,
             steps: Vec::new(),
             plan: Plan::default(),

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use shipwheel_core::events::{Commit, Head, Layer, Millis};
+use shipwheel_core::events::{Commit, Head, Layer, Millis, TestId, TestStatus};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::measure::Measure;
 
 /// By item; someone else's commits go by names of their own.
 pub type Tree = BTreeMap<String, usize>;
+
+/// The results of the second tree's tests on the first tree's source.
+pub type Suite = Box<dyn Fn(&Tree, &Tree) -> BTreeMap<TestId, TestStatus>>;
 
 #[derive(Default)]
 pub struct World {

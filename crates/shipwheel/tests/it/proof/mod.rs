@@ -1,6 +1,7 @@
 //! Proof by execution, with the real test runners and a reviewer who approves everything and rules on nothing.
 
 mod flaky;
+mod other_runners;
 mod python;
 mod repro;
 
