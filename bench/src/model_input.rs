@@ -165,7 +165,7 @@ fn conversation(role: &str, round: usize, reviewer_reads: bool) -> Vec<Step> {
                 answered.map(|id| json!({"finding": id, "ruling": "fixed", "why": dice.prose(300)})).collect();
             let verdict =
                 json!({"findings": findings, "rulings": rulings, "criteria": [{"criterion": "C1", "met": true}]});
-            let grep = Step::tool("Grep", json!({"pattern": "fn round_._0", "output_mode": "content"}));
+            let grep = Step::bash("grep -rn 'fn round_._0' src");
             let reads = reviewer_reads.then(|| reads(TOUCHED[round]));
             reads.into_iter().chain([grep, padded(verdict, REVIEW_BYTES[round], &mut dice)]).collect()
         }

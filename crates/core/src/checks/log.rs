@@ -111,7 +111,7 @@ impl CheckLog {
     /// Leaves in the report only the results that the journal does not have yet.
     pub(crate) fn abridge(&self, order: &CheckOrder, report: &mut CheckReport) {
         report.artifacts.retain(|artifact| !self.base_artifacts.contains(artifact));
-        if let (None, Some(tests)) = (&order.trial, &mut report.tests) {
+        if let Some(tests) = report.tests.as_mut().filter(|_| runs_every_test(order)) {
             tests.results = self.reference.differences_to(std::mem::take(&mut tests.results));
         }
     }
@@ -165,7 +165,7 @@ impl CheckLog {
 
     fn table_of(&mut self, order: &CheckOrder, report: &CheckReport) -> TestTable {
         let Some(tests) = &report.tests else { return TestTable::default() };
-        if order.trial.is_some() {
+        if !runs_every_test(order) {
             return TestTable::default().with(&tests.results);
         }
         if std::mem::replace(&mut self.has_renewed_reference, true) {
@@ -292,3 +292,8 @@ impl CheckFailure {
         }
     }
 }
+
+fn runs_every_test(order: &CheckOrder) -> bool {
+order.trial.as_ref().is_none_or(|trial| trial.only.is_empty())
+}
+

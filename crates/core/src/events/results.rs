@@ -50,7 +50,7 @@ pub enum TestStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TestReport {
     /// A suite can have thousands of tests, so the journal holds only those that differ from an earlier report. `None`
-    /// is for a test that this run lacks. A trial's results are whole.
+    /// is for a test that this run lacks. The results of a few chosen tests are whole.
     pub results: Vec<(TestId, Option<TestStatus>)>,
     /// The first few failures, with their messages.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

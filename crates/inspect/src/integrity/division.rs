@@ -14,6 +14,9 @@ use crate::parts::{Part, part_of, touched};
 /// Calls that replace something for as long as the process lives, unless a test undoes them.
 const REPLACING_CALLS: &str = "assign defineProperty patch setattr stub";
 
+/// What begins such a call that is undone when its test or block ends.
+const UNDONE_AFTERWARDS: &str = "@ mocker monkeypatch with";
+
 pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
     let mut parts = Parts::default();
     let (mut tests_before, mut tests_after) = (0, 0);
@@ -58,7 +61,9 @@ fn reaches_other_files(old: &Side, new: &Side) -> bool {
 
 fn replaces_something(suite: &Suite, entry: &Entry) -> bool {
     let words: Vec<_> = entry.tokens.iter().map(|token| token.code()).collect();
-    if entry.test.is_none() && entry.part != EntryPart::Test && words.iter().any(|word| among(word, REPLACING_CALLS)) {
+    let is_undone = words.first().is_some_and(|first| among(first, UNDONE_AFTERWARDS));
+    let is_in_a_test = entry.test.is_some() || entry.part == EntryPart::Test;
+    if !is_in_a_test && !is_undone && words.iter().any(|word| among(word, REPLACING_CALLS)) {
         return true;
     }
     let Some(equals) = words.iter().position(|word| *word == "=") else { return false };
