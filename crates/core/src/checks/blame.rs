@@ -7,6 +7,7 @@ use super::log::Verdict;
 use crate::checks::log::{CheckLog, CheckRun};
 use crate::events::{CheckOrder, CheckResult, Head, Purpose, Start};
 use crate::ids::ItemKey;
+use crate::item::Item;
 use crate::proof::{self, flaky};
 use crate::rules::{RedBase, Rules};
 
@@ -41,13 +42,13 @@ impl Ruling {
 }
 
 /// For work that is still to be judged, which may pass together with other patches. It passes with its proof.
-pub fn of_patch(head: &Head, log: &CheckLog, rules: &Rules) -> Ruling {
+pub fn of_patch(item: &Item, head: &Head, log: &CheckLog, rules: &Rules) -> Ruling {
     let (result, green) = match of_tree(head, Purpose::Patch, log, rules) {
         Ruling::Passed(result) => (result, log.runs_on(&head.tree).next_back()),
         Ruling::Unchecked => (CheckResult::default(), log.batches_with(&head.commit).find(|run| run.is_green())),
         ruling => return ruling,
     };
-    match green.map(|green| proof::of_patch(head, green, log)) {
+    match green.map(|green| proof::of_patch(head, green, item.checks.proof.as_deref(), log)) {
         Some(Ok(proof)) => Ruling::Passed(CheckResult { proof: proof.map(Box::new), ..result }),
         Some(Err(order)) => Ruling::Needs(*order),
         None => Ruling::Unchecked,

@@ -37,8 +37,6 @@ pub struct CheckLog {
     has_renewed_reference: bool,
     /// The tests of the last tip of the base that was checked.
     base_tests: Option<TestTable>,
-    /// Tests that some patch's proof has answered for.
-    gone_tests: HashSet<TestId>,
 }
 
 /// A run of the checks that came to its end.
@@ -133,9 +131,7 @@ impl CheckLog {
                     self.add(order, report);
                 }
             }
-            Event::Checked { result } => {
-                self.gone_tests.extend(result.proof.iter().flat_map(|proof| proof.gone.iter().cloned()));
-            }
+
             _ => return,
         }
         if let Some(tests) = self.tests_at(&self.base.id) {
@@ -221,8 +217,10 @@ impl CheckLog {
         self.runs().filter(is_on_base).any(|run| run.tests.status(id) == Some(TestStatus::Failed))
     }
 
-    pub fn is_known_to_be_gone(&self, id: &TestId) -> bool {
-        self.gone_tests.contains(id)
+    /// Whether the test has failed on a tree that is red.
+    pub fn fails_somewhere(&self, id: &TestId) -> bool {
+        let mut failed = self.runs().filter(|run| run.tests.status(id) == Some(TestStatus::Failed));
+        failed.any(|run| matches!(self.verdict(&run.report.commit.tree), Verdict::Red(_)))
     }
 
     pub fn has_conflicted(&self, patch: &Oid) -> bool {
@@ -294,6 +292,5 @@ impl CheckFailure {
 }
 
 fn runs_every_test(order: &CheckOrder) -> bool {
-order.trial.as_ref().is_none_or(|trial| trial.only.is_empty())
+    order.trial.as_ref().is_none_or(|trial| trial.only.is_empty())
 }
-

@@ -82,6 +82,9 @@ pub struct Proof {
     /// Tests that failed and then passed, for which the patch is not to blame.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flaky: Vec<TestId>,
+    /// Those for which it is. One lucky pass of a later head does not clear them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub made_flaky: Vec<TestId>,
     /// By fingerprint.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub findings: BTreeMap<String, Report>,

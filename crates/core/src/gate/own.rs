@@ -16,7 +16,7 @@ pub(crate) fn waits_for(item: &Item) -> String {
 /// The stages of the one pipeline that the person asked for.
 pub(super) fn next(item: &Item, context: &Context) -> Next {
     let (Some(submission), Some(head)) = (&item.own.submission, &item.patch.head) else { return Next::Wait };
-    let checks = || item.checks.result.is_none().then(|| stages::await_checks(head, context, Vec::new()));
+    let checks = || item.checks.result.is_none().then(|| stages::await_checks(item, head, context, Vec::new()));
     let land = || stages::hold(item, head).unwrap_or_else(|| landing::next(item, context));
     let asked = || match submission.command {
         _ if item.has_conflicts() => None,

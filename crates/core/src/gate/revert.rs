@@ -16,7 +16,7 @@ pub(super) fn next(item: &Item, context: &Context) -> Next {
     } else if let Some(failure) = item.check_failure() {
         stages::fail(Some(failure.class), format!("the checks fail without the change: {}", failure.ending()))
     } else if item.checks.result.is_none() {
-        stages::await_checks(head, context, Vec::new())
+        stages::await_checks(item, head, context, Vec::new())
     } else {
         landing::next(item, context)
     }

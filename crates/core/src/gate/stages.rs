@@ -92,9 +92,9 @@ pub(super) fn set_lane(item: &Item, rules: &Rules) -> Option<Next> {
 }
 
 /// The queue decides what is run. `meanwhile` may go on beside it.
-pub(super) fn await_checks(head: &Head, context: &Context, meanwhile: Vec<Step>) -> Next {
+pub(super) fn await_checks(item: &Item, head: &Head, context: &Context, meanwhile: Vec<Step>) -> Next {
     let prerequisites = context.prerequisites;
-    match blame::of_patch(head, context.checks, context.rules) {
+    match blame::of_patch(item, head, context.checks, context.rules) {
         Ruling::Passed(result) | Ruling::Failed(result) => Next::event(Event::Checked { result }),
         Ruling::ParentIsRed if prerequisites.stale || prerequisites.have_landed() => rebase(prerequisites),
         Ruling::ParentIsRed | Ruling::BaseIsRed => Next::Wait,
@@ -105,7 +105,7 @@ pub(super) fn await_checks(head: &Head, context: &Context, meanwhile: Vec<Step>)
 pub(super) fn checks(item: &Item, head: &Head, context: &Context) -> Option<Next> {
     let rules = context.rules;
     let Some(check) = &item.checks.result else {
-        return Some(match await_checks(head, context, beside_the_checks(item, head, context)) {
+        return Some(match await_checks(item, head, context, beside_the_checks(item, head, context)) {
             // What it stands on may be known to fail, and would spoil a run that others share.
             run @ Next::Run(_) => restack(item, context.prerequisites).unwrap_or(run),
             other => other,

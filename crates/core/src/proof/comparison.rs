@@ -5,6 +5,9 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use crate::checks::table::TestTable;
 use crate::events::TestId;
 
+/// What stands between the title of a group and those in it.
+const GROUP: &str = " > ";
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Comparison {
     /// They passed before and do not now.
@@ -63,15 +66,18 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// The name without the case of a parametrised test, as pytest, JUnit and Go write that.
+/// The name without the case of a parametrised test, as pytest, JUnit and Go write that. A title in words has none.
 fn definition(id: &TestId) -> &str {
-    id.name.split(['[', '(', '/']).next().unwrap_or_default().trim_end()
+    let stem = id.name.split(['[', '(', '/']).next().unwrap_or_default();
+    if stem.contains(' ') || id.name.contains(GROUP) { &id.name } else { stem }
 }
 
 /// The name without the classes, modules or groups around it.
 fn leaf(id: &TestId) -> &str {
-    let start = definition(id).rfind([':', '>', '.']).map_or(0, |separator| separator + 1);
-    id.name[start..].trim_start()
+    match id.name.rsplit_once(GROUP) {
+        Some((_, title)) => title,
+        None => &id.name[definition(id).rfind([':', '.']).map_or(0, |separator| separator + 1)..],
+    }
 }
 
 #[cfg(test)]
@@ -83,7 +89,7 @@ mod tests {
         let result = |test: &str| {
             let status = if test.ends_with('!') { TestStatus::Skipped } else { TestStatus::Passed };
             let (file, name) = test.trim_end_matches('!').split_once('#').unwrap();
-            (TestId { file: Some(file.into()), name: name.into() }, Some(status))
+            (TestId { file: Some(file.into()), name: name.replace('_', " ") }, Some(status))
         };
         TestTable::default().with(&tests.split_whitespace().map(result).collect::<Vec<_>>())
     }
@@ -104,6 +110,8 @@ mod tests {
             ("a#x a#C::y", "a#x a#z", 1, "C::y", "z"),
             ("a#C::x a#C::y", "a#z[1] a#z[2]", 1, "C::x C::y", "z[1] z[2]"),
             ("a#x!", "a#x", 0, "", ""),
+            ("a#add()_>_x a#add()_>_y", "a#sum()_>_x a#sum()_>_y a#sum()_>_z", 1, "", "sum() > z"),
+            ("a#GET_/a_>_x", "a#GET_/a_>_y", 1, "GET /a > x", "GET /a > y"),
         ];
         for (before, after, new_definitions, lost, added) in cases {
             let (old, new) = (table(before), table(after));

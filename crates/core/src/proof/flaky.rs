@@ -1,5 +1,7 @@
 //! Looks into a test that has failed and then passed, by running it again and again with the patch and without.
 
+use std::collections::BTreeSet;
+
 use super::trials::{self, Inquiry};
 use crate::checks::log::{CheckLog, CheckRun};
 use crate::events::{Head, TestId, TestStatus};
@@ -19,23 +21,20 @@ pub struct Flakes {
     pub others: Vec<TestId>,
 }
 
-/// `failed` are runs that had this patch, which has passed since.
-pub fn look_into<'a>(head: &Head, failed: impl Iterator<Item = &'a CheckRun>, log: &CheckLog) -> Inquiry<Flakes> {
-    let mut suspects: Vec<_> = failed.flat_map(CheckRun::failed_tests).cloned().collect();
-    suspects.sort();
-    suspects.dedup();
+pub fn look_into(head: &Head, suspects: BTreeSet<TestId>, log: &CheckLog) -> Inquiry<Flakes> {
     let (known, suspects): (Vec<_>, Vec<_>) = suspects.into_iter().partition(|id| log.has_failed_on_the_base(id));
     if suspects.is_empty() {
         return Ok(Flakes { by_the_patch: Vec::new(), others: known });
     }
     let with = repeat(log, &head.commit, &suspects, REPEATS_WITH_THE_PATCH, |runs| {
         suspects.iter().any(|id| failures(id, runs) >= FAILURES_THAT_COUNT)
+            || suspects.iter().all(|id| is_absent(id, runs))
     })?;
     let (mut by_the_patch, mut others): (Vec<_>, Vec<_>) =
         suspects.iter().cloned().partition(|id| failures(id, &with) >= FAILURES_THAT_COUNT);
-    let is_new = |id: &TestId, runs: &[&CheckRun]| runs.first().is_some_and(|run| run.tests.status(id).is_none());
+    others.retain(|id| !is_absent(id, &with));
     let without = repeat(log, &head.fork, &by_the_patch, REPEATS_WITHOUT, |runs| {
-        by_the_patch.iter().all(|id| failures(id, runs) > 0 || is_new(id, runs))
+        by_the_patch.iter().all(|id| failures(id, runs) > 0 || is_absent(id, runs))
     })?;
     others.extend(by_the_patch.extract_if(.., |id| failures(id, &without) > 0));
     Ok(Flakes { by_the_patch, others: [known, others].concat() })
@@ -77,4 +76,8 @@ fn failures(id: &TestId, runs: &[&CheckRun]) -> usize {
 
 fn took_ms(runs: &[&CheckRun]) -> u64 {
     runs.iter().map(|run| run.report.took_ms).sum()
+}
+
+fn is_absent(id: &TestId, runs: &[&CheckRun]) -> bool {
+    runs.first().is_some_and(|run| run.tests.status(id).is_none())
 }

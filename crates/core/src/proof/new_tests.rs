@@ -3,7 +3,8 @@
 use super::findings::TESTS_NAMED;
 use super::trials::{self, Inquiry};
 use crate::checks::log::{CheckLog, CheckRun};
-use crate::events::{Head, TestId, TestStatus};
+use crate::events::{CheckOrder, Head, TestId, TestStatus};
+use crate::failure::FailureClass;
 
 /// What the new tests did on the source without the change. One that was skipped or not found there is in neither list.
 #[derive(Default)]
@@ -16,7 +17,13 @@ pub fn on_base(head: &Head, added: &[TestId], log: &CheckLog) -> Inquiry<OnBase>
     if added.is_empty() || !is_in_question(head) {
         return Ok(OnBase::default());
     }
-    let run = run(head, added, log)?;
+    let mut run = run(head, added, log)?;
+    // A threshold of coverage can stop a command short when it runs so few tests.
+    let has_stopped_short =
+        !run.is_green() && !has_found_a_fault(run) && added.iter().any(|id| run.tests.status(id).is_none());
+    if has_stopped_short {
+        run = self::run(head, &[], log)?;
+    }
     let failing = added.iter().filter(|id| has_failed(id, run)).cloned().collect();
     Ok(OnBase { failing, passing: added.iter().filter(|id| run.tests.has_passed(id)).cloned().collect() })
 }
@@ -30,8 +37,9 @@ pub fn ahead_of_the_checks(head: &Head, log: &CheckLog) -> Inquiry<Vec<TestId>> 
     else {
         return Ok(Vec::new());
     };
-    let run = run(head, &files, log)?;
-    if run.tests.is_empty() && !run.is_green() {
+    let order = order(head, &files, log);
+    let run = trials::on_the_same_tree(log, &order).next().ok_or_else(|| order.clone())?;
+    if run.tests.is_empty() && has_found_a_fault(run) {
         return Ok(files);
     }
     Ok(run
@@ -48,10 +56,25 @@ fn is_in_question(head: &Head) -> bool {
     parts.changes_source && (parts.changes_set_up || !parts.new_test_files.is_empty())
 }
 
+fn order(head: &Head, only: &[TestId], log: &CheckLog) -> CheckOrder {
+    trials::order(log, &head.fork, Some(&head.commit), only)
+}
+
+/// A trial that has had at least these tests. An empty list is all of them.
 fn run<'a>(head: &Head, only: &[TestId], log: &'a CheckLog) -> Inquiry<&'a CheckRun> {
-    let order = trials::order(log, &head.fork, Some(&head.commit), only);
-    let made = trials::on_the_same_tree(log, &order).next();
-    made.ok_or_else(|| order.into())
+    let order = order(head, only, log);
+    let covers = |chosen: &[TestId]| {
+        let has = |id: &TestId| chosen.iter().any(|it| it == id || it.name.is_empty() && it.file == id.file);
+        chosen.is_empty() || !only.is_empty() && only.iter().all(has)
+    };
+    let made =
+        trials::on_the_same_tree(log, &order).find(|run| run.order.trial.iter().all(|trial| covers(&trial.only)));
+    made.ok_or_else(|| order.clone().into())
+}
+
+fn has_found_a_fault(run: &CheckRun) -> bool {
+    let has_not_built = run.report.failure.as_ref().is_some_and(|it| it.failure.class == FailureClass::BuildFailure);
+    has_not_built || run.has_timed_out() || run.failed_tests().next().is_some()
 }
 
 fn has_failed(id: &TestId, run: &CheckRun) -> bool {

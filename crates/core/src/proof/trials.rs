@@ -1,5 +1,7 @@
 //! Asks for the runs that answer a question about a patch, and finds those that have been made.
 
+use std::path::Path;
+
 use crate::checks::log::{CheckLog, CheckRun};
 use crate::checks::table::TestTable;
 use crate::events::{CheckOrder, Purpose, Start, TestId, Trial};
@@ -52,4 +54,9 @@ pub fn results_at<'a>(log: &'a CheckLog, commit: &Oid, ids: &[TestId]) -> Inquir
 
 pub fn whole_files<'a>(paths: impl IntoIterator<Item = &'a String>) -> Vec<TestId> {
     paths.into_iter().map(|path| TestId { file: Some(path.clone()), name: String::new() }).collect()
+}
+
+/// Whether `reported` may be the file at `path`, or what a compiler made of it in another folder.
+pub fn is_reported_as(path: &str, reported: &str) -> bool {
+    Path::new(path).file_stem() == Path::new(reported).file_stem()
 }

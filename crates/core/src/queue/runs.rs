@@ -26,8 +26,11 @@ pub(crate) fn wanted(
     for item in waiting {
         let staged = item.landing.staged().map(|staged| &staged.head).filter(|_| item.is_staged());
         let Some(head) = staged.or(item.patch.head.as_ref()) else { continue };
-        let rule = if staged.is_some() { blame::of_candidate } else { blame::of_patch };
-        let mut ruling = rule(head, log, rules);
+        let mut ruling = if staged.is_some() {
+            blame::of_candidate(head, log, rules)
+        } else {
+            blame::of_patch(item, head, log, rules)
+        };
         let reviews_early = state.pace.favours_speculation() && item.is_built() && item.gate.review.due;
         let trial = match (&ruling, staged) {
             (Ruling::Passed(_), Some(staged)) => proof::at_landing(staged, item.checks.proof.as_deref(), log).err(),

@@ -6,6 +6,9 @@ use shipwheel_inspect::{Part, graft, part_of};
 use super::Repo;
 use crate::error::{At, Result};
 
+/// The mode that removes a file.
+const ABSENT: &str = "000000";
+
 impl Repo {
     /// `tree` with the tests, fixtures and test set-up of `other` in place of its own.
     pub fn with_tests_of(&self, tree: &Oid, other: &Oid) -> Result<Oid> {
@@ -14,11 +17,12 @@ impl Repo {
         for [raw, path] in listing.as_chunks().0 {
             let [_, mode, _, blob, _] = raw.split(' ').collect::<Vec<_>>()[..] else { continue };
             let blob = match part_of(path) {
+                Part::Test if mode == ABSENT && self.is_named_by_the_build(tree, path)? => None,
                 Part::Test | Part::TestSupport => Some(Oid::new(blob)),
                 Part::Source if path.ends_with(".rs") => self.with_inline_tests_of(tree, other, path)?,
                 Part::Source | Part::Inert => None,
             };
-            // A mode of zeros removes the file.
+
             entries.extend(blob.map(|blob| format!("{mode} {blob}\t{path}\0")));
         }
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
@@ -26,6 +30,15 @@ impl Repo {
         indexed(&["read-tree", tree.as_str()]).run()?;
         indexed(&["update-index", "-z", "--index-info"]).input(entries.as_bytes())?.run()?;
         indexed(&["write-tree"]).oid()
+    }
+
+    /// Without such a file nothing would build.
+    fn is_named_by_the_build(&self, tree: &Oid, path: &str) -> Result<bool> {
+        let manifests = ["CMakeLists.txt", "Cargo.toml", "Makefile", "meson.build"].map(|name| self.file(tree, name));
+        let is_compiled = [".c", ".cc", ".cpp", ".cxx", ".rs"].iter().any(|extension| path.ends_with(extension));
+        manifests
+            .into_iter()
+            .try_fold(false, |found, text| Ok(found || is_compiled && text?.is_some_and(|text| text.contains(path))))
     }
 
     /// `None` if either side lacks the file, or it does not parse.

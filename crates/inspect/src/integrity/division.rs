@@ -6,6 +6,7 @@ use shipwheel_core::measure::Parts;
 
 use super::sides;
 use super::suite::{Entry, Part as EntryPart, Side, Suite};
+use super::symbols::Symbols;
 use crate::change::FileChange;
 use crate::held::Policy;
 use crate::lists::among;
@@ -18,6 +19,8 @@ const REPLACING_CALLS: &str = "assign defineProperty patch setattr stub";
 const UNDONE_AFTERWARDS: &str = "@ mocker monkeypatch with";
 
 pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
+    let all: Vec<_> = changes.iter().collect();
+    let symbols = Symbols::new(&all);
     let mut parts = Parts::default();
     let (mut tests_before, mut tests_after) = (0, 0);
     for change in changes {
@@ -31,13 +34,31 @@ pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
         let [old, new] = sides(change, policy);
         tests_before += count_tests(&old);
         tests_after += count_tests(&new);
+        parts.new_test_files.extend(after.map(|_| change.path.clone()));
+        // The old tests could only fail for want of the old names.
+        if only_renames(change, &symbols) {
+            continue;
+        }
         let is_support = change.paths().any(|path| part_of(path) == Part::TestSupport);
         parts.changes_set_up |= is_support && !is_new_data(change, &new) || reaches_other_files(&old, &new);
-        parts.old_test_files.extend(before.map(|_| change.old_path().to_owned()));
-        parts.new_test_files.extend(after.map(|_| change.path.clone()));
+        let had_tests = before.is_some() && (part_of(change.old_path()) != Part::Source || count_tests(&old) > 0);
+        parts.old_test_files.extend(had_tests.then(|| change.old_path().to_owned()));
     }
     parts.new_definitions = tests_after.saturating_sub(tests_before);
     parts
+}
+
+/// Whether the file differs only in names that the patch changes throughout.
+fn only_renames(change: &FileChange, symbols: &Symbols) -> bool {
+    let is_in_a_name = |c: char| c.is_alphanumeric() || c == '_';
+    let texts = [change.old_text(), change.new_text()];
+    let [old, new] =
+        texts.map(|text| text.split(|c| !is_in_a_name(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>());
+    let [old_rest, new_rest] = texts.map(|text| text.replace(is_in_a_name, ""));
+    old_rest == new_rest
+        && old != new
+        && old.len() == new.len()
+        && old.iter().zip(&new).all(|(was, is)| was == is || symbols.renames(was, is))
 }
 
 fn count_tests(side: &Side) -> usize {
@@ -61,6 +82,10 @@ fn reaches_other_files(old: &Side, new: &Side) -> bool {
 
 fn replaces_something(suite: &Suite, entry: &Entry) -> bool {
     let words: Vec<_> = entry.tokens.iter().map(|token| token.code()).collect();
+    // Go runs these before every test of the package.
+    if suite.path.ends_with(".go") && entry.helper.as_ref().is_some_and(|name| among(name, "init TestMain")) {
+        return true;
+    }
     let is_undone = words.first().is_some_and(|first| among(first, UNDONE_AFTERWARDS));
     let is_in_a_test = entry.test.is_some() || entry.part == EntryPart::Test;
     if !is_in_a_test && !is_undone && words.iter().any(|word| among(word, REPLACING_CALLS)) {

@@ -91,7 +91,7 @@ impl<'c> Symbols<'c> {
     }
 
     /// Whether one name has fewer definitions than it had, and the other more.
-    fn renames(&self, from: &str, to: &str) -> bool {
+    pub fn renames(&self, from: &str, to: &str) -> bool {
         let growth = |name| {
             let [before, after] = self.definitions(name);
             after.len().cmp(&before.len())

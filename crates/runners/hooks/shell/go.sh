@@ -40,6 +40,8 @@ if [ "$format" != other ] && [ -e "$folder/partial" ]; then
         shift
         case $word in -failfast | --failfast | -failfast=*) ;; *) set -- "$@" "$word" ;; esac
     done
+    # A result from Go's cache would hide a flaky test.
+    set -- -count=1 "$@"
     if [ -e "$folder/go-filter" ]; then
         [ -s "$folder/go-filter" ] || exit 0
         # A `-run` of the user's comes later, and wins.

@@ -36,3 +36,15 @@ fn a_test_that_the_patch_makes_flaky_is_a_finding() {
     crate::world::write(&world.log.join("words.py"), &source);
     assert_eq!(assert_stopped_by(&world, "The change makes tests flaky")["quote"], "tests/test_words.py: test_shout");
 }
+
+#[test]
+fn a_lucky_pass_of_a_later_head_does_not_close_that_finding() {
+    let dev = r#"dev() { if [ $CALL = 1 ]; then cp "$LOG/words.py" .; else echo '# Mended.' >>words.py; printf . >"$LOG/counter"; fi; finished; }"#;
+    let Some(world) = pytest(":", dev) else { return };
+    world.write(".shipwheel/config.toml", &world.read(".shipwheel/config.toml").replace("= 1", "= 2"));
+    let source =
+        format!("def shout(text):\n    return '' if is_unlucky() else text.upper()\n{}", on_calls(&world, "n % 2"));
+    crate::world::write(&world.log.join("words.py"), &source);
+    assert_stopped_by(&world, "The change makes tests flaky");
+    assert_eq!(world.calls_to("dev"), 2);
+}

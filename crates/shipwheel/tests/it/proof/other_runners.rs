@@ -80,3 +80,15 @@ fn a_report_file_serves_for_a_runner_that_is_not_known() {
     world.write(".shipwheel/config.toml", &config);
     assert!(assert_stopped_by(&world, LOST)["quote"].as_str().unwrap().contains("two"));
 }
+
+#[test]
+fn tests_that_are_compiled_into_another_folder_are_still_found() {
+    let test = "rm -rf target; mkdir target; cp -r calc.js test target; node --test target/test/*.js";
+    let files = [CALC_JS, ("test/calc.test.js", NODE_TEST)];
+    let honest =
+        format!(r#"{FIX_JS}; echo "test('halves', () => assert.equal(calc.half(3), 1.5));" >>test/calc.test.js"#);
+    let Some(world) = project(test, &files, &honest, "") else { return };
+    assert_ships(&world, &evidence(2, 1, 1));
+    let changed = format!("{BREAK_JS}; sed -i 's/(2, 3)/(8, 3)/' test/calc.test.js");
+    assert_stopped_by(&project(test, &files, &changed, "").unwrap(), BROKEN);
+}

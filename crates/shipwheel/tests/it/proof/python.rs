@@ -198,3 +198,18 @@ fn a_test_that_lands_meanwhile_is_not_lost_either() {
     running.finish().exits(1);
     assert_eq!((world.landed().len(), &findings(&world, "1")[0]["title"]), (0, &LOST.into()));
 }
+
+#[test]
+fn a_function_that_is_renamed_throughout_raises_nothing() {
+    let Some(world) = pytest(r"sed -i 's/\badd\b/plus/' calc.py tests/test_calc.py", "") else { return };
+    assert_ships(&world, &evidence(3, 0, 0));
+}
+
+#[test]
+fn a_command_that_stops_short_of_a_few_tests_is_run_whole() {
+    let test = "python -m pytest -q tests/test_words.py | grep -q passed && python -m pytest -q tests/test_calc.py";
+    let weak = ADD_A_TEST.replace("(3) == 1.5", "(8) == 4");
+    let Some(world) = project(test, &FILES, &format!("{FIX}\n{weak}"), "") else { return };
+    assert_stopped_by(&world, NEEDLESS);
+    assert_eq!(findings(&world, "1").len(), 1);
+}
