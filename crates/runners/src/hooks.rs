@@ -9,7 +9,7 @@ use serde_json::json;
 use shipwheel_core::events::TestId;
 
 use crate::tree::Tree;
-use crate::{cargo, go};
+use crate::{cargo, go, virtualenv};
 
 macro_rules! hooks {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../hooks/", $path)))),*] };
@@ -92,6 +92,7 @@ pub fn activate(
     let preload = format!("--require \"{folder}/node/preload.cjs\"");
     let mut variables = vec![
         ("PYTHONPATH".into(), joined([Some(format!("{folder}/python")), inherited("PYTHONPATH")], ":")),
+        (virtualenv::VARIABLE.into(), format!("{folder}/python")),
         ("NODE_OPTIONS".into(), joined([inherited("NODE_OPTIONS"), Some(preload)], " ")),
     ];
     variables.extend(path.map(|path| ("PATH".into(), format!("{folder}/shims:{path}"))));

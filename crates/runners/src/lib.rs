@@ -18,6 +18,7 @@ mod records;
 mod reports;
 mod tap;
 mod tree;
+mod virtualenv;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -27,6 +28,7 @@ use shipwheel_core::events::{TestId, TestResult};
 
 use crate::names::Names;
 use crate::tree::{Stamp, Tree};
+use crate::virtualenv::PathFiles;
 
 pub use error::ReportError;
 pub use reports::validate_report;
@@ -39,6 +41,7 @@ pub struct Recorder {
     /// The root as it was given, which may lead through a link.
     given_root: PathBuf,
     started: Stamp,
+    _path_files: PathFiles,
 }
 
 impl Recorder {
@@ -53,7 +56,7 @@ impl Recorder {
         let root = root.canonicalize()?;
         hooks::install(&folder, &root, only)?;
         let started = Stamp::next(&folder)?;
-        Ok(Recorder { folder, root, given_root, started })
+        Ok(Recorder { _path_files: PathFiles::add(&root), folder, root, given_root, started })
     }
 
     /// The variables to add to the command's environment. `inherited` gives those that it would have had.

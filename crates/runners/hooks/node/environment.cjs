@@ -13,6 +13,7 @@ function hideHooks() {
   for (const [name, ours, separator] of [
     ["PATH", `${folder}/shims`, ":"],
     ["PYTHONPATH", `${folder}/python`, ":"],
+    ["SHIPWHEEL_PYTHON_HOOKS", `${folder}/python`, ":"],
     ["NODE_OPTIONS", `--require "${folder}/node/preload.cjs"`, " "],
   ]) {
     const value = process.env[name] ?? "";

@@ -12,7 +12,7 @@ const { restoreShims } = require("./environment.cjs");
  */
 const HOOKS = [
   [/\/@jest\/test-result\/build\/index\.js$/, (exports) => require("./jest.cjs").recordResults(exports)],
-  [/\/@jest\/core\/build\/index\.js$/, (exports) => require("./jest.cjs").chooseFiles(exports)],
+  [/\/@jest\/core\/build\/(index|jest)\.js$/, (exports) => require("./jest.cjs").chooseFiles(exports)],
   [/\/jest-config\/build\/index\.js$/, (exports) => require("./jest.cjs").configure(exports)],
   [/\/mocha\/lib\/mocha\.c?js$/, (exports) => require("./mocha.cjs").attach(exports)],
 ];

@@ -61,7 +61,7 @@ function attach(exports) {
     const wanted = files.filter((file) => isWanted(file.moduleId ?? file[1]));
     return sort.call(this, wanted);
   };
-  for (const { prototype } of Object.values(exports.ReportersMap ?? {})) {
+  for (const { prototype } of Object.values(exports.ReportersMap)) {
     const { onInit } = prototype;
     /** @param {Vitest} vitest */
     prototype.onInit = function (vitest) {
@@ -78,12 +78,17 @@ function attach(exports) {
 function attachBeforeMain(program) {
   hideHooks();
   const { runMain } = Module;
+  /** @param {string} name */
+  const load = (name) => import(new URL(`dist/${name}.js`, pathToFileURL(program)).href);
   Module.runMain = async (...args) => {
     try {
-      attach(await import(new URL("dist/node.js", pathToFileURL(program)).href));
-    } finally {
-      runMain(...args);
+      const exports = await load("node");
+      // Before version 4, the reporters are a module of their own.
+      attach(exports.ReportersMap ? exports : { ...exports, ...(await load("reporters")) });
+    } catch {
+      // A version that is laid out otherwise reports no tests, and still runs them.
     }
+    runMain(...args);
   };
 }
 

@@ -29,5 +29,6 @@ remove() {
 hide_hooks() {
     remove PATH "$PATH" "$folder/shims" :
     remove PYTHONPATH "${PYTHONPATH-}" "$folder/python" :
+    unset SHIPWHEEL_PYTHON_HOOKS
     remove NODE_OPTIONS "${NODE_OPTIONS-}" "$node_option" " "
 }

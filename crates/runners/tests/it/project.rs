@@ -98,7 +98,7 @@ impl Project {
         shell.args(["-c", command]).current_dir(&self.root).env_clear().envs(&self.env).envs(added);
         let output = shell.output().unwrap();
         let times = Regex::new(
-            r" ?\([0-9.]+ ?m?s\)|[0-9.]+ ?(m?s|sec)\b(, estimated \d+ s)?|duration_ms:? [0-9.]+|\d\d:\d\d:\d\d|\(\d{2,}\) panicked",
+            r" ?\([0-9.]+ ?m?s\)|[0-9.]+ ?(m?s|sec)\b(, estimated \d+ s)?|duration_ms:? [0-9.]+|Duration .*|\d\d:\d\d:\d\d|\(\d{2,}\) panicked",
         )
         .unwrap();
         let timeless = |bytes| times.replace_all(&String::from_utf8_lossy(bytes), "").into_owned();

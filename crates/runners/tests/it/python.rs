@@ -147,3 +147,12 @@ if __name__ == "__main__": unittest.main()
     let run = project.run_only("python3 -m unittest discover -f -s tests", &[("tests/test_a.py", "")]);
     run.assert_results(&expected[..5]);
 }
+
+#[test]
+fn the_trees_own_environment_reports_although_the_command_sets_pythonpath() {
+    let tests = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n";
+    let Some(project) = Project::new(&[("test_a.py", tests)]) else { return };
+    project.run_bare("python -m venv --without-pip .venv");
+    project.run("PYTHONPATH=src .venv/bin/python -m unittest").assert_results(&["Passed test_a.py: A.test_a"]);
+    assert_eq!(project.run_bare("find .venv -name '*.pth'").stdout, "");
+}

@@ -19,6 +19,7 @@ def hide_hooks() -> None:
     for name, ours, separator in (
         ("PATH", f"{FOLDER}/shims", ":"),
         ("PYTHONPATH", PYTHON_FOLDER, ":"),
+        ("SHIPWHEEL_PYTHON_HOOKS", PYTHON_FOLDER, ":"),
         ("NODE_OPTIONS", f'--require "{FOLDER}/node/preload.cjs"', " "),
     ):
         value = os.environ.get(name, "")
