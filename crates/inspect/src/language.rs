@@ -127,16 +127,22 @@ fn as_bash(text: &str) -> Cow<'_, str> {
     TEST.replace_all(text, |found: &Captures| format!("{}{}()", &found[1], "t".repeat(found[2].len() - 2)))
 }
 
-/// Whether `text` is well formed as the kind of file that `path` names. `None` if that kind is not known.
+/// Whether `text` is well formed as the kind of file that `path` names, with no key twice. `None` if that kind is not
+/// known.
 pub fn parses(path: &str, text: &str) -> Option<bool> {
     let text = text.trim_start_matches('\u{feff}');
     match paths::extension(path) {
-        "json" => Some(serde_json::from_str::<IgnoredAny>(text).is_ok()),
+        // JSON allows a key twice. YAML, which reads JSON too, does not.
+        "json" => Some(serde_json::from_str::<IgnoredAny>(text).is_ok() && is_yaml(text)),
         "toml" => Some(text.parse::<toml::Table>().is_ok()),
-        "yaml" | "yml" => Some(serde_saphyr::from_multiple::<serde_json::Value>(text).is_ok()),
+        "yaml" | "yml" => Some(is_yaml(text)),
         _ => Language::of(path, text)
             .map(|language| language.parse(text).is_some_and(|tree| !tree.root_node().has_error())),
     }
+}
+
+fn is_yaml(text: &str) -> bool {
+    serde_saphyr::from_multiple::<serde_json::Value>(text).is_ok()
 }
 
 #[cfg(test)]
@@ -175,6 +181,8 @@ mod tests {
     #[test]
     fn a_key_that_both_sides_added_does_not_parse() {
         assert_eq!(parses("a.toml", "a = 1\na = 2\n"), Some(false));
+        assert_eq!(parses("a.json", "{\"b\": {\"a\": 1, \"a\": 2}}"), Some(false));
+        assert_eq!(parses("a.json", "{\n\t\"a\": {\n\t\t\"a\": 2\n\t}\n}"), Some(true));
         assert_eq!(parses("a.yaml", "a: 1\na: 2\n"), Some(false));
     }
 }

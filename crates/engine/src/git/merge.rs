@@ -129,8 +129,6 @@ fn keep_both(marked: &[u8]) -> Option<Vec<u8>> {
     Some(text)
 }
 
-/// JSON allows a key twice. YAML, which reads JSON too, does not.
 fn is_well_formed(path: &str, text: &[u8]) -> bool {
-    let parses_as = |name: &str| shipwheel_inspect::parses(name, &String::from_utf8_lossy(text)) != Some(false);
-    parses_as(path) && (!path.ends_with(".json") || parses_as("keys.yaml"))
+    shipwheel_inspect::parses(path, &String::from_utf8_lossy(text)) != Some(false)
 }
