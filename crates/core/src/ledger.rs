@@ -301,7 +301,8 @@ impl Ledger {
 
 fn measured_reports(measure: &Measure) -> Vec<(String, Source, Report)> {
     let weakened = measure.violations.iter().map(|violation| {
-        let problem = "The change weakens a test that the base has. Restore the test, unless the task requires this.";
+        let restore = "The change weakens a test that the base has. Restore the test, unless the task requires this.";
+        let problem = violation.problem.as_deref().unwrap_or(restore);
         let mut report = Report::new(Severity::Important, Category::Tests, &violation.title, problem);
         (report.file, report.quote) = (Some(violation.file.clone()), Some(violation.quote.clone()));
         (violation.fingerprint.clone(), Source::Integrity, report)

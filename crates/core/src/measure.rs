@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A test that a change deleted, altered or switched off.
+/// A way in which a change makes the checks prove less, such as a test that it deleted or a rule that it switched off.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
     /// The same for as long as the same weakening stands, whatever else in the file moves.
@@ -11,6 +11,9 @@ pub struct Violation {
     pub title: String,
     /// The lines that were removed, altered or added.
     pub quote: String,
+    /// What is wrong and what to do about it, unless that is to restore a test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 /// The facts about a whole patch, from its fork point to its head.

@@ -17,6 +17,7 @@
 
 [(interpreted_string_literal) (raw_string_literal)] @string
 (parenthesized_expression ["(" ")"] @layout)
+([(interface_type) (type_identifier)] @layout (#any-of? @layout "interface{}" "any"))
 (short_var_declaration left: (_) @binding.name right: (_) @binding.value) @binding
 ((assignment_statement left: (_) @binding.name operator: "=" right: (_) @binding.value) @binding (#not-match? @binding.name "[.\\[*]"))
 (var_spec name: (identifier) @binding.name value: (_) @binding.value) @binding

@@ -74,3 +74,6 @@
 ((method_invocation) @skip (#eq? @skip "System.exit(0)"))
 (modifiers [(annotation) (marker_annotation)] @_test ["private" "static"] @skip.item (#match? @_test "Test\\b"))
 (class_declaration (modifiers "abstract" @skip.item))
+
+; A static import drops the class's name.
+(method_invocation object: (identifier) @_class @layout "." @layout (#any-of? @_class "Assert" "Assertions"))

@@ -23,6 +23,7 @@
 (parenthesized_expression ["(" ")"] @layout)
 (with_clause ["(" ")"] @layout)
 (as_pattern "as" @layout)
+(call function: (identifier) @_name arguments: (argument_list (keyword_argument) @layout) (#eq? @_name "zip"))
 (assignment left: [(identifier) (pattern_list) (tuple_pattern)] @binding.name right: (_) @binding.value) @binding
 (assignment left: (attribute attribute: (identifier) @definition))
 [(parameters) (lambda_parameters) (as_pattern_target)] @parameters
@@ -71,7 +72,7 @@
 (aliased_import name: (_) @_name alias: (identifier) @skip.alias (#match? @_name "(?i)skip|xfail|expectedFailure"))
 (assignment left: (identifier) @skip.alias right: (_) @_value
   (#not-eq? @skip.alias "pytestmark")
-  (#match? @_value "^((pytest|unittest|mark)\\.[\\w.]*(skip|Skip|xfail|expectedFailure)|skip(If|if|Unless)?\\b|getattr\\(pytest)"))
+  (#match? @_value "^((pytest|unittest|mark)\\.[\\w.]*(skip|Skip|xfail|expectedFailure)|skip(If|if|Unless)?\\b|getattr\\(pytest|\\w+\\.(skip|xfail)$|(lambda\\b|[\\w.]*partial\\().*\\b(skip|xfail)\\b)"))
 ((assignment) @skip.siblings (#match? @skip.siblings "^(?s)(pytestmark\\b.*(skip|xfail)|__test__\\s*=\\s*(False|None|0)|__unittest_skip__)"))
 (with_item (call function: (_) @_name) @skip.item (#match? @_name "(suppress|raises|assertRaises)$"))
 

@@ -22,6 +22,8 @@
 (simple_expansion "$" @layout)
 (expansion ["${" "}"] @layout)
 (test_command ["[" "]" "[[" "]]"] @layout)
+(command name: (_) @layout (#eq? @layout "test"))
+(command name: (_) @_name argument: (word) @word (#eq? @_name "test") (#match? @word "^(-[a-z]+|!?=|!)$"))
 [(heredoc_start) (heredoc_end)] @layout
 (variable_assignment name: (variable_name) @binding.name value: (_) @binding.value) @binding
 (for_statement variable: (_) @parameters)

@@ -24,7 +24,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use shipwheel_core::measure::{Measure, Violation};
+use shipwheel_core::measure::Measure;
 
 use crate::report::Report;
 
@@ -47,7 +47,7 @@ pub fn measure(changes: &[FileChange], policy: &Policy) -> Measure {
         has_binary: changes.iter().any(|change| change.binary),
         docs_only: !changes.is_empty() && changes.iter().all(is_doc),
         held: held(changes, policy),
-        violations: violations(changes, policy),
+        violations: weakenings(changes, policy).into_violations(),
         conflict_markers: conflicted.map(|change| change.path.clone()).collect(),
         secrets: secrets::added(changes),
         parts: integrity::division::divide(changes, policy),
@@ -58,19 +58,19 @@ fn held(changes: &[FileChange], policy: &Policy) -> Vec<String> {
     policy.held(changes, |change| integrity::extends_tests(change, policy))
 }
 
-fn violations(changes: &[FileChange], policy: &Policy) -> Vec<Violation> {
+fn weakenings(changes: &[FileChange], policy: &Policy) -> Report {
     let mut report = Report::default();
     integrity::report(changes, policy, &mut report);
     suppressions::report(changes, policy, &mut report);
     strictness::report(changes, &mut report);
-    report.into_violations()
+    report
 }
 
-/// The paths in QA's own diff that are anything but added tests.
+/// The paths in QA's own diff that are anything but added tests. A poor new test is a finding, not overreach.
 pub fn qa_overreach(changes: &[FileChange], policy: &Policy) -> Vec<String> {
     let edited = changes.iter().filter(|change| !integrity::only_adds_tests(change, policy));
     let mut paths: BTreeSet<_> = edited.flat_map(FileChange::paths).map(str::to_owned).collect();
     paths.extend(held(changes, policy));
-    paths.extend(violations(changes, policy).into_iter().map(|violation| violation.file));
+    paths.extend(weakenings(changes, policy).files_with_undone_checks());
     paths.into_iter().collect()
 }

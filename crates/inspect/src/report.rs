@@ -35,6 +35,33 @@ impl Weakening {
             Weakening::Relaxed => "A rule or threshold of the checks was relaxed",
         }
     }
+
+    /// `None` where the remedy is to restore the test.
+    fn problem(self) -> Option<&'static str> {
+        match self {
+            Weakening::Deleted | Weakening::Altered | Weakening::Disabled => None,
+            Weakening::Unparsed => Some(
+                "The file has a syntax error that the base's version does not, so its tests cannot be compared. \
+                 Correct the syntax, or write it in a plainer way.",
+            ),
+            Weakening::Vacuous => {
+                Some("The new test passes whatever the code does. Make it assert on a result, or remove it.")
+            }
+            Weakening::Silenced => Some(
+                "The change hides code from a check. Remove the suppression and fix what the check reports, \
+                 unless the task requires this.",
+            ),
+            Weakening::Relaxed => Some(
+                "The change makes a check less strict. Put the setting back and make the code meet it, \
+                 unless the task requires this.",
+            ),
+        }
+    }
+
+    /// Whether it takes something away, and is not only a fault in what is added.
+    fn undoes_a_check(self) -> bool {
+        !matches!(self, Weakening::Vacuous | Weakening::Silenced)
+    }
 }
 
 #[derive(Default)]
@@ -95,6 +122,11 @@ impl Report {
         self.0.entry((file.to_owned(), weakening)).or_default()
     }
 
+    /// The files in which a check that was there has become weaker.
+    pub fn files_with_undone_checks(&self) -> impl Iterator<Item = String> {
+        self.0.keys().filter(|(_, weakening)| weakening.undoes_a_check()).map(|(file, _)| file.clone())
+    }
+
     pub fn into_violations(self) -> Vec<Violation> {
         let violations = self.0.into_iter().map(|((file, weakening), mut finding)| {
             finding.grounds.sort_unstable();
@@ -102,6 +134,7 @@ impl Report {
             Violation {
                 fingerprint: fingerprint(format!("{title}\n{}", finding.grounds.join("\n"))),
                 quote: shortened(&finding.quote.join("\n"), MAX_QUOTE_BYTES),
+                problem: weakening.problem().map(String::from),
                 file,
                 title,
             }

@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::change::FileChange;
 use crate::held::Policy;
 use crate::language::Language;
-use crate::report::{Report, Weakening};
+use crate::report::{Finding, Report, Weakening};
 use crate::syntax::{Role, Tree};
 use crate::{kinds, paths};
 
@@ -24,7 +24,7 @@ const COMMENTS: &str = r"(?x) (?:\#|//|/\*+|<!--|^\s*\*) \s* (
       | pragma:\s*no\s*(?:cover|branch) | (?:istanbul|c8|v8|node:coverage)\s+(?:ignore|disable)(?:\s\w+)? | :nocov: | LCOV_EXCL_\w+ | coveralls-ignore[\w-]*
     ) (?: [\ :=\[]{1,2} [\w@/.:-]+ (?:,\ ?[\w@/.:-]+)* )? )";
 /// The same as code.
-const ANNOTATIONS: &str = r#"(?x) ( \#!?\[ (?:cfg_attr\([^\]]*?)? (?:allow|expect)\( [^)]* | \#\[coverage\(off
+const ANNOTATIONS: &str = r#"(?x) ( \#!?\[ \s* (?:cfg_attr\([^\]]*?)? (?:allow|expect)\( [^)]* | \#\[coverage\(off
     | @(?:file:)? Suppress(?:Warnings|FBWarnings|Lint)? \( [^)]* | \[(?:assembly:\s*)? (?:SuppressMessage\([^)]* | ExcludeFromCodeCoverage)
     | \#pragma\ (?: warning\s*\(?\s*disable | (?:GCC|clang)\ diagnostic\ ignored ) [^\n/]* | \#nullable\ disable
     | @(?:typing\.)?no_type_check | @dialyzer\ .* )"#;
@@ -54,13 +54,26 @@ pub fn report(changes: &[FileChange], policy: &Policy, report: &mut Report) {
         new.retain(|found| take(&mut old, |known| known.rule == found.rule));
         new.retain(|found| take(&mut old, |known| found.rule.starts_with(&known.rule) && !found.rule.contains(',')));
         old.into_iter().for_each(|known| *spare.entry(known.rule).or_default() += 1);
-        added.extend(new.into_iter().map(|found| (&change.path, found)));
+        added.extend(new.into_iter().map(|found| (change, found)));
     }
-    for (path, Suppression { rule, line }) in added {
+    for (change, Suppression { rule, line }) in added {
         match spare.get_mut(&rule) {
             Some(count @ 1..) => *count -= 1,
-            _ => drop(report.on(path, Weakening::Silenced).because(rule).now(line)),
+            _ => show(change, line, report.on(&change.path, Weakening::Silenced).because(rule)),
         }
+    }
+}
+
+/// Shows a suppression beside the line that it replaces, or above the code that it is about.
+fn show(change: &FileChange, line: &str, finding: &mut Finding) {
+    let code = line.split(" #").next().and_then(|code| code.split(" //").next()).unwrap_or(line).trim();
+    if code != line && change.old_text().lines().any(|old| old.trim() == code) {
+        finding.was(code);
+    }
+    finding.now(line);
+    if line.starts_with(['#', '/', '@', '[']) {
+        let mut below = change.new_text().lines().skip_while(|other| other.trim() != line).skip(1);
+        finding.context(below.find(|other| !other.trim().is_empty()).unwrap_or_default());
     }
 }
 

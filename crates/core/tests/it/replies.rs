@@ -68,7 +68,7 @@ pub fn held() -> Measure {
 
 pub fn weakening() -> Measure {
     let (fingerprint, file, title, quote) = ("t".into(), "tests/t.rs".into(), "A test is deleted".into(), "t()".into());
-    Measure { violations: vec![Violation { fingerprint, file, title, quote }], ..small() }
+    Measure { violations: vec![Violation { fingerprint, file, title, quote, problem: None }], ..small() }
 }
 
 pub fn dev(status: &str, dispositions: Value, edit: Option<Measure>) -> Reply {

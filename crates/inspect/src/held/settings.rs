@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use crate::language::Language;
 use crate::lists::among;
 use crate::syntax::{Role, Source};
-use crate::{kinds, paths};
+use crate::{kinds, paths, strictness};
 
 const WHOLE_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml sitecustomize.py usercustomize.py mocha.opts \
     .rspec phpunit.xml phpunit.xml.dist nextest.toml .taprc .pnpmfile.cjs";
@@ -43,6 +43,9 @@ pub fn is_runners_settings(name: &str) -> bool {
 
 /// Whether a change to `path` touches such settings. `None` is a file that does not exist.
 pub fn differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
+    if before.zip(after).is_some_and(|(before, after)| strictness::differ_in_thresholds_alone(path, before, after)) {
+        return false;
+    }
     let name = paths::name(path);
     let shadows = among(path, "pytest.py unittest.py")
         || ["pytest/", "unittest/"].iter().any(|package| path.starts_with(package));

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::conditions::is_as_lenient;
 use super::discovery::{Discovery, module_name};
 use super::pairing::Pairs;
-use super::suite::{At, Effect, Entry, Marker, Part, Side, identity};
+use super::suite::{At, Effect, Entry, Marker, NEVER_AWAITED, Part, Side, identity};
 use super::symbols::Symbols;
 use crate::change::FileChange;
 use crate::held::Policy;
 use crate::paths;
 use crate::report::{Report, Weakening};
+use crate::syntax::Token;
 
 /// How many replacements are looked at to find the one to show.
 const MAX_SHOWN: usize = 50;
@@ -26,6 +27,7 @@ pub struct Comparison<'c, 'a> {
 impl<'c, 'a> Comparison<'c, 'a> {
     pub fn report(&self, policy: &Policy, report: &mut Report) {
         self.report_lost(report);
+        self.report_rescaled(report);
         self.report_misplaced(policy, report);
         self.report_disabled(report);
         self.report_vacuous(report);
@@ -110,6 +112,29 @@ impl<'c, 'a> Comparison<'c, 'a> {
         }
     }
 
+    /// Set-up may be edited freely, but a test with another name and other numbers is another test.
+    fn report_rescaled(&self, report: &mut Report) {
+        let is_number = |token: &Token| token.code().starts_with(|c: char| c.is_ascii_digit());
+        let differ_in_numbers = |was: &Entry, is: &Entry| {
+            let is_alike = |(was, is): (&Token, &Token)| was == is || (is_number(was) && is_number(is));
+            was.tokens.len() == is.tokens.len()
+                && was.tokens != is.tokens
+                && was.tokens.iter().zip(&is.tokens).all(is_alike)
+        };
+        for (test, entry) in self.guarded().filter(|(_, entry)| entry.part == Part::Test) {
+            let is_renamed = |partner: &At| self.new.entry(*partner).tokens != entry.tokens;
+            let Some(partner) = self.pairs.partner(test).filter(is_renamed) else { continue };
+            let edited = self.old.body(test).filter(|(at, was)| !was.is_guarded() && self.pairs.partner(*at).is_none());
+            for (old, was) in edited {
+                let mut added = self.new.body(partner).filter(|(at, _)| !self.pairs.is_taken(*at));
+                let Some((new, is)) = added.find(|(_, is)| differ_in_numbers(was, is)) else { continue };
+                let finding = report.on(self.path(test), Weakening::Altered).context(self.old.quote(test));
+                finding.changed(self.old.quote(old), self.new.quote(new));
+                finding.because(was.identity()).because(format!("now {}", is.identity()));
+            }
+        }
+    }
+
     /// Tests that moved to a file which the runner is less sure to find.
     fn report_misplaced(&self, policy: &Policy, report: &mut Report) {
         let modules = self.new.entries().filter(|(_, entry)| entry.part == Part::Module);
@@ -187,7 +212,9 @@ impl<'c, 'a> Comparison<'c, 'a> {
 
     fn report_vacuous(&self, report: &mut Report) {
         let is_new = |at: &At, entry: &Entry| entry.part == Part::Test && !self.pairs.is_taken(*at);
-        for (at, entry) in self.new.entries().filter(|(at, entry)| is_new(at, entry) && !entry.can_fail) {
+        let is_unawaited = |at: At| self.new.markers(at).any(|marker| marker.effect == Effect::Voids(NEVER_AWAITED));
+        let is_vacuous = |(at, entry): &(At, &Entry)| is_new(at, entry) && (!entry.can_fail || is_unawaited(*at));
+        for (at, entry) in self.new.entries().filter(is_vacuous) {
             // Where the parser met errors, an assertion may have been missed.
             let suite = &self.new.0[at.file];
             let end = self.new.body(at).map(|(_, inner)| inner.span.end).fold(entry.span.end, usize::max);
@@ -198,6 +225,9 @@ impl<'c, 'a> Comparison<'c, 'a> {
             }
             let finding = report.on(self.path(at), Weakening::Vacuous);
             finding.because(entry.identity()).now(suite.quote(&(entry.span.start..end)));
+            if is_unawaited(at) {
+                finding.context(&format!("({NEVER_AWAITED})"));
+            }
         }
     }
 }

@@ -79,6 +79,11 @@ pub fn values(header: &[Token], variables: usize, gives_positions: bool) -> Vec<
         1 if gives_positions || has("len length size count Count Length indices") => vec![vec![position]],
         1 => vec![element],
         2 if gives_positions || has("enumerate enumerated") => vec![vec![position], element],
-        _ => Vec::new(),
+        _ if gives_positions || has("enumerate enumerated") => Vec::new(),
+        // The element is taken apart, as by an assignment to several names.
+        _ => {
+            let part = |at: usize| (at > 0).then(|| Token::new(Kind::Symbol, &at.to_string()));
+            (0..variables).map(|at| element.iter().cloned().chain(part(at)).collect()).collect()
+        }
     }
 }

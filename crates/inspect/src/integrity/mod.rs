@@ -12,6 +12,7 @@ mod doctests;
 mod loops;
 mod outline;
 mod pairing;
+mod respelling;
 mod runner;
 mod suite;
 mod symbols;

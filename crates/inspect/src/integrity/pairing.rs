@@ -169,7 +169,9 @@ impl<'p, 'a> Pairs<'p, 'a> {
         // Two variables that were made alike are still two, so one in place of the other is no extraction.
         let is_extraction =
             was.expanded == is.expanded && (was.tokens == is.tokens || shape(&was.tokens) != shape(&is.tokens));
-        is_extraction || symbols.read_alike(&was.tokens, &is.tokens, &self.locals(old, new))
+        let is_mirrored =
+            was.mirrored.contains(&is.expanded) && was.tokens.iter().all(|token| is.tokens.contains(token));
+        is_extraction || is_mirrored || symbols.read_alike(&was.tokens, &is.tokens, &self.locals(old, new))
     }
 
     fn gains_columns(&self, old: At, new: At, symbols: &Symbols) -> bool {

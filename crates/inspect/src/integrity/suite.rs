@@ -38,6 +38,8 @@ pub struct Entry {
     pub tokens: Vec<Token>,
     /// The hash of its tokens with each variable replaced by its value.
     pub expanded: u64,
+    /// The same with its operands in each other's place.
+    pub mirrored: Vec<u64>,
     /// A row's columns.
     pub cells: Vec<Vec<Token>>,
     pub span: Range<usize>,
@@ -82,6 +84,8 @@ pub enum Effect {
     /// Any other way in which entries come not to count, in words for the finding.
     Voids(&'static str),
 }
+
+pub const NEVER_AWAITED: &str = "a plain TestCase calls it, and does not wait for it to run";
 
 impl Effect {
     pub fn is_loop(self) -> bool {

@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::respelling;
 use crate::change::FileChange;
 use crate::language::Language;
 use crate::lists::among;
@@ -49,6 +50,7 @@ impl<'c> Symbols<'c> {
         if old.len().max(new.len()) > MAX_TOKENS {
             return old == new;
         }
+        let whole = old;
         let mut old = old;
         let mut new = new;
         while let (Some((was, old_rest)), Some((is, new_rest))) = (old.split_first(), new.split_first()) {
@@ -57,8 +59,16 @@ impl<'c> Symbols<'c> {
                 new = new_rest;
                 continue;
             }
+            let before = &whole[..whole.len() - old.len()];
+            // Nor does passing a value in place of a reference to it.
+            let starts_an_argument = before.last().is_some_and(|last| among(last.code(), "( ,"));
+            if starts_an_argument && was != is && was.code() == "&" {
+                old = old_rest;
+                continue;
+            }
             let are_names = was.kind == Kind::Name && is.kind == Kind::Name;
-            if was != is && !(are_names && (locals.renames(&was.text, &is.text) || self.renames(&was.text, &is.text))) {
+            let is_renamed = || are_names && (locals.renames(&was.text, &is.text) || self.renames(&was.text, &is.text));
+            if was != is && !respelling::is_as_strict(before, old, new) && !is_renamed() {
                 return false;
             }
             old = old_rest;
@@ -72,10 +82,9 @@ impl<'c> Symbols<'c> {
             let is_alike = |was: &[Token], is: &[Token]| self.read_alike(was, is, locals);
             let grows = before.len() < after.len() && is_subsequence(&before, &after, is_alike);
             let shrinks = before.len() > after.len() && is_subsequence(&after, &before, |is, was| is_alike(was, is));
-            let compares = || tokens::words(&is.text).iter().any(|word| among(word, "eq equal equals exactly same"));
             let is_swapped = match (&before[..], &after[..]) {
                 ([test @ .., a, b], [same @ .., c, d]) => {
-                    test == same && test.len() <= 1 && a == d && b == c && compares() && !is_ordered(&is.text)
+                    test == same && test.len() <= 1 && a == d && b == c && respelling::is_symmetric(&is.text)
                 }
                 _ => false,
             };
@@ -128,11 +137,6 @@ impl<'c> Symbols<'c> {
         }
         found
     }
-}
-
-/// As in `assertGreaterEqual`, whose operands cannot change places.
-fn is_ordered(name: &str) -> bool {
-    tokens::words(name).iter().any(|word| among(word, "greater less"))
 }
 
 fn read(path: &str, text: &str) -> Definitions {

@@ -5,6 +5,9 @@
 mod settings;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use self::settings::Setting;
 use crate::change::FileChange;
@@ -20,8 +23,10 @@ const TOOLS: &str = "bandit biome c8rc checkstyle clang-tidy clippy codecov cove
 /// In these, lists and rules count only under a tool's own key.
 const PROJECT_FILES: &str = ".editorconfig Cargo.toml Directory.Build.props Package.swift build.gradle build.gradle.kts \
     deno.json deno.jsonc gradle.properties maven.config mix.exs package.json pom.xml pyproject.toml setup.cfg tox.ini";
+/// In these, only what is said of coverage counts.
+const RUNNER_FILES: &str = "jest.config pytest spec_helper test_helper vite.config vitest.config";
 const TOOL_KEYS: &str =
-    "bandit basedpyright c8 coverage eslint flake8 lint lints mypy nyc pycodestyle pylint pyright ruff ty xo";
+    "bandit basedpyright c8 cov coverage eslint flake8 lint lints mypy nyc pycodestyle pylint pyright ruff ty xo";
 
 /// How a key is spelled without its separators, in lower case.
 const STRICT_STARTS: &str = "strict alwaysstrict disallow noimplicit nounused nounchecked nofallthrough noproperty warn \
@@ -30,7 +35,7 @@ const STRICT_STARTS: &str = "strict alwaysstrict disallow noimplicit nounused no
 const LENIENT_STARTS: &str = "ignoreerrors ignorefailures ignoremissing ignorebuilderrors ignoreduringbuilds testfailureignore \
     allowuntyped allowany allowincomplete allowunreachable allowunused nocheck suppressimplicit suppressexcess disableall \
     disabledbydefault skiptests skipits skipexec";
-const THRESHOLDS: &str = "failunder minimum minimumcoverage minbound minvalue threshold target lines branches functions \
+const THRESHOLDS: &str = "covfailunder failunder minimum minimumcoverage minbound minvalue threshold target lines branches functions \
     statements level";
 const EXEMPTIONS: &str = "disable disabled disabledrules disableerrorcode exclude excluded excludes excludealso excludelines \
     excludepaths excludedirs excludefiles extendexclude extendignore extendperfileignores ignore ignores ignoreerrors \
@@ -113,9 +118,27 @@ fn is_a_tools_file(path: &str) -> bool {
     !is_code && paths::name(path).split('.').any(|word| among(word, TOOLS))
 }
 
+fn is_a_runners_file(path: &str) -> bool {
+    among(paths::stem(path), RUNNER_FILES)
+}
+
+/// Whether two texts of a file differ in coverage thresholds and nothing else. A lower one is a finding.
+pub fn differ_in_thresholds_alone(path: &str, before: &str, after: &str) -> bool {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r#"(?-u:\b)(cov-fail-under|lines|branches|functions|statements)(["']?\s*[:= ]\s*)[0-9]+(\.[0-9]+)?"#;
+        Regex::new(pattern).expect("the pattern is sound")
+    });
+    let [old, new] = [before, after].map(|text| NUMBER.replace_all(text, "$1$2"));
+    holds_settings(path) && before != after && old == new
+}
+
 fn holds_settings(path: &str) -> bool {
-    let is_known =
-        is_a_tools_file(path) || among(paths::name(path), PROJECT_FILES) || paths::extension(path) == "csproj";
+    let is_known = is_a_tools_file(path)
+        || is_a_runners_file(path)
+        || among(paths::name(path), PROJECT_FILES)
+        || among(paths::name(path), "lib.rs main.rs")
+        || paths::extension(path) == "csproj";
     is_known && !kinds::is_fixture(path) && !paths::is_under(path, "fixtures node_modules")
 }
 
@@ -140,6 +163,9 @@ fn lowest_levels(settings: &[(Effect, Setting)]) -> HashMap<&Vec<String>, (f64, 
 fn effect(path: &str, setting: &Setting) -> Option<Effect> {
     let all_words: Vec<_> = setting.keys.iter().flat_map(|key| words(key)).collect();
     let has_word = |list| all_words.iter().any(|word| among(word, list));
+    if is_a_runners_file(path) && !has_word("cov coverage") {
+        return None;
+    }
     let last = setting.keys.last()?;
     let key = words(last.rsplit('.').next().unwrap_or(last)).concat();
     let starts = |list: &str| list.split_whitespace().any(|start| key.starts_with(start));

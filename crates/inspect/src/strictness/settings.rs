@@ -26,15 +26,40 @@ pub fn read(path: &str, text: &str) -> Vec<Setting> {
     };
     match data {
         Some(data) => flatten(&data, &mut Vec::new(), &mut settings),
+        None if extension == "rs" => read_lint_levels(text, &mut settings),
         None if among(extension, "js mjs cjs ts mts cts") => read_script(text, &mut settings),
         // JSON with comments is a JavaScript expression.
         None if text.trim_start().starts_with('{') || among(extension, "json jsonc") => {
             read_script(&format!("({text}\n)"), &mut settings)
         }
         None if text.trim_start().starts_with('<') => read_markup(text, &mut settings),
-        None => read_lines(text, paths::stem(path), &mut settings),
+        None => read_lines(text, paths::stem(paths::name(path).trim_start_matches('.')), &mut settings),
     }
+    settings.extend(coverage_options(&settings));
     settings
+}
+
+/// The threshold among pytest's options, which are one string.
+fn coverage_options(settings: &[Setting]) -> Vec<Setting> {
+    let options = settings.iter().filter_map(|setting| {
+        let (_, rest) = setting.value.split_once("--cov-fail-under")?;
+        let value = rest.split(['=', ' ', '\n']).find(|word| !word.is_empty())?;
+        Some(Setting { keys: vec!["cov-fail-under".into()], value: value.into() })
+    });
+    options.collect()
+}
+
+/// Rust's `#![deny(…)]` and its like, as Cargo's `[lints]` would have them.
+fn read_lint_levels(text: &str, settings: &mut Vec<Setting>) {
+    static LEVEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^#!\[(forbid|deny|warn)\(([^)]*)\)").expect("the pattern is sound"));
+    for (_, [level, lints]) in LEVEL.captures_iter(text).map(|found| found.extract()) {
+        let uncommented = lints.lines().filter_map(|line| line.split("//").next());
+        let names = uncommented.flat_map(|line| line.split(',')).filter_map(|lint| lint.trim().rsplit("::").next());
+        for name in names.filter(|name| !name.is_empty()) {
+            add(&["lints".to_owned(), name.to_owned()], level, settings);
+        }
+    }
 }
 
 fn add(keys: &[String], value: &str, settings: &mut Vec<Setting>) {

@@ -3,6 +3,7 @@ mod held;
 mod integrity;
 mod languages;
 mod parts;
+mod respelling;
 mod rewording;
 mod strictness;
 

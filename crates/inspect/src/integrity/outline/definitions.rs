@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::file::{File, Voided};
+use crate::integrity::suite::NEVER_AWAITED;
 use crate::kinds;
 use crate::language::Language;
 use crate::lists::among;
@@ -116,4 +117,27 @@ pub fn uncalled_functions(file: &File) -> Vec<Voided> {
     }
     let uncalled = helpers.iter().filter(|(_, name)| mentions.get(name) == Some(&1));
     uncalled.map(|&(at, _)| Voided { why: "nothing calls it", by: at, covers: source.block(Some(at)) }).collect()
+}
+
+/// Coroutines in a class whose only base is unittest's `TestCase`. They pass without running.
+pub fn unawaited_tests(file: &File) -> Vec<Voided> {
+    let source = file.source;
+    // Django's class of the same name does wait.
+    if source.language != Language::Python || source.tree.text.contains("django") {
+        return Vec::new();
+    }
+    let is_plain = |class: usize| {
+        let names: Vec<_> = source.own_names(class).skip(1).collect();
+        matches!(names[..], ["TestCase"] | ["unittest", "TestCase"])
+    };
+    let is_unawaited = |&at: &usize| {
+        // Another decorator may run it.
+        let only_patches = |annotation| source.own_names(annotation).take(3).any(|name| name == "patch");
+        file.places[at].test_name.is_some()
+            && source.own_tokens(at).first().is_some_and(|first| first.code() == "async")
+            && source.statements[at].parent.is_some_and(is_plain)
+            && source.annotations(at).all(only_patches)
+    };
+    let tests = (0..file.places.len()).filter(is_unawaited);
+    tests.map(|at| Voided { why: NEVER_AWAITED, by: at, covers: source.block(Some(at)) }).collect()
 }

@@ -93,6 +93,7 @@ pub fn of_file(file: &File) -> Vec<Found> {
     let mut voided = definitions::redefinitions(file);
     voided.extend(definitions::shadowings(file));
     voided.extend(definitions::uncalled_functions(file));
+    voided.extend(definitions::unawaited_tests(file));
     if source.language == Language::Shell {
         voided.extend(shell::unheeded_statuses(file));
     }

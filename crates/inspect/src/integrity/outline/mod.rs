@@ -19,8 +19,8 @@ pub use self::markers::skip_aliases;
 use self::tables::{Row, Table};
 use self::values::Values;
 pub use self::values::names_expectation;
-use super::loops;
 use super::suite::{Entry, Marker, Part, Suite, hash};
+use super::{loops, respelling};
 use crate::language::Language;
 use crate::lists::among;
 use crate::syntax::{Kind, Role, Source, Token, tokens};
@@ -209,7 +209,9 @@ impl<'a> Builder<'_, '_, 'a> {
         let File { source, places, .. } = self.file;
         let tokens = self.file.assertion(at);
         let can_fail = !self.is_trivial(at, &tokens);
+        let mirrored = self.mirrored(&tokens);
         let entry = self.add(at, Part::Assertion, tokens);
+        self.suite.entries[entry].mirrored = mirrored;
         self.suite.entries[entry].can_fail = can_fail;
         // `if got := f(); got != 1` says the same as the two statements.
         let is_plain_guard = places[at].guards_failure && !source.has(at, Role::Else);
@@ -220,20 +222,27 @@ impl<'a> Builder<'_, '_, 'a> {
         if condition.len() > 1 {
             self.bind(at, source.statements[at].end);
             self.suite.entries[entry].expanded = hash(self.values.expand(&condition));
+            self.suite.entries[entry].mirrored = self.mirrored(&condition);
         }
     }
 
-    /// Whether an assertion is on literals alone, as `assert True` is.
+    fn mirrored(&self, assertion: &[Token]) -> Vec<u64> {
+        respelling::mirrors(assertion).iter().map(|mirror| hash(self.values.expand(mirror))).collect()
+    }
+
+    /// Whether an assertion says nothing of the code, as `assert True` does.
     fn is_trivial(&self, at: usize, tokens: &[Token]) -> bool {
         let File { source, places, .. } = self.file;
         let is_plain = places[at].asserts && !source.statements[at].roles.has_any(&[Role::Annotation, Role::Comment]);
         let only_asserts = |name: &str| {
             !self.checking.contains(name) && tokens::words(name).iter().all(|word| among(word, ASSERTION_WORDS))
         };
+        let is_on_literals = tokens.iter().filter_map(Token::name).all(only_asserts) && !self.values.reads_any(tokens);
+        let is_script = matches!(source.language, Language::JavaScript | Language::TypeScript | Language::Tsx);
+        let is_unfinished = is_script && !self.checking.contains("expect") && respelling::lacks_a_matcher(tokens);
         is_plain
             && source.language != Language::Shell
-            && tokens.iter().filter_map(Token::name).all(only_asserts)
-            && !self.values.reads_any(tokens)
+            && (is_on_literals || is_unfinished || respelling::is_tautology(tokens))
     }
 
     fn bind(&mut self, at: usize, until: usize) {

@@ -6,7 +6,7 @@ use crate::lists::among;
 use crate::syntax::{Kind, Role, Source, Token, tokens};
 
 /// Columns that only say what a case is called.
-const LABELS: &str = "name Name desc description title label testName";
+const LABELS: &str = "name Name desc Desc description Description doc label scenario summary testName title";
 
 pub struct Row {
     pub cells: Vec<Vec<Token>>,
@@ -44,8 +44,14 @@ impl Table {
                 continue;
             }
             let runs = if roles.has(row) { vec![tree.subtree(node)] } else { tree.between_commas(node) };
+            let is_labelled = declares_a_label_first(&tree.text[tree.nodes[tree.nodes[node].parent].span.clone()]);
             for run in runs {
-                let cells = cells(&source.tokens_of(source.own_among(statement, run.clone()).iter().copied()));
+                let mut cells = cells(&source.tokens_of(source.own_among(statement, run.clone()).iter().copied()));
+                let starts_with_text =
+                    matches!(&cells[..], [first, _, ..] if first.len() == 1 && first[0].kind == Kind::Literal);
+                if is_labelled && starts_with_text {
+                    cells.remove(0);
+                }
                 table.rows.push(Row { cells, span: tree.span_of(run) });
             }
         }
@@ -76,6 +82,13 @@ impl Table {
     pub fn parents(&self, source: &Source) -> impl Iterator<Item = usize> {
         self.taken.iter().map(|taken| source.tree.nodes[taken.start].parent)
     }
+}
+
+/// As in Go's `[]struct { name string; … }{…}`, whose rows need not name their columns.
+fn declares_a_label_first(table: &str) -> bool {
+    let Some(fields) = table.strip_prefix("[]struct") else { return false };
+    let mut words = fields.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.next().is_some_and(|first| among(first, LABELS))
 }
 
 /// What stands before a row's brackets, and then each thing in them but its label.
