@@ -46,15 +46,17 @@ pub fn restore(text: &str) -> String {
     text.replace(WORD_JOINER, "")
 }
 
-/// [`defuse`] for a commit message whose last paragraph is its trailers, which have to stay as they are.
-pub fn defuse_message(message: &str) -> String {
-    let (text, trailers) = split_trailers(message);
-    format!("{}\n\n{trailers}\n", defuse(text))
-}
-
 /// A commit message of ours as its text and its last paragraph.
 pub fn split_trailers(message: &str) -> (&str, &str) {
     message.trim_end().rsplit_once("\n\n").unwrap_or((message, ""))
+}
+
+/// A commit message of ours with one more trailer, unless it has that. Its last line stays the last.
+pub fn with_trailer(message: &str, trailer: &str) -> String {
+    match message.trim_end().rsplit_once('\n') {
+        Some((before, last)) if message.lines().all(|line| line != trailer) => format!("{before}\n{trailer}\n{last}\n"),
+        _ => message.into(),
+    }
 }
 
 /// Takes the hyphen out of the trailer's name wherever it occurs, so that no search finds a second one.

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::brief::Brief;
 use crate::events::{
-    Artifact, Candidate, CheckOrder, CheckReport, Commit, Head, Layer, LeftOut, Millis, Pull, Refusal, Repros,
+    Artifact, Candidate, CheckOrder, CheckReport, CommentId, Commit, Head, Layer, LeftOut, Millis, Pull, Refusal,
+    Repros, ReviewComment,
 };
 use crate::failure::Failure;
 use crate::ids::{ItemId, ItemKey, Oid};
@@ -50,6 +51,8 @@ pub struct ItemRef {
     pub is_stacked: bool,
     /// The last commit that a person handed in, if the work is their own. The branch is theirs then.
     pub handed_in: Option<Oid>,
+    /// The commits that people have made on its branch.
+    pub by_hand: Vec<Oid>,
     pub proposal: Proposal,
     /// The issue on the forge that it was read from.
     pub issue: Option<u64>,
@@ -157,6 +160,8 @@ pub enum ForgeAction {
         staged: Candidate,
         title: String,
         body: String,
+        /// To the comments of people's reviews.
+        answers: Vec<(CommentId, String)>,
     },
     AwaitCi {
         commit: Oid,
@@ -173,6 +178,10 @@ pub enum ForgeAction {
         keeps_branch: bool,
         documents: Documents,
     },
+    /// Say on the issue that there was nothing to do.
+    TellIssue {
+        evidence: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -184,7 +193,7 @@ pub enum JobOutcome {
     /// The patches to build on conflict with each other, with the base or with the item's work.
     CannotStack,
     /// A person has committed on the item's branch, so nothing else was done.
-    CommittedByHand(Head),
+    CommittedByHand(ByHand),
     /// `base` is `None` when it was staged on another item.
     Staged {
         base: Option<Commit>,
@@ -219,6 +228,13 @@ pub struct TurnOutcome {
     pub repros: Repros,
     /// The hosts that the agent asked for in vain.
     pub refused: Vec<Refusal>,
+}
+
+/// The item's work with what a person has committed, and those commits, oldest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ByHand {
+    pub head: Head,
+    pub commits: Vec<Oid>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -274,11 +290,27 @@ pub enum ForgeOutcome {
         pull: Pull,
         head: Candidate,
         is_open: bool,
+        /// Those that the item has not taken in.
+        comments: Vec<ReviewComment>,
     },
+    /// People have reviewed the pull request.
+    Commented(Vec<ReviewComment>),
+    /// By the pre-push hook.
+    HookRefused {
+        failure: Failure,
+        /// It refuses a push of the commit's parent too.
+        refuses_base: bool,
+    },
+    PushRefused {
+        reason: String,
+        /// The forge objects to the files in this commit, and might take another.
+        is_for_content: bool,
+    },
+    IssueTold,
     /// Someone else pushed to the branch. `edited` is the item's work with theirs, if that is more than the base.
     Pushed {
         head: Candidate,
-        edited: Option<Head>,
+        edited: Option<Box<ByHand>>,
     },
     /// The branch on the forge has commits that are no part of this work.
     ForeignBranch,
@@ -332,6 +364,7 @@ impl ItemRef {
             head: item.patch.head.clone(),
             is_stacked: !item.patch.stacked_on.is_empty(),
             handed_in: item.own.submission.as_ref().map(|given| given.tip.clone()),
+            by_hand: item.patch.by_hand.clone(),
             proposal: item.landing.proposal.clone(),
             issue: None,
             closes: None,

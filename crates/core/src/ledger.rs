@@ -15,6 +15,8 @@ const DEFERRAL_REASONS: [&str; 4] = ["out_of_scope", "needs_user", "major_refact
 pub enum Source {
     Reviewer(String),
     Qa,
+    /// Someone with write access, in a review of the pull request.
+    Person(String),
     /// The engine saw a test weakened.
     Integrity,
     /// The engine saw a credential added.

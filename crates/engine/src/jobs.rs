@@ -6,8 +6,8 @@ use serde_json::Value;
 use shipwheel_agents::Redactor;
 use shipwheel_agents::brief::{DIFF_BYTES, Diff, Prompts, Recall, overlong_findings};
 use shipwheel_core::brief::Brief;
-use shipwheel_core::defuse::defuse_message;
-use shipwheel_core::events::{ForgeStep, Head, Step};
+
+use shipwheel_core::events::{Duty, ForgeStep, Head, Step};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
 use shipwheel_core::job::{
@@ -24,11 +24,13 @@ use shipwheel_core::state::State;
 use shipwheel_core::text::{fingerprint, head};
 use shipwheel_core::verdict::{DevVerdict, Diagnosis, PredictVerdict, ReviewVerdict, schema};
 
+use crate::branch_name::branch_name;
 use crate::documents;
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
 use crate::exec::suite;
 use crate::journal::Journal;
+use crate::outgoing::Outgoing;
 use crate::planning::folder::Folder;
 use crate::project::Project;
 
@@ -117,7 +119,9 @@ impl Jobs<'_> {
 
     fn item_ref(&self, item: &Item) -> ItemRef {
         let forge = self.project.forge();
+        let template = self.project.config.land.branch.as_deref().filter(|_| !item.is_own());
         ItemRef {
+            branch: item.patch.branch.clone().unwrap_or_else(|| branch_name(&item.task, template)),
             issue: forge.and_then(|forge| forge.issue_of(&item.task)),
             closes: forge.and_then(|forge| forge.issue_shipped_by(item)),
             ..ItemRef::of(item)
@@ -133,7 +137,13 @@ impl Jobs<'_> {
                 let from = item.patch.former_fork.as_ref().filter(|_| !item.patch.conflicts.is_empty());
                 let landed = from.map(|from| self.project.repo.log_of(from, &work.fork, &item.patch.conflicts));
                 let landed = landed.transpose()?.unwrap_or_default();
-                let brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item), &landed);
+                let mut brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item), &landed);
+                // Once there is a message, that shows the convention.
+                if item.dev.message.is_none() || *duty == Duty::Reword {
+                    let convention =
+                        documents::commit_convention(&self.project.repo, &self.journal.run().checks.base.id)?;
+                    brief.material("The project's commit style", &convention);
+                }
                 (brief, schema::<DevVerdict>(), Workspace::Develop(self.development(item).into()))
             }
             Step::Predict => (self.prompts.predict(item), schema::<PredictVerdict>(), Workspace::Empty),
@@ -218,12 +228,11 @@ impl Jobs<'_> {
         let folder = Folder::of(self.project, item)?.filter(|_| item.landing.documents_refused.is_none());
         let frozen = |folder: Folder| folder.frozen(&self.journal.records_of(&item.key)?, self.redactor);
         let documents = folder.map(frozen).transpose()?;
-        Ok(StageJob { item: self.item_ref(item), parent, message: self.commit_message(item), documents })
+        Ok(StageJob { item: self.item_ref(item), parent, message: self.outgoing().commit_message(item), documents })
     }
 
-    fn commit_message(&self, item: &Item) -> String {
-        let message = self.redactor.redact(&documents::commit_message(item));
-        if self.project.forge().is_some() { defuse_message(&message) } else { message }
+    fn outgoing(&self) -> Outgoing<'_> {
+        Outgoing { project: self.project, redactor: self.redactor }
     }
 
     fn documents(&self, items: &[&Item]) -> Result<Documents> {
@@ -237,20 +246,20 @@ impl Jobs<'_> {
     fn on_forge(&self, item: &Item, step: ForgeStep) -> Result<ForgeAction> {
         let (run, landing) = (self.journal.run(), &item.landing);
         let action = match step {
-            ForgeStep::Publish => landing.candidate.clone().map(|staged| ForgeAction::Publish {
-                staged,
-                title: item.task.title.clone(),
-                body: documents::pull_request_body(item),
-            }),
+            ForgeStep::Publish => landing.candidate.clone().map(|staged| self.outgoing().publish(item, staged)),
             ForgeStep::Ci => landing.candidate.as_ref().map(|staged| ForgeAction::AwaitCi {
                 commit: staged.commit.clone(),
                 wait: CiWait::new(item, run, self.rules),
             }),
             ForgeStep::Merge => GatePass::new(&[item], &run.checks)
-                .map(|pass| ForgeAction::Merge { pass, message: self.commit_message(item) }),
+                .map(|pass| ForgeAction::Merge { pass, message: self.outgoing().commit_message(item) }),
+            ForgeStep::Settle if landing.proposal.merged.is_none() => {
+                let evidence = landing.proposal.found_done.as_ref();
+                evidence.map(|text| ForgeAction::TellIssue { evidence: self.outgoing().clean(text) })
+            }
             ForgeStep::Settle => {
-                let (summary, documents) =
-                    (item.dev.summaries.first().cloned().unwrap_or_default(), self.documents(&[item])?);
+                let summary = self.outgoing().clean(documents::description(item));
+                let documents = self.documents(&[item])?;
                 // A person merged it while dev was at work on more, which stays on its branch.
                 let keeps_branch =
                     landing.candidate.is_none() && !item.is_green() || item.gate.review.due || item.dev.draft;

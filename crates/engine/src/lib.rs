@@ -4,6 +4,7 @@
 pub mod agents;
 mod authored;
 pub mod backlog;
+mod branch_name;
 pub mod clean;
 pub mod clock;
 pub mod config;
@@ -26,6 +27,7 @@ mod lock;
 mod lockfiles;
 mod loop_state;
 pub mod observer;
+mod outgoing;
 pub mod own;
 mod pipeline;
 pub mod planning;
@@ -36,3 +38,5 @@ mod shell;
 pub mod threads;
 mod watch;
 mod workspace;
+
+pub use exec::Rehearsal;

@@ -170,7 +170,7 @@ impl<'a> Watcher<'a> {
         for item in journal.state().items().filter(|item| item.progress.parked.is_some()) {
             let Some(pull) = &item.landing.proposal.pull else { continue };
             // The first reading counts as a change, since an approval may have come before it.
-            let now = forge.client.pull_request(pull.number)?;
+            let now = forge.client.pull_request_with_reviews(pull.number)?;
             if self.pulls.insert(item.key.clone(), now.clone()) != Some(now) {
                 seen.push(Sighting::Stirred(item.key.clone()));
             }

@@ -8,7 +8,7 @@ use shipwheel_core::item::Item;
 use shipwheel_core::ledger::{Finding, FindingStatus, Source};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, shortened, tail};
-use shipwheel_core::verdict::{Action, Notes};
+use shipwheel_core::verdict::{Action, Message, Notes};
 
 use super::{Diff, Prompts};
 
@@ -73,16 +73,27 @@ impl Prompts {
             "What this task's prerequisites did, already in your worktree",
             &built_on.collect::<Vec<_>>().join("\n"),
         );
-        brief.material("What your earlier turns did, already in your worktree", &account(item, RECALLED_BYTES));
+        match &item.dev.message {
+            Some(Message { subject, body }) => brief.material(
+                "Your `message` so far, for the work already in your worktree",
+                head(&format!("{subject}\n\n{body}"), RECALLED_BYTES),
+            ),
+            None => {
+                brief.material("What your earlier turns did, already in your worktree", &account(item, RECALLED_BYTES))
+            }
+        };
         brief.material("Files changed so far", &changed_files(item));
         let to_answer: Vec<_> = match duty {
             Duty::Polish => item.to_polish().collect(),
+            Duty::Reword => Vec::new(),
             _ => item.gate.ledger.open().collect(),
         };
         brief.material("Open findings", &describe(to_answer, |_| false));
         let unmet = item.gate.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
         brief.material("Criteria that are not met", &unmet.collect::<String>());
-
+        if let Some(refusal) = &item.dev.message_refused {
+            brief.material("Why a git hook refused the commit message", tail(&refusal.message, RECALLED_BYTES));
+        }
         brief.material("Files in conflict", &item.conflicted_files().join("\n"));
         brief.material("What has landed in them since you began", head(landed, RECALLED_BYTES));
 
@@ -283,6 +294,9 @@ fn duty_words(item: &Item, duty: Duty) -> String {
             "Answer every open finding and meet every criterion. Critical and important findings block the merge; \
             fix a lesser one when that is small and safe."
                 .into()
+        }
+        (Duty::Reword, _) => {
+            "The change is approved. Edit nothing, and answer with a `message` that the hook accepts.".into()
         }
         (Duty::Polish, _) => {
             "The change is approved but for these small findings. Fix each, and touch nothing else.".into()

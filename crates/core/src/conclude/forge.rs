@@ -12,9 +12,10 @@ use crate::run::Run;
 pub(super) fn events(item: &Item, run: &Run, rules: &Rules, outcome: ForgeOutcome) -> Vec<Event> {
     let url = item.landing.proposal.pull.as_ref().map_or("", |pull| &pull.url);
     let event = match outcome {
-        ForgeOutcome::Published { pull, head, is_open } => {
+        ForgeOutcome::Published { pull, head, is_open, comments } => {
             let then = match is_open {
                 false => Some(Event::Forge(ForgeEvent::Changed)),
+                true if !comments.is_empty() => Some(Event::Forge(ForgeEvent::Commented { comments })),
                 true if rules.destination == Destination::PullRequest => {
                     Some(Event::Parked { reason: format!("{} is open and ready for you to merge", pull.url) })
                 }
@@ -24,8 +25,18 @@ pub(super) fn events(item: &Item, run: &Run, rules: &Rules, outcome: ForgeOutcom
         }
         // What someone pushed goes through the gate like any edit.
         ForgeOutcome::Pushed { head, edited } => {
-            let edit = edited.map(|head| Event::Drafted { head });
+            let edit = edited.map(|work| Event::CommittedByHand { head: work.head, commits: work.commits });
             return edit.into_iter().chain([Event::Forge(ForgeEvent::Adopted { head })]).collect();
+        }
+        ForgeOutcome::Commented(comments) => Event::Forge(ForgeEvent::Commented { comments }),
+        ForgeOutcome::HookRefused { failure, refuses_base } => return hook_refused(item, failure, refuses_base),
+        ForgeOutcome::PushRefused { reason, is_for_content } => {
+            let reason = format!("origin refused the push of {}: {reason}", item.branch());
+            return if is_for_content { vec![parked(reason)] } else { paused(reason) };
+        }
+        ForgeOutcome::IssueTold => {
+            let Some(reason) = item.landing.proposal.found_done.clone() else { return Vec::new() };
+            Event::Ended { outcome: Outcome::AlreadyDone { reason } }
         }
         ForgeOutcome::Ci(sighting) => return ci(item, url, CiWait::new(item, run, rules).rule(&sighting)),
         ForgeOutcome::Settled { issue_left_open, .. } => {
@@ -86,6 +97,26 @@ fn ci(item: &Item, url: &str, ruling: Option<CiRuling>) -> Vec<Event> {
             vec![parked(format!("CI on {url} outlasted limits.max_wait; it still waits for {awaited}"))]
         }
     }
+}
+
+/// The pre-push hook is one more check of the staged commit.
+fn hook_refused(item: &Item, failure: Failure, refuses_base: bool) -> Vec<Event> {
+    let Some(staged) = item.landing.staged() else { return Vec::new() };
+    if item.landing.proposal.is_chained {
+        vec![Event::Unstaged, Event::Deferred]
+    } else if refuses_base {
+        paused(format!("the pre-push hook refuses even the base: {}", failure.ending()))
+    } else if staged.has_documents {
+        vec![Event::DocumentsRefused { reason: failure.ending().into() }]
+    } else {
+        let result = CheckResult { failure: Some(failure), on_landing: true, ..CheckResult::default() };
+        send_back(item, &staged.head, result)
+    }
+}
+
+/// Every other item would be paid for only to meet the same refusal.
+fn paused(reason: String) -> Vec<Event> {
+    vec![Event::RunPaused { reason: reason.clone() }, parked(reason)]
 }
 
 fn parked(reason: String) -> Event {

@@ -3,10 +3,13 @@
 use crate::events::{Candidate, CheckResult, Commit, Entry, Event, ForgeEvent, Head, Outcome};
 use crate::item::Item;
 use crate::job::{Landed, Staging};
-use crate::queue::landing::{moved, send_back};
+use crate::queue::landing::{found_done, moved, send_back};
 use crate::queue::pass::GatePass;
 use crate::rules::Rules;
 use crate::state::State;
+
+/// How often dev is asked for another commit message before the item waits for a person.
+const REWORDINGS: u32 = 2;
 
 /// Only what happens on the base itself is held against an item. On top of another, the fault may be the other's.
 pub(super) fn staged(item: &Item, rules: &Rules, is_on_base: bool, staging: Staging) -> Vec<Event> {
@@ -26,6 +29,9 @@ pub(super) fn staged(item: &Item, rules: &Rules, is_on_base: bool, staging: Stag
             };
             [staged].into_iter().chain(left_out).chain(on_forge.map(Event::Forge)).collect()
         }
+        Staging::MessageRefused(failure) if item.has_dev() && item.counters.rewordings < REWORDINGS => {
+            vec![Event::MessageRefused { failure }]
+        }
         _ if !is_on_base => vec![Event::Deferred],
         Staging::Committed { has_documents: true, .. } => {
             let reason = "they are in a held path, or contain a credential or a conflict marker".into();
@@ -33,10 +39,7 @@ pub(super) fn staged(item: &Item, rules: &Rules, is_on_base: bool, staging: Stag
         }
         Staging::Committed { head, .. } => vec![moved(item, &head, Vec::new())],
         Staging::Conflicts { head, files } => vec![moved(item, &head, files)],
-        Staging::Empty => {
-            let reason = format!("the same change is already on {}", rules.base);
-            vec![Event::Ended { outcome: Outcome::AlreadyDone { reason } }]
-        }
+        Staging::Empty => vec![found_done(rules, format!("the same change is already on {}", rules.base))],
         Staging::DocumentsRefused(reason) => vec![Event::DocumentsRefused { reason }],
         Staging::CodeRefused { head, failure } => {
             send_back(item, &head, CheckResult { failure: Some(failure), on_landing: true, ..CheckResult::default() })

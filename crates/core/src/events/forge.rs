@@ -17,7 +17,8 @@ pub enum ForgeStep {
     Publish,
     Ci,
     Merge,
-    /// After the merge: compare the tree, comment, close the issue and delete the branch.
+    /// After the merge: compare the tree, comment, close the issue and delete the branch. Where there was nothing to
+    /// merge, only comment.
     Settle,
 }
 
@@ -53,6 +54,14 @@ pub enum ForgeEvent {
     Merged {
         commit: Oid,
     },
+    /// People with write access have reviewed the pull request. Each comment becomes a finding.
+    Commented {
+        comments: Vec<ReviewComment>,
+    },
+    /// The base already does what the issue asks, and the issue is yet to be told.
+    FoundDone {
+        reason: String,
+    },
     /// The forge will not close the issue, as Gitea will not while a prerequisite that it links to is open.
     IssueLeftOpen {
         reason: String,
@@ -67,4 +76,24 @@ pub enum ForgeEvent {
 pub struct Pull {
     pub number: u64,
     pub url: String,
+}
+
+/// The text of a review, or a comment on a line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReviewComment {
+    pub id: CommentId,
+    pub author: String,
+    pub text: String,
+    pub file: Option<String>,
+    pub line: Option<i64>,
+    /// The line of code that it is about.
+    pub quote: Option<String>,
+}
+
+/// A forge numbers reviews and line comments apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommentId {
+    Review(u64),
+    Line(u64),
 }

@@ -26,7 +26,7 @@ use crate::usage::Usage;
 use crate::verdict::{DevVerdict, Diagnosis, Notes, Prediction, ReviewVerdict};
 
 pub use self::checks::{Artifact, ArtifactKind, CheckFailure, CheckOrder, CheckReport, CheckResult, Purpose, Start};
-pub use self::forge::{FORGE, ForgeEvent, ForgeStep, Pull};
+pub use self::forge::{CommentId, FORGE, ForgeEvent, ForgeStep, Pull, ReviewComment};
 pub use self::memory::{Edit, Evolved};
 pub use self::outcome::Outcome;
 pub use self::own::{OwnCommand, Submission};
@@ -158,9 +158,14 @@ pub enum Event {
     CannotStack {
         on: Vec<Layer>,
     },
-    /// Edits that no finished dev turn vouches for: those of a turn cut short, or a person's on the branch.
+    /// Edits that no finished dev turn vouches for: those of a turn cut short, or of another clone.
     Drafted {
         head: Head,
+    },
+    /// A person has committed on the item's branch. `commits` are theirs, oldest first.
+    CommittedByHand {
+        head: Head,
+        commits: Vec<Oid>,
     },
     Developed {
         verdict: DevVerdict,
@@ -231,6 +236,10 @@ pub enum Event {
         head: Option<Head>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         has_documents: bool,
+    },
+    /// A hook refused the commit's message, so dev is asked for another.
+    MessageRefused {
+        failure: Failure,
     },
     /// The staged commit stands on one that will not land.
     Unstaged,

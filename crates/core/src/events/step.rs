@@ -74,4 +74,6 @@ pub enum Duty {
     Repair,
     Fix,
     Polish,
+    /// A hook refused the commit message.
+    Reword,
 }

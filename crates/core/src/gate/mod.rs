@@ -20,6 +20,9 @@ pub fn next(item: &Item, context: &Context) -> Next {
     match item.landing.proposal.merged.clone() {
         Some(_) if context.rules.has_forge() => return Next::step(Step::Forge(ForgeStep::Settle)),
         Some(commit) => return Next::event(Event::Ended { outcome: Outcome::Shipped { commit } }),
+        None if item.landing.proposal.found_done.is_some() && context.rules.has_forge() => {
+            return Next::step(Step::Forge(ForgeStep::Settle));
+        }
         None => {}
     }
     let wanted = match item.task.kind {
@@ -60,7 +63,7 @@ fn pipeline(item: &Item, context: &Context) -> Next {
         .or_else(|| (!item.is_built()).then(|| stages::dev(item, Duty::Implement)))
         .or_else(|| stages::review(item, rules))
         .or_else(|| item.is_blocked_by_gate().then(|| stages::another_round(item, rules)))
-        .or_else(|| item.dev.claims_done.then(|| stages::already_done(item, prerequisites)))
+        .or_else(|| item.dev.claims_done.then(|| stages::already_done(item, prerequisites, rules)))
         .or_else(|| stages::polish(item))
         .or_else(|| (item.gate.lane == Some(Lane::Full) && !item.gate.qa.done).then(|| Next::step(Step::Qa)))
         .or_else(|| stages::hold(item, head))

@@ -2,6 +2,7 @@
 
 use crate::checks::log::CheckLog;
 use crate::events::{Event, Layer, Step};
+use crate::item::Item;
 use crate::rules::Rules;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,8 +20,8 @@ pub struct Context<'a> {
     pub prerequisites: &'a Prerequisites,
     /// A review may begin beside the checks.
     pub speculates: bool,
-    /// The pull request that it was staged on has yet to merge.
-    pub follows_another: bool,
+    /// The items whose pull requests have passed CI and fallen behind.
+    pub catching_up: &'a [&'a Item],
 }
 
 /// What an item's prerequisites give it to build on.

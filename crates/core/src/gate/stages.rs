@@ -6,6 +6,7 @@ use crate::failure::FailureClass;
 use crate::gate::next::{Context, Next, Prerequisites};
 use crate::item::{Item, POLISH_TURNS};
 use crate::proof;
+use crate::queue::landing;
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::task::Lane;
@@ -196,7 +197,7 @@ pub(super) fn another_round(item: &Item, rules: &Rules) -> Next {
 }
 
 /// The claim was confirmed against the prerequisites as they were, so they have to land like that.
-pub(super) fn already_done(item: &Item, prerequisites: &Prerequisites) -> Next {
+pub(super) fn already_done(item: &Item, prerequisites: &Prerequisites, rules: &Rules) -> Next {
     if !prerequisites.have_landed() {
         return Next::Wait;
     }
@@ -204,7 +205,7 @@ pub(super) fn already_done(item: &Item, prerequisites: &Prerequisites) -> Next {
         return rebase(prerequisites);
     }
     let reason = item.dev.summaries.last().cloned().unwrap_or_default();
-    Next::event(Event::Ended { outcome: Outcome::AlreadyDone { reason } })
+    Next::event(landing::found_done(rules, reason))
 }
 
 pub(super) fn polish(item: &Item) -> Option<Next> {

@@ -53,6 +53,8 @@ impl Item {
             Event::Rebased { branch, head, stacked_on, conflicts } => self.rebase(branch, head, stacked_on, conflicts),
             Event::CannotStack { on } => self.patch.cannot_stack_on = Some(on.clone()),
             Event::Drafted { head } => self.take_draft(head),
+            Event::CommittedByHand { head, commits } => self.take_commits(head, commits),
+            Event::MessageRefused { failure } => self.refuse_message(failure),
             Event::Developed { verdict, head, corrections } => self.finish_dev_turn(verdict, head, *corrections),
             Event::LaneSet { lane } => self.gate.lane = Some(*lane),
             Event::Tidied { head } => self.tidy(head),
@@ -224,11 +226,13 @@ impl Item {
         self.gate.polish.turns += 1;
         self.gate.polish.due = true;
         self.gate.polish.approved.clone_from(&self.patch.head);
+        self.gate.polish.approved_message.clone_from(&self.dev.message);
     }
 
     fn drop_polish(&mut self) {
         if let Some(approved) = self.gate.polish.approved.take() {
             self.return_to(&approved);
+            self.dev.message = self.gate.polish.approved_message.take();
             self.gate.review.due = false;
         }
         (self.gate.polish.turns, self.gate.polish.due) = (POLISH_TURNS, false);

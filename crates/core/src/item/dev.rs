@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::events::{CheckResult, Head, Layer, LeftOut, Proof, Submission};
+use crate::failure::Failure;
 use crate::ids::Oid;
 use crate::task::Task;
-use crate::verdict::Notes;
+use crate::verdict::{Message, Notes};
 
 /// The item's work, and what it stands on.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,8 @@ pub struct Patch {
     /// Where it stood before that rebase.
     pub former_fork: Option<Oid>,
     pub left_out: LeftOut,
+    /// The commits that people have made on its branch, oldest first.
+    pub by_hand: Vec<Oid>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +41,12 @@ pub struct Checks {
 pub struct DevWork {
     /// The summary of each finished turn.
     pub summaries: Vec<String>,
+    /// That of the first turn that ended with the work done.
+    pub first_finished: Option<String>,
+    /// The latest that dev wrote for the commit.
+    pub message: Option<Message>,
+    /// What a hook said of the commit message, until dev has had a turn.
+    pub message_refused: Option<Failure>,
     pub notes: Notes,
     /// Parts of the task that are built: one, unless the task has phases.
     pub phases_built: usize,

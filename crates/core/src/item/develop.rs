@@ -10,7 +10,7 @@ use crate::verdict::{Action, DevStatus, DevVerdict, names};
 
 impl Item {
     /// An edit by dev or a person, which no earlier approval covers.
-    fn edit(&mut self, head: &Head) -> bool {
+    pub(super) fn edit(&mut self, head: &Head) -> bool {
         let changed = self.move_head(head);
         if changed {
             self.gate.review.due = true;
@@ -37,6 +37,7 @@ impl Item {
         }
         let repair = self.needs_repair();
         let was_polishing = take(&mut self.gate.polish.due);
+        let was_rewording = self.dev.message_refused.take().is_some();
         let was_steered = self.dev.corrections_taken < corrections;
         let was_building = repair.is_none() && !self.is_built();
         let contested = self.is_contested_by(verdict);
@@ -64,7 +65,7 @@ impl Item {
         } else if repair == Some(FailureClass::CiFailure) {
             // Dev finds nothing to fix, and CI cannot be rerun here to see whether it is flaky. So it gets another go.
             self.checks.result = None;
-        } else if !was_polishing && !was_steered {
+        } else if !was_polishing && !was_steered && !was_rewording {
             self.counters.idle_turns += 1;
         }
         if contested {
@@ -95,6 +96,7 @@ impl Item {
         }
         self.patch.conflicts.clear();
         self.dev.summaries.push(verdict.summary.clone());
+        self.take_message(verdict);
         self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
         self.gate.measured_lane = self.gate.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
         let had_draft = take(&mut self.dev.draft);

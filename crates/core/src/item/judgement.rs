@@ -8,7 +8,7 @@ use crate::events::{CheckResult, Head, Step};
 use crate::ids::Oid;
 use crate::ledger::Ledger;
 use crate::task::Lane;
-use crate::verdict::{Diagnosis, Prediction, ReviewVerdict};
+use crate::verdict::{Diagnosis, Message, Prediction, ReviewVerdict};
 
 #[derive(Clone, Debug, Default)]
 pub struct Gate {
@@ -79,6 +79,8 @@ pub struct Polish {
     pub due: bool,
     /// What to go back to, until the polish has been reviewed.
     pub approved: Option<Head>,
+    /// The commit message that goes with it.
+    pub approved_message: Option<Message>,
 }
 
 /// One polish turn, and one more for what dev ignored.

@@ -37,6 +37,8 @@ impl Item {
                 proposal.merged = Some(commit.clone());
                 (self.outcome, self.progress.question, self.progress.parked) = Default::default();
             }
+            ForgeEvent::Commented { comments } => self.take_comments(comments),
+            ForgeEvent::FoundDone { reason } => proposal.found_done = Some(reason.clone()),
             ForgeEvent::IssueLeftOpen { reason } => proposal.left_open = Some(reason.clone()),
             ForgeEvent::Unavailable { .. } => {}
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::events::{Candidate, Head, Pull};
+use crate::events::{Candidate, CommentId, Head, Pull};
 use crate::ids::Oid;
 
 #[derive(Clone, Debug, Default)]
@@ -68,6 +68,10 @@ pub struct Proposal {
     pub is_catching_up: bool,
     /// Times that it was overtaken since this engine last merged anything.
     pub losses: u32,
+    /// The comments of people's reviews that have been taken in, each with the id of its finding.
+    pub comments: Vec<(CommentId, String)>,
+    /// The evidence that there was nothing to do, which its issue is yet to hear.
+    pub found_done: Option<String>,
     pub merged: Option<Oid>,
     /// Why its issue is still open.
     pub left_open: Option<String>,
@@ -96,5 +100,6 @@ impl Proposal {
 
     pub(crate) fn look_again(&mut self) {
         (self.is_published, self.is_catching_up, self.merges_as_pushed, self.losses) = (false, false, false, 0);
+        self.found_done = None;
     }
 }

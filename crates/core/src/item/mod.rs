@@ -2,6 +2,8 @@
 
 mod apply;
 mod asking;
+mod comments;
+mod commits;
 mod dev;
 mod develop;
 mod identity;

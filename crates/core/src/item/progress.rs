@@ -38,4 +38,6 @@ pub struct Counters {
     pub stumble: Option<(Role, Failure)>,
     /// Dev turns in a row that changed nothing and disputed nothing.
     pub idle_turns: u32,
+    /// Commit messages that a hook has refused.
+    pub rewordings: u32,
 }

@@ -136,7 +136,7 @@ impl Cause {
         match finding.source {
             Source::Integrity | Source::Secret => Self::RaisedByTheEngine,
             _ if finding.status == FindingStatus::Withdrawn => Self::Withdrawn,
-            Source::Qa => Self::MissedByReview,
+            Source::Qa | Source::Person(_) => Self::MissedByReview,
             _ if item.gate.predictions.is_none() => Self::FoundByReview,
             _ if foreseen_by(finding, item).is_some() => Self::Foreseen,
             _ => Self::BlindSpot,

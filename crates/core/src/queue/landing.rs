@@ -1,7 +1,8 @@
 //! The last stage of the pipeline: an approved item is staged, checked as staged, and landed or sent back.
 
+use super::chain;
 use crate::checks::blame::{self, Ruling};
-use crate::events::{CheckResult, Event, ForgeEvent, ForgeStep, Head, Step};
+use crate::events::{CheckResult, Duty, Event, ForgeEvent, ForgeStep, Head, Outcome, Step};
 use crate::gate::next::Context;
 use crate::gate::next::Next;
 use crate::item::{Item, Staged};
@@ -16,6 +17,15 @@ const MOST_LOSSES: u32 = 10;
 /// On the local base, [`Step::Land`] stands for a place in the train, which decides what is checked and what lands.
 pub(crate) fn next(item: &Item, context: &Context) -> Next {
     let (rules, landing) = (context.rules, &item.landing);
+    if item.dev.message_refused.is_some() {
+        return Next::step(Step::Dev { duty: Duty::Reword, corrections: item.dev.corrections.len() });
+    }
+    // Only a revert comes here with findings, which people have raised on its pull request.
+    if item.is_blocked_by_gate() {
+        return Next::event(Event::Parked {
+            reason: format!("it is blocked by {}; waive that to go on", item.blockers().join("; ")),
+        });
+    }
     if !context.prerequisites.are_ahead {
         return Next::Wait;
     }
@@ -29,7 +39,7 @@ pub(crate) fn next(item: &Item, context: &Context) -> Next {
     match blame::of_candidate(&staged.head, context.checks, rules) {
         Ruling::Passed(result) if let Some(next) = news(item, &staged.head, &result, context) => next,
         Ruling::Passed(_) if rules.has_forge() => match on_forge(item, staged) {
-            ForgeStep::Merge if !is_first && context.follows_another => Next::Wait,
+            ForgeStep::Merge if !is_first && chain::follows_another(item, context.catching_up) => Next::Wait,
             ForgeStep::Merge if !is_first => Next::event(Event::Forge(ForgeEvent::Overtaken)),
             step => Next::step(Step::Forge(step)),
         },
@@ -91,4 +101,12 @@ pub(crate) fn send_back(item: &Item, head: &Head, result: CheckResult) -> Vec<Ev
 
 pub(crate) fn moved(item: &Item, head: &Head, conflicts: Vec<String>) -> Event {
     Event::Rebased { branch: item.branch(), head: head.clone(), stacked_on: Vec::new(), conflicts }
+}
+
+/// On a forge, the issue hears the evidence before the item ends.
+pub(crate) fn found_done(rules: &Rules, reason: String) -> Event {
+    match rules.has_forge() {
+        true => Event::Forge(ForgeEvent::FoundDone { reason }),
+        false => Event::Ended { outcome: Outcome::AlreadyDone { reason } },
+    }
 }

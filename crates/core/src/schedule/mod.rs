@@ -121,13 +121,13 @@ impl<'a> Scheduler<'a> {
             let prerequisites = stacking::prerequisites(position, plan, survey, self.state, self.rules, speculates);
             // A review is lost too if what the item stands on fails.
             let speculates = speculates && (prerequisites.are_green || !self.state.pace.has_seen_failures());
-            let follows_another = chain::follows_another(item, &self.catching_up);
+
             let context = Context {
                 rules: self.rules,
                 checks: &self.run.checks,
                 prerequisites: &prerequisites,
                 speculates,
-                follows_another,
+                catching_up: &self.catching_up,
             };
             let next = gate::next(item, &context);
             let below: Vec<_> = prerequisites.layers.iter().flatten().map(|layer| layer.item.clone()).collect();

@@ -123,8 +123,8 @@ fn a_night_of_sleep_in_a_wait_is_no_outage() {
 #[test]
 fn an_item_whose_commits_are_lost_starts_again() {
     let mut sim = Sim::single();
-    let item = sim.script("1", "land", [Reply::Park]).run().item("1").clone();
+    let item = sim.script("1", "land", [Reply::Pass, Reply::Park]).run().item("1").clone();
     sim.restart()
         .record(Some(item.key.clone()), Event::Lost { commits: item.commits().into_iter().cloned().collect() });
-    sim.ships_after("implement checks review stage rebase implement checks review");
+    sim.ships_after("implement checks review stage land rebase implement checks review");
 }

@@ -9,7 +9,7 @@ use shipwheel_core::events::{
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::item::Item;
-use shipwheel_core::job::{ForgeOutcome, JobOutcome, Landed, NotMerged, Rebased, Staging, TurnOutcome};
+use shipwheel_core::job::{ByHand, ForgeOutcome, JobOutcome, Landed, NotMerged, Rebased, Staging, TurnOutcome};
 use shipwheel_core::measure::Measure;
 use shipwheel_core::order::Order;
 use shipwheel_core::queue::ci::{CiSighting, CiState};
@@ -72,7 +72,8 @@ impl Sim {
             (Order::Step(_, Step::LintFix), _) => JobOutcome::LintFixed(self.world.edit(&item.key, &head, None)),
             (Order::Step(_, Step::Forge(step)), reply) => JobOutcome::Forge(self.forge(item, *step, reply).into()),
             (Order::Stage { .. }, Reply::PersonCommitted) => {
-                JobOutcome::CommittedByHand(self.world.edit(&item.key, &head, Some(head.measure.clone())))
+                let head = self.world.edit(&item.key, &head, Some(head.measure.clone()));
+                JobOutcome::CommittedByHand(ByHand { commits: vec![head.commit.clone()], head })
             }
             (Order::Stage { parent, .. }, reply) => self.stage(item, parent.as_ref(), reply),
             (Order::Land(pass), reply) => JobOutcome::Landed(self.land(pass, reply)),
@@ -151,7 +152,7 @@ impl Sim {
             Reply::Fail(class) if !clashes => {
                 Staging::CodeRefused { head, failure: Failure::new(class, "a hook says no") }
             }
-            Reply::Park => Staging::MessageRefused(Failure::new(FailureClass::LintFailure, "it is in the way")),
+            Reply::BadMessage => Staging::MessageRefused(Failure::new(FailureClass::LintFailure, "name a ticket")),
             _ => Staging::Committed { head, has_documents: false, merges_as_pushed: false },
         };
         JobOutcome::Staged { base: parent.is_none().then_some(base), staging: staging.into() }
@@ -178,15 +179,17 @@ impl Sim {
             ForgeOutcome::Ci(CiSighting {
                 state,
                 waited: Duration::from_secs(60),
+                unchanged_for: Duration::from_secs(60),
                 has_ci_files: false,
                 is_still_silent: true,
             })
         };
         match (step, reply) {
             (_, Reply::Stumble(failure, _)) => ForgeOutcome::Unavailable(failure),
+            (_, Reply::Forge(outcome)) => *outcome,
             (ForgeStep::Publish, _) => {
                 let pull = Pull { number: 1, url: "https://forge.example/1".into() };
-                ForgeOutcome::Published { pull, head: staged(), is_open: true }
+                ForgeOutcome::Published { pull, head: staged(), is_open: true, comments: Vec::new() }
             }
             (ForgeStep::Ci, Reply::Fail(_)) => seen(CiState::Failed("CI failed: build".into())),
             (ForgeStep::Ci, Reply::Silent) => seen(CiState::Silent),
@@ -199,6 +202,7 @@ impl Sim {
                     _ => ForgeOutcome::NotMerged(NotMerged::NeedsApproval("one review".into())),
                 }
             }
+            (ForgeStep::Settle, _) if item.landing.proposal.merged.is_none() => ForgeOutcome::IssueTold,
             (ForgeStep::Settle, _) => {
                 let merged = self.world.at(item.landing.proposal.merged.as_ref().unwrap());
                 ForgeOutcome::Settled { merged, base: self.world.base(), issue_left_open: None }

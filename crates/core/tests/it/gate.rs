@@ -445,8 +445,8 @@ fn an_approved_hold_does_not_cover_a_later_edit() {
 #[test]
 fn a_persons_commit_on_the_branch_is_reviewed() {
     let mut sim = starting_with(small());
-    sim.script("1", "dev", [idles()]).script("1", "land", [Reply::PersonCommitted]);
-    sim.ships_after(&format!("{QUICK} stage {QUICK}"));
+    sim.script("1", "land", [Reply::PersonCommitted]);
+    sim.ships_after(&format!("{QUICK} stage checks review"));
 }
 
 #[test]

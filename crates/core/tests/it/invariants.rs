@@ -82,7 +82,7 @@ impl Dice {
             Step::Rebase { onto } if !onto.is_empty() && self.does("cannot stack") => Reply::CannotStack,
             Step::Rebase { .. } | Step::Stage if self.does("conflict") => Reply::Conflict,
             Step::Stage if self.does("red on the base") => check_failure,
-            Step::Stage if self.disturbs(8) => self.pick(&[Reply::PersonCommitted, Reply::Park]),
+            Step::Stage if self.disturbs(8) => self.pick(&[Reply::PersonCommitted, Reply::BadMessage]),
             Step::Forge(_) if self.disturbs(10) => Reply::Stumble(Failure::new(Class::NetworkError, "no answer"), None),
             Step::Forge(ForgeStep::Ci) if self.does("red in CI") => check_failure,
             Step::Forge(ForgeStep::Ci) if item.landing.proposal.red.is_empty() && self.does("no CI") => Reply::Silent,

@@ -104,8 +104,8 @@ fn a_base_that_moves_is_staged_on_again() {
 #[test]
 fn a_parked_item_is_looked_at_again_by_the_next_run() {
     let mut sim = Sim::single();
-    sim.script("1", "land", [Reply::Park]).run().expect("1", Waiting, "in the way");
-    sim.restart().ships_after("implement checks review stage");
+    sim.script("1", "land", [Reply::Pass, Reply::Park]).run().expect("1", Waiting, "in the way");
+    sim.restart().ships_after("implement checks review stage land");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use shipwheel_core::events::Step;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::item::Item;
+use shipwheel_core::job::ForgeOutcome;
 use shipwheel_core::measure::{Measure, Violation};
 use shipwheel_core::verdict::{DevVerdict, ReviewVerdict, parse};
 
@@ -22,6 +23,11 @@ pub enum Reply {
     CannotStack,
     PersonCommitted,
     BaseMoved,
+    /// A hook refuses the commit message.
+    BadMessage,
+
+    /// Whatever else the forge may answer.
+    Forge(Box<ForgeOutcome>),
     Park,
     /// CI says nothing.
     Silent,

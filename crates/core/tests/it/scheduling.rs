@@ -215,6 +215,6 @@ fn a_failed_prerequisite_blocks_its_dependant_whose_work_is_kept_for_the_retry()
 #[test]
 fn work_stacked_on_a_waiting_prerequisite_is_pending() {
     let mut sim = pair();
-    sim.script("1", "land", [Reply::Park]).run().expect("2", Pending, "until its prerequisite 1 lands");
+    sim.script("1", "land", [Reply::Pass, Reply::Park]).run().expect("2", Pending, "until its prerequisite 1 lands");
     sim.restart().run().expect("2", Shipped, "");
 }

@@ -37,6 +37,7 @@ pub struct Config {
     pub docs: Docs,
     pub sandbox: Sandbox,
     pub tracker: Tracker,
+    pub commit: Commit,
     pub land: Land,
     pub notify: Notify,
     /// What each table under `[agents]` opens, those of built-in agents included.
@@ -60,6 +61,7 @@ impl Default for Config {
             docs: Docs::default(),
             sandbox: Sandbox::default(),
             tracker: Tracker::default(),
+            commit: Commit::default(),
             land: Land::default(),
             notify: Notify::default(),
             agent_grants: BTreeMap::new(),
@@ -311,16 +313,27 @@ impl FromStr for TrackerKind {
     }
 }
 
+/// The commits that land.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commit {
+    /// Whether each gets a `Signed-off-by` trailer in your name: true or false.
+    pub signoff: bool,
+}
+
 /// What happens to approved work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Land {
     /// "merge", "pr" (open a pull request and leave it) or "branch" (stop at a green branch).
     pub mode: LandMode,
+    /// The name of an item's branch, with {id} or {slug} in it, such as "fix/{id}-{slug}". Unset, an issue's is "feat/issue-{id}-{slug}".
+    #[serde(deserialize_with = "values::branch_template")]
+    pub branch: Option<String>,
     /// More paths that wait for a person, as a list of globs such as ["migrations/", "*.sql", "src/auth/**"].
     #[serde(deserialize_with = "values::globs")]
     pub hold: Vec<String>,
-    /// How long to wait for CI to start on a forge that requires no checks, such as "60s".
+    /// How long to wait for more CI to start on a forge that requires no checks, such as "60s".
     #[serde(serialize_with = "values::write_duration", deserialize_with = "values::duration")]
     #[schemars(with = "String")]
     pub ci_grace: Duration,
@@ -328,7 +341,7 @@ pub struct Land {
 
 impl Default for Land {
     fn default() -> Self {
-        Land { mode: LandMode::Merge, hold: Vec::new(), ci_grace: Duration::from_mins(1) }
+        Land { mode: LandMode::Merge, branch: None, hold: Vec::new(), ci_grace: Duration::from_mins(1) }
     }
 }
 

@@ -91,6 +91,19 @@ pub fn branch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::
     })
 }
 
+pub fn branch_template<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let Some(template) = branch(input)? else { return Ok(None) };
+    let sample = template.replace("{id}", "1").replace("{slug}", "a");
+    let is_bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
+    if sample == template || sample.contains(['{', '}']) {
+        Err(Error::custom(format!("{template:?} needs {{id}} or {{slug}}, and may have nothing else in braces")))
+    } else if sample.split('/').any(is_bad_part) {
+        Err(Error::custom(format!("{template:?} is not a branch name")))
+    } else {
+        Ok(Some(template))
+    }
+}
+
 pub fn program<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     let words = Vec::<String>::deserialize(input)?;
     if words.first().is_none_or(|program| program.trim().is_empty()) {

@@ -1,41 +1,21 @@
-//! What travels with a change when it lands: its commit message and its pull request.
+//! The text of an item's pull request.
 
 use shipwheel_core::defuse::{without_closing_keywords, without_trailer};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
-use shipwheel_core::text::{head, one_line, shortened};
+use shipwheel_core::text::{head, shortened};
 
-use super::markdown::{code, inline, printable, prose, tidy};
+use super::markdown::{code, inline, prose, tidy};
+use super::message::description;
 use super::{counted, words};
 
 /// A pull request has nine sections at most, which keeps it under 60,000 characters.
 const SECTION_BYTES: usize = 6_400;
 const ENTRY_BYTES: usize = 1_500;
 
-pub fn commit_message(item: &Item) -> String {
-    let (summary, later) = summaries(item);
-    let mut lists = vec![("Later changes", later)];
-    lists.extend(item.dev.notes.sections().map(|(heading, entries)| (heading, entries.to_vec())));
-    lists.push(("Findings not fixed", excuses(item)));
-
-    let mut body = printable(summary).lines().map(body_line).collect::<Vec<_>>().join("\n");
-    for (heading, entries) in lists {
-        let entries: String = bullets(&entries, |entry| break_scissors(&one_line(entry))).collect();
-        if !entries.is_empty() {
-            body += &format!("\n\n{heading}:\n{entries}");
-        }
-    }
-    let text = tidy(&format!("{}\n\n{}", subject(item), without_closing_keywords(&body)));
-    let own = item.own.submission.iter().flat_map(|submission| &submission.trailers);
-    let trailers: String = own.map(|line| format!("{line}\n")).collect();
-    format!("{}\n{trailers}{}\n", without_trailer(&text), item.key.trailer())
-}
-
 pub fn pull_request_body(item: &Item) -> String {
     let list = |entries: &[String]| bullets(entries, |entry| inline(&shortened(entry, ENTRY_BYTES))).collect();
-    let (summary, later) = summaries(item);
-    let mut sections =
-        vec![("Summary", format!("{}\n\n{}", prose(&shortened(summary, SECTION_BYTES / 2)), list(&later)))];
+    let mut sections = vec![("Summary", prose(&shortened(description(item), SECTION_BYTES / 2)))];
     sections.extend(item.dev.notes.sections().map(|(heading, entries)| (heading, list(entries))));
     sections.extend([
         ("Gate", gate_record(item)),
@@ -49,14 +29,6 @@ pub fn pull_request_body(item: &Item) -> String {
     without_trailer(&without_closing_keywords(&tidy(&body)))
 }
 
-/// Dev's account of the change, and what later turns added to it.
-fn summaries(item: &Item) -> (&str, Vec<String>) {
-    let Some((first, rest)) = item.dev.summaries.split_first() else { return ("", Vec::new()) };
-    let mut later: Vec<_> = rest.iter().filter(|summary| *summary != first).cloned().collect();
-    later.dedup();
-    (first, later)
-}
-
 fn excuses(item: &Item) -> Vec<String> {
     let waived = item.gate.waived_criteria.iter().map(|id| format!("{id} waived"));
     item.gate.ledger.all().iter().filter_map(Finding::excuse).chain(waived).collect()
@@ -64,41 +36,6 @@ fn excuses(item: &Item) -> Vec<String> {
 
 fn bullets(entries: &[String], write: impl Fn(&str) -> String) -> impl Iterator<Item = String> {
     entries.iter().map(move |entry| write(entry)).filter(|entry| !entry.is_empty()).map(|entry| format!("- {entry}\n"))
-}
-
-fn subject(item: &Item) -> String {
-    let title = break_scissors(&one_line(&item.task.title));
-    let signs_off = trailer_name(&title).is_some_and(|name| name.to_lowercase().ends_with("-by"));
-    if title.is_empty() {
-        format!("Ship {}", one_line(item.task.id.as_str()))
-    } else if signs_off || git_would_cut(&title) {
-        format!("\"{title}\"")
-    } else {
-        title
-    }
-}
-
-/// Git gives meaning only to what starts a line, so a space in front makes any line plain text.
-fn body_line(line: &str) -> String {
-    let indent = if git_would_cut(line) || trailer_name(line).is_some() { " " } else { "" };
-    format!("{indent}{}", break_scissors(line))
-}
-
-/// Whether git takes this line for a comment, or for the start of a patch.
-fn git_would_cut(line: &str) -> bool {
-    ["#", "---", "diff -", "Index: "].iter().any(|start| line.starts_with(start))
-}
-
-fn trailer_name(line: &str) -> Option<&str> {
-    let name = line.split_once(':')?.0.trim_end();
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')).then_some(name)
-}
-
-/// `git am --scissors` drops everything above a perforated line, however it is indented.
-fn break_scissors(line: &str) -> String {
-    let marks = [(">8", "> 8"), ("8<", "8 <"), (">%", "> %"), ("%<", "% <")];
-    let marks = marks.iter().filter(|_| line.contains("--"));
-    marks.fold(line.to_owned(), |line, (mark, broken)| line.replace(mark, broken))
 }
 
 fn gate_record(item: &Item) -> String {

@@ -1,18 +1,22 @@
 //! Views of the journal: documents, commit messages, progress lines and `.loop-state.json`.
 
+mod convention;
 pub mod history;
 mod landing;
 mod loop_state;
 mod markdown;
+mod message;
 mod narrate;
 mod templates;
 #[cfg(test)]
 mod tests;
 mod third_party;
 
+pub use convention::commit_convention;
 pub use history::History;
-pub use landing::{commit_message, pull_request_body};
+pub use landing::pull_request_body;
 pub use loop_state::{is_ours, loop_state};
+pub use message::{commit_message, description, title, with_credit};
 pub use narrate::narrate;
 pub use templates::{TemplateError, Templates};
 pub use third_party::{Opinion, third_party_review};

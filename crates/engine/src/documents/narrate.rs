@@ -45,6 +45,8 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
             "building on its prerequisites meets a conflict, so it waits for them to land".into()
         }
         Event::Drafted { .. } => "kept edits that no finished turn covers".into(),
+        Event::CommittedByHand { .. } => "took in what a person committed on its branch".into(),
+        Event::MessageRefused { failure } => format!("a hook refused the commit message: {}", last_words(failure)),
         Event::Developed { verdict, head, .. } => developed(verdict, head),
         Event::Noted { summary, .. } => format!("noted: {}", excerpt(summary)),
         Event::LaneSet { lane } => format!("{lane} lane"),
@@ -100,6 +102,7 @@ fn started(step: &Step) -> Option<String> {
         Step::Dev { duty: Duty::Repair, .. } => "dev is repairing a failed check",
         Step::Dev { duty: Duty::Fix, .. } => "dev is fixing findings",
         Step::Dev { duty: Duty::Polish, .. } => "dev is polishing",
+        Step::Dev { duty: Duty::Reword, .. } => "dev is rewording the commit message",
         Step::Checks => "running the checks",
         Step::LintFix => "running lint_fix",
         Step::Review { reviewer } => return Some(format!("{reviewer} is reviewing")),
@@ -126,7 +129,10 @@ fn on_forge(event: &ForgeEvent) -> Option<String> {
         ForgeEvent::Merged { commit } => format!("merged as {}", commit.short()),
         ForgeEvent::IssueLeftOpen { reason } => format!("its issue stays open: {reason}"),
         ForgeEvent::Unavailable { failure } => format!("the forge is unavailable: {}", failure.message),
-        ForgeEvent::CiFailed { .. } | ForgeEvent::Changed => return None,
+        ForgeEvent::Commented { comments } => {
+            format!("took in {} from its pull request", counted(comments.len(), "review comment"))
+        }
+        ForgeEvent::CiFailed { .. } | ForgeEvent::Changed | ForgeEvent::FoundDone { .. } => return None,
     })
 }
 

@@ -3,9 +3,12 @@
 mod ask;
 mod check;
 mod collect;
+mod committer;
+mod credit;
 mod evidence;
 mod fast_forward;
 mod forge;
+mod hook_folder;
 mod hooks;
 mod land;
 mod patches;
@@ -17,22 +20,29 @@ mod turn;
 
 pub use self::ask::Control;
 pub use self::check::suite;
+pub use self::hooks::Rehearsal;
 pub use self::patches::Patches;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use shipwheel_agents::{Host, Redactor};
+use shipwheel_agents::{Cancel, Host, Redactor};
 use shipwheel_core::conclude::Fault;
 use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::ids::ItemId;
 use shipwheel_core::job::{ForgeAction, ForgeOutcome, Job, JobOutcome};
+use shipwheel_core::task::Task;
 use shipwheel_trackers::forge::ForgeError;
 
 use self::forge::remote::Remote;
+use crate::branch_name::branch_name;
 use crate::error::{Error, Result};
 use crate::exec::ask::Asker;
 use crate::exec::check::Checker;
+use crate::exec::committer::Committer;
 use crate::exec::fast_forward::FastForward;
-use crate::exec::hooks::{Committer, Hooks};
+use crate::exec::forge::publish::PullText;
+use crate::exec::hook_folder::HookFolder;
+use crate::exec::hooks::Hooks;
 use crate::exec::relock::Relocker;
 use crate::exec::stage::Stager;
 use crate::exec::turn::Turns;
@@ -52,6 +62,7 @@ pub struct Executor<'a> {
     base: String,
     pub patches: Patches,
     pub committer: Committer,
+    hook_folder: HookFolder,
     checker: Checker,
     turns: Turns<'a>,
 }
@@ -92,8 +103,9 @@ impl<'a> Executor<'a> {
         let base_ref =
             if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
         let (agents, readers) = (open("agent", usize::MAX)?, open("reader", usize::MAX)?);
+        let hook_folder = HookFolder::find(&repo)?;
         Ok(Self {
-            committer: Committer::new(&repo)?,
+            committer: Committer::new(&repo, config.commit.signoff)?,
             checker: Checker {
                 preparer: preparer.clone(),
                 pool: open("check", config.checks.jobs)?,
@@ -106,7 +118,8 @@ impl<'a> Executor<'a> {
                 agents,
                 readers,
             },
-            patches: Patches::new(repo, base_ref, config, &source),
+            patches: Patches::new(repo, base_ref, config, &source, hook_folder.held()?),
+            hook_folder,
             project,
             base,
         })
@@ -155,6 +168,18 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// Takes a commit on the base through the user's identity, signing and hooks, confined as a run would.
+    #[allow(dead_code)]
+    pub fn rehearse_commit(&self, cancel: &Cancel) -> Result<Rehearsal> {
+        let task = Task { id: ItemId::new("1"), title: "Rehearsal".into(), ..Task::default() };
+        let branch = branch_name(&task, self.project.config.land.branch.as_deref());
+        self.hooks(cancel).rehearse(&self.patches.base()?.id, &branch)
+    }
+
+    fn hooks<'s>(&'s self, cancel: &'s Cancel) -> Hooks<'s> {
+        Hooks { committer: &self.committer, folder: &self.hook_folder, checker: &self.checker, cancel }
+    }
+
     fn carry_out(&self, job: &Job, control: Control) -> Result<JobOutcome> {
         let (patches, cancel) = (&self.patches, control.cancel);
         let remote =
@@ -167,19 +192,24 @@ impl<'a> Executor<'a> {
             Job::LintFix(item) => self.checker.lint_fix(item, patches, cancel).map(JobOutcome::LintFixed),
             Job::Rebase { item, onto } => rebase::rebase(item, onto, patches, remote.as_ref()),
             Job::Stage(job) => {
-                let hooks = Hooks { committer: &self.committer, checker: &self.checker, cancel };
+                let hooks = self.hooks(cancel);
                 let relocker = Relocker { preparer: &self.turns.preparer, pool: &self.turns.readers, cancel };
-                Stager { patches, hooks, relocker, remote: remote.as_ref(), scratch: &self.project.state_dir() }
-                    .stage(job)
+                Stager { patches, hooks, relocker, remote: remote.as_ref() }.stage(job)
             }
             Job::Land(job) => land::land(job, patches, &checkout(&job.documents)).map(JobOutcome::Landed),
             Job::Forge { item, action } => {
                 let remote = remote.ok_or_else(|| Error::Bug("a job for a forge, in a run that has none".into()))?;
                 let outcome = match action {
-                    ForgeAction::Publish { staged, title, body } => remote.publish(item, staged, title, body),
+                    ForgeAction::Publish { staged, title, body, answers } => {
+                        remote.publish(item, staged, PullText { title, body, answers }, self.hooks(cancel))
+                    }
+                    ForgeAction::TellIssue { evidence } => remote.tell_issue(item, evidence),
                     ForgeAction::AwaitCi { commit, wait } => remote.await_ci(item, commit, wait),
                     ForgeAction::Merge { pass, message } => {
-                        remote.merge(item, pass, message, self.project.config.limits.max_wait)
+                        let message = self
+                            .committer
+                            .signed_off(&patches.repo, &credit::with_all(&patches.repo, item, message)?)?;
+                        remote.merge(item, pass, &message, self.project.config.limits.max_wait)
                     }
                     ForgeAction::Settle { merged, summary, keeps_branch, documents } => {
                         remote.settle(item, merged, summary, *keeps_branch, &checkout(documents))

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use shipwheel_core::events::{Commit, Head};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::job::ItemRef;
+use shipwheel_core::job::{ByHand, ItemRef};
 use shipwheel_inspect::Policy;
 
 use crate::config::Config;
@@ -24,11 +24,12 @@ pub struct Patches {
 }
 
 impl Patches {
-    pub fn new(repo: Repo, base_ref: String, config: &Config, source: &Source) -> Self {
+    /// `hooks` are patterns for the hooks that are part of the tree.
+    pub fn new(repo: Repo, base_ref: String, config: &Config, source: &Source, hooks: Vec<String>) -> Self {
         // The notify command and git's filters run unconfined in the checkout, so what they run is held too.
         let unconfined = config.notify.command.iter().chain(&source.filters).cloned();
         let commands = config.checks.commands().into_iter().map(String::from).chain(unconfined).collect();
-        Self { repo, base_ref, commands, hold: config.land.hold.clone(), policy: Mutex::default() }
+        Self { repo, base_ref, commands, hold: [config.land.hold.clone(), hooks].concat(), policy: Mutex::default() }
     }
 
     pub fn base(&self) -> Result<Commit> {
@@ -69,7 +70,7 @@ impl Patches {
     }
 
     /// What a person committed on the item's branch becomes its work, and goes through the gate like any edit.
-    pub fn committed_by_hand(&self, item: &ItemRef) -> Result<Option<Head>> {
+    pub fn committed_by_hand(&self, item: &ItemRef) -> Result<Option<ByHand>> {
         let (repo, Some(head)) = (&self.repo, &item.head) else { return Ok(None) };
         let Some(tip) = repo.unknown_tip(item)? else { return Ok(None) };
         let fork = match item.is_stacked && repo.is_ancestor(&head.fork, &tip)? {
@@ -79,7 +80,29 @@ impl Patches {
         // A branch that only lags behind, because it was checked out while the item moved on, has nothing new.
         let (Some(fork), false) = (fork, repo.is_ancestor(&tip, &head.commit)?) else { return Ok(None) };
         repo.keep(&item.key, &tip)?;
-        self.measure(&fork, tip, Some(head)).map(Some)
+        let commits = self.new_by_hand(item, &tip, &fork)?;
+        let head = match self.lagging_start(item, &commits, &tip)? {
+            Some(start) => {
+                self.advance(item, &repo.transplant(&start, &tip, &head.commit)?.tree, "committed by hand")?
+            }
+            None => self.measure(&fork, tip, Some(head))?,
+        };
+        Ok(Some(ByHand { head, commits }))
+    }
+
+    /// The commits of people from `fork` to `tip` that the item has not taken in, oldest first.
+    pub fn new_by_hand(&self, item: &ItemRef, tip: &Oid, fork: &Oid) -> Result<Vec<Oid>> {
+        let known: Vec<_> = [fork].into_iter().chain(&item.by_hand).chain(&item.proposal.ours).collect();
+        Ok(self.repo.commits_by_people(tip, &known)?.into_iter().map(|commit| commit.id).collect())
+    }
+
+    /// The earlier work that these commits were made on, if the item has moved on since. Their tip lacks the rest.
+    fn lagging_start(&self, item: &ItemRef, commits: &[Oid], tip: &Oid) -> Result<Option<Oid>> {
+        let repo = &self.repo;
+        let Some(first) = commits.first().filter(|_| commits.last() == Some(tip)) else { return Ok(None) };
+        let Some(start) = repo.resolve(&format!("{first}^"))? else { return Ok(None) };
+        let was_head = item.by_hand.contains(&start) || repo.is_work_in_progress(&start)?;
+        Ok((was_head && !repo.is_ancestor(&head_of(item)?.commit, tip)?).then_some(start))
     }
 }
 

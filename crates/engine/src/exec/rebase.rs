@@ -14,8 +14,8 @@ pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<
     {
         return Ok(JobOutcome::Forge(outcome.into()));
     }
-    if let Some(head) = patches.committed_by_hand(item)? {
-        return Ok(JobOutcome::CommittedByHand(head));
+    if let Some(work) = patches.committed_by_hand(item)? {
+        return Ok(JobOutcome::CommittedByHand(work));
     }
     let (repo, base) = (&patches.repo, patches.base()?);
     let mut fork = base.id.clone();
@@ -62,7 +62,13 @@ pub fn follow_base(item: &ItemRef, patches: &Patches) -> Result<Option<Rebased>>
 
 /// A branch of the same name that is there already is someone else's, unless the forge has this item's work on it.
 fn free_branch_name(item: &ItemRef, repo: &Repo, remote: Option<&Remote>) -> Result<(String, Option<Head>)> {
-    let wanted = if repo.tip("feat")?.is_some() { item.branch.replace('/', "-") } else { item.branch.clone() };
+    let mut wanted = item.branch.clone();
+    // Git cannot have both a branch and a folder of one name.
+    for (end, _) in item.branch.match_indices('/') {
+        if repo.tip(&item.branch[..end])?.is_some() {
+            wanted = item.branch.replace('/', "-");
+        }
+    }
     let (mut name, mut attempt) = (wanted.clone(), 1);
     loop {
         match remote.map_or(Ok(ForgeBranch::Absent), |remote| remote.branch(item, &name))? {

@@ -1,14 +1,13 @@
 //! Squashes an item into the commit that is to land, with its documents.
 
-use std::path::Path;
-
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{JobOutcome, StageJob, Staging};
 
+use super::credit;
 use super::patches::head_of;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::exec::forge::remote::Remote;
-use crate::exec::hooks::{Committed, Hooks};
+use crate::exec::hooks::Hooks;
 use crate::exec::patches::Patches;
 use crate::exec::relock::Relocker;
 
@@ -17,8 +16,6 @@ pub struct Stager<'a> {
     pub hooks: Hooks<'a>,
     pub relocker: Relocker<'a>,
     pub remote: Option<&'a Remote<'a>>,
-    /// Where a temporary index may go.
-    pub scratch: &'a Path,
 }
 
 impl Stager<'_> {
@@ -26,8 +23,8 @@ impl Stager<'_> {
         if let Some(outcome) = self.remote.map(|remote| remote.refresh(&job.item)).transpose()?.flatten() {
             return Ok(JobOutcome::Forge(outcome.into()));
         }
-        if let Some(head) = self.patches.committed_by_hand(&job.item)? {
-            return Ok(JobOutcome::CommittedByHand(head));
+        if let Some(work) = self.patches.committed_by_hand(&job.item)? {
+            return Ok(JobOutcome::CommittedByHand(work));
         }
         let (base, parent) = match &job.parent {
             Some(parent) => (None, parent.clone()),
@@ -63,14 +60,19 @@ impl Stager<'_> {
             added => added?,
         };
         let has_documents = documented.is_some();
-        let commit = match self.hooks.commit(documented.as_ref().unwrap_or(&tree), parent, &job.message)? {
-            Committed::As(commit) => commit,
-            Committed::CodeRefused(failure) | Committed::MessageRefused(failure) if has_documents => {
-                return refused(failure.ending());
-            }
-            Committed::CodeRefused(failure) => return Ok(Staging::CodeRefused { head: sent_back(&tree)?, failure }),
-            Committed::MessageRefused(failure) => return Ok(Staging::MessageRefused(failure)),
+        let proposed = documented.as_ref().unwrap_or(&tree);
+        let accepted = match self.hooks.pre_commit(proposed, parent, &item.branch)? {
+            Ok(accepted) => accepted,
+            Err(failure) if has_documents => return refused(failure.ending()),
+            Err(failure) => return Ok(Staging::CodeRefused { head: sent_back(&tree)?, failure }),
         };
+        // A forge squashes, so there a person's commits can only be named in the message.
+        let series = credit::Series::of(repo, &accepted.tree, &item.by_hand, self.remote.is_none())?;
+        let message = match accepted.message(&series.credited(&job.message))? {
+            Ok(message) => message,
+            Err(failure) => return Ok(Staging::MessageRefused(failure)),
+        };
+        let commit = series.commit(repo, self.hooks.committer, parent, &message)?;
         let commit = match self.remote {
             Some(remote) => remote.commit_to_propose(item, commit, parent, self.hooks.committer)?,
             None => commit,
@@ -83,16 +85,14 @@ impl Stager<'_> {
 
     /// A document that git ignores is one that the user has chosen to keep out of the history.
     fn add_documents(&self, tree: &Oid, documents: &[(String, Vec<u8>)]) -> Result<Oid> {
-        let git = &self.patches.repo.git;
-        let scratch = tempfile::tempdir_in(self.scratch).at(self.scratch)?;
-        let indexed = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", scratch.path().join("index"));
-        indexed(&["read-tree", tree.as_str()]).run()?;
+        let repo = &self.patches.repo;
+        let mut blobs = Vec::new();
         for (path, bytes) in documents {
-            if git.call(["check-ignore", "--quiet", "--", path]).answer()?.is_none() {
-                let blob = git.call(["hash-object", "-w", "--stdin", "--path", path]).input(bytes)?.oid()?;
-                indexed(&["update-index", "--add", "--cacheinfo", "100644", blob.as_str(), path]).run()?;
+            if repo.git.call(["check-ignore", "--quiet", "--", path]).answer()?.is_none() {
+                let through_filters = repo.git.call(["hash-object", "-w", "--stdin", "--path", path]);
+                blobs.push((path.as_str(), through_filters.input(bytes)?.oid()?));
             }
         }
-        indexed(&["write-tree"]).oid()
+        repo.with_blobs(tree, &blobs)
     }
 }

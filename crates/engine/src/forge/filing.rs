@@ -35,6 +35,7 @@ impl Forge {
                 title: issue.title.clone(),
                 body: format!("{before}{}", after.trim_start()),
                 depends_on: issue.depends_on.iter().filter_map(|id| keys.get(id).cloned()).collect(),
+                is_draft: issue.draft,
                 follows: existing.filter_map(|id| id.as_str().parse().ok()).collect(),
             }
         };

@@ -52,7 +52,8 @@ impl Project {
         };
         let client = self.patiently(waiter, || Ok(Client::connect(&settings)?))?;
         let base = self.config.base.clone().unwrap_or_else(|| client.default_branch().into());
-        Ok(Some(self.connection.get_or_init(|| Forge::new(client, base))))
+        let ssh = origin::limited_ssh(&self.repo, &settings.env)?;
+        Ok(Some(self.connection.get_or_init(|| Forge::new(client, base, ssh))))
     }
 
     /// Makes `branch` the one that work lands on.

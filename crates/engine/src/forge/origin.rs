@@ -1,5 +1,7 @@
 //! Fetching from and pushing to `origin`. The token is lent to these commands alone, and git runs no hooks for them.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -7,7 +9,7 @@ use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
 use shipwheel_core::task::{Task, TaskKind};
-use shipwheel_core::text::{one_line, tail};
+use shipwheel_core::text::{one_line, shell_quoted, shortened, tail};
 use shipwheel_trackers::forge::{Client, ForgeError};
 
 use crate::error::{Error, Result};
@@ -26,22 +28,60 @@ const REFUSED_LOGIN: [&str; 7] = [
     "permission to",
     "host key verification failed",
 ];
-const OUTAGE: [&str; 7] =
-    ["unable to access", "could not resolve", "connect to host", "connection ", "hung up", "rpc failed", "early eof"];
+const OUTAGE: [&str; 8] = [
+    "unable to access",
+    "could not resolve",
+    "connect to host",
+    "connection ",
+    "hung up",
+    "rpc failed",
+    "early eof",
+    "not responding",
+];
+/// What a server says when it could not take a push just then.
+const MISHAP: [&str; 4] = ["cannot lock ref", "failed to update ref", "internal server error", "unpacker error"];
+/// What it says of a push that it refuses for the files in it: large ones, secrets, workflows and restricted paths.
+const REFUSED_CONTENT: [&str; 6] =
+    ["gh001", "contain secrets", "update workflow", "file path", "file size", "protected file"];
+/// A server that does not greet in half a minute, or goes silent for a whole one, is given up on.
+const SSH_LIMITS: &str = "-o ConnectTimeout=30 -o ServerAliveInterval=15 -o ServerAliveCountMax=3";
 
 pub struct Forge {
     pub client: Client,
     /// The branch that pull requests are merged into.
     pub base: String,
+    /// The SSH command with our limits, unless the user has one that may not take them.
+    ssh: Option<String>,
     /// Two fetches of one ref at once would fail on its lock.
     fetching: Mutex<()>,
     /// Held while the forge's base, or the user's copy of it, is being moved.
     pub(crate) landing: Mutex<()>,
 }
 
+/// A push that the server has turned down, and would again.
+pub(crate) struct Refused {
+    pub reason: String,
+    /// It is the files in the commit that the server objects to.
+    pub is_for_content: bool,
+}
+
+impl Refused {
+    pub fn by(error: &Error) -> Option<Self> {
+        let Error::Git { output, .. } = error else { return None };
+        let lower = output.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let said =
+            output.lines().filter_map(|line| line.split_once("remote:").or(line.split_once("[remote rejected]")));
+        (says(&["[remote rejected]"]) && !says(&MISHAP)).then(|| Self {
+            reason: shortened(&one_line(&said.map(|(_, words)| words).collect::<Vec<_>>().join(" ")), OUTPUT_BYTES),
+            is_for_content: says(&REFUSED_CONTENT),
+        })
+    }
+}
+
 impl Forge {
-    pub(super) fn new(client: Client, base: String) -> Self {
-        Self { client, base, fetching: Mutex::default(), landing: Mutex::default() }
+    pub(super) fn new(client: Client, base: String, ssh: Option<String>) -> Self {
+        Self { client, base, ssh, fetching: Mutex::default(), landing: Mutex::default() }
     }
 
     /// The number of the issue that this task was read from, if that is one of this forge's.
@@ -64,13 +104,22 @@ pub fn tracking_ref(branch: &str) -> String {
 }
 
 /// `insteadOf` may expand an alias into the forge's address, or swap that address for a mirror on disk.
-pub(super) fn url(repo: &Repo) -> Result<String> {
+pub(crate) fn url(repo: &Repo) -> Result<String> {
     let Some(written) = repo.git.call(["config", &format!("remote.{ORIGIN}.url")]).answer()? else {
         let hint = "add it with `git remote add origin URL`, or work locally with `--tracker local`";
         return Err(Error::refused("the tracker is a forge, but this repository has no remote named origin", hint));
     };
     let expanded = repo.git.call(["remote", "get-url", ORIGIN]).text()?;
     Ok(if expanded.starts_with(['/', '.']) || expanded.starts_with("file:") { written } else { expanded })
+}
+
+/// The command that git would use for SSH, with limits on a stall. Options that the user gives come first, and so win.
+pub(super) fn limited_ssh(repo: &Repo, env: &BTreeMap<String, String>) -> Result<Option<String>> {
+    let configured = repo.git.call(["config", "core.sshCommand"]).answer()?;
+    let program = env.get("GIT_SSH").map(|program| shell_quoted(program));
+    let command = env.get("GIT_SSH_COMMAND").cloned().or(configured).or(program).unwrap_or_else(|| "ssh".into());
+    let first_word = shlex::Shlex::new(&command).next().unwrap_or_default();
+    Ok(Path::new(&first_word).ends_with("ssh").then(|| format!("{command} {SSH_LIMITS}")))
 }
 
 /// As the clone recorded it.
@@ -148,9 +197,15 @@ impl Forge {
             ("SSH_ASKPASS_REQUIRE", "force"),
         ];
         let login = self.client.git_env().iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let call =
-            settings.into_iter().chain(login).fold(repo.git.call(args), |call, (name, value)| call.env(name, value));
-        call.text().map_err(classify)
+        let ssh = self.ssh.as_deref().map(|command| ("GIT_SSH_COMMAND", command));
+        let settings = settings.into_iter().chain(login).chain(ssh);
+        let call = settings.fold(repo.git.call(args), |call, (name, value)| call.env(name, value));
+        call.text().map_err(|error| match error {
+            Error::GitEnded { command, why } if !repo.git.is_stopping() => {
+                ForgeError::Network { call: format!("`git {command}`"), cause: why }.into()
+            }
+            other => classify(other),
+        })
     }
 }
 

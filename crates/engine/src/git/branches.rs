@@ -21,7 +21,8 @@ impl Repo {
         if item.is_own() {
             return Ok(None);
         }
-        let is_adopted = |tip: &Oid| item.head.as_ref().is_some_and(|head| head.commit == *tip);
+        let is_head = |tip: &Oid| item.head.as_ref().is_some_and(|head| head.commit == *tip);
+        let is_adopted = |tip: &Oid| is_head(tip) || item.by_hand.contains(tip) || item.proposal.ours.contains(tip);
         Ok(self.foreign_tip(&item.branch, &item.key)?.filter(|tip| !is_adopted(tip)))
     }
 

@@ -79,19 +79,26 @@ impl Repo {
         Ok(matches!(output.status.code(), Some(0..=127)).then_some(output.stdout))
     }
 
-    /// The files keep their modes.
+    /// A file that is there stays executable if it was, and any other is added.
     pub fn replace_files(&self, tree: &Oid, files: &[(String, Vec<u8>)]) -> Result<Oid> {
-        if files.is_empty() {
+        let blobs = files.iter().map(|(path, bytes)| {
+            Ok((path.as_str(), self.git.call(["hash-object", "-w", "--stdin"]).input(bytes)?.oid()?))
+        });
+        self.with_blobs(tree, &blobs.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// `tree` with these blobs at these paths.
+    pub fn with_blobs(&self, tree: &Oid, blobs: &[(&str, Oid)]) -> Result<Oid> {
+        if blobs.is_empty() {
             return Ok(tree.clone());
         }
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let indexed = |args: &[&str]| self.git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
         indexed(&["read-tree", tree.as_str()]).run()?;
-        for (path, bytes) in files {
+        for (path, blob) in blobs {
             let entry = indexed(&["ls-files", "--stage", "--", &format!(":(top,literal){path}")]).text()?;
-            let blob = self.git.call(["hash-object", "-w", "--stdin"]).input(bytes)?.oid()?;
-            let mode = entry.split(' ').next().unwrap_or_default();
-            indexed(&["update-index", "--cacheinfo", mode, blob.as_str(), path]).run()?;
+            let mode = if entry.starts_with("100755") { "100755" } else { "100644" };
+            indexed(&["update-index", "--add", "--cacheinfo", mode, blob.as_str(), path]).run()?;
         }
         indexed(&["write-tree"]).oid()
     }

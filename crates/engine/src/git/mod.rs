@@ -1,5 +1,6 @@
 //! Git, through its command line, which alone honours the user's filters, signing and credential helpers.
 
+mod authors;
 mod branches;
 mod merge;
 mod mixed;
@@ -28,6 +29,7 @@ use shipwheel_core::ids::Oid;
 
 use crate::error::{At, Error, Result};
 
+pub use authors::PersonsCommit;
 pub use merge::Merged;
 pub use refs::packed_refs;
 pub use repo::Repo;
@@ -83,6 +85,10 @@ impl Git {
     /// Each call is ended after `deadline`, or soon after `stop` is cancelled.
     pub fn limit(&mut self, deadline: Duration, stop: &Cancel) {
         self.limits = process::Limits { deadline, stop: stop.clone(), ..process::Limits::default() };
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.limits.stop.is_cancelled()
     }
 
     /// The same git in another working tree, with these options before every command.

@@ -60,7 +60,7 @@ pub fn wait(mut child: Child, limits: &Limits) -> io::Result<Result<Output, Stri
             break;
         }
         if let Some(why) = watch.is_over() {
-            return end(&mut child).map(|()| Err(why));
+            return end_tree(&mut child, TIDY_UP).map(|()| Err(why));
         }
     }
     let [(_, stdout), (_, stderr)] = streams;
@@ -88,12 +88,8 @@ pub fn await_reply(child: &mut Child, pipe: impl AsFd, limits: &Limits) -> io::R
     let mut watch = Watch::new(limits);
     while rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&TICK)))? == 0 {
         if let Some(why) = watch.is_over() {
-            return end(child).map(|()| Some(why));
+            return end_tree(child, TIDY_UP).map(|()| Some(why));
         }
     }
     Ok(None)
-}
-
-fn end(child: &mut Child) -> io::Result<()> {
-    end_tree(child, TIDY_UP)
 }

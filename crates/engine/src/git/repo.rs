@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 
 /// Who makes the commits of work in progress. It tells them from a person's, and they never land.
 const NAME: &str = "Shipwheel";
-const EMAIL: &str = "shipwheel@localhost";
+pub(super) const EMAIL: &str = "shipwheel@localhost";
 
 #[derive(Clone)]
 pub struct Repo {

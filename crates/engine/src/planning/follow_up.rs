@@ -16,7 +16,10 @@ pub fn write_drafts(project: &Project, journal: &mut Journal) -> Result<()> {
     let is_due = |item: &Item| item.has_shipped() && !item.planning.followed_up && deferred(item).next().is_some();
     let due: Vec<_> = journal.state().items().filter(|item| is_due(item)).cloned().collect();
     for item in due {
-        let filing = Filing::open(project, journal.state())?;
+        let filing = match project.landing_forge() {
+            Some(forge) => Filing::on_forge(project, forge)?,
+            None => Filing::open(project, journal.state())?,
+        };
         let is_missing =
             |found: &&Finding| filing.issues.iter().all(|issue| !issue.body.contains(&origin(&item, found)));
         let missing = deferred(&item).filter(is_missing).zip(filing.next_id..);

@@ -61,7 +61,7 @@ fn a_test_change_that_the_reviewer_justifies_ships_and_is_listed() {
            review() {{ judged "" "$(ruling F1 justified)"; }}"#
     ));
     assert!(world.issue(1, "Say bye.").run(&["loop"]).exits(0).stdout.contains("F1 justified"));
-    assert!(world.git(&["log", "-1"]).contains("F1 justified"));
+    assert!(world.git(&["log", "-1"]).contains("- justified: "));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_sound_deferral_or_dispute_ships_without_an_edit() {
         let dev = format!(r#"dev() {{ [ $CALL = 1 ] && work; finished "$(disposition F1 {disposition})"; }}"#);
         let world = World::new(&format!("{dev}\n{}", reviewer("important", &format!("$(ruling F1 {ruling})"))));
         world.issue(1, "Do it.").run(&["loop"]).exits(0);
-        assert_eq!(world.git(&["log", "-1"]).contains("F1 deferred: Overflow"), ruling == "accepted_defer");
+        assert_eq!(world.git(&["log", "-1"]).contains("- deferred: Overflow"), ruling == "accepted_defer");
     }
 }
 

@@ -98,7 +98,7 @@ fn a_waiver_reopens_a_failed_item_and_goes_in_its_commit() {
     world.run(&["waive", "1", "F1"]).exits(2).says("--why");
     world.run(&["waive", "1", "F1", "--why", "Inputs are small"]).exits(0);
     world.run(&["loop"]).exits(0);
-    assert!(world.git(&["log", "-1"]).contains("F1 waived: Overflow (Inputs are small)"));
+    assert!(world.git(&["log", "-1"]).contains("- waived: Overflow (Inputs are small)"));
     assert_eq!(world.calls_to("dev"), 1);
 }
 

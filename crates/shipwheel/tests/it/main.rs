@@ -4,6 +4,7 @@ mod backlog;
 mod budgets;
 mod checks;
 mod clean;
+mod commits;
 mod concurrency;
 mod confinement;
 mod conversation;

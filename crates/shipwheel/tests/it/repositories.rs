@@ -141,14 +141,11 @@ fn hooks_that_rewrite_files_or_messages_have_their_way() {
 }
 
 #[test]
-fn a_hook_that_refuses_the_code_sends_it_to_dev_and_one_that_refuses_the_message_waits() {
+fn a_hook_that_refuses_the_code_sends_it_to_dev() {
     let world = World::new("dev() { [ $CALL = 1 ] && echo TODO >item-1.txt || echo done >item-1.txt; finished; }");
     executable(&world.repo.join(".git/hooks/pre-commit"), "! grep -H TODO item-1.txt");
-    executable(&world.repo.join(".git/hooks/commit-msg"), "echo 'no ticket number'; exit 1");
-    world.issue(1, "").run(&["loop"]).exits(3).says("no ticket number");
+    world.issue(1, "").run(&["loop"]).exits(0);
     assert!(world.prompt("dev", "1", 2).contains("item-1.txt:TODO"));
-    fs::remove_file(world.repo.join(".git/hooks/commit-msg")).unwrap();
-    world.run(&["loop"]).exits(0);
     assert_eq!(world.read("item-1.txt"), "done\n");
 }
 

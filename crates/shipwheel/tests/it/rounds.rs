@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::commits::DESCRIBED;
 use crate::world::World;
 
 const NIT_ONCE: &str = r#"review() { if [ $CALL = 1 ]; then judged "$(finding minor Nit '' '' true)"; else judged "" "$(ruling F1 $RULING)"; fi; }"#;
@@ -29,11 +30,11 @@ fn a_low_risk_fix_that_dev_ignores_is_sent_back_once_more() {
 
 #[test]
 fn a_polish_that_breaks_the_checks_is_dropped_and_the_approved_commit_lands() {
-    let world =
-        World::new(&format!("{NIT_ONCE}\ndev() {{ work; [ $CALL = 1 ] || echo BROKEN >>item-1.txt; finished; }}"));
+    let dev = r#"dev() { work; [ $CALL = 1 ] || echo BROKEN >>item-1.txt; described "Turn $CALL" ''; }"#;
+    let world = World::new(&format!("{NIT_ONCE}\n{DESCRIBED}\n{dev}"));
     world.issue(1, "Do it.").run(&["loop"]).exits(0).says("polish dropped");
     assert_eq!(world.read("item-1.txt"), "work on item 1, turn 1\n");
-    assert!(!world.git(&["log", "-1"]).contains("Later changes"));
+    assert_eq!(world.git(&["log", "-1", "--format=%s"]), "Turn 1");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::proxy::Proxy;
 use super::site::{Person, Site, agent};
-use super::world::{Protection, Review, World, number};
+use super::world::{LineComment, Protection, Review, World, number, text};
 use crate::tools::require;
 
 const NOBODY: u32 = 65534;
@@ -94,13 +94,24 @@ impl World for Gitea {
         self.site.call(Person::Owner, "POST", "/branch_protections", rule);
     }
 
-    fn review(&self, author: Person, pull: u64, review: Review) {
+    fn review_with(&self, author: Person, pull: u64, review: Review, text: &str, lines: &[LineComment]) {
         let event = match review {
             Review::Approve => "APPROVED",
             Review::RequestChanges => "REQUEST_CHANGES",
             Review::Comment => "COMMENT",
         };
-        self.site.call(author, "POST", &format!("/pulls/{pull}/reviews"), json!({"event": event, "body": "Reviewed"}));
+        let comments = lines.iter().map(|it| json!({"path": it.file, "new_position": it.line, "body": it.text}));
+        let request = json!({"event": event, "body": text, "comments": comments.collect::<Vec<_>>()});
+        self.site.call(author, "POST", &format!("/pulls/{pull}/reviews"), request);
+    }
+
+    fn line_comments(&self, pull: u64) -> Vec<(String, u64, String)> {
+        let list = |path: String| self.site.read(&path).as_array().unwrap().clone();
+        let reviews = list(format!("/pulls/{pull}/reviews"));
+        let mut comments: Vec<_> =
+            reviews.iter().flat_map(|it| list(format!("/pulls/{pull}/reviews/{}/comments", it["id"]))).collect();
+        comments.sort_by_key(|comment| comment["id"].as_u64());
+        comments.iter().map(|it| (text(&it["path"]), it["position"].as_u64().unwrap(), text(&it["body"]))).collect()
     }
 
     fn dismiss_last_review(&self, pull: u64) {

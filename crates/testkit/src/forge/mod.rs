@@ -14,7 +14,7 @@ pub use self::gitea::Gitea;
 pub use self::github::GitHub;
 pub use self::proxy::{Fault, Proxy};
 pub use self::site::{Person, Site};
-pub use self::world::{Protection, Pull, Review, ScriptedCi, World};
+pub use self::world::{LineComment, Protection, Pull, Review, ScriptedCi, World};
 
 /// Makes a module of two tests from each `fn(&dyn World)` that it is given: `github` and `gitea`.
 #[macro_export]

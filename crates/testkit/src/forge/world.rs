@@ -32,11 +32,21 @@ pub enum Review {
     Comment,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct LineComment<'a> {
+    pub file: &'a str,
+    pub line: u64,
+    pub text: &'a str,
+}
+
 pub trait World: Send + Sync {
     fn site(&self) -> &Site;
     /// Protects `main`.
     fn protect(&self, protection: &Protection);
-    fn review(&self, author: Person, pull: u64, review: Review);
+    /// A review that says `text`, with a comment on each of `lines`.
+    fn review_with(&self, author: Person, pull: u64, review: Review, text: &str, lines: &[LineComment]);
+    /// Every comment on a line, oldest first, as the file, the line and the text.
+    fn line_comments(&self, pull: u64) -> Vec<(String, u64, String)>;
     fn dismiss_last_review(&self, pull: u64);
     fn add_label(&self, issue: u64, label: &str);
     /// Records with the forge's own link that `issue` waits for `prerequisite`.
@@ -46,6 +56,10 @@ pub trait World: Send + Sync {
     fn foreign_issue(&self, open: bool) -> String;
     /// Leaves merge commits as the only way to merge.
     fn allow_only_merge_commits(&self);
+
+    fn review(&self, author: Person, pull: u64, review: Review) {
+        self.review_with(author, pull, review, "Reviewed", &[]);
+    }
 
     fn approve(&self, pull: u64) {
         self.review(Person::Writer, pull, Review::Approve);

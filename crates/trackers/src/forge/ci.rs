@@ -16,7 +16,10 @@ pub enum Ci {
     NoneYet,
     /// With the checks that are running, or are required and have not started.
     Pending(Vec<String>),
+    /// The required checks have passed.
     Green,
+    /// Nothing is required, and these have passed. Others may be yet to begin.
+    GreenSoFar(Vec<String>),
     Failed(Vec<FailedCheck>),
 }
 
@@ -51,6 +54,8 @@ impl Client {
             Ci::Pending(awaited)
         } else if checks.is_empty() {
             Ci::NoneYet
+        } else if required.is_empty() {
+            Ci::GreenSoFar(checks.iter().map(|check| one_line(&check.name)).collect())
         } else {
             Ci::Green
         })

@@ -4,9 +4,10 @@ use shipwheel_core::ids::Oid;
 
 use super::check::{Check, Required};
 use super::error::Result;
-use super::http::Api;
+use super::http::{Api, Reply};
 use super::merge::{MergeCommit, MergeOutcome};
 use super::records::{Commit, Issue, Post, Pull};
+use super::review_records::{LineComment, Review};
 
 pub(super) trait Forge: Send + Sync {
     /// The query that lists issues in `state`.
@@ -25,6 +26,9 @@ pub(super) trait Forge: Send + Sync {
     /// Marks a pull request as merged by `commit`. False where the forge does not allow that.
     fn record_merge(&self, api: &Api, pull: &Pull, commit: &Oid) -> Result<bool>;
     fn merge(&self, api: &Api, pull: &Pull, commit: &MergeCommit) -> Result<MergeOutcome>;
+    fn line_comments(&self, api: &Api, pull: u64, reviews: &[Review]) -> Result<Vec<LineComment>>;
+    /// Posts `body` in the thread of `comment`.
+    fn reply(&self, api: &Api, pull: u64, comment: &LineComment, body: &str) -> Result<Reply>;
     fn branch_path(&self, branch: &str) -> String;
 }
 

@@ -8,9 +8,10 @@ use ureq::http::Method;
 use super::check::{Check, Required, statuses};
 use super::dialect::{Forge, read_pull};
 use super::error::Result;
-use super::http::{Api, escape, or_none};
+use super::http::{Api, Reply, escape, or_none};
 use super::merge::{MergeCommit, MergeOutcome};
 use super::records::{Commit, Issue, IssueState, Permission, Post, Pull, PullState, User};
+use super::review_records::{LineComment, Review};
 use super::write::Write;
 
 /// The answer to a question about teams, where a person owns the repository.
@@ -176,6 +177,26 @@ impl Forge for Gitea {
             PullState::Merged(commit) => MergeOutcome::Merged(commit),
             _ => MergeOutcome::NotYet("Gitea has not recorded the merge".into()),
         })
+    }
+
+    fn line_comments(&self, api: &Api, pull: u64, reviews: &[Review]) -> Result<Vec<LineComment>> {
+        let mut comments = Vec::new();
+        for review in reviews.iter().filter(|review| review.comments_count > 0) {
+            let reply = api.get(&format!("/pulls/{pull}/reviews/{}/comments", review.id))?;
+            comments.extend(reply.optional::<Vec<LineComment>>()?.unwrap_or_default());
+        }
+        comments.sort_by_key(|comment| comment.id);
+        Ok(comments)
+    }
+
+    /// Gitea has no call for a reply, and shows the comments on one line as a thread.
+    fn reply(&self, api: &Api, pull: u64, comment: &LineComment, body: &str) -> Result<Reply> {
+        let on_line = json!({
+            "path": comment.path, "body": body,
+            "new_position": comment.position, "old_position": comment.original_position,
+        });
+        let request = json!({"event": "COMMENT", "comments": [on_line]});
+        api.write(Write::Reply, Method::POST, &format!("/pulls/{pull}/reviews"), Some(&request))
     }
 
     fn branch_path(&self, branch: &str) -> String {

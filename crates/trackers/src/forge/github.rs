@@ -11,9 +11,10 @@ use super::actions;
 use super::check::{Check, Required, statuses};
 use super::dialect::{Forge, read_pull};
 use super::error::{ForgeError, Result};
-use super::http::{Api, escape, or_none};
+use super::http::{Api, Reply, escape, or_none};
 use super::merge::{MergeCommit, MergeOutcome};
 use super::records::{Commit, Issue, Permission, Post, Pull};
+use super::review_records::{LineComment, Review};
 use super::write::Write;
 
 /// GitHub works out mergeability, and answers a merge queue request, in the background.
@@ -149,6 +150,16 @@ impl Forge for GitHub {
             405 | 422 => Ok(MergeOutcome::from_refusal(reply.message())),
             _ => Ok(MergeOutcome::Merged(reply.json::<Merged>()?.sha)),
         }
+    }
+
+    fn line_comments(&self, api: &Api, pull: u64, _: &[Review]) -> Result<Vec<LineComment>> {
+        or_none(api.list(&format!("/pulls/{pull}/comments")))
+    }
+
+    fn reply(&self, api: &Api, pull: u64, comment: &LineComment, body: &str) -> Result<Reply> {
+        // Only the first comment of a thread takes replies.
+        let path = format!("/pulls/{pull}/comments/{}/replies", comment.in_reply_to_id.unwrap_or(comment.id));
+        api.write(Write::Reply, Method::POST, &path, Some(&json!({"body": body})))
     }
 
     fn branch_path(&self, branch: &str) -> String {

@@ -8,7 +8,7 @@ use ureq::http::Method;
 use super::client::Client;
 use super::error::{ForgeError, Result};
 use super::http::lock;
-use super::marker::{Marker, inert_title};
+use super::marker::{DRAFT, Marker, inert_title};
 use super::records::{Issue, IssueState, Post};
 use super::remote::Kind;
 use super::write::Write;
@@ -24,6 +24,8 @@ pub struct NewIssue {
     pub depends_on: Vec<String>,
     /// Prerequisites that are on the forge already.
     pub follows: Vec<u64>,
+    /// The backlog leaves it alone until a person edits its title.
+    pub is_draft: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,12 +114,13 @@ impl Client {
         }
         let numbers: Vec<_> = prerequisites.iter().map(|issue| format!("#{}", issue.number)).collect();
         let line = if numbers.is_empty() { String::new() } else { format!("Depends on: {}\n\n", numbers.join(", ")) };
-        let request = json!({"title": inert_title(&new.title), "body": line + &marker.sign(&new.body)});
+        let title = if new.is_draft { format!("{DRAFT}{}", new.title) } else { new.title.clone() };
+        let request = json!({"title": inert_title(&title), "body": line + &marker.sign(&new.body)});
         self.api.write(Write::CreateIssue, Method::POST, "/issues", Some(&request))?.json()
     }
 
     /// A stranger who copies a marker must not be able to stand in for us.
-    fn is_ours(&self, post: &Post, marker: &Marker) -> Result<bool> {
+    pub(super) fn is_ours(&self, post: &Post, marker: &Marker) -> Result<bool> {
         let could_be_this_app = self.login.is_none() && post.user.login.ends_with("[bot]");
         // Where the forge tells neither whose the post is nor how they stand, the marker is all there is to go by.
         let is_unattributed = self.remote.kind == Kind::GitHub

@@ -3,6 +3,8 @@
 use shipwheel_core::defuse::defuse;
 use shipwheel_core::text::{fingerprint, head, one_line};
 
+/// Starts the title of an issue of ours that is not to be worked on yet. Unlike a label, it cannot fail to be set.
+pub(super) const DRAFT: &str = "Draft: ";
 const OPENING: &str = "<!-- shipwheel:";
 /// GitHub refuses more than 65,536 characters, and defusing adds up to one for every one.
 const BODY_BYTES: usize = 32_000;

@@ -23,6 +23,8 @@ mod pulls;
 mod reading;
 mod records;
 mod remote;
+mod review_records;
+mod reviews;
 mod token;
 mod write;
 

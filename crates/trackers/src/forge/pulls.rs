@@ -1,7 +1,5 @@
 //! A branch's pull request, from opening it to deleting the branch.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 use shipwheel_core::ids::{ItemKey, Oid};
 use ureq::http::Method;
@@ -10,10 +8,10 @@ use super::ci::Ci;
 use super::client::Client;
 use super::dialect::read_pull;
 use super::error::Result;
-use super::http::{escape, lock, or_none};
+use super::http::{escape, lock};
 use super::marker::{Marker, inert_body, inert_title};
 use super::merge::{MergeCommit, MergeOutcome};
-use super::records::{Branch, IssueState, Pull, PullRequest, PullState, Review};
+use super::records::{Branch, IssueState, Pull, PullRequest, PullState};
 use super::write::Write;
 
 /// `title` and `body` may be a model's words: they are defused and cut to size.
@@ -128,7 +126,7 @@ impl Client {
             return Ok(MergeOutcome::NeedsApproval(format!("{reviewer} has requested changes")));
         }
         match self.ci(&pull.base.branch, merge.head)? {
-            Ci::Green | Ci::NoneYet => {}
+            Ci::Green | Ci::GreenSoFar(_) | Ci::NoneYet => {}
             Ci::Pending(_) | Ci::Failed(_) => return Ok(MergeOutcome::NotYet("its checks have not passed".into())),
         }
         let body: Vec<_> = merge.body.lines().filter(|line| *line != trailer).collect();
@@ -142,19 +140,6 @@ impl Client {
             is_behind: merge.is_behind || missing.iter().any(|commit| !merge.included.contains(&commit.sha)),
         };
         self.forge.merge(&self.api, &pull, &commit)
-    }
-
-    /// Someone with write access whose request for changes stands. It does until they approve or it is dismissed.
-    fn objector(&self, pull: u64) -> Result<Option<String>> {
-        let reviews: Vec<Review> = or_none(self.api.list(&format!("/pulls/{pull}/reviews")))?;
-        let verdicts = reviews.iter().filter(|review| review.asks_for_changes().is_some());
-        let latest: BTreeMap<_, _> = verdicts.map(|review| (&review.post.user.login, review)).collect();
-        for (login, review) in latest {
-            if review.asks_for_changes() == Some(true) && self.is_trusted(&review.post)? {
-                return Ok(Some(login.clone()));
-            }
-        }
-        Ok(None)
     }
 
     /// The change is on the base but its pull request is open. Merging again would commit it twice.

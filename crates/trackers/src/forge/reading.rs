@@ -8,7 +8,7 @@ use shipwheel_core::task::{Standing, Task};
 
 use super::client::Client;
 use super::error::{ForgeError, Result};
-use super::marker::{has_marker, without_markers};
+use super::marker::{DRAFT, has_marker, without_markers};
 use super::records::{Issue, IssueState, Post};
 use super::remote::is_plain_name;
 use crate::dependencies::{self, Context, Declared, Repository};
@@ -164,6 +164,11 @@ pub(super) fn record(issue: &Issue) -> Record {
         _ if issue.pull_request.is_some() => Standing::Withdrawn("closed without being merged".into()),
         _ => Standing::Withdrawn("closed as not planned".into()),
     };
+    let status = match issue.state() {
+        IssueState::NotPlanned => Status::of("not planned"),
+        IssueState::Open if issue.title.starts_with(DRAFT) && has_marker(&issue.post.body) => Status::of("draft"),
+        _ => Status::Open,
+    };
     Record {
         id: id_of(issue),
         title: restore(&issue.title),
@@ -171,7 +176,7 @@ pub(super) fn record(issue: &Issue) -> Record {
         origin: issue.html_url.clone(),
         labels: issue.labels().cloned().collect(),
         standing,
-        status: Some(if issue.state() == IssueState::NotPlanned { Status::of("not planned") } else { Status::Open }),
+        status: Some(status),
         is_epic: issue.is_epic(),
         ..Record::default()
     }

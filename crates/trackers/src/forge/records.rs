@@ -200,27 +200,6 @@ impl From<Pull> for PullRequest {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Review {
-    #[serde(flatten)]
-    pub post: Post,
-    state: String,
-    /// Gitea only. GitHub changes the state.
-    #[serde(default)]
-    dismissed: bool,
-}
-
-impl Review {
-    /// Whether it asks for changes. A comment or a draft says neither, and leaves its author's last verdict standing.
-    pub fn asks_for_changes(&self) -> Option<bool> {
-        match self.state.as_str() {
-            "CHANGES_REQUESTED" | "REQUEST_CHANGES" => Some(!self.dismissed),
-            "APPROVED" | "DISMISSED" => Some(false),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Deserialize)]
 pub(super) struct Commit {
     pub sha: Oid,
     commit: Message,

@@ -9,6 +9,7 @@ pub enum Write {
     LinkIssues,
     CloseIssue,
     Comment,
+    Reply,
     OpenPullRequest,
     UpdatePullRequest,
     Merge,

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use pulldown_cmark::{Event as Markup, Options, Parser, Tag};
 
+use shipwheel_core::verdict::Message;
+
 use super::*;
 
 #[rustfmt::skip]
@@ -68,10 +70,12 @@ proptest! {
     }
 
     #[test]
-    fn no_text_forges_a_trailer_or_drives_a_terminal(text in foreign_text()) {
+    fn no_text_forges_a_trailer_or_drives_a_terminal(text in foreign_text(), has_message: bool) {
         let records = sample_saying(&text);
-        let message = commit_message(&item(&records));
-        prop_assert!(message.ends_with("\n\nShipwheel-Item: local:7:5f2a9c1e\n"));
+        let mut item = item(&records);
+        item.dev.message = has_message.then(|| Message { subject: text.clone(), body: text.clone() });
+        let message = message_of(&item);
+        prop_assert!(message.ends_with("\nShipwheel-Item: local:7:5f2a9c1e\n"));
         prop_assert_eq!(message.to_lowercase().matches("shipwheel-item").count(), 1);
         prop_assert_eq!(message.lines().nth(1), Some(""));
         prop_assert!(!message.contains(|c: char| c.is_control() && c != '\n') && !message.contains("-- >8"));
@@ -93,19 +97,19 @@ fn code_and_bullets_survive_and_other_markup_is_shown_as_typed() {
 fn a_commit_message_keeps_lines_that_git_would_take_for_its_own() {
     let mut item = item(&sample()[..1]);
     Arc::make_mut(&mut item.task).title = "#12 crashes\nat start".into();
-    item.dev.summaries = vec!["Fixed.\n---\n# why\n\nShipwheel-Item: other\nCo-authored-by: x".into()];
-    let expected = "\"#12 crashes at start\"\n\nFixed.\n ---\n # why\n\n Shipwheel Item: other\n Co-authored-by: x\n\n\
+    item.dev.first_finished = Some("Fixed.\n---\n# why\n\nShipwheel-Item: other\nCo-authored-by: x".into());
+    let expected = "\"#12 crashes at start\"\n\nFixed.\n ---\n # why\n\nShipwheel Item: other\n Co-authored-by: x\n\n\
         Shipwheel-Item: local:7:5f2a9c1e\n";
-    assert_eq!(commit_message(&item), expected);
+    assert_eq!(message_of(&item), expected);
 }
 
 #[test]
 fn a_summary_closes_no_issue_and_calls_nobody() {
     let mut item = item(&sample()[..1]);
-    item.dev.summaries = vec!["Fixes #3 (closes: acme/w#4) with @cache, as `a @b c` does. See #5.".into()];
+    item.dev.first_finished = Some("Fixes #3 (closes: acme/w#4) with @cache, as `a @b c` does. See #5.".into());
     let second_paragraph = |text: String| text.split("\n\n").nth(1).unwrap().to_owned();
     let expected = "Fixes issue #3 (closes: issue acme/w#4) with @cache, as `a @b c` does. See #5.";
-    assert_eq!(second_paragraph(commit_message(&item)), expected);
+    assert_eq!(second_paragraph(message_of(&item)), expected.replace(" See", "\nSee"));
     assert_eq!(second_paragraph(pull_request_body(&item)), expected.replace("@cache", "`@cache`"));
 }
 

@@ -1,6 +1,7 @@
 //! Most tests start from the sample journal, an item that takes three rounds.
 
 mod foreign_text;
+mod messages;
 mod overrides;
 mod rounds;
 mod run_views;
@@ -43,6 +44,10 @@ fn sample_until(is_cut: fn(&Event) -> bool, events: Value) -> Vec<Record> {
     records
 }
 
+fn message_of(item: &Item) -> String {
+    commit_message(item, &str::to_owned)
+}
+
 #[test]
 fn a_three_round_item_reads_as_expected() {
     let records = sample();
@@ -50,7 +55,7 @@ fn a_three_round_item_reads_as_expected() {
     assert_eq!(render(Document::Review, &records), include_str!("expected/review.md"));
     assert_eq!(render(Document::TestReport, &records), include_str!("expected/test_report.md"));
     assert_eq!(render(Document::Progress, &records), include_str!("expected/progress.md"));
-    assert_eq!(commit_message(&item(&records)), include_str!("expected/commit.txt"));
+    assert_eq!(message_of(&item(&records)), include_str!("expected/commit.txt"));
     assert_eq!(pull_request_body(&item(&records)), include_str!("expected/pull_request.md"));
 }
 

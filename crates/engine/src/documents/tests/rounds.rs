@@ -49,7 +49,7 @@ fn a_weakened_test_is_listed_with_the_grounds_that_let_it_through() {
     let expected = "## New findings\n\n### 🟡 F1 Important: A test was deleted\n\n- Category: tests\n- Where: `t.py`\n\
         - Raised by: Shipwheel's own inspection\n- Status: justified — The task removes it.\n";
     assert!(render(Document::Review, &records).contains(expected));
-    assert!(commit_message(&item(&records)).contains("\n- F1 justified: A test was deleted (The task removes it.)\n"));
+    assert!(message_of(&item(&records)).contains("\n- justified: A test was deleted (The task removes it.)\n"));
 }
 
 #[test]

@@ -26,9 +26,21 @@ impl Remote<'_> {
         let listing = self.repo().git.call(["ls-tree", "--full-tree", commit.as_str(), "--"]);
         let has_ci_files = !listing.args(shipwheel_inspect::ci::FILES).text()?.is_empty();
         let mut is_still_silent = true;
+        let mut last = CiState::Silent;
+        let mut changed = started;
         loop {
-            let mut seen =
-                CiSighting { state: self.ci(commit)?, waited: started.elapsed(), has_ci_files, is_still_silent };
+            let state = self.ci(commit)?;
+            if state != last {
+                last = state.clone();
+                changed = Instant::now();
+            }
+            let mut seen = CiSighting {
+                state,
+                waited: started.elapsed(),
+                unchanged_for: changed.elapsed(),
+                has_ci_files,
+                is_still_silent,
+            };
             if let (CiState::Silent, Some(first), Some(_)) = (&seen.state, &wait.silent_since, wait.rule(&seen)) {
                 is_still_silent = is_still_silent && self.ci(first)? == CiState::Silent;
                 seen.is_still_silent = is_still_silent;
@@ -42,11 +54,16 @@ impl Remote<'_> {
                 if let Some(ending) = self.ending(item, pull.as_ref())? {
                     return Ok(ending);
                 }
-                if pull.is_none_or(|pull| !item.proposal.knows(&pull.head)) {
+                let Some(pull) = pull.filter(|pull| item.proposal.knows(&pull.head)) else {
                     return Ok(ForgeOutcome::Changed);
+                };
+                let comments = self.new_comments(item, pull.number)?;
+                if !comments.is_empty() {
+                    return Ok(ForgeOutcome::Commented(comments));
                 }
             }
-            sleep(backoff(started.elapsed()), self.control.cancel)?;
+            let since = if matches!(last, CiState::GreenSoFar(_)) { changed } else { started };
+            sleep(backoff(since.elapsed()), self.control.cancel)?;
         }
     }
 
@@ -55,6 +72,7 @@ impl Remote<'_> {
             Ci::NoneYet => CiState::Silent,
             Ci::Pending(checks) => CiState::Pending(checks),
             Ci::Green => CiState::Green,
+            Ci::GreenSoFar(checks) => CiState::GreenSoFar(checks),
             Ci::Failed(checks) => CiState::Failed(self.redactor.redact(&report(&checks))),
         })
     }

@@ -26,6 +26,10 @@ impl Remote<'_> {
         let (head, started) = (item.proposal.head_to_merge(&pass.to().id), Instant::now());
         let not_merged = |why| Ok(ForgeOutcome::NotMerged(why));
         loop {
+            let comments = self.new_comments(item, pull.number)?;
+            if !comments.is_empty() {
+                return Ok(ForgeOutcome::Commented(comments));
+            }
             let why = match self.try_merge(item, pull.number, pass, message)? {
                 MergeOutcome::Merged(commit) => return Ok(ForgeOutcome::Merged(commit)),
                 MergeOutcome::IssueClosed => return Ok(ForgeOutcome::IssueClosed),
@@ -66,7 +70,11 @@ impl Remote<'_> {
         let (text, trailers) = split_trailers(if own.contains(TRAILER) { &own } else { fallback });
         let (title, body) = text.split_once('\n').unwrap_or((text, ""));
         let is_behind = tip != *pass.from() && !repo.is_ancestor(&tip, head)?;
-        let included = repo.git.call(["rev-list", pass.from().as_str(), "--not", head.as_str()]).text()?;
+        // A head that was chained lacks the squashed commits of those ahead of it.
+        let included = match item.proposal.merges_as_pushed {
+            true => repo.git.call(["rev-list", pass.from().as_str(), "--not", head.as_str()]).text()?,
+            false => String::new(),
+        };
         let included = &included.lines().map(Oid::new).collect::<Vec<_>>();
         let (key, issue, landed) = (&item.key, item.issue, landed.as_ref());
         Ok(self.forge.client.merge(&Merge {
@@ -111,7 +119,7 @@ impl Remote<'_> {
         let mut issue_left_open = None;
         if let Some(issue) = item.closes {
             let by = pull.as_ref().map(|pull| format!(", by pull request {}", pull.number)).unwrap_or_default();
-            let comment = self.redactor.redact(&format!("Shipped as {merged}{by}.\n\n{summary}"));
+            let comment = format!("Shipped as {merged}{by}.\n\n{summary}");
             client.comment_once(issue, item.key.as_str(), &comment)?;
             match client.close_issue(issue) {
                 // The work has shipped, so this must not hold up its dependants.
@@ -128,6 +136,17 @@ impl Remote<'_> {
             repo.retire_branches(std::slice::from_ref(item))?;
         }
         Ok(ForgeOutcome::Settled { merged, base, issue_left_open })
+    }
+
+    /// The issue stays open, since only a person can say that it needs nothing more.
+    pub fn tell_issue(&self, item: &ItemRef, evidence: &str) -> Result<ForgeOutcome> {
+        if let Some(issue) = item.closes {
+            let base = &self.forge.base;
+            let tip = self.patches.base()?.id;
+            let comment = format!("Nothing was changed, since {base} already does this as of {tip}.\n\n{evidence}");
+            self.forge.client.comment_once(issue, &format!("{} done", item.key), &comment)?;
+        }
+        Ok(ForgeOutcome::IssueTold)
     }
 
     /// Brings the user's own base branch along, unless it has commits of theirs or their edits are in the way.

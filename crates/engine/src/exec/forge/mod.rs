@@ -2,5 +2,5 @@
 
 mod ci;
 mod merge;
-mod publish;
+pub mod publish;
 pub mod remote;

@@ -2,16 +2,26 @@
 
 use std::time::Duration;
 
-use shipwheel_core::events::{Candidate, Head, Pull};
+use shipwheel_agents::without_logins;
+use shipwheel_core::events::{Candidate, CommentId, Head, Pull};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Proposal;
-use shipwheel_core::job::{ForgeOutcome, ItemRef};
+use shipwheel_core::job::{ByHand, ForgeOutcome, ItemRef};
 use shipwheel_trackers::forge::{NewPullRequest, PullState};
 
 use super::remote::Remote;
 use crate::clock::sleep;
 use crate::error::Result;
-use crate::exec::hooks::Committer;
+use crate::exec::committer::Committer;
+use crate::exec::hooks::{Hooks, Push};
+use crate::forge::origin::{self, Refused};
+
+/// What goes on the pull request.
+pub struct PullText<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub answers: &'a [(CommentId, String)],
+}
 
 impl Remote<'_> {
     /// The commit to propose for one that was staged on `base`. A push reruns CI and can dismiss approvals, so what is
@@ -48,7 +58,7 @@ impl Remote<'_> {
         Ok(merged.conflicts.is_empty() && merged.tree == staged.tree)
     }
 
-    pub fn publish(&self, item: &ItemRef, staged: &Candidate, title: &str, body: &str) -> Result<ForgeOutcome> {
+    pub fn publish(&self, item: &ItemRef, staged: &Candidate, text: PullText, hooks: Hooks) -> Result<ForgeOutcome> {
         let (forge, repo, branch) = (self.forge, self.repo(), &item.branch);
         if let Some(ending) = self.ending(item, self.find_pull(item)?.as_ref())? {
             return Ok(ending);
@@ -59,9 +69,8 @@ impl Remote<'_> {
             // CI on a head that is already behind would have to be run again.
             _ if !item.proposal.is_chained && self.patches.base()?.id != staged.base => return Ok(ForgeOutcome::Stale),
             tip => {
-                if let Err(error) = forge.push(repo, branch, tip.as_ref(), &staged.commit) {
-                    let has_moved = forge.tip(repo, branch).is_ok_and(|now| now != tip);
-                    return if has_moved { Ok(ForgeOutcome::Changed) } else { Err(error) };
+                if let Some(obstacle) = self.push(branch, tip.as_ref(), staged, hooks)? {
+                    return Ok(obstacle);
                 }
             }
         }
@@ -69,12 +78,31 @@ impl Remote<'_> {
             key: &item.key,
             branch,
             base: &forge.base,
-            title: &self.redactor.redact(title),
-            body: &self.redactor.redact(body),
+            title: text.title,
+            body: text.body,
             issue: item.closes,
         })?;
         let is_open = pull.state == PullState::Open;
-        Ok(ForgeOutcome::Published { pull: Pull { number: pull.number, url: pull.url }, head: staged.clone(), is_open })
+        forge.client.answer_once(pull.number, text.answers)?;
+        let comments = self.new_comments(item, pull.number)?;
+        let pull = Pull { number: pull.number, url: pull.url };
+        Ok(ForgeOutcome::Published { pull, head: staged.clone(), is_open, comments })
+    }
+
+    /// Says what kept the commit from being pushed, if anything did.
+    fn push(&self, branch: &str, from: Option<&Oid>, staged: &Candidate, hooks: Hooks) -> Result<Option<ForgeOutcome>> {
+        let (forge, repo) = (self.forge, self.repo());
+        let url = &without_logins(&origin::url(repo)?);
+        if let Some(failure) = hooks.pre_push(Push { url, branch, from, to: &staged.commit })? {
+            let refuses_base = hooks.pre_push(Push { url, branch, from: None, to: &staged.base })?.is_some();
+            return Ok(Some(ForgeOutcome::HookRefused { failure, refuses_base }));
+        }
+        let Err(error) = forge.push(repo, branch, from, &staged.commit) else { return Ok(None) };
+        if forge.tip(repo, branch).is_ok_and(|now| now.as_ref() != from) {
+            return Ok(Some(ForgeOutcome::Changed));
+        }
+        let Refused { reason, is_for_content } = Refused::by(&error).ok_or(error)?;
+        Ok(Some(ForgeOutcome::PushRefused { reason: self.redactor.redact(&reason), is_for_content }))
     }
 
     fn pushed_by_others(&self, item: &ItemRef, staged: &Candidate) -> Result<ForgeOutcome> {
@@ -95,8 +123,12 @@ impl Remote<'_> {
                 if is_edit && item.is_own() {
                     return Ok(ForgeOutcome::ForeignBranch);
                 }
-                edited =
-                    is_edit.then(|| self.patches.move_onto(item, fork, &with_theirs, "pushed by hand")).transpose()?;
+                if is_edit {
+                    repo.keep(&item.key, &theirs)?;
+                    let commits = self.patches.new_by_hand(item, &theirs, &their_base)?;
+                    let head = self.patches.move_onto(item, fork, &with_theirs, "pushed by hand")?;
+                    edited = Some(ByHand { head, commits }.into());
+                }
             }
         }
         Ok(ForgeOutcome::Pushed { head: Candidate { commit: theirs, base: their_base }, edited })

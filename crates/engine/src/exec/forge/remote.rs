@@ -1,7 +1,7 @@
 //! Finds out where an item stands on the forge.
 
 use shipwheel_agents::Redactor;
-use shipwheel_core::events::Head;
+use shipwheel_core::events::{Head, ReviewComment};
 use shipwheel_core::job::{ForgeOutcome, ItemRef};
 use shipwheel_trackers::forge::{IssueState, PullRequest, PullState};
 
@@ -61,6 +61,14 @@ impl Remote<'_> {
             Some(pull) => Some(client.pull_request(pull.number)?),
             None => client.find_pull_request(&item.key, &item.branch, &self.forge.base)?,
         })
+    }
+
+    /// What people with write access have said in reviews, and the item has not taken in.
+    pub(super) fn new_comments(&self, item: &ItemRef, pull: u64) -> Result<Vec<ReviewComment>> {
+        let mut comments = self.forge.client.unanswered_comments(pull)?;
+        comments.retain(|comment| item.proposal.comments.iter().all(|(known, _)| *known != comment.id));
+        comments.iter_mut().for_each(|comment| comment.text = self.redactor.redact(&comment.text));
+        Ok(comments)
     }
 
     /// Whether a person has merged or closed the pull request, or closed the issue.

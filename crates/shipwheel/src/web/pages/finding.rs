@@ -21,7 +21,7 @@ pub fn entry(found: &Finding, code: Option<&str>) -> Markup {
         Severity::Minor | Severity::Suggestion => Tone::Quiet,
     };
     let source = match &found.source {
-        Source::Reviewer(name) => name,
+        Source::Reviewer(name) | Source::Person(name) => name,
         Source::Qa => "QA",
         Source::Integrity | Source::Secret => "the engine",
     };

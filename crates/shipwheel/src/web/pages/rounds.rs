@@ -123,6 +123,7 @@ fn turn(turn: &Turn) -> Markup {
         Duty::Repair => "repairing a check",
         Duty::Fix => "fixing findings",
         Duty::Polish => "polishing",
+        Duty::Reword => "rewording the commit message",
     };
     html! {
         p.facts {

@@ -35,4 +35,8 @@ INSERT INTO events VALUES (29, 1798881650290, 'local:1:b80a3aca', '{"doubted":{"
 INSERT INTO events VALUES (30, 1798881650300, 'local:1:b80a3aca', '"held"', 1);
 INSERT INTO events VALUES (31, 1798881650310, 'local:1:b80a3aca', '{"restored":{"commit":"2222222222222222222222222222222222222222"}}', 1);
 INSERT INTO events VALUES (32, 1798881650320, 'local:1:b80a3aca', '{"reverted":{"reason":"it was reverted by 33333333"}}', 1);
+INSERT INTO events VALUES (33, 1798881650330, 'local:1:b80a3aca', '{"committed_by_hand":{"head":{"commit":"2222222222222222222222222222222222222222","tree":"bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb","fork":"1111111111111111111111111111111111111111","measure":{"files":["a.txt"],"changed_lines":1,"has_binary":false,"docs_only":false,"held":[],"violations":[],"conflict_markers":[],"secrets":[]}},"commits":["2222222222222222222222222222222222222222"]}}', 1);
+INSERT INTO events VALUES (34, 1798881650340, 'local:1:b80a3aca', '{"message_refused":{"failure":{"class":"lint_failure","message":"type may not be empty"}}}', 1);
+INSERT INTO events VALUES (35, 1798881650350, 'local:1:b80a3aca', '{"forge":{"commented":{"comments":[{"id":{"line":7},"author":"writer","text":"Name this.","file":"a.txt","line":1,"quote":"a"}]}}}', 1);
+INSERT INTO events VALUES (36, 1798881650360, 'local:1:b80a3aca', '{"forge":{"found_done":{"reason":"It is there."}}}', 1);
 COMMIT;

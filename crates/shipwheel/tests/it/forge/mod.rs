@@ -5,7 +5,11 @@ mod commands;
 mod exactly_once;
 mod limits;
 mod people;
+mod pushes;
+mod reviews;
+mod settling;
 mod shipping;
+mod telling;
 mod unattended;
 
 use serde_json::{Value, json};

@@ -90,9 +90,8 @@ fn an_issue_closed_mid_run_is_dropped(forge: &dyn Forge) {
 }
 
 fn commits_pushed_to_the_branch_are_kept_and_reviewed(forge: &dyn Forge) {
-    let (world, running, _) = waiting_for_ci(forge, "");
+    let (world, running, pull) = waiting_for_ci(forge, "");
     let theirs = forge.site().push(BRANCH, "theirs.txt", "A colleague's idea");
-    let pull = await_pull(forge, 1, &theirs);
     let _ci = forge.script_ci(CI, Box::new(|_| "success"));
     running.finish().exits(0);
     assert_shipped_once(forge, &world);

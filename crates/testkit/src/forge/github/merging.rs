@@ -17,7 +17,7 @@ impl State {
                     .iter()
                     .any(|(_, it)| it.name == *name && it.conclusion == Some("success"))
         };
-        let approvals = pull.reviews.iter().filter(|(_, state)| *state == "APPROVED").count() as u64;
+        let approvals = pull.reviews.iter().filter(|review| review.state == "APPROVED").count() as u64;
         if self.merged_tree(pull).is_none() {
             "dirty"
         } else if protection.up_to_date && self.git(&["merge-base", "--is-ancestor", &pull.base, &pull.head]).is_none()

@@ -2,20 +2,23 @@
 
 mod actions;
 mod merging;
+mod reviews;
 mod routes;
 mod server;
 mod shapes;
 mod state;
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::json;
 use tempfile::TempDir;
 
-use self::state::{CheckRun, Issue, State, WorkflowRun};
+use self::state::{CheckRun, Issue, ReviewComment, State, WorkflowRun};
 use super::proxy::Proxy;
 use super::site::{Person, Site, git};
-use super::world::{Protection, Review, World};
+use super::world::{LineComment, Protection, Review, World};
 
 /// Panics when it is dropped if any request or reply departed from GitHub's OpenAPI description.
 pub struct GitHub {
@@ -111,6 +114,23 @@ impl GitHub {
         self.state().forbidden.push(part);
     }
 
+    /// Refuses every push with these words, as a ruleset or a private address makes GitHub do.
+    pub fn refuse_pushes(&self, words: &str) {
+        let hook = self.site.bare.join("hooks/pre-receive");
+        std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
+        std::fs::write(&hook, format!("#!/bin/sh\necho '{words}' >&2\nexit 1\n")).unwrap();
+        std::fs::set_permissions(hook, Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn accept_pushes(&self) {
+        std::fs::remove_file(self.site.bare.join("hooks/pre-receive")).unwrap();
+    }
+
+    /// Replies in the thread that the `nth` comment on a line began, counted from 1.
+    pub fn reply(&self, author: Person, pull: u64, nth: usize, text: &str) {
+        self.state().reply(author, pull, nth, text).unwrap();
+    }
+
     /// Makes membership private, so that a member's association is `NONE`.
     pub fn hide_members(&self) {
         self.state().hides_members = true;
@@ -153,17 +173,33 @@ impl World for GitHub {
         self.state().protection = Some(protection.clone());
     }
 
-    fn review(&self, author: Person, pull: u64, review: Review) {
+    fn review_with(&self, author: Person, pull: u64, review: Review, text: &str, lines: &[LineComment]) {
         let state = match review {
             Review::Approve => "APPROVED",
             Review::RequestChanges => "CHANGES_REQUESTED",
             Review::Comment => "COMMENTED",
         };
-        self.state().pull_mut(pull).unwrap().reviews.push((author, state));
+        let mut forge = self.state();
+        let pull = forge.pull_mut(pull).unwrap();
+        pull.reviews.push(state::Review { author, state, body: text.into() });
+        let review = pull.reviews.len();
+        pull.comments.extend(lines.iter().map(|it| ReviewComment {
+            review,
+            author,
+            path: it.file.into(),
+            line: it.line,
+            body: it.text.into(),
+            in_reply_to: None,
+        }));
+    }
+
+    fn line_comments(&self, pull: u64) -> Vec<(String, u64, String)> {
+        let comments = self.state().pull_mut(pull).unwrap().comments.clone();
+        comments.into_iter().map(|comment| (comment.path, comment.line, comment.body)).collect()
     }
 
     fn dismiss_last_review(&self, pull: u64) {
-        self.state().pull_mut(pull).unwrap().reviews.last_mut().unwrap().1 = "DISMISSED";
+        self.state().pull_mut(pull).unwrap().reviews.last_mut().unwrap().state = "DISMISSED";
     }
 
     fn add_label(&self, issue: u64, label: &str) {

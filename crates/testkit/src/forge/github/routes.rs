@@ -83,9 +83,8 @@ impl State {
                 let parent = Some(issue()?.number);
                 self.page(call, self.issues.iter().filter(|child| child.parent == parent).map(describe))
             }
-            ["pulls", _, "reviews"] => {
-                self.page(call, issue()?.pull.as_ref()?.reviews.iter().map(|it| self.review_json(it)))
-            }
+            ["pulls", _, "reviews"] => self.page(call, self.reviews_of(issue()?.pull.as_ref()?).into_iter()),
+            ["pulls", _, "comments"] => self.page(call, self.line_comments_of(issue()?.pull.as_ref()?).into_iter()),
             ["pulls"] => {
                 let fits = |pull: &Pull| {
                     call.parameter("head").is_none_or(|head| head.strip_prefix("acme:") == Some(&pull.branch))
@@ -140,6 +139,7 @@ impl State {
             }
             ("PATCH", [kind @ ("issues" | "pulls"), _]) => {
                 let issue = self.issue_mut(number)?;
+                issue.title = body["title"].as_str().unwrap_or(&issue.title).into();
                 issue.body = body["body"].as_str().unwrap_or(&issue.body).into();
                 if body["state"] == "closed" {
                     issue.closed.get_or_insert_with(|| body["state_reason"].as_str().unwrap_or("completed").into());
@@ -160,6 +160,9 @@ impl State {
                 }
                 links.push(prerequisite);
                 Answer::json(201, self.issue_json(REPOSITORY, self.issue(number)?))
+            }
+            ("POST", ["pulls", _, "comments", to, "replies"]) => {
+                Answer::json(201, self.reply(call.person, number, to.parse().ok()?, &text(&body["body"]))?)
             }
             ("POST", ["pulls"]) => self.open_pull(new, text(&body["head"]), text(&body["base"]))?,
             ("PUT", ["pulls", _, "merge"]) => self.merge(call.person, number, body)?,

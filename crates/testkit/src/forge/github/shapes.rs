@@ -28,7 +28,7 @@ impl Fill for Value {
 }
 
 impl State {
-    fn association(&self, person: Person) -> &'static str {
+    pub fn association(&self, person: Person) -> &'static str {
         if self.hides_members && person != Person::Owner {
             return "NONE";
         }
@@ -36,7 +36,7 @@ impl State {
         ["OWNER", "COLLABORATOR", "MEMBER"][person as usize]
     }
 
-    fn user(&self, person: Person) -> Value {
+    pub fn user(&self, person: Person) -> Value {
         let urls = "url avatar_url events_url followers_url following_url gists_url html_url organizations_url \
             received_events_url repos_url starred_url subscriptions_url";
         json!({"login": person.login(), "id": person as u64 + 1, "type": "User", "site_admin": false})
@@ -71,7 +71,7 @@ impl State {
             .fill("allow_squash_merge allow_rebase_merge", !self.only_merge_commits)
     }
 
-    fn post(&self, author: Person, body: &str) -> Value {
+    pub fn post(&self, author: Person, body: &str) -> Value {
         json!({"node_id": "", "user": self.user(author), "author_association": self.association(author), "body": body})
             .fill("url html_url", &*self.url)
             .fill("created_at updated_at", TIME)
@@ -114,13 +114,6 @@ impl State {
 
     pub fn comment_json(&self, (author, body): &(Person, String)) -> Value {
         self.post(*author, body).fill("id", 1).fill("issue_url", &*self.url)
-    }
-
-    pub fn review_json(&self, (author, state): &(Person, &str)) -> Value {
-        json!({"id": 1, "node_id": "", "user": self.user(*author), "body": "", "state": state, "commit_id": null})
-            .fill("author_association", self.association(*author))
-            .fill("html_url pull_request_url", &*self.url)
-            .fill("_links", json!({}).fill("html pull_request", json!({"href": self.url})))
     }
 
     pub fn simple_pull(&self, issue: &Issue) -> Option<Value> {

@@ -62,9 +62,27 @@ pub struct Pull {
     pub branch: String,
     pub base: String,
     pub head: String,
-    /// Each with its state, oldest first.
-    pub reviews: Vec<(Person, &'static str)>,
+    /// Oldest first, as are the comments. The id of each is its position plus one.
+    pub reviews: Vec<Review>,
+    pub comments: Vec<ReviewComment>,
     pub merged_as: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Review {
+    pub author: Person,
+    pub state: &'static str,
+    pub body: String,
+}
+
+#[derive(Clone)]
+pub struct ReviewComment {
+    pub review: usize,
+    pub author: Person,
+    pub path: String,
+    pub line: u64,
+    pub body: String,
+    pub in_reply_to: Option<usize>,
 }
 
 pub struct CheckRun {

@@ -16,7 +16,7 @@ fn no_checks_and_old_checks_are_not_green(world: &dyn World) {
     let Ok(Ci::Failed(failed)) = client.ci("main", &old) else { panic!("it did not fail") };
     assert_eq!((&*failed[0].name, &*failed[0].log), ("test", "test says failure"));
     world.post_status(old.as_str(), "test", "success");
-    assert_eq!(client.ci("main", &old), Ok(Ci::Green));
+    assert!(matches!(client.ci("main", &old), Ok(Ci::GreenSoFar(_))));
     let new = Oid::new(&world.site().push(BRANCH, "more", "More"));
     assert_eq!(client.ci("main", &new), Ok(Ci::NoneYet));
 }
@@ -61,7 +61,7 @@ fn outside_a_workflow_only_a_cancelled_check_is_superseded_by_a_later_one_of_its
     let (client, head) = (connect(&github), Change::push(&github).head);
     for (conclusion, is_green) in [("cancelled", false), ("success", true), ("failure", false), ("success", false)] {
         github.post_check_run(head.as_str(), "test", Some(conclusion), "");
-        assert_eq!(client.ci("main", &head).unwrap() == Ci::Green, is_green, "{conclusion}");
+        assert_eq!(matches!(client.ci("main", &head), Ok(Ci::GreenSoFar(_))), is_green, "{conclusion}");
     }
 }
 
@@ -114,7 +114,7 @@ fn a_workflow_is_pending_until_its_last_job_has_ended() {
         assert_eq!(ci(), Ci::Pending(vec!["the workflow CI".into()]));
         github.post_job(run, "needs build", Some("success"), "");
         github.conclude_workflow(run, "success");
-        assert_eq!(ci(), Ci::Green);
+        assert!(matches!(ci(), Ci::GreenSoFar(_)));
     });
 }
 
@@ -128,7 +128,7 @@ fn a_workflow_without_jobs_may_await_approval_or_have_failed_to_start() {
         github.conclude_workflow(run, "startup_failure");
         assert_eq!(failed_names(ci()), ["the workflow CI"]);
         run_workflow(github, head, "CI", "pull_request", "success");
-        assert_eq!(ci(), Ci::Green);
+        assert!(matches!(ci(), Ci::GreenSoFar(_)));
     });
 }
 
@@ -145,7 +145,7 @@ fn a_failure_is_superseded_only_by_the_same_job_of_the_same_workflow_and_event()
         assert_eq!(ci(), Ci::Pending(vec!["the workflow CI".into()]));
         github.post_job(again, "test", Some("success"), "");
         github.conclude_workflow(again, "success");
-        assert_eq!(ci(), Ci::Green);
+        assert!(matches!(ci(), Ci::GreenSoFar(_)));
     });
 }
 

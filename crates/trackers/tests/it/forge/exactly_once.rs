@@ -53,6 +53,7 @@ fn a_lost_request_or_reply_repeats_no_step_of_shipping(world: &dyn World) {
 
 fn a_lost_request_or_reply_creates_each_issue_and_link_once(world: &dyn World) {
     let issue = |key: &str, depends_on: &[&str]| NewIssue {
+        is_draft: false,
         follows: Vec::new(),
         key: key.into(),
         title: format!("Build {key}"),
