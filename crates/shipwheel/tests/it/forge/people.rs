@@ -36,7 +36,8 @@ fn an_approval_is_waited_for_without_another_push(forge: &dyn Forge) {
     forge.site().call(Person::Writer, "PATCH", "/issues/1", json!({"title": "Add a better thing"}));
     world.run(LOOP).exits(0);
     assert_shipped_once(forge, &world);
-    assert_eq!((forge.pulls()[0].head.clone(), world.calls().len()), (pull.head, 2));
+    assert_eq!(forge.pulls()[0].head, pull.head);
+    assert_eq!(world.calls(), ["dev 1 1", "review 1 1", "review 1 1"]);
 }
 
 /// Leaves issue 1 at its open pull request.
