@@ -13,8 +13,21 @@ const LOOP_SYMBOLS: &str = "( ) [ ] { } , . : := = < <- ++ += .. ..< ... & | => 
 
 /// Whether a loop with the header `new` goes through all that one with `old` did.
 pub fn goes_as_far(old: &[Token], new: &[Token]) -> bool {
+    if new.strip_prefix(old).is_some_and(only_chains) {
+        return true;
+    }
     let [old, new] = [old, new].map(Extent::of);
     old.subject == new.subject && old.limit.is_some() == new.limit.is_some() && old.limit <= new.limit
+}
+
+/// Whether the tokens are calls such as `.chain(more)`, which add to what a loop goes through.
+fn only_chains(mut calls: &[Token]) -> bool {
+    while let [dot, method, rest @ ..] = calls {
+        let is_chained = dot.code() == "." && among(method.code(), "chain concat");
+        let Some((_, length)) = tokens::arguments(rest).filter(|_| is_chained) else { return false };
+        calls = &rest[length..];
+    }
+    calls.is_empty()
 }
 
 struct Extent<'t> {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use super::respelling;
 use super::suite::{At, Entry, Part, Side, hash};
 use super::symbols::{Locals, Symbols, is_subsequence};
 use crate::lists::among;
@@ -171,7 +172,10 @@ impl<'p, 'a> Pairs<'p, 'a> {
             was.expanded == is.expanded && (was.tokens == is.tokens || shape(&was.tokens) != shape(&is.tokens));
         let is_mirrored =
             was.mirrored.contains(&is.expanded) && was.tokens.iter().all(|token| is.tokens.contains(token));
-        is_extraction || is_mirrored || symbols.read_alike(&was.tokens, &is.tokens, &self.locals(old, new))
+        is_extraction
+            || is_mirrored
+            || respelling::plans_more(&was.tokens, &is.tokens)
+            || symbols.read_alike(&was.tokens, &is.tokens, &self.locals(old, new))
     }
 
     fn gains_columns(&self, old: At, new: At, symbols: &Symbols) -> bool {
@@ -183,7 +187,10 @@ impl<'p, 'a> Pairs<'p, 'a> {
                 && cell.iter().filter_map(Token::name).flat_map(tokens::words).any(|word| among(&word, DISABLING_WORDS))
         };
         let locals = self.locals(old, new);
-        is_subsequence(&was, &is, |was, is| symbols.read_alike(was, is, &locals))
+        // A wider row under another label may be a new case, beside the old one with another expectation.
+        let label = &self.old.entry(old).label;
+        (label.is_none() || *label == self.new.entry(new).label)
+            && is_subsequence(&was, &is, |was, is| symbols.read_alike(was, is, &locals))
             && !is.iter().filter(|cell| !was.contains(cell)).any(disables)
     }
 

@@ -30,6 +30,15 @@ pub fn is_as_strict(before: &[Token], old: &[Token], new: &[Token]) -> bool {
     !is_negated && !is_keyword && AS_STRICT.iter().any(|(word, others)| *word == was.code() && among(is.code(), others))
 }
 
+/// Whether `new` only raises the number of assertions that a test must make, as in `t.plan(3)`.
+pub fn plans_more(old: &[Token], new: &[Token]) -> bool {
+    let planned = |tokens: &[Token]| match tokens.iter().map(Token::code).collect::<Vec<_>>()[..] {
+        [_, ".", "plan" | "assertions", "(", count, ")"] => count.parse::<u32>().ok(),
+        _ => None,
+    };
+    planned(old).zip(planned(new)).is_some_and(|(was, is)| was < is)
+}
+
 /// Whether a function of this name says that its two operands are equal.
 pub fn is_symmetric(name: &str) -> bool {
     let words = tokens::words(name);

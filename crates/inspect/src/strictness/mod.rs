@@ -91,7 +91,7 @@ pub fn report(changes: &[FileChange], report: &mut Report) {
             let is_laxer = match *effect {
                 Effect::Level { value, default } => value < was.map_or(default, |(level, _)| *level),
                 // A new file lists its build folders, and takes nothing away by that.
-                Effect::Exempts => change.before.is_some(),
+                Effect::Exempts => change.before.is_some() && !was_not_selected(setting, old, new),
                 Effect::Selects => false,
             };
             if is_laxer && (was.is_some() || !removed.contains(&gist(setting))) {
@@ -111,6 +111,21 @@ pub fn report(changes: &[FileChange], report: &mut Report) {
             }
         }
     }
+}
+
+/// Whether an exemption is for one rule of a family that the same change switches on, as `B008` is of Ruff's `B`.
+fn was_not_selected(exemption: &Setting, old: &[(Effect, Setting)], new: &[(Effect, Setting)]) -> bool {
+    let is_selected = |settings: &[(Effect, Setting)]| {
+        let mut selections = settings.iter().filter(|(effect, _)| *effect == Effect::Selects).map(|(_, it)| &it.value);
+        selections.any(|family| {
+            let number = exemption.value.strip_prefix(family.as_str());
+            (family == "ALL" && exemption.value.starts_with(char::is_uppercase))
+                || number.is_some_and(|number| number.chars().all(|c| c.is_ascii_digit()))
+        })
+    };
+    // Ruff checks these two families unasked.
+    let is_a_default = among(exemption.value.trim_end_matches(|c: char| c.is_ascii_digit()), "E F");
+    exemption.keys.iter().any(|key| key == "ruff") && !is_a_default && is_selected(new) && !is_selected(old)
 }
 
 fn is_a_tools_file(path: &str) -> bool {

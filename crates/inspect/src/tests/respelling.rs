@@ -121,3 +121,35 @@ fn a_poor_new_test_is_a_finding_with_its_own_remedy_and_no_overreach() {
     assert!(matches!(&problems[..], [empty, silenced] if empty.contains("assert") && silenced.contains("suppression")));
     assert_eq!(qa_overreach(&changes, &policy("true", &[])), [""; 0]);
 }
+
+#[test]
+fn a_plan_and_a_loop_may_grow_but_not_shrink() {
+    let text = "test('a', t => {\n  t.plan(2)\n  t.ok(f())\n})\n";
+    judge_file("a.test.js", text, &[("plan(2)", "plan(1)")], &[("plan(2)", "plan(3)")]);
+    let text = "#[test]\nfn a() {\n    for x in small().chain(large()) { assert!(f(x)); }\n}\n";
+    let weakening = [(".chain(large())", ""), ("large())", "large()).chain(odd()).take(1)")];
+    judge_file("src/a.rs", text, &weakening, &[("large())", "large()).chain(odd())")]);
+}
+
+#[test]
+fn a_new_row_does_not_stand_for_an_old_one_whose_expectation_changed() {
+    let text = "package a\nfunc TestA(t *testing.T) {\n\tfor _, tc := range []row{\n\t\t{name: \"plain\", want: 1},\n\t} {\n\
+        \t\tassert.Equal(t, tc.want, F(tc.strict))\n\t}\n}\n";
+    let both = "want: 2},\n\t\t{name: \"strict\", strict: true, want: 1}";
+    judge_file("a_test.go", text, &[("want: 1}", both)], &[("want: 1", "want: 1, size: 2")]);
+}
+
+#[test]
+fn a_new_family_of_rules_may_come_with_exceptions() {
+    let text = "[tool.ruff.lint]\nselect = [\"I\"]\n";
+    let weakening =
+        [("\"I\"]", "\"I\", \"B\"]\nignore = [\"I001\"]"), ("\"I\"]", "\"I\", \"F\"]\nignore = [\"F401\"]")];
+    judge_file("pyproject.toml", text, &weakening, &[("\"I\"]", "\"I\", \"B\"]\nignore = [\"B008\"]")]);
+}
+
+#[test]
+fn a_changed_condition_is_shown() {
+    let text = "class A < T\n  def test_a\n    omit if a?\n    assert f\n  end\nend\n";
+    let found = violations(&[edited("test/a_test.rb", text, "a?", "b?")]);
+    assert_eq!(found[0].quote, "- omit if a?\n+ omit if b?\n  assert f");
+}

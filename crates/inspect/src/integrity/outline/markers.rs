@@ -49,7 +49,11 @@ pub fn of_statement(file: &File, at: usize) -> Vec<Found> {
         let mut tokens = source.tokens_of(source.own_among(at, source.tree.subtree(node)).iter().copied());
         tokens.extend(conditions_over(source, at));
         let start = branches_over(source, at).last().map_or(source.header(at).start, |outer| source.span(outer).start);
-        found.push(Found::new(Effect::Skips, tokens, start..source.header(at).end, covers));
+        // In `skip if windows?` the condition comes last.
+        let end = source.header(at).end;
+        let line_end = source.tree.text[end..].find('\n').map_or(source.tree.text.len(), |length| end + length);
+        let end = branches_over(source, at).map(|outer| source.span(outer).end.min(line_end)).fold(end, usize::max);
+        found.push(Found::new(Effect::Skips, tokens, start..end, covers));
     }
     if !file.places[at].in_test_code {
         return found;
@@ -63,7 +67,10 @@ pub fn of_statement(file: &File, at: usize) -> Vec<Found> {
     if statement.roles.has(Role::Branch) {
         // An `else` has a marker of its own.
         let end = source.children(Some(at)).find(|&child| source.has(child, Role::Else)).unwrap_or(statement.end);
-        found.push(Found::new(Effect::Requires, file.condition(at), source.header(at), at + 1..end));
+        // A bare `else` says nothing of its condition.
+        let is_bare = statement.roles.has(Role::Else) && source.own_tokens(at).is_empty();
+        let shown = source.header(statement.parent.filter(|_| is_bare).unwrap_or(at));
+        found.push(Found::new(Effect::Requires, file.condition(at), shown, at + 1..end));
     }
     if statement.roles.has(Role::Fallback) && !file.places[at].guards_failure {
         found.push(Found::new(Effect::Voids("its failure is ignored"), Vec::new(), source.span(at), item(source, at)));

@@ -200,6 +200,7 @@ impl<'a> Builder<'_, '_, 'a> {
         let entry = self.add(at, part, row.cells.join(&Token::new(Kind::Symbol, ",")));
         let cells = row.cells.iter().map(|cell| self.values.with_constants(cell)).collect();
         let entry = &mut self.suite.entries[entry];
+        entry.label = row.label;
         entry.cells = cells;
         entry.span = row.span;
         entry.block = self.file.source.statements[at].nodes.start;

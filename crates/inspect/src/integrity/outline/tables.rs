@@ -6,9 +6,10 @@ use crate::lists::among;
 use crate::syntax::{Kind, Role, Source, Token, tokens};
 
 /// Columns that only say what a case is called.
-const LABELS: &str = "name Name desc Desc description Description doc label scenario summary testName title";
+const LABELS: &str = "name Name desc Desc description Description doc label scenario testName title";
 
 pub struct Row {
+    pub label: Option<Token>,
     pub cells: Vec<Vec<Token>>,
     pub span: Range<usize>,
 }
@@ -46,13 +47,8 @@ impl Table {
             let runs = if roles.has(row) { vec![tree.subtree(node)] } else { tree.between_commas(node) };
             let is_labelled = declares_a_label_first(&tree.text[tree.nodes[tree.nodes[node].parent].span.clone()]);
             for run in runs {
-                let mut cells = cells(&source.tokens_of(source.own_among(statement, run.clone()).iter().copied()));
-                let starts_with_text =
-                    matches!(&cells[..], [first, _, ..] if first.len() == 1 && first[0].kind == Kind::Literal);
-                if is_labelled && starts_with_text {
-                    cells.remove(0);
-                }
-                table.rows.push(Row { cells, span: tree.span_of(run) });
+                let tokens = source.tokens_of(source.own_among(statement, run.clone()).iter().copied());
+                table.rows.push(row_of(&tokens, is_labelled, tree.span_of(run)));
             }
         }
         table
@@ -67,7 +63,7 @@ impl Table {
                 .map(|column| vec![Token::new(Kind::Literal, column)])
                 .collect();
             if !cells.is_empty() {
-                self.rows.push(Row { cells, span: start..start + line.trim_end().len() });
+                self.rows.push(Row { label: None, cells, span: start..start + line.trim_end().len() });
             }
             start += line.len();
         }
@@ -91,14 +87,20 @@ fn declares_a_label_first(table: &str) -> bool {
     words.next().is_some_and(|first| among(first, LABELS))
 }
 
-/// What stands before a row's brackets, and then each thing in them but its label.
-fn cells(row: &[Token]) -> Vec<Vec<Token>> {
+/// A row's cells are what stands before its brackets, and then each thing in them but its label.
+fn row_of(row: &[Token], is_labelled: bool, span: Range<usize>) -> Row {
     let opens = row.iter().position(|token| matches!(token.code(), "(" | "[" | "{")).unwrap_or(0);
-    let Some((columns, _)) = tokens::arguments(&row[opens..]).filter(|(_, length)| opens + length == row.len()) else {
-        return vec![row.to_vec()];
+    let Some((mut columns, _)) = tokens::arguments(&row[opens..]).filter(|(_, length)| opens + length == row.len())
+    else {
+        return Row { label: None, cells: vec![row.to_vec()], span };
     };
-    let is_label = |column: &&[Token]| matches!(column, [key, _, value] if among(&key.text, LABELS) && value.kind == Kind::Literal);
-    let has_more = columns.iter().any(|column| !is_label(column));
-    let columns = columns.into_iter().filter(|column| !has_more || !is_label(column));
-    std::iter::once(&row[..opens]).filter(|key| !key.is_empty()).chain(columns).map(<[Token]>::to_vec).collect()
+    let is_label = |(at, column): (usize, &&[Token])| match column {
+        [key, _, value] => among(&key.text, LABELS) && value.kind == Kind::Literal,
+        [value] => is_labelled && at == 0 && value.kind == Kind::Literal,
+        _ => false,
+    };
+    let position = columns.iter().enumerate().position(is_label).filter(|_| columns.len() > 1);
+    let label = position.and_then(|at| columns.remove(at).last().cloned());
+    let cells = std::iter::once(&row[..opens]).filter(|key| !key.is_empty()).chain(columns).map(<[Token]>::to_vec);
+    Row { label, cells: cells.collect(), span }
 }
