@@ -170,12 +170,11 @@ impl Host {
     }
 
     fn needs<'a>(&'a self, job: &Job<'a>) -> Needs<'a> {
-        // A hook is often a link to a script of the project's.
-        let hooks = job.readable.iter().filter(|_| job.kind == JobKind::Hook).flat_map(std::fs::read_dir).flatten();
+        let hook_folders = job.readable.iter().filter(|_| job.kind == JobKind::Hook);
         Needs {
             cwd: job.cwd,
-            readable: job.readable.iter().map(|path| hooks_folder(job.kind, path)).collect(),
-            programs: hooks.flatten().map(|hook| hook.path()).filter(|hook| hook.is_symlink()).collect(),
+            readable: job.readable.to_vec(),
+            programs: hook_folders.flat_map(|folder| crate::hooks::programs(folder)).collect(),
             passed: if job.kind == JobKind::Own { &[] } else { &self.check_variables },
             caches: if job.kind == JobKind::AgentSetup { Caches::Agents } else { Caches::Checks },
             reach: if job.kind == JobKind::Base { Reach::Learning } else { Reach::Known },
@@ -370,11 +369,6 @@ impl Host {
         }
         Ok(())
     }
-}
-
-/// Husky's hooks are in `.husky/_`, and each runs a script from the folder above.
-fn hooks_folder(kind: JobKind, path: &Path) -> PathBuf {
-    path.parent().filter(|_| kind == JobKind::Hook && path.ends_with(".husky/_")).unwrap_or(path).to_owned()
 }
 
 fn any_object(git_dir: &Path) -> Option<PathBuf> {

@@ -10,6 +10,7 @@ mod dotenv;
 mod environment;
 mod examine;
 mod helper;
+mod hooks;
 mod host;
 mod job;
 mod network;

@@ -267,6 +267,8 @@ pub enum Staging {
     CodeRefused {
         head: Head,
         failure: Failure,
+        /// What it says if it also refuses a commit that changes nothing.
+        on_base: Option<Failure>,
     },
     MessageRefused(Failure),
 }

@@ -9,6 +9,7 @@ static MISSING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
         r"(?m)([^\s:]+): (?:command )?not found$",
         r"command not found: (\S+)",
+        r"(?m)^`([^\s`]+)` not found",
         r#"No module named ['"]?([\w.]+)"#,
         r"Cannot find (?:module|package) '([^']+)'",
         r"No such file or directory: '([^']+)'",

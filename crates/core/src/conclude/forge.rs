@@ -5,7 +5,7 @@ use crate::failure::{Failure, FailureClass};
 use crate::item::Item;
 use crate::job::{ForgeOutcome, NotMerged};
 use crate::queue::ci::{CiRuling, CiWait};
-use crate::queue::landing::send_back;
+use crate::queue::landing::{paused, send_back};
 use crate::rules::{Destination, Rules};
 use crate::run::Run;
 
@@ -112,11 +112,6 @@ fn hook_refused(item: &Item, failure: Failure, refuses_base: bool) -> Vec<Event>
         let result = CheckResult { failure: Some(failure), on_landing: true, ..CheckResult::default() };
         send_back(item, &staged.head, result)
     }
-}
-
-/// Every other item would be paid for only to meet the same refusal.
-fn paused(reason: String) -> Vec<Event> {
-    vec![Event::RunPaused { reason: reason.clone() }, parked(reason)]
 }
 
 fn parked(reason: String) -> Event {

@@ -1,9 +1,11 @@
 //! What staging and landing come to.
 
+use crate::checks::missing;
 use crate::events::{Candidate, CheckResult, Commit, Entry, Event, ForgeEvent, Head, Outcome};
+use crate::failure::Failure;
 use crate::item::Item;
 use crate::job::{Landed, Staging};
-use crate::queue::landing::{found_done, moved, send_back};
+use crate::queue::landing::{found_done, moved, paused, send_back};
 use crate::queue::pass::GatePass;
 use crate::rules::Rules;
 use crate::state::State;
@@ -41,13 +43,22 @@ pub(super) fn staged(item: &Item, rules: &Rules, is_on_base: bool, staging: Stag
         Staging::Conflicts { head, files } => vec![moved(item, &head, files)],
         Staging::Empty => vec![found_done(rules, format!("the same change is already on {}", rules.base))],
         Staging::DocumentsRefused(reason) => vec![Event::DocumentsRefused { reason }],
-        Staging::CodeRefused { head, failure } => {
+        Staging::CodeRefused { failure, on_base: Some(on_base), .. } if lack_the_same(&failure, &on_base) => {
+            paused(format!("the pre-commit hook cannot run: {}", on_base.ending()))
+        }
+        Staging::CodeRefused { head, failure, .. } => {
             send_back(item, &head, CheckResult { failure: Some(failure), on_landing: true, ..CheckResult::default() })
         }
         Staging::MessageRefused(failure) => {
             vec![Event::Parked { reason: format!("a git hook refused its commit message: {}", failure.ending()) }]
         }
     }
+}
+
+/// That a hook refuses the base proves nothing alone: it may ask every commit for an entry in a changelog.
+fn lack_the_same(one: &Failure, other: &Failure) -> bool {
+    let lacking = |failure: &Failure| missing::named_in(&failure.message, "");
+    lacking(one).is_some() && lacking(one) == lacking(other)
 }
 
 pub(super) fn landed(state: &State, pass: &GatePass, landed: Landed) -> Vec<Entry> {

@@ -110,3 +110,8 @@ pub(crate) fn found_done(rules: &Rules, reason: String) -> Event {
         false => Event::Ended { outcome: Outcome::AlreadyDone { reason } },
     }
 }
+
+/// Every other item would be paid for only to meet the same refusal.
+pub(crate) fn paused(reason: String) -> Vec<Event> {
+    vec![Event::RunPaused { reason: reason.clone() }, Event::Parked { reason }]
+}

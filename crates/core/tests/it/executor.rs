@@ -150,7 +150,7 @@ impl Sim {
         let staging = match reply {
             Reply::Conflict => Staging::Conflicts { head, files },
             Reply::Fail(class) if !clashes => {
-                Staging::CodeRefused { head, failure: Failure::new(class, "a hook says no") }
+                Staging::CodeRefused { head, failure: Failure::new(class, "a hook says no"), on_base: None }
             }
             Reply::BadMessage => Staging::MessageRefused(Failure::new(FailureClass::LintFailure, "name a ticket")),
             _ => Staging::Committed { head, has_documents: false, merges_as_pushed: false },

@@ -64,7 +64,10 @@ impl Stager<'_> {
         let accepted = match self.hooks.pre_commit(proposed, parent, &item.branch)? {
             Ok(accepted) => accepted,
             Err(failure) if has_documents => return refused(failure.ending()),
-            Err(failure) => return Ok(Staging::CodeRefused { head: sent_back(&tree)?, failure }),
+            Err(failure) => {
+                let on_base = self.hooks.pre_commit(&repo.tree_of(parent)?, parent, &item.branch)?.err();
+                return Ok(Staging::CodeRefused { head: sent_back(&tree)?, failure, on_base });
+            }
         };
         // A forge squashes, so there a person's commits can only be named in the message.
         let series = credit::Series::of(repo, &accepted.tree, &item.by_hand, self.remote.is_none())?;

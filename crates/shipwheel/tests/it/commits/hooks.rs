@@ -1,7 +1,7 @@
 //! Hooks see what they would in a plain worktree.
 
 use super::*;
-use crate::world::executable;
+use crate::world::{executable, write};
 
 /// Its first turn leaves something to do.
 const UNTIDY_ONCE: &str = "dev() { [ $CALL = 1 ] && echo TODO >item-1.txt || echo done >item-1.txt; finished; }";
@@ -70,4 +70,27 @@ fn a_link_that_dev_puts_in_place_of_the_folder_does_not_replace_the_hooks() {
     world.git(&["config", "core.hooksPath", "tools"]);
     world.issue(1, "").run(&["loop"]);
     assert!(world.prompt("dev", "1", 2).contains("item-1.txt:TODO"));
+}
+
+#[test]
+fn a_hook_that_lacks_a_program_pauses_the_run_and_one_that_wants_a_changelog_goes_to_dev() {
+    let world = World::new("dev() { work; [ $CALL = 1 ] || echo Added. >CHANGES; finished; }");
+    let hook = world.repo.join(".git/hooks/pre-commit");
+    executable(&hook, "absent-linter");
+    world.issue(1, "").run(&["loop"]).exits(3).says("paused: the pre-commit hook cannot run").says("absent-linter");
+    assert_eq!(world.calls_to("dev"), 1);
+    executable(&hook, "git diff --cached --name-only | grep -q CHANGES");
+    world.run(&["loop"]).exits(0);
+    assert_eq!(world.read("CHANGES"), "Added.\n");
+}
+
+#[test]
+fn a_hook_may_name_a_python_environment_that_is_not_on_the_path() {
+    let world = World::new(UNTIDY_ONCE);
+    let python = world.home.join("environment/bin/python");
+    write(&world.home.join("environment/pyvenv.cfg"), "");
+    executable(&python, "! grep -H TODO item-1.txt");
+    executable(&world.repo.join(".git/hooks/pre-commit"), &format!("PYTHON={}\nexec $PYTHON", python.display()));
+    world.issue(1, "").run(&["loop"]).exits(0);
+    assert_eq!(world.read("item-1.txt"), "done\n");
 }

@@ -1,0 +1,18 @@
+//! What the user's git hooks need to read, beyond their own folder.
+
+use std::path::{Path, PathBuf};
+
+/// The scripts that hooks are links to, and the Python environments that they name, as the pre-commit framework's do.
+pub(crate) fn programs(folder: &Path) -> Vec<PathBuf> {
+    let is_in_environment = |program: &&Path| {
+        program.is_absolute() && program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists())
+    };
+    let mut programs = Vec::new();
+    for hook in std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let script = std::fs::read_to_string(&hook).unwrap_or_default();
+        let words = script.split(['\n', '=', '!', '\'', '"']).flat_map(|part| part.split(' ').chain([part]));
+        programs.extend(words.map(Path::new).filter(is_in_environment).map(Path::to_owned));
+        programs.extend(hook.is_symlink().then_some(hook));
+    }
+    programs
+}
