@@ -61,7 +61,7 @@ fn waivers_still_hold() {
     world.run(&["loop"]).exits(0);
     assert_eq!(sorted(world.landed()), ["1", "2", "3"]);
     assert_eq!(world.calls_to("dev") + world.calls_to("review"), 0, "{:?}", world.calls());
-    let messages = world.git(&["log"]);
+    let messages = shipwheel_core::text::one_line(&world.git(&["log"]));
     for why in ["Inputs are small", "It is a dummy", "The test is obsolete"] {
         assert!(messages.contains(why), "{messages}");
     }

@@ -75,7 +75,7 @@ fn polling_github_for_unchanged_checks_is_free() {
         assert_eq!(client.ci("main", &head), Ok(Ci::Pending(vec!["test".into()])));
     }
     github.post_check_run(head.as_str(), "test", Some("success"), "");
-    assert_eq!(client.ci("main", &head), Ok(Ci::Green));
+    assert_eq!(client.ci("main", &head), Ok(Ci::GreenSoFar(vec!["test".into()])));
 }
 
 /// Runs a scenario with a token that reads check runs, and with a fine-grained one that cannot.
