@@ -22,7 +22,7 @@ use crate::sandbox::policy::{Access, resolve};
 use crate::sandbox::{Caches, Confined, Needs, Sandbox, system};
 use crate::scratch::{Scratch, Step};
 use crate::survey::Survey;
-use crate::{AgentGrants, Cancel, Environment, Redactor, SandboxSettings, recording};
+use crate::{Activation, AgentGrants, Cancel, Environment, Redactor, SandboxSettings, recording};
 
 const OUTPUT_BYTES: usize = 16 * 1024;
 /// For the short scripts that we run ourselves.
@@ -75,6 +75,7 @@ pub struct Host {
     pub(crate) scratch: Scratch,
     pub(crate) agents: BTreeMap<String, AgentGrants>,
     pub(crate) neighbours: Neighbours,
+    pub(crate) activation: Activation,
     check_variables: Vec<String>,
     /// Set once Codex's own sandbox has been seen to start.
     pub(crate) codex_confines: OnceLock<()>,
@@ -95,6 +96,7 @@ impl Host {
         let mut host = Host {
             sandbox: sandbox.map(|settings| Sandbox::new(settings, &env, &checkout, &check_variables)),
             neighbours: Neighbours::default(),
+            activation: Activation::default(),
             codex_confines: OnceLock::new(),
             survey: Survey::default(),
             exe,
@@ -109,6 +111,11 @@ impl Host {
             _ => HostError::CannotConfine(why),
         })?;
         Ok(host)
+    }
+
+    /// Has the steps that run in worktrees get these variables.
+    pub fn activating(self, activation: Activation) -> Host {
+        Host { activation, ..self }
     }
 
     /// Ends the processes, and removes the temporary files, that a killed Shipwheel left in this repository.
@@ -211,6 +218,7 @@ impl Host {
     ) -> io::Result<Ran> {
         let mut env = self.step_environment(&self.env, needs.passed, step, confined);
         env.extend(job.env.iter().cloned());
+        let mut env = self.activation.apply(env, job.cwd, &step.temp);
         let recorder = recording::start(job, step, &mut env)?;
         let confinement = confined.map(|confined| confined.confinement.clone());
         let order =

@@ -1,6 +1,7 @@
 //! Runs one role once, or one check: supervised, confined and redacted.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod activation;
 mod agent;
 mod backend;
 pub mod brief;
@@ -23,6 +24,7 @@ mod scratch;
 mod shell;
 mod survey;
 
+pub use activation::{Activation, PYTHON_ENVIRONMENT};
 pub use agent::{Agent, AgentError, Backend, Outcome, Reply, Turn};
 pub use cancel::Cancel;
 pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_secret, without_logins};
@@ -39,6 +41,6 @@ pub use redact::Redactor;
 pub use sandbox::advice::{lines_allowing, lists_allowing};
 pub use sandbox::confinement::Layers;
 pub use sandbox::remove_caches;
-pub use sandbox::settings::{AgentGrants, SandboxSettings};
+pub use sandbox::settings::{AgentGrants, PYTHON_STORE, SandboxSettings};
 pub use sandbox::tool_settings::git_config_entry;
 pub use scratch::discard;

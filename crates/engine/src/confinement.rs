@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use shipwheel_agents::{Environment, Host, HostSettings, SandboxSettings, lists_allowing};
+use shipwheel_agents::{Activation, Environment, Host, HostSettings, SandboxSettings, lists_allowing};
 use shipwheel_core::events::Refusal;
 
 use crate::config::{self, Config, PROJECT_FILE};
 use crate::error::{At, Error, Result};
-use crate::files;
 use crate::git::Repo;
+use crate::{files, tool_trust};
 
 /// What a [`Host`] is made from.
 pub struct Confinement<'a> {
@@ -85,14 +85,33 @@ impl Confinement<'_> {
             scratch,
             sandbox,
         };
-        Host::new(settings).map_err(|cause| Error::refused(&cause, cause.hint()))
+        let host = Host::new(settings).map_err(|cause| Error::refused(&cause, cause.hint()))?;
+        Ok(host.activating(self.activation(state_dir)))
     }
 
-    /// The programs of Python environments that the checks name, as detected checks do. They are toolchains.
+    fn users_environments(&self) -> impl Iterator<Item = PathBuf> {
+        self.config.checks.python.iter().filter_map(|project| project.users_environment.clone())
+    }
+
+    /// The interpreters of the Python environments that the user has, or that the checks name. They are toolchains.
     fn virtual_environments(&self) -> Vec<PathBuf> {
         let words = self.config.checks.commands().into_iter().filter_map(shlex::split).flatten().map(PathBuf::from);
         let is_in_one =
             |program: &PathBuf| program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists());
-        words.filter(|word| word.is_absolute()).filter(is_in_one).collect()
+        let named = words.filter(|word| word.is_absolute()).filter(is_in_one);
+        named.chain(self.users_environments().map(|root| root.join("bin/python"))).collect()
+    }
+
+    fn activation(&self, state_dir: &Path) -> Activation {
+        let checkout = &self.repo.checkout;
+        let projects = &self.config.checks.python;
+        let replaced = projects.iter().filter(|project| project.is_managed);
+        Activation {
+            checkout: checkout.clone(),
+            worktrees: state_dir.to_owned(),
+            python_folders: projects.iter().map(|project| PathBuf::from(&project.prefix)).collect(),
+            users_environments: replaced.filter_map(|project| project.users_environment.clone()).collect(),
+            trusted: tool_trust::trusted_files(checkout, self.env),
+        }
     }
 }

@@ -12,6 +12,7 @@ use shipwheel_inspect::is_env_file;
 
 use crate::config::{self, Config, LandMode, TrackerKind};
 use crate::confinement::Confinement;
+use crate::detect;
 use crate::error::{Error, Result};
 use crate::forge::origin::{self, Forge, tracking_ref};
 use crate::git::Repo;
@@ -31,7 +32,8 @@ pub struct Project {
 impl Project {
     pub fn open(dir: &Path, env: Environment, exe: PathBuf) -> Result<Self> {
         let repo = Repo::discover(dir, &env)?;
-        let config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
+        let mut config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
+        detect::fill(&mut config.checks, &repo, &env)?;
         Ok(Self::new(repo, config, env, exe))
     }
 

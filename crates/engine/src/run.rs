@@ -15,6 +15,7 @@ use shipwheel_core::task::TaskKind;
 
 use crate::backlog::carry_over::CarryOver;
 use crate::backlog::{Backlog, Survey};
+use crate::detect;
 use crate::driver::{self, Agenda};
 use crate::error::{Error, Result};
 use crate::exec::{Control, Executor, Site};
@@ -146,14 +147,7 @@ impl Engine<'_> {
         let (base, tip) = project.base()?;
         let roles: Vec<_> = Role::ALL.into_iter().filter(|role| role.is_in_a_run()).collect();
         let rules = rules(project, options, &roles)?;
-        if project.config.checks.is_empty() {
-            let hint =
-                "name the command that tests this project in .shipwheel/config.toml:\n[checks]\ntest = \"make test\"";
-            return Err(Error::refused(
-                "no checks are configured and none were detected, so nothing could be verified",
-                hint,
-            ));
-        }
+        detect::vet(&project.config.checks)?.iter().for_each(|warning| observer.remark(warning));
         let is_unfinished = &pool::unfinished_in(self.journal.state());
         let executor =
             Executor::open(project, Site { repo: self.repo.clone(), pools: "", base: base.clone(), is_unfinished })?;

@@ -26,7 +26,7 @@ impl Context<'_> {
     pub fn command_environment(&self, users: &Environment) -> Environment {
         let mut env = self.host.step_environment(users, self.passed, self.step, self.confined);
         self.name_the_turn(&mut env);
-        env
+        self.host.activation.apply(env, self.turn.cwd, &self.step.temp)
     }
 
     pub fn name_the_turn(&self, env: &mut Environment) {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use shipwheel_core::events::{Refusal, RefusalKind};
 
 use super::policy::{Access, Policy, resolve};
+use super::siblings::Siblings;
 use crate::network::filter::targets_in;
 use crate::network::hosts::Target;
 use crate::network::sockets;
@@ -32,6 +33,7 @@ pub(crate) struct Explainer {
     pub step_home: PathBuf,
     /// Folders that no setting opens.
     pub closed: Vec<PathBuf>,
+    pub siblings: Siblings,
     pub removed_variables: Vec<String>,
     /// The settings files whose copies lack a token.
     pub stripped_files: Vec<PathBuf>,
@@ -54,6 +56,9 @@ impl Explainer {
         let lower = output.to_ascii_lowercase();
         let mut refused = self.refused_hosts();
         refused.extend(self.paths(output));
+        if has_any(&lower, ABSENT) {
+            refused.extend(self.siblings(output));
+        }
         refused.extend(self.variables(output));
         if has_any(&lower, UNCONNECTED) {
             let is_named = |port: &u16| *port >= FIRST_TELLING_PORT || lower.contains(&format!("port {port}"));
@@ -71,6 +76,7 @@ impl Explainer {
     /// The words that would show, in the project's files, that it needs a variable or a port which the step lacked.
     pub fn clues(&self, output: &str) -> Vec<String> {
         let mut clues = self.removed_variables.clone();
+        clues.extend(self.siblings.ways());
         if output.trim().is_empty() || has_any(&output.to_ascii_lowercase(), UNCONNECTED) {
             clues.extend(self.closed_ports().range(FIRST_TELLING_PORT..).map(u16::to_string));
         }
@@ -80,7 +86,16 @@ impl Explainer {
     /// What the project may need, going by which of the `clues` are in `text`.
     pub fn guess(&self, clues: &[String], text: &str) -> Vec<Refusal> {
         let ports = self.ports(clues.iter().filter_map(|clue| clue.parse().ok()), text);
-        shortlist(self.variables(text).chain(ports).map(|refusal| Refusal { is_guess: true, ..refusal }).collect())
+        let guesses = self.variables(text).chain(ports).map(|refusal| Refusal { is_guess: true, ..refusal });
+        shortlist(guesses.chain(self.siblings(text)).collect())
+    }
+
+    fn siblings(&self, text: &str) -> impl Iterator<Item = Refusal> {
+        let hidden = self.siblings.named_in(text).into_iter().filter(|(_, path)| !self.user_home.starts_with(path));
+        hidden.map(|(name, path)| {
+            let subject = format!("../{name}, which lies outside the repository");
+            self.refusal(RefusalKind::Read, &subject, &as_in_config(&path, &self.user_home))
+        })
     }
 
     fn variables(&self, text: &str) -> impl Iterator<Item = Refusal> {

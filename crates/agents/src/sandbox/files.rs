@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use super::home::Layout;
 use super::places;
 use super::policy::{Access, Grants, Policy, resolve};
-use super::settings::SandboxSettings;
+use super::settings::{PYTHON_STORE, SandboxSettings};
+use super::siblings::Siblings;
 use super::tool_settings::ToolSettings;
 use super::toolchains::{self, Toolchains};
 use crate::Environment;
+use crate::scratch::create_private;
 
 /// pnpm would otherwise put its store in the worktree, which is the only place that it can link from.
 const PNPM_STORE: [(&str, &str); 3] = [
@@ -33,6 +35,7 @@ pub(super) struct Files {
     checkout: PathBuf,
     /// Folders that no setting opens.
     pub closed: Vec<PathBuf>,
+    pub siblings: Siblings,
 }
 
 impl Files {
@@ -53,6 +56,9 @@ impl Files {
         let mut allowed = Grants::default();
         let mut readable: Vec<_> = places::SYSTEM.iter().map(PathBuf::from).chain(found.paths).collect();
         readable.extend(tools.certificates.iter().cloned());
+        let store = settings.state_dir.join(PYTHON_STORE);
+        // Without it, a step installs its packages anew.
+        readable.extend(create_private(&store).map(|()| store));
         readable.extend(places::git_objects(&settings.git_dir));
         readable.iter().chain(&settings.readable).for_each(|path| allowed.allow(path, Access::Read));
         places::DEVICES.iter().for_each(|device| allowed.allow(device.as_ref(), Access::Write));
@@ -65,6 +71,8 @@ impl Files {
         }
 
         let opened = [&settings.readable[..], &settings.writable].concat();
+        let siblings = Siblings { checkout: resolve(checkout), worktrees: resolve(&settings.state_dir) };
+        opened.iter().filter_map(|path| siblings.link(path)).for_each(|way| allowed.allow(&way, Access::Read));
         let closed = [settings.git_dir.clone(), env.state_dir(), settings.state_dir.clone()];
         let closed = closed.iter().map(|folder| resolve(folder)).collect();
         let checkout = resolve(checkout);
@@ -80,6 +88,7 @@ impl Files {
             user_home,
             checkout,
             closed,
+            siblings,
         };
         files.limits = files.limits(settings, env);
         files

@@ -12,6 +12,7 @@ pub(crate) mod policy;
 #[cfg(any(test, not(target_os = "linux")))]
 pub(crate) mod seatbelt;
 pub(crate) mod settings;
+mod siblings;
 pub(crate) mod tool_settings;
 mod toolchains;
 
@@ -163,7 +164,7 @@ impl Sandbox {
                 staging,
                 names,
             },
-            variables: self.variables(&home.path, step, needs.cwd, &network),
+            variables: self.variables(&home.path, step, &network),
             network,
             explainer,
             inquiries: Mutex::new(inquiries),
@@ -179,14 +180,14 @@ impl Sandbox {
         hosts.chain(ports.chain(self.tools.registries.iter().filter_map(Target::of)).map(HostPattern::from)).collect()
     }
 
-    fn variables(&self, home: &Path, step: &Step, cwd: &Path, network: &Network) -> Environment {
+    fn variables(&self, home: &Path, step: &Step, network: &Network) -> Environment {
         let mut variables = network.variables();
         variables.set("HOME", home);
         // The user's own holds their session's sockets, and pnpm needs one for its locks.
         variables.set("XDG_RUNTIME_DIR", &step.temp);
         // .NET writes beside its own programs, which are read-only.
         variables.set("DOTNET_CLI_HOME", &step.temp);
-        variables.set("MISE_TRUSTED_CONFIG_PATHS", cwd);
+
         // Through a hard link, an edit in the worktree would change the cache.
         variables.set("UV_LINK_MODE", "copy");
         if self.env.get("JAVA_HOME").is_some() || self.env.find_program("java").is_some() {
@@ -218,6 +219,7 @@ impl Sandbox {
         let stripped = self.tools.files.iter().filter(|file| file.had_secret && file.place != ".gitconfig");
         Explainer {
             closed: self.files.closed.clone(),
+            siblings: self.files.siblings.clone(),
             removed_variables: removed.collect(),
             stripped_files: stripped.map(|file| file.source.clone()).collect(),
             has_own_loopback: self.layers.namespaces,

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use super::confinement::Layers;
 
+/// In the repository's state folder. The engine keeps Python packages there, which every step may read.
+pub const PYTHON_STORE: &str = "caches/python";
+
 /// Every path is absolute.
 #[derive(Clone, Debug, Default)]
 pub struct SandboxSettings {

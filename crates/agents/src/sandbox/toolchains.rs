@@ -70,6 +70,7 @@ const VARIABLES: &[&str] = &[
     "RBENV_ROOT",
     "RUSTUP_HOME",
     "SDKMAN_DIR",
+    "UV_FIND_LINKS",
     "UV_PYTHON_INSTALL_DIR",
     "VIRTUAL_ENV",
 ];

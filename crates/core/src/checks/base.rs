@@ -67,7 +67,8 @@ fn failure_of<'a>(tree: &Oid, log: &'a CheckLog) -> Option<&'a CheckFailure> {
     }
 }
 
-fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -> String) -> Event {
+/// What a run makes of a base that is red before any change.
+pub fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -> String) -> Event {
     // No agent can repair a base that is red for want of a `.env`.
     if !failed.lacks.is_empty() {
         let lacks = failed.lacks.join(", ");
@@ -89,13 +90,21 @@ fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -> St
         let hint = "if the checks need that, add those lines. If the fault is in the code, add `--red-base`";
         return Event::RunFailed { problem, hint: hint.into() };
     }
+    if let Some(hint) = missing::untrusted_in(&failed.failure.message).filter(|_| rules.red_base <= RedBase::Repair) {
+        return Event::RunFailed { problem, hint };
+    }
     let hint = match (rules.red_base, missing::named_in(&failed.failure.message, &asked())) {
-        (RedBase::Accept | RedBase::Ignore, _) | (RedBase::Repair, None) => {
+        (RedBase::Refuse | RedBase::Repair, None) if missing::is_an_install(&failed.command) => {
+"the dependencies could not be installed. See that they can be in a fresh clone, or name a command that works as \
+             `setup` under [checks] in .shipwheel/config.toml. If the fault is in the code, add `--red-base`.".into()
+}
+(RedBase::Accept | RedBase::Ignore, _) | (RedBase::Repair, None) => {
             return Event::RedBaseAccepted { failure: failed.failure.clone() };
         }
         (_, Some(name)) => format!(
-            "the checks cannot find `{name}`. Install or provide it, or correct [checks] in .shipwheel/config.toml. \
-             If it is dev's to write, add `--red-base`."
+            "the checks cannot find `{name}`. {}, or correct [checks] in .shipwheel/config.toml. \
+             If it is dev's to write, add `--red-base`.",
+            missing::remedy(&name)
         ),
         (RedBase::Refuse, None) => "fix it and commit, or have it fixed: `shipwheel goal \"Make the checks pass\"`, \
                                     or `shipwheel loop --red-base`."

@@ -18,6 +18,8 @@ static MISSING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"cannot open ([^\s:]+): No such file",
         r"No rule to make target '([^']+)'",
         r"no such command: `([^`]+)`",
+        r"No matching distribution found for (\S+)",
+        r"Could not (?:resolve|transfer) (?:artifact|dependencies for project) (\S+)",
         r#"['"‘]?([^\s:'"‘’]+)['"’]?: No such file or directory"#,
         r"`([^\s`]+)[^`]*` exited with 12[67]\z",
     ];
@@ -39,6 +41,54 @@ pub fn named_in(output: &str, asked: &str) -> Option<String> {
         !name.contains(['/', '.']) && (found[0].contains("not found") || command.split(' ').any(|word| word == name))
     };
     Some(found[1].to_owned()).filter(|name| is_tool(name) || !is_asked_for(name))
+}
+
+/// For tools that detected checks run: the package that has each on Debian and in Homebrew.
+const PACKAGES: [(&str, &str, &str); 15] = [
+    ("bundle", "bundler", "ruby"),
+    ("cc", "build-essential", "gcc"),
+    ("cmake", "cmake", "cmake"),
+    ("composer", "composer", "composer"),
+    ("ctest", "cmake", "cmake"),
+    ("go", "golang", "go"),
+    ("gradle", "gradle", "gradle"),
+    ("just", "just", "just"),
+    ("make", "make", "make"),
+    ("meson", "meson", "meson"),
+    ("mix", "elixir", "elixir"),
+    ("mvn", "maven", "maven"),
+    ("npm", "npm", "node"),
+    ("python3", "python3-venv", "python"),
+    ("rake", "rake", "ruby"),
+];
+
+/// What to do about a `name` that is missing, as the start of a sentence.
+pub fn remedy(name: &str) -> String {
+    let command = match PACKAGES.iter().find(|(program, ..)| *program == name) {
+        Some((_, _, package)) if cfg!(target_os = "macos") => format!("`brew install {package}`"),
+        Some((_, package, _)) => format!("`sudo apt install {package}` or the like"),
+        None if ["bun", "deno", "pnpm", "yarn"].contains(&name) => format!("`npm install --global {name}`"),
+        None => return "Install or provide it".into(),
+    };
+    format!("Install it with {command}")
+}
+
+/// The advice for a base that is red because direnv or mise will not read the project's file.
+pub fn untrusted_in(output: &str) -> Option<String> {
+    let (_, command) = [(".envrc is blocked", "direnv allow"), ("Trust them with `mise trust`", "mise trust")]
+        .into_iter()
+        .find(|(refusal, _)| output.contains(refusal))?;
+    Some(format!(
+        "commit that file and run `{command}` in your checkout. Worktrees are then trusted while it is unchanged"
+    ))
+}
+
+/// Whether the command that failed is one that fetches dependencies, which is seldom the code's fault.
+pub fn is_an_install(command: &str) -> bool {
+    let installers = ["bun", "bundle", "composer", "npm", "pip", "pnpm", "poetry", "uv", "yarn"];
+    let words: Vec<_> = command.split([' ', '(', ')']).collect();
+    let installs = |pair: &[&str]| installers.contains(&pair[0]) && ["ci", "install", "sync"].contains(&pair[1]);
+    command.starts_with("install ") || words.windows(2).any(installs)
 }
 
 #[cfg(test)]

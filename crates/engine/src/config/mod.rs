@@ -1,6 +1,5 @@
 //! Settings: the user's `config.toml`, overlaid key by key by the project's.
 
-mod detect;
 mod error;
 mod file;
 mod roles;
@@ -56,8 +55,6 @@ pub fn load(checkout: &Path, user_config_dir: &Path, home: &Path) -> Result<Conf
         config.agent_grants.insert(name.clone(), grants);
     }
     config.agents.retain(|_, agent| !agent.command.is_empty());
-    if config.checks.is_empty() {
-        detect::fill(&mut config.checks, checkout);
-    }
+
     Ok(config)
 }

@@ -107,6 +107,22 @@ pub struct Checks {
     /// The commands were inferred from the project's files.
     #[serde(skip)]
     pub detected: bool,
+    /// The test files that no command is known to run.
+    #[serde(skip)]
+    pub unrun_tests: Vec<String>,
+    #[serde(skip)]
+    pub python: Vec<PythonProject>,
+}
+
+/// A folder whose checks need a Python environment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PythonProject {
+    /// Empty at the top, and otherwise with a slash at its end.
+    pub prefix: String,
+    /// The user's virtual environment for it, with no link in its path.
+    pub users_environment: Option<PathBuf>,
+    /// Otherwise the user's commands see to its environment.
+    pub is_managed: bool,
 }
 
 impl Default for Checks {
@@ -123,6 +139,8 @@ impl Default for Checks {
             batch: 8,
             env: Vec::new(),
             detected: false,
+            unrun_tests: Vec::new(),
+            python: Vec::new(),
         }
     }
 }

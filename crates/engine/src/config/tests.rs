@@ -109,29 +109,3 @@ fn the_schema_gives_defaults_as_they_are_written() {
     let default = |table: &str, key: &str| schema["properties"][table]["properties"][key]["default"].clone();
     assert_eq!([default("limits", "agent_timeout"), default("gate", "lane")], ["45m", "auto"]);
 }
-
-#[test]
-fn checks_are_detected_for_each_ecosystem() {
-    let jest = r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "1"}}"#;
-    let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
-    let unittest = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass";
-    let detects = |files: &[(&str, &str)], commands: &[&str]| {
-        let checks = load_with(files).unwrap().checks;
-        assert_eq!((checks.commands(), checks.detected), (commands.to_vec(), !commands.is_empty()));
-    };
-    detects(&[("Cargo.toml", ""), ("Makefile", "test:\n\tcargo test")], &["cargo build", "cargo test"]);
-    detects(&[("package.json", placeholder)], &[]);
-    detects(&[("package.json", jest)], &["npm install --no-package-lock", "npm test"]);
-    detects(&[("package.json", jest), ("pnpm-lock.yaml", "")], &["pnpm install --frozen-lockfile", "pnpm test"]);
-    detects(&[("tests/test_a.py", unittest)], &["python3 -B -m unittest discover -s tests"]);
-    detects(&[("tests/test_a.py", unittest), ("tests/__init__.py", "")], &["python3 -B -m unittest discover"]);
-    detects(
-        &[("test_a.py", "def test_a(): pass"), ("uv.lock", "")],
-        &["uv sync --frozen", "uv run --frozen python -B -m pytest"],
-    );
-    detects(&[("Makefile", "lint := x\nall: a\ncheck: all\n\t./a")], &["make all", "make check"]);
-    detects(
-        &[("go.mod", ""), ("web ui/package.json", jest), ("web ui/package-lock.json", ""), ("examples/Cargo.toml", "")],
-        &["(cd 'web ui' && npm ci)", "go build -o /dev/null ./...", "(cd 'web ui' && npm test) && go test ./..."],
-    );
-}

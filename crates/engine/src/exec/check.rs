@@ -121,22 +121,19 @@ impl Checker {
     ///
     /// That run is of the user's own code. Whether agents' code gets a `.env` is for the user to say.
     fn lacking(&self, worktree: &Worktree, base: &Oid, failure: &Failure, cancel: &Cancel) -> Result<Vec<String>> {
-        let Preparer { copies, shell, setup, .. } = &*self.preparer;
+        let copies = &self.preparer.copies;
         let mut likely = copies.likely_lacking(&failure.message);
         likely.retain(|path| !worktree.path.join(path).exists());
         if likely.is_empty() {
             return Ok(likely);
         }
         let trial = || {
-            worktree.reset(base, Keep::default())?;
+            let (tracked, _) = worktree.reset(base, Keep::default())?;
             copies.copy_into(worktree)?;
             copies.copy(&likely, worktree)?;
-            let program = Program::Check(Purpose::Base);
-            match setup.as_ref().map(|setup| shell.run(worktree, program, FailureClass::BuildFailure, setup, cancel)) {
-                None | Some(Ok(None)) => {
-                    self.run_suite(worktree, Purpose::Base, None, cancel).map(|(failure, _)| failure)
-                }
-                Some(failed) => failed,
+            match self.preparer.set_up(worktree, &tracked, Program::Check(Purpose::Base), cancel)? {
+                None => self.run_suite(worktree, Purpose::Base, None, cancel).map(|(failure, _)| failure),
+                failed => Ok(failed),
             }
         };
         let failed = trial();

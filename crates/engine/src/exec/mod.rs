@@ -49,6 +49,7 @@ use crate::exec::turn::Turns;
 use crate::forge::origin::tracking_ref;
 use crate::git::Repo;
 use crate::project::Project;
+use crate::python::Environments;
 use crate::shell::Shell;
 use crate::workspace::copies::Copies;
 use crate::workspace::ignore;
@@ -97,6 +98,7 @@ impl<'a> Executor<'a> {
             shell: Shell { host: host.clone(), timeout: config.limits.check_timeout },
             copies: Copies::find(&repo, config)?,
             setup: config.checks.setup.clone(),
+            python: Environments::new(&repo, &config.checks, &project.env, &project.state_dir())?,
             caches: config.checks.keep.iter().map(PathBuf::from).collect(),
             epoch: format!("{} {}", clock::wall(), std::process::id()),
         });

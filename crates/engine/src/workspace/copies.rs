@@ -17,8 +17,7 @@ use crate::workspace::worktree::Worktree;
 
 /// Copied unasked where no `setup` installs them. They hold no secret, and work in any place.
 const DEPENDENCY_FOLDERS: [&str; 5] = ["node_modules", "bower_components", "vendor", "deps", "Pods"];
-/// These know where they were made, so they may lead back to the checkout's code and are copied only when named.
-const VIRTUAL_ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
+
 const MOST_NAMED: usize = 8;
 
 pub struct Copies {
@@ -33,11 +32,14 @@ impl Copies {
     pub fn find(repo: &Repo, config: &Config) -> Result<Self> {
         config.worktree.copy.iter().try_for_each(|path| refuse_committed_links(repo, path))?;
         let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let mut copies = Self { repo: repo.clone(), copied: config.worktree.copy.clone(), withheld: Vec::new() };
+        // A copy would lead back to the checkout's code, and each worktree has an environment of its own.
+        let is_environment = |path: &String| repo.checkout.join(path).join("pyvenv.cfg").exists();
+        let copied = config.worktree.copy.iter().filter(|path| !is_environment(path)).cloned().collect();
+        let mut copies = Self { repo: repo.clone(), copied, withheld: Vec::new() };
         for path in repo.git.call(listing).fields()? {
             let path = path.trim_end_matches('/').to_owned();
             let is_named = config.worktree.copy.iter().any(|named| Path::new(&path).starts_with(named));
-            if is_named || path == LOOP_STATE_FILE {
+            if is_named || path == LOOP_STATE_FILE || is_environment(&path) {
                 continue;
             }
             let is_wanted = config.checks.setup.is_none() && DEPENDENCY_FOLDERS.contains(&name_of(&path));
@@ -68,8 +70,7 @@ impl Copies {
 
     /// The withheld files that a base which fails with `output` may be red for want of.
     pub fn likely_lacking(&self, output: &str) -> Vec<String> {
-        let is_environment = |path: &str| is_env_file(path) || VIRTUAL_ENVIRONMENTS.contains(&name_of(path));
-        self.withheld.iter().filter(|path| is_environment(path) || output.contains(path.as_str())).cloned().collect()
+        self.withheld.iter().filter(|path| is_env_file(path) || output.contains(path.as_str())).cloned().collect()
     }
 
     /// How a worktree differs from the user's checkout, for someone whose checks pass there.

@@ -7,9 +7,13 @@ use crate::error::Result;
 use crate::files;
 use crate::project::Project;
 
+/// Where detected checks have CMake and Meson build.
+pub const NATIVE_BUILD: &str = ".cmake-build";
 /// What running a project leaves behind and nobody means to commit, even where `.gitignore` forgets it.
-const NEVER_COMMITTED: [&str; 10] = [
+const NEVER_COMMITTED: [&str; 12] = [
+    NATIVE_BUILD,
     ".DS_Store",
+    ".bundle",
     ".hypothesis",
     ".mypy_cache",
     ".nyc_output",

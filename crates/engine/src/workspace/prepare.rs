@@ -13,22 +13,27 @@ use super::{caches, inputs, sweep};
 use crate::clock;
 use crate::error::Result;
 use crate::git::Repo;
+use crate::python::Environments;
 use crate::shell::{Program, Shell};
+use crate::tree::Tree;
 use crate::workspace::copies::Copies;
 use crate::workspace::edits::{Change, Edit};
 use crate::workspace::inputs::Inputs;
 use crate::workspace::inventory::Inventory;
-use crate::workspace::sweep::{Keep, Marks};
+use crate::workspace::sweep::{Keep, Marks, Tracked};
 use crate::workspace::worktree::Worktree;
 
 /// When the worktree was last prepared, by the clock that dates files.
 const LAST_USE: &str = "last-use";
+/// What a failure calls the making of the Python environments.
+const PYTHON_SETUP: &str = "install the Python packages";
 
 pub struct Preparer {
     pub repo: Repo,
     pub shell: Shell,
     pub copies: Copies,
     pub setup: Option<String>,
+    pub python: Environments,
     /// The user's `checks.keep`.
     pub caches: Vec<PathBuf>,
     /// Differs from run to run. A registry or a toolchain may have changed in between.
@@ -61,18 +66,19 @@ impl Preparer {
         let is_clock_behind = worktree.noted(LAST_USE)?.parse().is_ok_and(|last: Millis| last > clock::wall());
         let start = if is_clock_behind { Start::Cold } else { start };
         let caches = (start != Start::Cold).then_some(&self.caches[..]);
-        let (tree, stamp) = (self.repo.tree_of(commit)?, self.stamp(worktree, usage)?);
+        let tree = self.repo.tree_of(commit)?;
+        let stamp = self.stamp(worktree, &tree, usage)?;
         let inventory = self.reusable(worktree, &tree, &stamp, start)?;
         let (mut tracked, swept) =
             worktree.reset(commit, Keep { marks: inventory.as_ref().map(|it| &it.marks), caches })?;
         worktree.note(LAST_USE, &clock::wall().to_string())?;
         let mut prepared = Prepared { failure: None, had_caches: !swept.caches.is_empty() };
         caches::trim(&worktree.path, &swept.caches, &tracked.files)?;
-        if inventory.is_some() && swept.is_intact || self.setup.is_none() && self.copies.is_empty() {
+        if inventory.is_some() && swept.is_intact || !self.has_setup() && self.copies.is_empty() {
             return Ok(prepared);
         }
         Inventory::forget(worktree)?;
-        if inventory.is_some() && self.setup.is_some() {
+        if inventory.is_some() && self.has_setup() {
             (tracked, _) = worktree.reset(commit, Keep { marks: None, caches })?;
         }
         self.copies.copy_into(worktree)?;
@@ -83,9 +89,9 @@ impl Preparer {
             marks: Marks::new(),
             untracked: BTreeMap::new(),
         };
-        if let Some(setup) = &self.setup {
+        if self.has_setup() {
             inputs::watch(&worktree.path, &tracked);
-            prepared.failure = self.shell.run(worktree, usage.into(), FailureClass::BuildFailure, setup, cancel)?;
+            prepared.failure = self.set_up(worktree, &tracked, usage.into(), cancel)?;
             // A tool with a warm cache depends on files that it does not read.
             if !prepared.had_caches {
                 inventory.inputs = Inputs::find(&worktree.path, &tracked);
@@ -96,10 +102,36 @@ impl Preparer {
             }
         }
         inventory.marks = sweep::marks(&worktree.path, &tracked, &self.caches)?;
-        if usage == Use::Agent && self.setup.is_some() {
+        if usage == Use::Agent && self.has_setup() {
             worktree.reset(commit, Keep { marks: Some(&inventory.marks), caches: Some(&self.caches) })?;
         }
         inventory.save(worktree).map(|()| prepared)
+    }
+
+    /// Makes the Python environments and runs `setup`, in a worktree that has just been reset. Gives the failure.
+    pub fn set_up(
+        &self,
+        worktree: &Worktree,
+        tracked: &Tracked,
+        program: Program,
+        cancel: &Cancel,
+    ) -> Result<Option<CheckFailure>> {
+        let class = FailureClass::BuildFailure;
+        if !self.python.is_empty() {
+            let tree = Tree::new(&worktree.path, tracked.files.iter().map(|file| file.to_string_lossy().into_owned()));
+            let argv = ["sh".into(), "-c".into(), self.python.command(&tree)?];
+            if let Some(failure) = self.shell.run_argv(worktree, program, class, PYTHON_SETUP, &argv, cancel)? {
+                return Ok(Some(failure));
+            }
+            if matches!(program, Program::Check(Purpose::Base)) {
+                self.python.remember(worktree)?;
+            }
+        }
+        self.setup.as_ref().map_or(Ok(None), |setup| self.shell.run(worktree, program, class, setup, cancel))
+    }
+
+    fn has_setup(&self) -> bool {
+        self.setup.is_some() || !self.python.is_empty()
     }
 
     /// Whether the path is in a cache that outlives a check.
@@ -107,21 +139,22 @@ impl Preparer {
         path.ancestors().any(|path| caches::is_cache(&worktree.path, path, &self.caches))
     }
 
-    fn stamp(&self, worktree: &Worktree, usage: Use) -> Result<String> {
-        let epoch = (self.setup.is_some() && usage != Use::Agent).then_some(&self.epoch);
-        let parts = serde_json::json!([self.setup, epoch, worktree.path.to_string_lossy(), self.copies.stamp()?]);
+    fn stamp(&self, worktree: &Worktree, tree: &Oid, usage: Use) -> Result<String> {
+        let epoch = (self.has_setup() && usage != Use::Agent).then_some(&self.epoch);
+        let python = self.python.stamp(&self.repo, tree)?;
+        let parts =
+            serde_json::json!([self.setup, python, epoch, worktree.path.to_string_lossy(), self.copies.stamp()?]);
         Ok(fingerprint(parts.to_string()))
     }
 
     /// The worktree's inventory, if preparing it again for `tree` would give the same.
     fn reusable(&self, worktree: &Worktree, tree: &Oid, stamp: &str, start: Start) -> Result<Option<Inventory>> {
         let Some(inventory) = Inventory::of(worktree)? else { return Ok(None) };
+        let setup = self.setup.as_deref().unwrap_or_default();
         let is_same = inventory.stamp.as_deref() == Some(stamp)
-            && match &self.setup {
-                Some(setup) => {
-                    start == Start::Warm && inventory.inputs.are_same(setup, &inventory.tree, tree, &self.repo)?
-                }
-                None => start != Start::Cold,
+            && match self.has_setup() {
+                true => start == Start::Warm && inventory.inputs.are_same(setup, &inventory.tree, tree, &self.repo)?,
+                false => start != Start::Cold,
             };
         if !is_same {
             Inventory::forget(worktree)?;

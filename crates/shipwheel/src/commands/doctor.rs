@@ -1,21 +1,29 @@
 use console::style;
 use serde_json::json;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::error::{Error, Result};
 
-use crate::doctor::{self, Checkup, Health};
+use crate::doctor::{self, Checkup, Depth, Health};
 use crate::session::{Exit, Session};
 use crate::terminal::plain;
 
 /// Check the set-up, and say how to mend what is wrong; calls no model
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Do not run the checks or the hooks
+    #[arg(long)]
+    quick: bool,
+}
 
-pub fn run(session: &Session, _: Args) -> Result<Exit> {
-    let checkups = doctor::examine(session);
+pub fn run(session: &Session, args: Args) -> Result<Exit> {
+    let checkups = doctor::examine(session, if args.quick { Depth::Quick } else { Depth::Rehearsal });
+    if session.interrupt().is_cancelled() {
+        return Err(Error::Interrupted);
+    }
     let count = |health| checkups.iter().filter(|checkup| checkup.status == health).count();
     let (failures, warnings) = (count(Health::Fail), count(Health::Warn));
     session.print(&json!({"ok": failures == 0, "checks": checkups}), || {
         let verdict = match (failures, warnings) {
+            (0, _) if args.quick => "No fault was found, but the checks and the hooks were not run.",
             (0, 0) => "Ready to run.",
             (0, _) => "Ready to run. The warnings would not stop it.",
             _ => "Not ready: mend what is marked `fail`, then run `shipwheel doctor` again.",

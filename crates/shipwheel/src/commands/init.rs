@@ -6,6 +6,7 @@ use serde_json::json;
 use shipwheel_agents::brief::CLAUDE_FILES;
 use shipwheel_engine::config::{Config, PROJECT_FILE};
 use shipwheel_engine::consult::Consultant;
+use shipwheel_engine::detect::suggested_setting;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::planning::context;
 use shipwheel_engine::project::Project;
@@ -86,8 +87,7 @@ fn create(path: &Path, text: &str) -> Result<bool> {
 /// Only detected checks are set, so that the user's own config keeps its say about the rest.
 fn settings(project: &Project) -> String {
     let Config { jobs, checks, limits, .. } = &project.config;
-    let names_this_clone =
-        checks.commands().iter().any(|line| line.contains(&*project.repo.checkout.to_string_lossy()));
+
     let named = [
         ("setup", &checks.setup),
         ("build", &checks.build),
@@ -95,14 +95,15 @@ fn settings(project: &Project) -> String {
         ("lint_fix", &checks.lint_fix),
         ("test", &checks.test),
     ];
-    let checks = if checks.detected && names_this_clone {
-        "# They are left to detection, which finds each clone's own virtual environment.\n".into()
-    } else if checks.detected {
+    let checks = if checks.detected {
         // A JSON string is a TOML string too.
         let lines = named.iter().filter_map(|(key, command)| Some(format!("{key} = {}\n", json!(command.as_ref()?))));
         format!("# These were detected from the project's files.\n{}", lines.collect::<String>())
     } else if checks.is_empty() {
-        "# None were detected, and a run needs at least one of build, lint and test.\n# test = \"make test\"\n".into()
+        format!(
+            "# None were detected, and a run needs at least one of build, lint and test.\n# {}\n",
+            suggested_setting(checks)
+        )
     } else {
         "# Your own config.toml names them. A key that is set here takes its place.\n".into()
     };

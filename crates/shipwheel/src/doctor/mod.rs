@@ -11,17 +11,20 @@ use shipwheel_agents::{Cancel, Environment};
 use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
 use shipwheel_engine::config::{self, PROJECT_FILE, TrackerKind};
+use shipwheel_engine::detect;
 use shipwheel_engine::documents::Templates;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::evolve::store::Store;
 use shipwheel_engine::forge::Waiter;
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::rehearsal::Rehearser;
 use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local;
 
 use self::context::Inventory;
 use crate::session::Session;
+use crate::terminal::say;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +33,13 @@ pub enum Health {
     Warn,
     /// It would stop a run.
     Fail,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Quick,
+    /// The base's checks and the hooks run too.
+    Rehearsal,
 }
 
 #[derive(Serialize)]
@@ -63,7 +73,7 @@ impl Checkup {
 }
 
 /// Whatever cannot be examined for want of a repository or a config is left out. The rest still is.
-pub fn examine(session: &Session) -> Vec<Checkup> {
+pub fn examine(session: &Session, depth: Depth) -> Vec<Checkup> {
     let env = &session.env;
     let here = std::env::current_dir().unwrap_or_default();
     let mut checkups = vec![git(env)];
@@ -74,10 +84,14 @@ pub fn examine(session: &Session) -> Vec<Checkup> {
     if let Ok(mut project) = session.project() {
         checkups.extend([Checkup::of("repository", repository(&project)), Checkup::of("config", settings(&project))]);
         checkups.extend(agents::of_project(&project));
-        checkups.push(checks(&project));
+        checkups.extend(checks(&project));
         checkups.extend(sandbox(&project));
         checkups.extend([forge(&mut project), backlog(&project)]);
         checkups.extend(memory(&project));
+        let is_prerequisite = |checkup: &&Checkup| ["repository", "checks", "sandbox"].contains(&checkup.name);
+        if depth == Depth::Rehearsal && checkups.iter().filter(is_prerequisite).all(|it| it.status != Health::Fail) {
+            checkups.extend(rehearsal(&project, session.interrupt()));
+        }
     } else {
         checkups.extend(agents::of_machine(env));
     }
@@ -112,23 +126,55 @@ fn settings(project: &Project) -> Result<String> {
     })
 }
 
-/// The commands are looked for and not run: that may take long, and a run does it first thing.
-fn checks(project: &Project) -> Checkup {
+fn checks(project: &Project) -> Vec<Checkup> {
     let checks = &project.config.checks;
-    if checks.is_empty() {
-        let remedy = format!("set `test` under [checks] in {PROJECT_FILE}, such as test = \"make test\"");
-        return Checkup::fail("checks", "none are configured and none were detected", remedy);
-    }
+    let unrun = match detect::vet(checks) {
+        Ok(unrun) => unrun,
+        Err(error) => return vec![Checkup::refused("checks", &error)],
+    };
+    let remedy = format!("name them in {PROJECT_FILE}:\n[checks]\n{}", detect::suggested_setting(checks));
+    let unrun = unrun.map(|warning| Checkup::warn("checks", warning, remedy));
+    [programs_of_the_checks(project)].into_iter().chain(unrun).collect()
+}
+
+fn programs_of_the_checks(project: &Project) -> Checkup {
+    let checks = &project.config.checks;
     let commands = checks.commands();
+    // What a worktree's Python environment will hold cannot be looked for here.
+    let are_installed = checks.python.is_empty();
     let inventory = Inventory::take(&project.repo, &project.env).ok();
-    let missing = inventory.iter().flat_map(|has| commands.iter().flat_map(|line| has.missing_in_command(line, true)));
-    let mut missing: Vec<_> = missing.collect();
+    let missing =
+        inventory.iter().flat_map(|has| commands.iter().flat_map(|line| has.missing_in_command(line, are_installed)));
+    let mut missing: Vec<_> = missing.filter(|it| !checks.detected || !it.contains('/')).collect();
     missing.dedup();
     if !missing.is_empty() {
         let remedy = format!("install it, or correct [checks] in {PROJECT_FILE}, unless an earlier check provides it");
-        return Checkup::warn("checks", format!("they run what was not found: {}", missing.join(", ")), remedy);
+        let origin = if checks.detected { format!("{} (detected); ", commands.join("; ")) } else { String::new() };
+        return Checkup::warn("checks", format!("{origin}they run what was not found: {}", missing.join(", ")), remedy);
     }
     Checkup::ok("checks", format!("{}{}", commands.join("; "), if checks.detected { " (detected)" } else { "" }))
+}
+
+fn rehearsal(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
+    let rehearser = match Rehearser::open(project, cancel) {
+        Ok(rehearser) => rehearser,
+        Err(error) => return vec![Checkup::refused("base", &error)],
+    };
+    say("Running the checks on the base; `--quick` skips that.");
+    let passed = rehearser.check_base().map(|took| format!("the checks pass, in {:.1} s", took.as_secs_f64()));
+    if passed.is_err() {
+        return vec![Checkup::of("base", passed)];
+    }
+    let commit = match rehearser.commit() {
+        Ok(None) => Checkup::ok("commit", "one can be made, and no hook refuses it"),
+        Ok(Some(refusal)) => Checkup::warn(
+            "commit",
+            format!("a hook refuses a plain message:\n{}", refusal.ending()),
+            "nothing, if it takes others: dev is asked for one in the project's convention",
+        ),
+        Err(error) => Checkup::refused("commit", &error),
+    };
+    vec![Checkup::of("base", passed), commit]
 }
 
 fn sandbox(project: &Project) -> Vec<Checkup> {

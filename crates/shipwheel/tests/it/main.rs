@@ -23,6 +23,7 @@ mod mishaps;
 mod outages;
 mod own_changes;
 mod planning;
+mod projects;
 mod proof;
 mod pty;
 mod queue;

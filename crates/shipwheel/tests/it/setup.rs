@@ -73,7 +73,7 @@ fn warnings_do_not_fail_the_doctor_and_no_agent_is_called() {
     assert!(checkups(&ran, "memory")[0].starts_with("warn: .shipwheel/memory/odd.md"));
     assert!(checkups(&ran, "agent")[0].starts_with("warn"));
     world.write("CLAUDE.md", " \n").run(&["doctor"]).exits(0).says("CLAUDE.md is empty").says("init --context");
-    assert!(world.calls().is_empty() && !world.repo.join(".git/shipwheel").exists());
+    assert!(world.calls().is_empty() && !world.journal_file().exists());
 }
 
 #[test]

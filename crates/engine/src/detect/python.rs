@@ -1,0 +1,169 @@
+//! Python's test runners. They run in the worktree's own environment, which needs no `setup`.
+
+use std::collections::BTreeSet;
+
+use shipwheel_core::text::shell_quoted;
+
+use super::commands::{Commands, all_of};
+use crate::ci_commands::Ci;
+use crate::python::is_test_file;
+use crate::python::tox::Tox;
+use crate::tree::{Folder, at, is_among, is_of_the_product, quoted, strings_at};
+
+pub const RUNNERS: &[&str] =
+    &["pytest", "py.test", "unittest", "tox", "nox", "manage.py test", "hatch", "setup.py test"];
+const MANIFESTS: [&str; 5] = ["Pipfile", "manage.py", "pyproject.toml", "requirements.txt", "setup.py"];
+/// Options that say which tests there are, and take a value. Others say how to report on them.
+const SELECTING: &str = "--deselect --doctest-glob --ds --ignore --ignore-glob --import-mode -k -m";
+
+pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
+    (folder.prefix.is_empty() || is_project(folder)).then_some(())?;
+    let (tests, apart) = test_files(folder);
+    let tests: Vec<_> = tests.into_iter().map(|file| (file, folder.read(file))).collect();
+    let tests: Vec<_> =
+        tests.into_iter().filter(|(_, text)| text.contains("def test") || text.contains("TestCase")).collect();
+    tests.first()?;
+    let tox = Tox::of(folder);
+    let settings = ["pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py", "requirements.txt", "requirements-dev.txt"];
+    let needs_pytest = |text: &str| text.contains("import pytest") || !text.contains("Test");
+    let has_pytest = folder.product_files().any(|file| file == "pytest.ini" || file.ends_with("conftest.py"))
+        || settings.iter().any(|name| folder.read(name).contains("pytest"))
+        || ci.runs("pytest")
+        || tests.iter().any(|(_, text)| needs_pytest(text) || has_test_functions(text));
+    let files: Vec<_> = tests.iter().map(|(file, _)| *file).collect();
+    let is_plain_django = folder.has("manage.py") && !mentions_pytest_django(folder, &settings);
+    let runners = match own_runner(&tox, folder) {
+        Some(runner) => vec![runner],
+        None if is_plain_django => vec!["manage.py test".into()],
+        None if has_pytest => vec![pytest(&files, &apart, &tox, ci, folder)],
+        None => unittest(folder, &files),
+    };
+    // Only one of several environments can be first on `PATH`.
+    let python = if folder.prefix.is_empty() { "python3" } else { ".venv/bin/python" };
+    let is_literal = |(name, value): &&(String, String)| {
+        !value.contains('{') && name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
+    };
+    let variables: String =
+        tox.variables.iter().filter(is_literal).map(|(name, value)| format!("{name}={} ", quoted(value))).collect();
+    all_of(runners.iter().map(|runner| Some(format!("{variables}{python} -B {runner}")))).map(Commands::testing)
+}
+
+/// Whether `inner` is a member of the uv workspace in `outer`.
+pub fn is_member(outer: &Folder, inner: &Folder) -> bool {
+    let patterns = || strings_at(&outer.toml("pyproject.toml"), "tool.uv.workspace.members");
+    !is_project(inner) || outer.members(&patterns(), "pyproject.toml").iter().any(|it| it.prefix == inner.prefix)
+}
+
+fn is_project(folder: &Folder) -> bool {
+    let is_alone = folder.prefix.matches('/').count() == 1 && folder.top().first_of(&MANIFESTS).is_none();
+    !folder.has("__init__.py") && (folder.first_of(&MANIFESTS).is_some() || is_alone && folder.has_folder("tests"))
+}
+
+/// The folder's own, and the folders below it that are projects with tests of their own.
+fn test_files<'a>(folder: &Folder<'a>) -> (Vec<&'a str>, BTreeSet<&'a str>) {
+    let (mut own, mut apart) = (Vec::new(), BTreeSet::new());
+    for file in folder.product_files().filter(|file| is_test_file(file)) {
+        let above = file.match_indices('/').map(|(end, _)| &file[..end]);
+        let mut above = above.take_while(|name| !name.rsplit('/').take(1).any(|it| is_among("test tests testing", it)));
+        match above.find(|name| !is_member(folder, &folder.child(name))) {
+            Some(project) => drop(apart.insert(project)),
+            None => own.push(file),
+        }
+    }
+    (own, apart)
+}
+
+fn has_test_functions(text: &str) -> bool {
+    let is_plain_class = |line: &str| line.starts_with("class Test") && !line.contains('(');
+    text.lines()
+        .any(|line| line.starts_with("def test_") && !line.starts_with("def test_suite") || is_plain_class(line))
+}
+
+fn mentions_pytest_django(folder: &Folder, settings: &[&str]) -> bool {
+    let mut files =
+        folder.files().filter(|it| settings.contains(it) || it.contains("requirements") || it.ends_with(".ini"));
+    folder.has("conftest.py") || files.any(|file| folder.read(file).contains("pytest"))
+}
+
+/// A script of the project's, or Django, where that is what tox runs.
+fn own_runner(tox: &Tox, folder: &Folder) -> Option<String> {
+    tox.commands.iter().find_map(|command| {
+        let is_script =
+            |word: &String| word.ends_with(".py") && word != "setup.py" && folder.has(word.trim_start_matches("./"));
+        let start = command.iter().position(|word| is_script(word) || is_among("django django-admin", word))?;
+        let is_runner = command[start..].iter().any(|word| word.contains("test"));
+        let is_argument = command[..start].iter().any(|word| word.contains("test"));
+        let words = command[start..].iter().filter(|word| !word.contains('{'));
+        let words =
+            words.map(|word| if is_among("django django-admin", word) { "-m django".into() } else { argument(word) });
+        (is_runner && !is_argument).then(|| words.collect::<Vec<_>>().join(" "))
+    })
+}
+
+fn pytest(files: &[&str], apart: &BTreeSet<&str>, tox: &Tox, ci: &Ci, folder: &Folder) -> String {
+    let mut in_tox = tox
+        .commands
+        .iter()
+        .filter_map(|command| Some(&command[command.iter().position(|word| is_among("pytest py.test", word))? + 1..]));
+    let in_ci: BTreeSet<_> = ci.arguments("pytest").map(selecting).collect();
+    // Several commands may each take a part, and then the whole is run.
+    let mut arguments = match (in_tox.next(), in_tox.next()) {
+        (Some(arguments), None) => selecting(arguments),
+        _ if in_ci.len() == 1 && folder.prefix.is_empty() => in_ci.into_iter().flatten().collect(),
+        _ => Vec::new(),
+    };
+    arguments.extend(apart.iter().map(|project| argument(&format!("--ignore={project}"))));
+    let settings = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"].map(|name| folder.read(name)).concat();
+    let is_collected =
+        |file: &&&str| file.ends_with("_test.py") || file.rsplit('/').take(1).any(|it| it.starts_with("test_"));
+    if !settings.contains("python_files") && !files.iter().all(|file| is_collected(&file)) {
+        arguments.push("-o python_files='test_*.py *_test.py test.py tests.py'".into());
+    }
+    // Examples and documents often have files that are named like tests, and need packages of their own.
+    let has_paths = settings.contains("testpaths") || at(&folder.toml("pytest.toml"), "pytest.testpaths").is_some();
+    let others = folder.files().filter(|file| is_test_file(file) && !is_of_the_product(file) && !has_paths);
+    let others: BTreeSet<_> = others.filter_map(|file| Some(file.split_once('/')?.0)).collect();
+    let others = others.into_iter().filter(|name| !name.starts_with('.') && !is_of_the_product(&format!("{name}/")));
+    arguments.extend(others.map(|name| argument(&format!("--ignore={name}"))));
+    ["-m pytest".to_owned()].into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
+}
+
+fn selecting(arguments: &[String]) -> Vec<String> {
+    let mut kept = Vec::new();
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        let option = word.split('=').next().unwrap_or_default();
+        let value = (option == word && is_among(SELECTING, option)).then(|| words.next()).flatten();
+        let is_literal = [word].into_iter().chain(value).all(|it| !it.contains(['{', '$']));
+        if is_literal && (is_among(SELECTING, option) || word == "--doctest-modules") {
+            kept.extend([word].into_iter().chain(value).map(|it| argument(it)));
+        }
+    }
+    // Without the paths that go with it, this would import every script in the project.
+    if kept.iter().any(|word| word == "--doctest-modules") {
+        let is_path = |pair: &&[String]| {
+            !pair[1].starts_with('-')
+                && !pair[1].contains(['{', '$'])
+                && (!pair[0].starts_with('-') || pair[0] == "--doctest-modules" || is_among("-v -q", &pair[0]))
+        };
+        let padded = [&[String::new()], arguments].concat();
+        kept.extend(padded.windows(2).filter(is_path).map(|pair| argument(&pair[1])));
+    }
+    kept
+}
+
+fn argument(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "_-./=".contains(c));
+    if is_plain { word.into() } else { shell_quoted(word) }
+}
+
+/// Discovery enters only packages, so it starts at each innermost folder that is not one.
+fn unittest(folder: &Folder, files: &[&str]) -> Vec<String> {
+    let start = |file: &&str| {
+        let mut above = file.rmatch_indices('/').map(|(end, _)| &file[..end]);
+        above.find(|name| !folder.has(&format!("{name}/__init__.py"))).map(|name| format!(" -s {}", quoted(name)))
+    };
+    let pattern = if files.iter().any(|file| file.ends_with("_test.py")) { " -p '*test*.py'" } else { "" };
+    let starts: BTreeSet<_> = files.iter().map(start).collect();
+    starts.into_iter().map(|start| format!("-m unittest discover{}{pattern}", start.unwrap_or_default())).collect()
+}

@@ -1,0 +1,71 @@
+//! Does what a run does before it pays an agent, and what it does to land, without a run.
+
+use std::fs::File;
+use std::time::Duration;
+
+use shipwheel_agents::Cancel;
+use shipwheel_core::checks::base;
+use shipwheel_core::checks::log::CheckLog;
+use shipwheel_core::events::{Event, Purpose, Start};
+use shipwheel_core::failure::Failure;
+use shipwheel_core::ids::Oid;
+use shipwheel_core::job::{Job, JobOutcome};
+use shipwheel_core::rules::Rules;
+use shipwheel_core::text::tail;
+
+use crate::error::{Error, Result};
+use crate::exec::{Control, Executor, Rehearsal, Site};
+use crate::lock;
+use crate::project::Project;
+use crate::rules::{Options, rules};
+
+/// Goes before the names of its worktrees.
+const POOLS: &str = "doctor-";
+const OUTPUT_BYTES: usize = 2000;
+
+pub struct Rehearser<'a> {
+    executor: Executor<'a>,
+    rules: Rules,
+    tip: Oid,
+    cancel: &'a Cancel,
+    _lock: File,
+}
+
+impl<'a> Rehearser<'a> {
+    pub fn open(project: &'a Project, cancel: &'a Cancel) -> Result<Self> {
+        let busy = || Error::refused("another `shipwheel doctor` is running the checks", "wait for it to end");
+        let lock = lock::try_named(&project.journal_dir(), &format!("{POOLS}check"))?.ok_or_else(busy)?;
+        let (base, tip) = project.base()?;
+        let site = Site { repo: project.repo.clone(), pools: POOLS, base: base.clone(), is_unfinished: &|_| false };
+        let executor = Executor::open(project, site)?;
+        let what_worktrees_lack = executor.what_worktrees_lack();
+        let rules = Rules { base, what_worktrees_lack, ..rules(project, &Options::default(), &[])? };
+        Ok(Self { executor, rules, tip, cancel, _lock: lock })
+    }
+
+    /// How long the checks took to pass. A red base is refused in the words of a run.
+    pub fn check_base(&self) -> Result<Duration> {
+        let order = CheckLog::default().order(Purpose::Base, &self.tip, Start::Setup);
+        let control = Control { cancel: self.cancel, on_activity: &|_| {} };
+        let JobOutcome::Checked(report) = self.executor.execute(&Job::Check(order), control)? else {
+            return Err(Error::Interrupted);
+        };
+        match report.failure.map(|failed| base::at_the_start(&failed, &self.rules, String::new)) {
+            None => Ok(Duration::from_millis(report.took_ms)),
+            Some(Event::RunFailed { problem, hint }) => Err(Error::Refused { problem, hint }),
+            Some(event) => Err(Error::Bug(format!("a red base was not refused: {event:?}"))),
+        }
+    }
+
+    /// `Some` when a hook refuses only the message, which dev may be able to mend.
+    pub fn commit(&self) -> Result<Option<Failure>> {
+        match self.executor.rehearse_commit(self.cancel)? {
+            Rehearsal::Passed => Ok(None),
+            Rehearsal::MessageRefused(failure) => Ok(Some(failure)),
+            Rehearsal::CodeRefused(failure) => Err(Error::refused(
+                format!("a commit that changes nothing is refused:\n{}", tail(&failure.message, OUTPUT_BYTES)),
+                "install what the hook needs, or add the lines above if there are any",
+            )),
+        }
+    }
+}
