@@ -8,7 +8,7 @@ use crate::tree::{Folder, is_among, quoted, words};
 
 pub const RUNNERS: &[&str] = &["npm", "yarn", "bun ", "jest", "mocha", "vitest", "node --test"];
 /// A script with one of these words runs the script of that name in each package.
-const FANS_OUT: &str = "--workspaces -ws -r --recursive workspaces lerna nx turbo";
+const FANS_OUT: &str = "--workspaces -ws workspaces lerna nx turbo";
 /// Suites that need a browser, a server or another runtime, or that check nothing new.
 const SPECIAL_SUITES: &str =
     "bench browser browsers bun ci cov coverage cypress deno e2e playwright update visual watch";
@@ -62,7 +62,7 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
         ["dependencies", "devDependencies", "optionalDependencies"].into_iter().any(lists) || !members.is_empty();
     let script = |names: &[&str]| first_script(&manifest, names, manager.program);
     let own_test = script(&["test", "test:ci", "test:unit"]).or_else(|| built_in_runner(folder, &manager, &members));
-    let fans_out = body(&manifest, "test").is_some_and(|body| words(body).any(|word| is_among(FANS_OUT, word)));
+    let fans_out = body(&manifest, "test").is_some_and(fans_out);
     let members_tests = (!fans_out).then(|| in_members(folder, &members, "test", &manager)).flatten();
     let untested = members.iter().filter(|it| own_test.is_none() && body(&it.json("package.json"), "test").is_none());
     let left_out = untested.map(|member| member.prefix.clone()).collect();
@@ -76,6 +76,12 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
         test: all_of([own_test, members_tests, more]),
         left_out,
     })
+}
+
+fn fans_out(script: &str) -> bool {
+    let is_recursive = script.contains("pnpm -r ") || script.contains("pnpm --recursive ");
+    let names_some = words(script).any(|word| is_among("--filter --projects --scope", word));
+    (is_recursive || words(script).any(|word| is_among(FANS_OUT, word))) && !names_some
 }
 
 pub fn is_member(outer: &Folder, inner: &Folder) -> bool {

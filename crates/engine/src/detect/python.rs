@@ -8,7 +8,7 @@ use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
 use crate::python::is_test_file;
 use crate::python::tox::Tox;
-use crate::tree::{Folder, at, is_among, is_of_the_product, quoted, strings_at};
+use crate::tree::{Folder, is_among, is_of_the_product, quoted, strings_at};
 
 pub const RUNNERS: &[&str] =
     &["pytest", "py.test", "unittest", "tox", "nox", "manage.py test", "hatch", "setup.py test"];
@@ -119,13 +119,23 @@ fn pytest(files: &[&str], apart: &BTreeSet<&str>, tox: &Tox, ci: &Ci, folder: &F
     if !settings.contains("python_files") && !files.iter().all(|file| is_collected(&file)) {
         arguments.push("-o python_files='test_*.py *_test.py test.py tests.py'".into());
     }
-    // Examples and documents often have files that are named like tests, and need packages of their own.
-    let has_paths = settings.contains("testpaths") || at(&folder.toml("pytest.toml"), "pytest.testpaths").is_some();
-    let others = folder.files().filter(|file| is_test_file(file) && !is_of_the_product(file) && !has_paths);
-    let others: BTreeSet<_> = others.filter_map(|file| Some(file.split_once('/')?.0)).collect();
-    let others = others.into_iter().filter(|name| !name.starts_with('.') && !is_of_the_product(&format!("{name}/")));
-    arguments.extend(others.map(|name| argument(&format!("--ignore={name}"))));
+    arguments.extend(left_out_by_the_project(folder, tox, ci).iter().map(|name| argument(&format!("--ignore={name}"))));
     ["-m pytest".to_owned()].into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
+}
+
+/// Examples and documents often have files that are named like tests, and that need packages of their own. They are
+/// left out where the project itself always names other folders to pytest.
+fn left_out_by_the_project<'a>(folder: &Folder<'a>, tox: &Tox, ci: &Ci) -> BTreeSet<&'a str> {
+    let in_tox = tox.commands.iter().filter(|command| command.iter().any(|word| word == "pytest"));
+    let commands: Vec<_> = in_tox.map(Vec::as_slice).chain(ci.arguments("pytest")).collect();
+    let top_of = |word: &String| word.trim_start_matches("./").split('/').next().unwrap_or_default().to_owned();
+    let names_a_folder = |command: &&[String]| command.iter().any(|word| folder.has_folder(&top_of(word)));
+    if commands.is_empty() || !commands.iter().all(names_a_folder) {
+        return BTreeSet::new();
+    }
+    let named: BTreeSet<_> = commands.iter().copied().flatten().map(top_of).collect();
+    let tops = folder.files().filter(|file| is_test_file(file)).filter_map(|file| Some(file.split_once('/')?.0));
+    tops.filter(|name| !named.contains(*name) && !is_of_the_product(&format!("{name}/"))).collect()
 }
 
 fn selecting(arguments: &[String]) -> Vec<String> {

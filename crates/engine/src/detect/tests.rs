@@ -56,6 +56,9 @@ fn every_package_of_a_workspace_is_tested() {
     let root = ("package.json", r#"{"workspaces": ["packages/*"]}"#);
     let install = "npm install --no-package-lock";
     detects(&[root, ("packages/a/package.json", JEST)], &[install, "npm run test --workspaces --if-present"]);
+    let with_own = ("package.json", r#"{"workspaces": ["packages/*"], "scripts": {"test": "mocha -r a"}}"#);
+    let both = "npm test && npm run test --workspaces --if-present";
+    detects(&[with_own, ("packages/a/package.json", JEST)], &[install, both]);
     let files = [
         root,
         ("packages/a/package.json", JEST),
@@ -87,6 +90,9 @@ fn every_python_test_is_within_its_runners_reach() {
         &[("tests/a/test_a.py", UNITTEST), ("tests/b/test_b.py", UNITTEST)],
         &["python3 -B -m unittest discover -s tests/a && python3 -B -m unittest discover -s tests/b"],
     );
+    let files = [("tests/test_a.py", PYTEST), ("tools/test_b.py", PYTEST), (CI, "run: pytest tests")];
+    detects(&files[..2], &["python3 -B -m pytest"]);
+    detects(&files, &["python3 -B -m pytest --ignore=tools"]);
     detects(&[("test_a.py", UNITTEST), ("test_b.py", PYTEST)], &["python3 -B -m pytest"]);
     detects(&[("tests.py", PYTEST)], &["python3 -B -m pytest -o python_files='test_*.py *_test.py test.py tests.py'"]);
     let tox =

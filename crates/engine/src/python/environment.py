@@ -115,7 +115,8 @@ def take_loose_paths(sites, users):
     """A `.pth` file that no package owns was written by hand, or by `setup.py develop`."""
     owned = {file.name for dist in users.values() for file in dist.files or [] if file.suffix == ".pth"}
     for file in (file for site in sites for file in Path(site).glob("*.pth") if file.name not in owned):
-        paths = [line for line in file.read_bytes().splitlines() if line.startswith(b"/") and not line.endswith(b".whl")]
+        lines = file.read_bytes().splitlines()
+        paths = [line for line in lines if line.startswith(b"/") and not line.endswith(b".whl")]
         (SITE / ("_users_" + file.name)).write_bytes(b"\n".join(redirected(os.path.realpath(path)) for path in paths))
 
 
@@ -157,7 +158,7 @@ def start_of_script(program):
 def borrow_all(sites, users):
     """A project that declares nothing has only the user's environment to go by."""
     for number, site in enumerate(sites):
-        add_path("_borrowed_{}.pth".format(number), site)
+        add_path(f"_borrowed_{number}.pth", site)
 
     def needs_its_place(dist):
         # Python reads no `.pth` file in a borrowed folder, and looks for no program beside it.
@@ -183,7 +184,7 @@ def remove(dist):
 def run(command, check=True):
     """Gives the output of a failure, or with `check` ends with it."""
     env = dict(os.environ, VIRTUAL_ENV=str(BIN.parent), UV_COMPILE_BYTECODE="1")
-    done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    done = subprocess.run(command, check=False, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     output = done.stdout.decode(errors="replace")
     if done.returncode and check:
         sys.exit(output)
@@ -258,7 +259,7 @@ def install(requirements, has_pip, check):
     for flag, lines in {"-r": requirements, "-c": PLAN["constraints"]}.items():
         # The path of a file of constraints is relative to the list that names it.
         lines = [re.sub(r"^(-c|--constraint) +(?!/|\w+:)", r"\1 ../", line) for line in lines]
-        file = BIN.parent / "wanted{}.txt".format(flag)
+        file = BIN.parent / f"wanted{flag}.txt"
         file.write_text("\n".join(dict.fromkeys(lines)) + "\n", encoding="utf-8")
         arguments += [flag, str(file)] if lines else []
     return run(installer(has_pip) + arguments, check)
@@ -271,7 +272,7 @@ def put_first(package):
     roots = [str(root) for root in roots + [package["folder"]]]
     name = "_worktree_{}.pth".format(PLAN["packages"].index(package))
     first = "[path.endswith('-packages') for path in sys.path].index(True)"
-    (SITE / name).write_text("import sys; first = {}; sys.path[first:first] = {}\n".format(first, ascii(roots)))
+    (SITE / name).write_text(f"import sys; first = {first}; sys.path[first:first] = {roots!a}\n")
 
 
 def write_generated():
@@ -314,8 +315,8 @@ def has_own_list(package):
     """Whether `pyproject.toml` lists its dependencies, in which case the plan has them and the metadata may be old."""
     path = Path(package["folder"], "pyproject.toml")
     text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
-    is_dynamic = re.search(r"""^dynamic\s*=\s*\[[^\]]*["'](optional-)?dependencies""", text, re.M)
-    return "[tool.poetry" in text or re.search(r"^\[project\]", text, re.M) and not is_dynamic
+    is_dynamic = re.search(r"""^dynamic\s*=\s*\[[^\]]*["'](optional-)?dependencies""", text, re.MULTILINE)
+    return "[tool.poetry" in text or re.search(r"^\[project\]", text, re.MULTILINE) and not is_dynamic
 
 
 def write_launchers():

@@ -28,7 +28,8 @@ const PACKAGING: &str = "build-system project.name project.version project.dynam
     tool.poetry.name tool.poetry.packages tool.poetry.plugins tool.poetry.scripts tool.setuptools tool.setuptools_scm \
     tool.uv.build-backend";
 /// Words of a build that makes something from the sources.
-const COMPILERS: &str = "Extension build_ext build_py cffi_modules cythonize ext-modules maturin mesonpy scikit-build scikit_build_core setuptools-rust";
+const COMPILERS: &str = "Extension build_ext build_py cffi_modules cythonize ext-modules maturin mesonpy \
+    scikit-build scikit_build_core setuptools-rust";
 /// Files, beside shell scripts, whose commands may run a tool of the user's environment.
 const TASK_FILES: &str =
     ".pre-commit-config.yaml GNUmakefile Justfile Makefile justfile makefile mise.toml package.json";

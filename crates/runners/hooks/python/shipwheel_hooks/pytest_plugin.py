@@ -79,7 +79,8 @@ class Plugin:
 
     def file_of(self, nodeid: str) -> str:
         root = getattr(self.config, "rootpath", None) or getattr(self.config, "rootdir")
-        return os.path.join(root, nodeid.partition("::")[0])
+        # A test may have replaced `os.path.join` with a mock that is still in place.
+        return f"{root}/{nodeid.partition('::')[0]}"
 
 
 def explain(report: pytest.CollectReport | pytest.TestReport) -> str:
