@@ -87,7 +87,7 @@ pub struct Turn<'a> {
     pub system: &'a str,
     pub prompt: &'a str,
     pub schema: &'a Value,
-    /// `findings`, `closed`, `criteria` and `predictions`, for the command back end. A missing one is empty.
+    /// `findings`, `closed`, `criteria`, `predictions` and `attachments`, for the command back end. A missing one is empty.
     pub lists: &'a Map<String, Value>,
     /// Directories beyond `cwd` that file tools may read.
     pub readable: &'a [PathBuf],

@@ -15,6 +15,7 @@ mod hooks;
 mod host;
 mod job;
 mod network;
+pub mod pictures;
 mod process;
 mod provider;
 mod recording;

@@ -88,6 +88,13 @@ impl ItemKey {
         Self(text.trim().into())
     }
 
+    /// The source, the id and the fingerprint of the title that it was made from.
+    pub fn parts(&self) -> Option<(&str, &str, &str)> {
+        let (source, rest) = self.0.split_once(':')?;
+        let (id, title) = rest.rsplit_once(':')?;
+        Some((source, id, title))
+    }
+
     /// The line that ends the message of the item's commit.
     pub fn trailer(&self) -> String {
         format!("{TRAILER}: {self}")

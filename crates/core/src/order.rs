@@ -1,9 +1,10 @@
 //! What the core tells the driver to do.
 
-use crate::events::{CheckOrder, Entry, Event, Millis, Step};
+use crate::events::{CheckOrder, Entry, Event, ForgeStep, Millis, Step};
 use crate::ids::{ItemKey, Oid};
 use crate::queue::pass::GatePass;
 use crate::role::Role;
+use crate::rules::Destination;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Decision {
@@ -47,6 +48,16 @@ impl Decision {
         }
         self.intent.extend(order.for_each_item(|step| Event::Started { step, budget_usd }));
         self.start.push(order);
+    }
+
+    /// The items that it puts on the base, or hands to a person to merge.
+    pub fn landing(&self, destination: Destination) -> Vec<ItemKey> {
+        let lands = |order: &&Order| match order.step() {
+            Step::Land | Step::Forge(ForgeStep::Merge) => true,
+            Step::Forge(ForgeStep::Publish) => destination == Destination::PullRequest,
+            _ => false,
+        };
+        self.start.iter().filter(lands).flat_map(Order::items).cloned().collect()
     }
 
     pub(crate) fn wake_by(&mut self, at: Millis) {

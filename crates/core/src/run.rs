@@ -1,6 +1,6 @@
 //! What the journal says about one run. Its budget, pauses, outages and green trees are its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -38,6 +38,10 @@ pub struct Run {
     /// The failures of turns that are no item's steps, oldest first.
     pub failures: Vec<Failure>,
     pub checks: CheckLog,
+    /// The items that it has worked on.
+    items: BTreeSet<ItemKey>,
+    /// Those of the last run before it that worked on any.
+    earlier_items: BTreeSet<ItemKey>,
     pub ci: CiHistory,
 }
 
@@ -89,11 +93,26 @@ impl Outage {
 impl Run {
     /// The user may have switched accounts or networks, so a new run tries each provider once more.
     pub(crate) fn new(start: &Record, last: &Run) -> Self {
-        Self { id: start.run, started_at: Some(start.at), checks: last.checks.successor(), ..Self::default() }
+        let earlier_items = last.latest_work().clone();
+        Self {
+            id: start.run,
+            started_at: Some(start.at),
+            checks: last.checks.successor(),
+            earlier_items,
+            ..Self::default()
+        }
+    }
+
+    /// The items of the last run that did anything. A timer that finds nothing to do must not hide the night's work.
+    pub fn latest_work(&self) -> &BTreeSet<ItemKey> {
+        if self.items.is_empty() { &self.earlier_items } else { &self.items }
     }
 
     pub(crate) fn apply(&mut self, record: &Record) {
         self.checks.apply(&record.event);
+        if matches!(&record.event, Event::Started { step, .. } if *step != Step::Retro) {
+            self.items.extend(record.item.clone());
+        }
         match &record.event {
             Event::RunPaused { reason } => drop(self.pause.get_or_insert_with(|| reason.clone())),
             Event::RunFailed { problem, hint } => {

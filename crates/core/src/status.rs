@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::events::{CheckOrder, Evidence, ForgeStep, Outcome, Question, Step};
 use crate::gate::own;
-use crate::ids::{ItemId, ItemKey};
+use crate::ids::{ItemId, ItemKey, Oid};
 use crate::item::Item;
 use crate::plan::{Blocker, Plan, Reach};
 use crate::run::Run;
@@ -43,6 +43,8 @@ pub struct Row {
     pub lane: Option<Lane>,
     pub depends_on: Vec<ItemId>,
     pub branch: String,
+    /// What landed, or the commit that carries it since a rebase or a squash.
+    pub commit: Option<Oid>,
     pub cost_usd: f64,
     pub reason: Option<String>,
     /// What `reason` tells of, for an item that is blocked.
@@ -99,6 +101,10 @@ fn row(item: &Item, reach: Reach, stalled: Option<&Row>, state: &State) -> Row {
         lane: item.gate.lane,
         depends_on: item.task.depends_on.clone(),
         branch: item.branch(),
+        commit: match &item.outcome {
+            Some(Outcome::Shipped { commit }) => Some(commit.clone()),
+            _ => None,
+        },
         cost_usd: rounded(item.spending.usage.cost_usd),
         reason,
         blocker,

@@ -70,14 +70,7 @@ impl<'a> Consultant<'a> {
     pub fn new(project: &'a Project, observer: &'a dyn Observer, interrupt: &'a Cancel) -> Result<Self> {
         let prompts = Prompts::load(&project.repo.checkout)?;
         prompts.left_out().iter().for_each(|warning| observer.remark(warning));
-        let mut number = 0;
-        let (pools, lock) = loop {
-            let pools = format!("side{number}-");
-            if let Some(lock) = lock::try_named(&project.journal_dir(), &format!("{pools}reader"))? {
-                break (pools, lock);
-            }
-            number += 1;
-        };
+        let (pools, lock) = lock::free_pools(&project.journal_dir(), "side", "reader")?;
         let site = Site { repo: project.repo.clone(), pools: &pools, base: String::new(), is_unfinished: &|_| false };
         let executor = Executor::open(project, site)?;
         Ok(Self { project, prompts, observer, interrupt, executor, _lock: lock, receipts: Mutex::default() })

@@ -167,7 +167,8 @@ impl<'e> Driver<'_, 'e> {
     /// Returns when a job finishes, another process writes, a wait ends or the run is told to stop.
     fn wait(&mut self, wake_at: Option<Millis>, was_stopping: bool) -> Result<Vec<Finished>> {
         loop {
-            let finished: Vec<_> = self.reports.recv_timeout(POLL).into_iter().chain(self.reports.try_iter()).collect();
+            let poll = if wake_at.is_some_and(|at| at <= now()) { Duration::ZERO } else { POLL };
+            let finished: Vec<_> = self.reports.recv_timeout(poll).into_iter().chain(self.reports.try_iter()).collect();
             let is_due = self.agenda.refresh(self.journal)? || wake_at.is_some_and(|at| at <= now());
             if !finished.is_empty() || is_due || self.journal.catch_up()? || self.is_stopping() && !was_stopping {
                 return Ok(finished);

@@ -122,7 +122,8 @@ impl Jobs<'_> {
         let template = self.project.config.land.branch.as_deref().filter(|_| !item.is_own());
         ItemRef {
             branch: item.patch.branch.clone().unwrap_or_else(|| branch_name(&item.task, template)),
-            issue: forge.and_then(|forge| forge.issue_of(&item.task)),
+            // Its issue was closed when it first shipped, which is no reason to stop now.
+            issue: forge.and_then(|forge| forge.issue_of(&item.task)).filter(|_| !item.identity.is_rebuilt),
             closes: forge.and_then(|forge| forge.issue_shipped_by(item)),
             ..ItemRef::of(item)
         }

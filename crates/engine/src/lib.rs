@@ -1,6 +1,7 @@
 //! Carries out what the core decides: the journal, git and worktrees, checks, the landing queue and documents.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod add;
 pub mod agents;
 mod authored;
 pub mod backlog;
@@ -12,6 +13,7 @@ pub mod config;
 pub mod confinement;
 pub mod consult;
 pub mod detect;
+pub mod diffs;
 mod disk;
 pub mod documents;
 mod driver;
@@ -31,17 +33,20 @@ mod loop_state;
 pub mod observer;
 mod outgoing;
 pub mod own;
+mod pictures;
 mod pipeline;
 pub mod planning;
 pub mod project;
 mod python;
 pub mod rehearsal;
+pub mod revert;
 pub mod rules;
 pub mod run;
 mod shell;
 pub mod threads;
 mod tool_trust;
 mod tree;
+pub mod try_out;
 mod watch;
 mod workspace;
 

@@ -43,6 +43,18 @@ pub fn try_named(folder: &Path, name: &str) -> Result<Option<File>> {
     wait_for_named(folder, name, Duration::ZERO)
 }
 
+/// The prefix of worktrees that no other process is using, such as `side0-`, with the lock of its `pool`.
+pub fn free_pools(folder: &Path, prefix: &str, pool: &str) -> Result<(String, File)> {
+    let mut number = 0;
+    loop {
+        let pools = format!("{prefix}{number}-");
+        if let Some(lock) = try_named(folder, &format!("{pools}{pool}"))? {
+            return Ok((pools, lock));
+        }
+        number += 1;
+    }
+}
+
 pub fn wait_for_named(folder: &Path, name: &str, wait: Duration) -> Result<Option<File>> {
     std::fs::create_dir_all(folder).at(folder)?;
     let (file, is_ours) = lock(&folder.join(format!("{name}.lock")), wait)?;

@@ -12,13 +12,16 @@ use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::memory::verdict::RetroVerdict;
 use shipwheel_core::order::{Decision, Order};
 use shipwheel_core::plan::Plan;
+use shipwheel_core::role::Role;
 use shipwheel_core::rules::Rules;
 use shipwheel_core::run::Run;
 use shipwheel_core::state::State;
 use shipwheel_core::verdict::{Prediction, schema};
 use shipwheel_core::{conclude, schedule};
 
+use crate::backlog::live::LiveBacklog;
 use crate::clock::now;
+use crate::diffs;
 use crate::driver::Agenda;
 use crate::error::{At, Result};
 use crate::evolve::retro::{self, PendingRetro};
@@ -28,6 +31,7 @@ use crate::jobs::Jobs;
 use crate::journal::{Journal, News, Writer};
 use crate::loop_state;
 use crate::observer::Observer;
+use crate::pictures;
 use crate::planning::folder;
 use crate::project::Project;
 use crate::watch::Watch;
@@ -40,10 +44,12 @@ pub(crate) struct Pipeline<'a> {
     host: &'a Host,
     /// Those that the base's checks have reached, as far as that has been announced.
     known_hosts: BTreeSet<String>,
-    /// Those that agents have asked for in vain, which are named once.
-    refused_hosts: BTreeSet<String>,
+    /// What is named only once: hosts that agents have asked for in vain, and pictures that cannot be had.
+    remarked: BTreeSet<String>,
     rules: Rules,
     pub plan: Plan,
+    /// A side run has none.
+    pub backlog: Option<LiveBacklog<'a>>,
     pub watch: Option<Watch>,
     prompts: Prompts,
     pub store: Store<'a>,
@@ -64,9 +70,10 @@ impl<'a> Pipeline<'a> {
         host.gaps().iter().chain(prompts.left_out()).for_each(|warning| observer.remark(warning));
         Ok(Self {
             prompts,
-            refused_hosts: BTreeSet::new(),
+            remarked: BTreeSet::new(),
             store: Store::new(project),
             retros: HashMap::new(),
+            backlog: None,
             watch: None,
             view_written: None,
             project,
@@ -97,7 +104,7 @@ impl<'a> Pipeline<'a> {
     }
 
     fn remark_on_refusals(&mut self, refused: &[Refusal]) {
-        for refusal in refused.iter().filter(|refusal| self.refused_hosts.insert(refusal.subject.clone())) {
+        for refusal in refused.iter().filter(|refusal| self.remarked.insert(refusal.subject.clone())) {
             let lines = lines_allowing(std::slice::from_ref(refusal));
             self.observer.remark(&format!("an agent was refused: {refusal}. To allow it:\n{}", lines.trim_end()));
         }
@@ -114,15 +121,21 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    /// Writes the files that follow from the news: memory, a retro's document and the features' documents.
+    /// Writes the files that follow from the news: memory, a retro's document, diffs and the features' documents.
     fn write_files(&self, journal: &mut Journal, news: &[News]) -> Result<()> {
         // Or the repository has been moved.
         self.project.repo.checkout.metadata().at(&self.project.repo.checkout)?;
         for News { record, item } in news.iter().filter(|news| news.record.run == journal.run().id).collect::<Vec<_>>()
         {
-            if let (Event::Evolved(Evolved::Reflected { .. }), Some(item)) = (&record.event, item) {
-                self.store.settle(journal)?;
-                retro::mirror(self.project, item, journal)?;
+            match (&record.event, item) {
+                (Event::Evolved(Evolved::Reflected { .. }), Some(item)) => {
+                    self.store.settle(journal)?;
+                    retro::mirror(self.project, item, journal)?;
+                }
+                (Event::Ended { .. }, Some(item)) if item.has_shipped() && !item.is_own() => {
+                    diffs::save(self.project, item, &journal.records_of(&item.key)?)?;
+                }
+                _ => {}
             }
         }
         folder::mirror_features(self.project, journal, news)
@@ -131,7 +144,11 @@ impl<'a> Pipeline<'a> {
 
 impl Agenda for Pipeline<'_> {
     fn decide(&self, state: &State, run: &Run) -> Decision {
-        schedule::decide(state, run, &self.plan, &self.rules, now())
+        let decision = schedule::decide(state, run, &self.plan, &self.rules, now());
+        match &self.backlog {
+            Some(backlog) => backlog.confirm(decision, &self.rules),
+            None => decision,
+        }
     }
 
     fn job(&mut self, journal: &Journal, order: &Order) -> Result<Job> {
@@ -151,7 +168,19 @@ impl Agenda for Pipeline<'_> {
             }
             _ => {}
         }
-        jobs.for_order(order)
+        let mut job = jobs.for_order(order)?;
+        if let Job::Turn(turn) = &mut job
+            && let (Role::Dev | Role::Review | Role::Qa, Some(item)) =
+                (turn.brief.role, journal.state().item(&turn.key))
+        {
+            for missing in pictures::attach(project, item, &mut turn.brief)? {
+                let remark = format!("warning: item {} goes without its picture {missing}", item.task.id);
+                if self.remarked.insert(remark.clone()) {
+                    self.observer.remark(&remark);
+                }
+            }
+        }
+        Ok(job)
     }
 
     fn conclude(&mut self, writer: &mut Writer, order: &Order, outcome: JobOutcome) -> Result<()> {
@@ -178,6 +207,7 @@ impl Agenda for Pipeline<'_> {
     fn publish(&mut self, journal: &mut Journal) {
         let news = journal.news();
         if !news.is_empty() {
+            self.backlog.iter_mut().for_each(|backlog| backlog.note(&news));
             self.observer.recorded(&news, journal.state(), &self.plan);
             if let Err(error) = self.write_files(journal, &news) {
                 self.observer.remark(&format!("the documents in your checkout are out of date: {error}"));
@@ -191,8 +221,11 @@ impl Agenda for Pipeline<'_> {
     }
 
     fn refresh(&mut self, journal: &mut Journal) -> Result<bool> {
-        let Some(watch) = &mut self.watch else { return Ok(false) };
-        watch.take_in(self.project, journal, &mut self.plan, self.observer)
+        let Some(backlog) = &mut self.backlog else { return Ok(false) };
+        if backlog.refresh(journal, &mut self.plan)? {
+            return Ok(true);
+        }
+        self.watch.as_ref().map_or(Ok(false), |watch| watch.take_in(backlog, journal, &mut self.plan, self.observer))
     }
 
     fn waits_for_work(&self) -> bool {

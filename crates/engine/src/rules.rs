@@ -5,7 +5,6 @@ use shipwheel_core::rules::{Destination, RedBase, Rules};
 use shipwheel_core::task::Lane;
 
 use crate::agents;
-use crate::backlog::source::Source;
 use crate::config::LandMode;
 use crate::error::Result;
 use crate::project::Project;
@@ -19,8 +18,10 @@ pub struct Options {
     pub red_base: RedBase,
     /// Ask whether to go on after `gate.ask_after` rounds.
     pub asks: bool,
-    /// Keep reading this for new work, instead of ending when there is none.
-    pub watch: Option<Source>,
+    /// Keep reading the backlog for new work, instead of ending when there is none.
+    pub watch: bool,
+    /// Every item waits for a person before it lands.
+    pub hold: bool,
 }
 
 /// Finds an agent for each of `roles`, and makes sure that it can be started.
@@ -39,6 +40,7 @@ pub(crate) fn rules(project: &Project, options: &Options, roles: &[Role]) -> Res
         batch: config.checks.batch,
         // Where a person does the merging, a prerequisite may wait for days and change in ways that we never see.
         stack: !options.no_stack && config.land.mode == LandMode::Merge,
+        hold: options.hold,
         forced_lane: options.lane,
         default_lane: config.gate.lane,
         ask_after: options.asks.then_some(config.gate.ask_after),
@@ -50,7 +52,7 @@ pub(crate) fn rules(project: &Project, options: &Options, roles: &[Role]) -> Res
         ci_grace: config.land.ci_grace,
         has_lint_fix: config.checks.lint_fix.is_some(),
         red_base: options.red_base,
-        watches: options.watch.is_some(),
+        watches: options.watch,
         copied: config.worktree.copy.clone(),
         destination,
         agents: roles.iter().map(named).collect::<Result<_>>()?,

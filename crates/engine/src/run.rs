@@ -2,6 +2,7 @@
 
 use shipwheel_agents::{Backend, Cancel, Host};
 use shipwheel_core::events::{Event, Step};
+use shipwheel_core::identity::Identified;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
 use shipwheel_core::job::ItemRef;
@@ -14,7 +15,8 @@ use shipwheel_core::state::State;
 use shipwheel_core::task::TaskKind;
 
 use crate::backlog::carry_over::CarryOver;
-use crate::backlog::{Backlog, Survey};
+use crate::backlog::live::LiveBacklog;
+use crate::backlog::{Backlog, Survey, goal};
 use crate::detect;
 use crate::driver::{self, Agenda};
 use crate::error::{Error, Result};
@@ -74,14 +76,14 @@ pub fn run(
 /// Starts a run in the journal, and brings that up to date with the tasks and with what git has.
 fn take_in(project: &Project, repo: &Repo, backlog: &Backlog, journal: &mut Journal) -> Result<Plan> {
     let (base, tip) = project.base()?;
-    let checkpoint = CarryOver::find(project, &backlog.tasks);
-    checkpoint.iter().try_for_each(|checkpoint| checkpoint.require_other_base(&base))?;
     let state = journal.state();
+    let Identified { keys, entries: mut news } = backlog.foresee(project, &mut state.clone(), Some(&tip))?;
+    let checkpoint = CarryOver::find(project, &keys, &backlog.tasks);
+    checkpoint.iter().try_for_each(|checkpoint| checkpoint.require_other_base(&base))?;
     if let Some(item) = state.items().find(|item| item.patch.branch.as_ref() == Some(&base) && !item.is_done()) {
         let problem = format!("the branch checked out, {base}, holds the unlanded work of item {}", item.task.id);
         return Err(Error::refused(problem, "switch back to the branch that work should land on"));
     }
-    let mut news = backlog.news(project, state, Some(&tip))?;
     let ended = news.iter().filter(|(_, event)| matches!(event, Event::Ended { .. }));
     let ended = ended.filter_map(|(key, _)| state.item(key.as_ref()?)).filter(|item| item.patch.branch.is_some());
     repo.retire_branches(&ended.map(|item| ItemRef::of(item)).collect::<Vec<_>>())?;
@@ -91,7 +93,7 @@ fn take_in(project: &Project, repo: &Repo, backlog: &Backlog, journal: &mut Jour
     let plan = journal.write(|writer| {
         writer.begin_run(Event::RunStarted)?;
         writer.append(news)?;
-        backlog.plan(writer.state())
+        backlog.plan(writer.state(), &keys)
     })?;
     checkpoint.iter().try_for_each(|checkpoint| checkpoint.mark_as_read(project))?;
     Ok(plan)
@@ -99,7 +101,9 @@ fn take_in(project: &Project, repo: &Repo, backlog: &Backlog, journal: &mut Jour
 
 /// Keeps the commits of the items that may yet go on. Returns those that git has lost.
 pub(crate) fn keep_commits<'a>(repo: &Repo, state: &'a State) -> Result<Vec<(&'a Item, Vec<Oid>)>> {
-    let may_go_on = |item: &&Item| !item.is_done() && (!item.is_own() || item.landing.candidate.is_some());
+    let may_go_on = |item: &&Item| {
+        !item.is_done() && !item.identity.is_reverted && (!item.is_own() || item.landing.candidate.is_some())
+    };
     repo.keep_only(state.items().map(AsRef::as_ref).filter(may_go_on))
 }
 
@@ -121,10 +125,10 @@ impl Engine<'_> {
         let live: Vec<&Item> = live.map(|(_, (item, _))| *item).collect();
         let stranded = stranded(state, &live);
         let mut options = options.clone();
-        if options.watch.is_none() && live.iter().all(|item| item.task.kind == TaskKind::Goal) {
+        if !options.watch && live.iter().all(|item| item.task.kind == TaskKind::Goal) {
             options.red_base = options.red_base.max(RedBase::Repair);
         }
-        if !live.is_empty() || options.watch.is_some() {
+        if !live.is_empty() || options.watch {
             return self.drive(backlog, &options, stranded);
         }
         let owes_retro = survey.iter().any(|(item, _)| state.owes_retro(item, self.project.config.limits.item_usd));
@@ -149,20 +153,22 @@ impl Engine<'_> {
         let rules = rules(project, options, &roles)?;
         detect::vet(&project.config.checks)?.iter().for_each(|warning| observer.remark(warning));
         let is_unfinished = &pool::unfinished_in(self.journal.state());
-        let executor =
+        let mut executor =
             Executor::open(project, Site { repo: self.repo.clone(), pools: "", base: base.clone(), is_unfinished })?;
+        executor.patches.hold.extend_from_slice(&backlog.held);
         executor.committer.probe(&self.repo, &tip)?;
         folder::preflight(project)?;
         self.probe_sandbox(executor.host(), &roles)?;
         let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
         let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
+        pipeline.backlog = Some(LiveBacklog::new(project, backlog.clone(), options.watch));
         pipeline.store.open_for_run(&mut self.journal).iter().for_each(|warning| observer.remark(warning));
         stranded.iter().try_for_each(|order| self.keep_edits(&mut pipeline, &executor, order))?;
         observer.started();
 
         let driven = std::thread::scope(|scope| {
-            if let Some(source) = &options.watch {
-                pipeline.watch.insert(Watch::new(backlog)).start(scope, project, source)?;
+            if options.watch {
+                pipeline.watch.insert(Watch::new()).start(scope, project, backlog)?;
                 observer.remark("watching for new issues; end it with Ctrl-C or `shipwheel stop`");
             }
             let driven = driver::drive(&mut pipeline, &mut self.journal, &executor, observer, interrupt);
@@ -211,6 +217,9 @@ impl Engine<'_> {
             tracing::warn!("the refs of what has shipped are left to the next run: {error}");
         }
         let error = error.filter(|error| !matches!(error, Error::Interrupted) && self.journal.run().error.is_none());
+        if error.is_some() || self.journal.run().error.is_some() {
+            self.journal.append(goal::withdraw_unstarted(self.journal.state(), &self.plan))?;
+        }
         let failed = error.map(|error| Event::RunFailed { problem: error.to_string(), hint: error.hint() });
         self.journal.append(failed.into_iter().chain([Event::RunEnded]).map(|event| (None, event)))?;
         self.observer.recorded(&self.journal.news(), self.journal.state(), &self.plan);
@@ -219,7 +228,7 @@ impl Engine<'_> {
     }
 }
 
-/// Dev turns that were cut short, of items that this run does not go on with: skipped, blocked, renamed, removed or
+/// Dev turns that were cut short, of items that this run does not go on with: skipped, blocked, removed or
 /// not asked for.
 fn stranded(state: &State, live: &[&Item]) -> Vec<Order> {
     let turns = state.items().filter(|item| !item.is_done()).filter_map(|item| {

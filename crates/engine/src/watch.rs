@@ -13,6 +13,7 @@ use shipwheel_core::plan::Plan;
 use shipwheel_trackers::forge::{ForgeError, PullRequest};
 
 use crate::backlog::Backlog;
+use crate::backlog::live::LiveBacklog;
 use crate::backlog::source::Source;
 use crate::clock::sleep;
 use crate::error::{Error, Result};
@@ -29,21 +30,20 @@ const IDLE_FACTOR: u32 = 5;
 
 /// The engine's end of it.
 pub(crate) struct Watch {
-    /// What the plan was made from.
-    backlog: Backlog,
     report: Sender<Sighting>,
     sightings: Receiver<Sighting>,
     cancel: Cancel,
 }
 
 impl Watch {
-    pub fn new(backlog: &Backlog) -> Self {
+    pub fn new() -> Self {
         let (report, sightings) = mpsc::channel();
-        Self { backlog: backlog.clone(), report, sightings, cancel: Cancel::default() }
+        Self { report, sightings, cancel: Cancel::default() }
     }
 
-    pub fn start<'s>(&self, scope: &'s Scope<'s, '_>, project: &'s Project, source: &'s Source) -> Result<()> {
-        let watcher = Watcher::new(project, source, &self.backlog);
+    pub fn start<'s>(&self, scope: &'s Scope<'s, '_>, project: &'s Project, backlog: &'s Backlog) -> Result<()> {
+        let Some(source) = &backlog.source else { return Ok(()) };
+        let watcher = Watcher::new(project, source, backlog);
         let (report, cancel) = (self.report.clone(), self.cancel.clone());
         threads::spawn(scope, move || watcher.watch(&report, &cancel))
     }
@@ -54,8 +54,8 @@ impl Watch {
 
     /// Journals the next thing that was seen, and brings the plan up to date. Says whether there was one.
     pub fn take_in(
-        &mut self,
-        project: &Project,
+        &self,
+        backlog: &mut LiveBacklog,
         journal: &mut Journal,
         plan: &mut Plan,
         observer: &dyn Observer,
@@ -70,21 +70,7 @@ impl Watch {
                 let is_parked = journal.state().item(&key).is_some_and(|item| item.progress.parked.is_some());
                 journal.append(is_parked.then_some((Some(key), Event::Resumed)))?;
             }
-            Ok(Sighting::Backlog(mut fresh)) => {
-                let state = journal.state();
-                fresh.keep_finished(&self.backlog, state);
-                let mut news = fresh.news(project, state, Some(&project.base()?.1))?;
-                // A step that is under way reports its own landing.
-                let is_busy = |key: &ItemKey| state.item(key).is_some_and(|item| !item.progress.running.is_empty());
-                news.retain(|(key, event)| {
-                    matches!(event, Event::Planned { .. }) || !key.as_ref().is_some_and(is_busy)
-                });
-                journal.append(news)?;
-                match fresh.plan(journal.state()) {
-                    Ok(replanned) => (self.backlog, *plan) = (fresh, replanned),
-                    Err(error) => observer.remark(&format!("the plan stays as it was: {error}")),
-                }
-            }
+            Ok(Sighting::Backlog(fresh)) => backlog.take_in(fresh, journal, plan)?,
         }
         Ok(true)
     }

@@ -61,7 +61,7 @@ impl<'a> Notifier<'a> {
         }
         for News { record, item } in news {
             let name = match &record.event {
-                Event::Asked { .. } | Event::Parked { .. } => "item_waiting",
+                Event::Asked { .. } | Event::Doubted { .. } | Event::Parked { .. } => "item_waiting",
                 Event::Aborted { step, .. } if *step != Step::Retro => "item_waiting",
                 Event::Ended { outcome: Outcome::Failed { .. } } => "item_failed",
                 _ => continue,
@@ -86,13 +86,14 @@ impl Delivery<'_> {
     }
 }
 
-pub fn run_ended(project: &Project, items: &Items, exit: Exit) -> Result<(), String> {
+pub fn run_ended(project: &Project, items: &Items, report: &str, exit: Exit) -> Result<(), String> {
     let (outcome, why) = match (exit, items.paused) {
         (Exit::Interrupted, _) => ("stopped", String::new()),
         (_, Some(reason)) => ("paused", format!(": {reason}")),
         _ => ("finished", String::new()),
     };
     let mut event = json!(items);
+    event["report"] = report.into();
     event["message"] = one_line(&format!("The run {outcome}{why}. {}", items.totals())).into();
     (event["event"], event["outcome"], event["exit_code"]) = ("run_ended".into(), outcome.into(), (exit as u8).into());
     deliver(project, event, &Cancel::default())

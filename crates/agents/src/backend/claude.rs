@@ -3,12 +3,14 @@
 use std::io;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use shipwheel_core::role::{Access, Role};
 
 use super::claude_stream::ClaudeStream;
 use super::protocol::{Context, Invocation};
 use crate::claude_settings::UserSettings;
+use crate::pictures::{attachments, picture};
 use crate::{Environment, Provider, shell};
 
 /// A prompt that starts with `/` would be taken for a command.
@@ -72,16 +74,23 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>) -> io::
     let explainer = confined.map(|confined| confined.explainer.clone());
     let server = Some(shell::install(&mut env, for_commands, &host.exe, step, explainer)?);
 
+    let mut input = format!("{HEADING}{}", turn.prompt);
+    // Another vendor's model may take no pictures.
+    let pictures = attachments(turn.lists).into_iter().filter(|_| provider.is_none());
+    let mut content: Vec<_> = pictures.filter_map(|path| picture(&path)).map(image_block).collect();
+    if !content.is_empty() {
+        content.push(json!({"type": "text", "text": input}));
+        input = format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": content}}));
+        args.push("--input-format=stream-json".into());
+    }
+
     // Claude Code can only guess at another vendor's prices.
     let stream = if provider.is_some() { ClaudeStream::unpriced(turn.budget_usd) } else { ClaudeStream::default() };
-    Ok(Invocation {
-        args,
-        env,
-        input: format!("{HEADING}{}", turn.prompt),
-        confinement: context.confinement(),
-        server,
-        stream: Box::new(stream),
-    })
+    Ok(Invocation { args, env, input, confinement: context.confinement(), server, stream: Box::new(stream) })
+}
+
+fn image_block((media_type, bytes): (&str, Vec<u8>)) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": BASE64_STANDARD.encode(bytes)}})
 }
 
 /// An environment in which the provider's token is the only credential that Claude Code can find.

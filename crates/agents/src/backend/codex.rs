@@ -12,6 +12,7 @@ use super::codex_stream::CodexStream;
 use super::protocol::{Context, Invocation};
 use super::strict;
 use crate::Environment;
+use crate::pictures::{attachments, picture};
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::policy::{Access as FileAccess, Policy};
 
@@ -75,6 +76,8 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     args.extend(settings.iter().map(|setting| format!("--config={setting}")));
     args.push(format!("--output-schema={}", step.file("schema.json", &strict::schema(turn.schema).to_string())?));
     args.extend(agent.model.iter().map(|model| format!("--model={model}")));
+    let pictures = attachments(turn.lists).into_iter().filter(|path| picture(path).is_some());
+    args.extend(pictures.map(|path| format!("--image={}", path.display())));
     args.push("-".into());
     let stream = Box::<CodexStream>::default();
     Ok(Invocation { args, env, input: without_skill_links(turn.prompt), confinement, server: None, stream })

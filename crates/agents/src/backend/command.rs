@@ -6,6 +6,7 @@ use shipwheel_core::usage::Usage;
 
 use super::protocol::{Context, Invocation, Stream};
 use crate::Outcome;
+use crate::pictures::ATTACHMENTS;
 use crate::process::supervisor::Exit;
 
 pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
@@ -18,7 +19,7 @@ pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
         "prompt": format!("{}\n\n{}", turn.system, turn.prompt),
         "schema": turn.schema,
     });
-    for list in ["findings", "closed", "criteria", "predictions"] {
+    for list in ["findings", "closed", "criteria", "predictions", ATTACHMENTS] {
         request[list] = turn.lists.get(list).cloned().unwrap_or_else(|| json!([]));
     }
     if let Some(model) = &agent.model {

@@ -12,6 +12,8 @@ use shipwheel_core::verdict::{Action, Message, Notes};
 
 use super::{Diff, Prompts};
 
+/// Only a turn that has findings to answer is told how.
+const DISPOSITIONS: &str = include_str!("../../roles/dispositions.md");
 /// A reviewer is reminded of the latest fixed findings only. One that comes back blocks whether it is known or not.
 const FIXES_RECALLED: usize = 4;
 const TITLE_BYTES: usize = 80;
@@ -66,7 +68,8 @@ impl Prompts {
         }
         brief.material("The checks, which the engine runs from the repository's root", &checks.join("\n"));
         let built_on = prerequisites.iter().filter_map(|below| {
-            let account = format!("{}\n{}", below.dev.summaries.first()?, notes(&below.dev.notes));
+            let summary = below.dev.first_finished.as_ref().or(below.dev.summaries.first())?;
+            let account = format!("{summary}\n{}", notes(&below.dev.notes));
             Some(format!("{} {}\n{}", below.task.id, below.task.title, head(&account, RECALLED_BYTES)))
         });
         brief.material(
@@ -88,6 +91,7 @@ impl Prompts {
             Duty::Reword => Vec::new(),
             _ => item.gate.ledger.open().collect(),
         };
+        let has_points_to_answer = !to_answer.is_empty() || !item.gate.unmet.is_empty();
         brief.material("Open findings", &describe(to_answer, |_| false));
         let unmet = item.gate.unmet.iter().map(|unmet| format!("{}: {}\n", unmet.id, unmet.why));
         brief.material("Criteria that are not met", &unmet.collect::<String>());
@@ -101,7 +105,14 @@ impl Prompts {
             "Files that are NOT in your commit, because git ignores them or the checks make them; `git add -f` any that belongs",
             &item.patch.left_out.paths.join("\n"),
         );
-        let mut now = duty_words(item, duty);
+        brief.material(
+            "Why this had failed, before the owner asked for another try",
+            item.dev.retried_after.as_deref().unwrap_or_default(),
+        );
+        if has_points_to_answer {
+            brief.instruct("Answering findings", DISPOSITIONS);
+        }
+        let mut now = duty_words(item, duty) + &news_for_dev(item);
         if item.dev.draft {
             now.push_str(
                 " The worktree holds edits that no finished turn accounts for: check them and carry on from there.",
@@ -144,7 +155,8 @@ impl Prompts {
             brief.instruct("What running the tests showed", &format!("{}.", proof.evidence));
         }
         if diff.since_last_review {
-            brief.material("The developer's latest summary", item.dev.summaries.last().map_or("", String::as_str));
+            let summary = item.dev.summaries.last().map_or("", String::as_str);
+            brief.material("The developer's latest summary", &format!("{summary}\n{}", notes(&item.dev.latest_notes)));
         } else {
             brief.material(
                 "The developer's summary",
@@ -237,12 +249,15 @@ impl Prompts {
                 .stable("The product document that the task refers to", task.background.as_deref().unwrap_or_default());
         }
         let is_titled = task.body.trim_start().lines().next().is_some_and(|first| first.contains(&task.title));
-        brief.material(
-            "The task",
-            &if is_titled { task.body.clone() } else { format!("{}\n\n{}", task.title, task.body) },
-        );
+        let body = without_criteria(item);
+        brief.material("The task", &if is_titled { body } else { format!("{}\n\n{body}", task.title) });
         brief.material("Criteria", &item.criteria().map(|(id, text)| format!("{id}: {text}\n")).collect::<String>());
         brief.material("The owner's corrections, which amend the task", &item.dev.corrections.join("\n\n"));
+        if role != Role::Predict && !item.patch.by_hand.is_empty() {
+            let commits: Vec<_> = item.patch.by_hand.iter().map(|commit| commit.short()).collect();
+            let words = format!("Part of this work is a person's, and not the developer's: {}.", commits.join(", "));
+            brief.instruct("The owner's commits", &words);
+        }
 
         let all = item.gate.ledger.all().iter();
         let mut list = |name: &str, values: Vec<Value>| brief.lists.insert(name.into(), values.into());
@@ -406,12 +421,48 @@ fn closed(item: &Item, fixes: usize) -> String {
         .collect()
 }
 
-/// The summaries of the turn that did the work, and of the latest, up to `bytes` of each.
-fn account(item: &Item, bytes: usize) -> String {
-    match item.dev.summaries.as_slice() {
-        [first, .., last] => format!("{}\n\n{}", head(first, bytes), head(last, bytes)),
-        few => head(&few.concat(), bytes).into(),
+/// The first and the latest of the summaries that say what was built, up to `bytes` of each.
+pub(super) fn account(item: &Item, bytes: usize) -> String {
+    let mut built: Vec<_> = item.dev.first_finished.iter().chain(&item.dev.last_finished).collect();
+    built.dedup();
+    // Such as the evidence that there was nothing to do, or a person's account of their own work.
+    if built.is_empty() {
+        built.extend(item.dev.summaries.last());
     }
+    built.iter().map(|summary| head(summary, bytes)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The task's text, less the list items that the brief gives again as criteria.
+fn without_criteria(item: &Item) -> String {
+    let is_criterion = |line: &str| {
+        let text = line.trim_start_matches(['-', '*']).trim_start().trim_start_matches("[ ]").trim();
+        line.starts_with(['-', '*']) && item.task.criteria.iter().any(|criterion| criterion == text)
+    };
+    let lines: Vec<_> = item.task.body.split('\n').collect();
+    // What is indented under an item needs it as its heading.
+    let is_repeated =
+        |at: usize| is_criterion(lines[at]) && !lines.get(at + 1).is_some_and(|next| next.starts_with([' ', '\t']));
+    let kept = (0..lines.len()).filter_map(|at| match is_repeated(at) {
+        true if at > 0 && is_repeated(at - 1) => None,
+        true => Some("(See the criteria below.)"),
+        false => Some(lines[at]),
+    });
+    kept.collect::<Vec<_>>().join("\n")
+}
+
+/// What has changed since dev's last turn, beyond its duty.
+fn news_for_dev(item: &Item) -> String {
+    let mut news = String::new();
+    if item.identity.is_rebuilt && item.dev.summaries.is_empty() {
+        news += " An earlier version of this task landed and was reverted, so build it afresh.";
+    }
+    news += &match item.dev.corrections.len() - item.dev.corrections_taken {
+        _ if item.dev.summaries.is_empty() && item.dev.corrections_taken == 0 && !item.dev.draft => String::new(),
+        0 => String::new(),
+        1 => " The owner's last correction is new since your last turn: act on it first.".into(),
+        new => format!(" The owner's last {new} corrections are new since your last turn: act on them first."),
+    };
+    news
 }
 
 pub(super) fn notes(notes: &Notes) -> String {

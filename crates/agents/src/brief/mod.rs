@@ -1,5 +1,6 @@
 //! Writes each role's brief.
 
+mod chat;
 mod diff;
 mod evolve;
 mod item;

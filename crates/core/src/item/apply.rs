@@ -289,6 +289,9 @@ impl Item {
         if self.identity.is_reverted {
             self.rebuild();
         }
+        if let Some(Outcome::Failed { reason, .. }) = &self.outcome {
+            self.dev.retried_after = Some(reason.clone());
+        }
         self.reopen();
         self.patch.wants_fresh_base = self.patch.head.is_some();
         if std::mem::take(&mut self.dev.claims_done) {

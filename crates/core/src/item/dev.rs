@@ -43,6 +43,12 @@ pub struct DevWork {
     pub summaries: Vec<String>,
     /// That of the first turn that ended with the work done.
     pub first_finished: Option<String>,
+    /// That of the latest such turn, unless it only resolved conflicts or reworded the message.
+    pub last_finished: Option<String>,
+    /// What the latest turn noted.
+    pub latest_notes: Notes,
+    /// Why it had failed when a person asked for another try, until dev has had a turn.
+    pub retried_after: Option<String>,
     /// The latest that dev wrote for the commit.
     pub message: Option<Message>,
     /// What a hook said of the commit message, until dev has had a turn.

@@ -42,6 +42,9 @@ impl Item {
         let was_building = repair.is_none() && !self.is_built();
         let contested = self.is_contested_by(verdict);
         let changed = self.take_work(verdict, head);
+        if verdict.status == DevStatus::Done && repair != Some(FailureClass::MergeConflict) && !was_rewording {
+            self.dev.last_finished = Some(verdict.summary.clone());
+        }
         if let Some(class) = repair {
             self.tally(class);
         }
@@ -97,7 +100,9 @@ impl Item {
         self.patch.conflicts.clear();
         self.dev.summaries.push(verdict.summary.clone());
         self.take_message(verdict);
-        self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
+        self.dev.retried_after = None;
+        self.dev.latest_notes = verdict.notes.clone().unwrap_or_default();
+        self.dev.notes.absorb(&self.dev.latest_notes);
         self.gate.measured_lane = self.gate.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
         let had_draft = take(&mut self.dev.draft);
         if had_draft {

@@ -66,7 +66,7 @@ impl Item {
         self.identity.is_rebuilt = true;
         let round = self.gate.round + u32::from(self.progress.last_step.is_some());
         // A forge would take the merged pull request of the old branch for this work's.
-        self.patch = Patch { branch: Some(format!("{}-again-{round}", self.task.branch())), ..Patch::default() };
+        self.patch = Patch { branch: Some(format!("{}-{}", self.branch(), round.max(2))), ..Patch::default() };
         self.dev = DevWork { corrections: take(&mut self.dev.corrections), ..DevWork::default() };
         self.checks = Checks::default();
         self.gate = Gate { round, judged_round: round - 1, ledger: take(&mut self.gate.ledger), ..Gate::default() };

@@ -4,6 +4,7 @@ mod checks;
 mod executor;
 mod forge;
 mod gate;
+mod identity;
 mod invariants;
 mod own;
 mod proof;

@@ -45,7 +45,7 @@ pub(crate) struct CarryOver<'a> {
 }
 
 impl<'a> CarryOver<'a> {
-    pub fn find(project: &Project, tasks: &'a [(ItemKey, Arc<Task>)]) -> Option<Self> {
+    pub fn find(project: &Project, keys: &'a [ItemKey], tasks: &[Arc<Task>]) -> Option<Self> {
         // Whatever cannot be read as a checkpoint is some other tool's file, and none of our business.
         let bytes = std::fs::read(project.repo.checkout.join(LOOP_STATE_FILE)).ok()?;
         let checkpoint: Checkpoint = serde_json::from_str(&decode(&bytes).ok()?).ok()?;
@@ -58,11 +58,12 @@ impl<'a> CarryOver<'a> {
         }
         let by_id = |(id, progress): (String, _)| (ItemId::new(id.trim_start_matches('#')), progress);
         let mut entries: BTreeMap<_, Progress> = checkpoint.issues.into_iter().map(by_id).collect();
-        let issues = tasks.iter().filter(|(_, task)| task.kind == TaskKind::Issue).filter_map(|(key, task)| {
-            // Numbering restarts with each plan, so a title, where there is one, has to agree too.
-            let agrees = |title: &String| slug(title) == slug(&task.title);
-            Some((key, entries.remove(&task.id).filter(|progress| progress.title.as_ref().is_none_or(agrees))?))
-        });
+        let issues =
+            keys.iter().zip(tasks).filter(|(_, task)| task.kind == TaskKind::Issue).filter_map(|(key, task)| {
+                // Numbering restarts with each plan, so a title, where there is one, has to agree too.
+                let agrees = |title: &String| slug(title) == slug(&task.title);
+                Some((key, entries.remove(&task.id).filter(|progress| progress.title.as_ref().is_none_or(agrees))?))
+            });
         let issues: Vec<_> = issues.collect();
         (!issues.is_empty()).then_some(Self { bytes, issues })
     }

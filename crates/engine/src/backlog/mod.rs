@@ -1,27 +1,31 @@
 //! Joins a source's tasks with the journal and the base branch's history into a plan.
 
+mod base;
 pub(crate) mod carry_over;
 pub mod goal;
+pub(crate) mod live;
+pub mod reading;
 pub mod source;
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use shipwheel_core::events::{Entry, Event, ForgeEvent, Outcome};
+use shipwheel_core::identity::{self, Identified};
 use shipwheel_core::ids::{ItemId, ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
+use shipwheel_core::shipped;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
-use shipwheel_trackers::dependencies::Repository;
-use shipwheel_trackers::local;
 use shipwheel_trackers::local::OWN_SOURCE;
 
+use self::base::Base;
 use self::carry_over::CarryOver;
+use self::source::{Source, read_files};
 use crate::config::TrackerKind;
 use crate::error::{Error, Result};
 use crate::journal::redacted_task;
@@ -31,13 +35,11 @@ use crate::threads;
 /// Tasks as their source has them now, and which of them are asked for.
 #[derive(Clone, Default, PartialEq)]
 pub struct Backlog {
-    pub(crate) tasks: Vec<(ItemKey, Arc<Task>)>,
-    /// Empty for all.
-    pub ids: Vec<ItemId>,
-    /// A task needs every one of these.
-    pub labels: Vec<String>,
-    /// Goals and features that were left under way are asked for too.
-    pub takes_unfinished: bool,
+    pub(crate) tasks: Vec<Arc<Task>>,
+    /// Where they can be read again. A goal has no such place.
+    pub(crate) source: Option<Source>,
+    /// The paths that say what is done, as patterns. A patch that changes one is held.
+    pub(crate) held: Vec<String>,
 }
 
 /// A plan with the state that it was made from. Nothing in it has been written.
@@ -48,18 +50,7 @@ pub struct Survey {
 
 impl Backlog {
     pub fn new(tasks: Vec<Task>) -> Self {
-        Self::keyed(tasks.into_iter().map(|task| (task.key(), task)))
-    }
-
-    pub(crate) fn keyed(tasks: impl Iterator<Item = (ItemKey, Task)>) -> Self {
-        Self { tasks: tasks.map(|(key, task)| (key, Arc::new(task))).collect(), ..Self::default() }
-    }
-
-    /// Keeps the tasks of an earlier reading that have ended and left their source, so that a run still reports them.
-    pub(crate) fn keep_finished(&mut self, earlier: &Self, state: &State) {
-        let present: HashSet<_> = self.tasks.iter().map(|(_, task)| task.id.clone()).collect();
-        let gone = earlier.tasks.iter().filter(|(_, task)| !present.contains(&task.id));
-        self.tasks.extend(gone.filter(|(key, _)| state.item(key).is_some_and(|item| item.outcome.is_some())).cloned());
+        Self { tasks: tasks.into_iter().map(Arc::new).collect(), ..Self::default() }
     }
 
     /// The project's own issue files.
@@ -71,99 +62,134 @@ impl Backlog {
         self.tasks.is_empty()
     }
 
-    /// What the journal does not know yet: new and edited tasks, and those that the history of `tip` shows as shipped.
-    pub fn news(&self, project: &Project, state: &State, tip: Option<&Oid>) -> Result<Vec<Entry>> {
-        let has_shipped = |key| state.item(key).is_some_and(|item| item.has_shipped());
+    /// The tasks' items, and what the journal does not know yet of the tasks and of the history of `tip`. `state` takes
+    /// that in.
+    pub(crate) fn foresee(&self, project: &Project, state: &mut State, tip: Option<&Oid>) -> Result<Identified> {
+        let tip = tip.filter(|_| !self.is_empty() || state.items().next().is_some());
+        let history = tip.map(|tip| project.repo.history(tip)).transpose()?.unwrap_or_default();
+        let Identified { keys, entries: mut planned } =
+            identity::identify(&self.tasks, state, &history.traces, project);
         let redactor = LazyCell::new(|| project.redactor());
-        let differs = |known: &Arc<Task>, task| known != task && *known != redacted_task(task, &redactor);
-        let changed =
-            self.tasks.iter().filter(|(key, task)| state.item(key).is_none_or(|item| differs(&item.task, task)));
-        let mut news: Vec<_> =
-            changed.map(|(key, task)| (Some(key.clone()), Event::Planned { task: task.clone() })).collect();
-        let known = self.tasks.iter().map(|(key, _)| key).chain(state.items().map(|item| &item.key));
-        let unshipped: Vec<_> = known.filter(|key| !has_shipped(key)).collect();
-        let mut shipped = match tip {
-            Some(tip) if !unshipped.is_empty() => project.repo.shipped(tip)?,
-            _ => HashMap::new(),
+        planned.retain(|(key, event)| match (key.as_ref().and_then(|key| state.item(key)), event) {
+            (Some(known), Event::Planned { task }) => known.task != redacted_task(task, &redactor),
+            _ => true,
+        });
+        let mut entries = Vec::new();
+        let mut take = |state: &mut State, news: Vec<Entry>| {
+            state.suppose(news.iter().cloned());
+            entries.extend(news);
         };
-        let found = unshipped.into_iter().filter_map(|key| shipped.remove_entry(key));
-        for (key, commit) in found {
+        take(state, planned);
+        let Some(tip) = tip else { return Ok(Identified { keys, entries }) };
+
+        let has_forge = project.config.tracker.kind != TrackerKind::Local;
+        let found = state.items().filter_map(|item| {
+            let commit = shipped::unrecorded(item, &history)?.clone();
             // The forge may still be owed a comment, a closed issue and a deleted branch.
-            let event = match state.item(&key).filter(|_| project.config.tracker.kind != TrackerKind::Local) {
-                Some(item) if item.is_settling() => continue,
-                Some(item) if item.landing.proposal.has_begun() => Event::Forge(ForgeEvent::Merged { commit }),
-                _ => Event::Ended { outcome: Outcome::Shipped { commit } },
+            let event = match has_forge && item.landing.proposal.has_begun() {
+                _ if has_forge && item.is_settling() => return None,
+                true => Event::Forge(ForgeEvent::Merged { commit }),
+                false => Event::Ended { outcome: Outcome::Shipped { commit } },
             };
-            news.push((Some(key), event));
+            Some((Some(item.key.clone()), event))
+        });
+        let found = found.collect();
+        take(state, found);
+        if let Some(checkpoint) = CarryOver::find(project, &keys, &self.tasks) {
+            take(state, checkpoint.entries(project, state, tip)?);
         }
-        if let (Some(tip), Some(checkpoint)) = (tip, CarryOver::find(project, &self.tasks)) {
-            news.extend(checkpoint.entries(project, state, tip)?);
-        }
-        Ok(news)
+        // The user's own branch need not have caught up with what a forge has merged.
+        let on_this_base = state.items().filter(|item| has_forge || item.landing.proposal.merged.is_none());
+        let changes = shipped::reconcile(on_this_base.map(Arc::as_ref), &Base { project, tip, history: &history })?;
+        take(state, changes);
+        Ok(Identified { keys, entries })
     }
 
-    /// The plan for a run. `state` must have taken in `news`.
-    pub fn plan(&self, state: &State) -> Result<Plan> {
-        let (current, others) = self.items(state);
-        let is_asked_for = |item: &Item| {
-            let has_label = |wanted: &String| item.task.labels.iter().any(|label| slug(label) == slug(wanted));
-            (self.ids.is_empty() || self.ids.contains(&item.task.id)) && self.labels.iter().all(has_label)
-        };
-        let mut unmatched: Vec<_> =
-            self.ids.iter().filter(|id| current.iter().all(|item| item.task.id != **id)).collect();
-        let mut items: Vec<_> =
-            current.into_iter().map(|item| (item, is_asked_for(item) || item.is_settling())).collect();
-        // A person's own steps run beside the engine, and must not take up its room.
-        for item in others.into_iter().filter(|item| item.task.kind != TaskKind::Branch) {
-            // A goal or feature has no file among the issues.
-            let stands_alone = matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature);
-            let is_named = stands_alone && unmatched.contains(&&item.task.id);
-            let is_under_way = item.patch.head.is_some() && item.outcome.is_none() && item.progress.question.is_none();
-            let is_carried_on = stands_alone && self.takes_unfinished && is_under_way;
-            unmatched.retain(|id| !is_named || **id != item.task.id);
-            items.push((item, is_named || is_carried_on || item.is_settling()));
-        }
-        match unmatched.first() {
+    /// The plan for a run, from what [`Self::foresee`] found.
+    pub(crate) fn plan(&self, state: &State, keys: &[ItemKey]) -> Result<Plan> {
+        let (current, others) = items(state, keys);
+        let standing_alone = others.iter().filter(|item| stands_alone(item));
+        let known: HashSet<_> = current.iter().chain(standing_alone).map(|item| &item.task.id).collect();
+        match self.source.iter().flat_map(|source| &source.ids).find(|id| !known.contains(id)) {
             Some(id) => Err(no_such_item(id)),
-            None => Ok(Plan::new(&items)),
+            None => Ok(self.select(current, others, |item| self.asks_for(item), |_| false)),
         }
+    }
+
+    fn asks_for(&self, item: &Item) -> bool {
+        let has_label = |wanted: &String| item.task.labels.iter().any(|label| slug(label) == slug(wanted));
+        self.source.as_ref().is_none_or(|Source { ids, labels, .. }| {
+            (ids.is_empty() || ids.contains(&item.task.id)) && labels.iter().all(has_label)
+        })
+    }
+
+    /// `takes` picks among the items of these tasks, and `keeps` among the others.
+    fn select(
+        &self,
+        current: Vec<&Item>,
+        others: Vec<&Item>,
+        takes: impl Fn(&Item) -> bool,
+        keeps: impl Fn(&Item) -> bool,
+    ) -> Plan {
+        let Source { mut ids, takes_unfinished, .. } = self.source.clone().unwrap_or_default();
+        ids.retain(|id| current.iter().all(|item| item.task.id != *id));
+        let is_own = current.iter().any(|item| item.is_own());
+        let mut items: Vec<_> = current.into_iter().map(|item| (item, takes(item) || item.is_settling())).collect();
+        // A person's own steps run beside the engine, and must not take up its room.
+        for item in others.into_iter().filter(|item| !item.is_own()) {
+            let is_named = stands_alone(item) && ids.extract_if(.., |id| *id == item.task.id).count() > 0;
+            let is_under_way = item.patch.head.is_some() && item.outcome.is_none() && item.progress.question.is_none();
+            let is_carried_on = is_under_way && (stands_alone(item) && takes_unfinished || item.is_revert() && !is_own);
+            items.push((item, is_named || is_carried_on || item.is_settling() || keeps(item)));
+        }
+        Plan::new(&items)
     }
 
     /// The plan that a run would make now.
     pub fn preview(&self, project: &Project) -> Result<Survey> {
-        let state = self.foresee(project, project.journal_to_read()?.into_state())?;
-        Ok(Survey { plan: self.plan(&state)?, state })
+        let mut state = project.journal_to_read()?.into_state();
+        let keys = self.foresee_for_view(project, &mut state)?;
+        Ok(Survey { plan: self.plan(&state, &keys)?, state })
     }
 
     /// Every item: these tasks, and all else that the journal knows.
-    pub fn survey(&self, project: &Project, state: State) -> Result<Survey> {
-        let state = self.foresee(project, state)?;
-        let (current, others) = self.items(&state);
+    pub fn survey(&self, project: &Project, mut state: State) -> Result<Survey> {
+        let keys = self.foresee_for_view(project, &mut state)?;
+        let (current, others) = items(&state, &keys);
+        // The row of the item that it took back tells of a revert that has landed.
+        let others = others.into_iter().filter(|item| !(item.is_revert() && item.is_done()));
         let items: Vec<_> = current.into_iter().chain(others).map(|item| (item, true)).collect();
         Ok(Survey { plan: Plan::new(&items), state })
     }
 
-    fn foresee(&self, project: &Project, mut state: State) -> Result<State> {
+    fn foresee_for_view(&self, project: &Project, state: &mut State) -> Result<Vec<ItemKey>> {
         // A view is still useful with no base to land on.
         let tip = project.base().ok().map(|(_, tip)| tip);
-        state.suppose(self.news(project, &state, tip.as_ref())?);
-        Ok(state)
+        Ok(self.foresee(project, state, tip.as_ref())?.keys)
     }
+}
 
-    /// The items of these tasks, and the journal's others that still matter, newest first: those of other sources, and
-    /// those whose file is gone but whose work is not.
-    fn items<'a>(&self, state: &'a State) -> (Vec<&'a Item>, Vec<&'a Item>) {
-        let current: Vec<&Item> = self.tasks.iter().filter_map(|(key, _)| state.item(key)).map(Arc::as_ref).collect();
-        let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain([OWN_SOURCE]).collect();
-        let mut seen: HashSet<_> = current.iter().map(|item| (&item.task.source, &item.task.id)).collect();
-        let others = state.items().rev().map(Arc::as_ref).filter(|item| {
-            let matters =
-                !sources.contains(item.task.source.as_str()) || item.outcome.is_some() || item.patch.head.is_some();
-            matters && seen.insert((&item.task.source, &item.task.id))
-        });
-        let others = others.collect();
-        (current, others)
-    }
+/// The items with these keys, and the journal's others that still matter, newest first: those of other sources, and
+/// those whose file is gone but whose work is not.
+fn items<'a>(state: &'a State, keys: &[ItemKey]) -> (Vec<&'a Item>, Vec<&'a Item>) {
+    let current: Vec<&Item> = keys.iter().filter_map(|key| state.item(key)).map(Arc::as_ref).collect();
+    let keys: HashSet<_> = keys.iter().collect();
+    let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain([OWN_SOURCE]).collect();
+    let mut seen: HashSet<_> = current.iter().map(|item| (&item.task.source, &item.task.id)).collect();
+    let others = state.items().rev().map(Arc::as_ref).filter(|item| !keys.contains(&item.key));
+    let others = others.filter(|item| !item.identity.is_same && !goal::is_withdrawn(item));
+    let others = others.filter(|item| {
+        let matters =
+            !sources.contains(item.task.source.as_str()) || item.outcome.is_some() || item.patch.head.is_some();
+        // A step under way has to be cancelled, even if other work has taken its item's number.
+        matters && seen.insert((&item.task.source, &item.task.id)) || !item.progress.running.is_empty()
+    });
+    (current, others.collect())
+}
+
+/// It has no file among the issues.
+fn stands_alone(item: &Item) -> bool {
+    matches!(item.task.kind, TaskKind::Goal | TaskKind::Feature)
 }
 
 impl Survey {
@@ -190,11 +216,4 @@ impl Survey {
 
 fn no_such_item(id: &ItemId) -> Error {
     Error::refused(format!("there is no item {id}"), "`shipwheel status` lists the items")
-}
-
-/// The backlog at `from`, or else the project's own. An issue that is cited by its URL at origin is the local one.
-fn read_files(project: &Project, from: Option<&Path>) -> Result<local::Backlog> {
-    let origin = project.repo.git.call(["config", "remote.origin.url"]).answer()?;
-    let repository = origin.as_deref().and_then(Repository::at);
-    Ok(local::load_of(&project.repo.checkout, from, repository.as_ref())?)
 }

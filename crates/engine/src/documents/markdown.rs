@@ -96,8 +96,16 @@ fn escape(text: &str) -> String {
     for (at, c) in text.char_indices() {
         let (previous, next) = (text[..at].chars().next_back(), text[at + c.len_utf8()..].chars().next());
         let is_markup = match c {
-            '\\' | '`' | '*' | '[' | ']' | '~' | '|' => true,
-            '<' | '&' => next != Some(' '),
+            '`' | '|' => true,
+            // The text may go on with a code span, or with more from a template.
+            '\\' => next.is_none_or(|next| next.is_ascii_punctuation()),
+            '*' => previous != Some(' ') || next != Some(' '),
+            '~' => next != Some('/') || previous.is_some_and(|previous| previous != ' '),
+            // A link, or its definition, needs what follows its brackets.
+            '[' => previous.is_none(),
+            ']' => matches!(next, Some('(' | '[' | ':')),
+            '<' => !matches!(next, Some(' ' | '=')),
+            '&' => next.is_none_or(|next| next == '#' || next.is_alphanumeric() && text[at..].contains(';')),
             '_' => !(previous.is_some_and(char::is_alphanumeric) && next.is_some_and(char::is_alphanumeric)),
             // At the end of a heading it would be dropped.
             '#' => next.is_none() && matches!(previous, Some(' ' | '#')),

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use shipwheel_core::defuse::{split_trailers, with_trailer, without_closing_keywords, without_trailer};
 use shipwheel_core::item::Item;
+use shipwheel_core::shipped::history::REVERTS_ITEM;
 use shipwheel_core::text::{one_line, shortened};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter};
@@ -53,6 +54,7 @@ pub fn commit_message(item: &Item, clean: &dyn Fn(&str) -> String) -> String {
         let list: String = entries.map(|entry| format!("- {entry}\n")).collect();
         parts.extend((!list.is_empty()).then(|| format!("{heading}:\n{}", wrapped(&list))));
     }
+    trailers.extend(item.task.reverts.iter().map(|key| format!("{REVERTS_ITEM}: {key}")));
     trailers.push(item.key.trailer());
     format!("{}\n{}\n", tidy(&parts.join("\n\n")), trailers.join("\n"))
 }
@@ -71,7 +73,8 @@ pub fn title(item: &Item) -> &str {
 
 /// Dev's account of the whole change.
 pub fn description(item: &Item) -> &str {
-    item.dev.message.as_ref().map_or(item.summary(), |message| &message.body)
+    let summary = if item.is_revert() { &item.task.body } else { item.summary() };
+    item.dev.message.as_ref().map_or(summary, |message| &message.body)
 }
 
 /// The first line, and what does not fit in it.

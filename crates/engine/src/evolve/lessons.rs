@@ -37,7 +37,11 @@ impl Listing {
         let (store, records) = (Store::new(project), Records::new(state));
         let mut memory = store.memory();
         if memory.lessons.iter().any(|lesson| !lesson.paths.is_empty()) {
-            memory.mark_stale(&store.project_files(None)?);
+            let mut files = store.project_files(None)?;
+            // A lesson may be about files that only unlanded work has.
+            let unlanded = state.items().filter(|item| !item.is_done()).filter_map(|item| item.patch.head.as_ref());
+            files.extend(unlanded.flat_map(|head| head.measure.files.iter().cloned()));
+            memory.mark_stale(&files);
         }
         let gone = remembered(state).filter_map(|mut versions| versions.pop()).map(|lesson| lesson.name);
         let restorable = gone.filter(|name| memory.find(name).is_none()).collect();

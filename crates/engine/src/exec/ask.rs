@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use shipwheel_agents::pictures::attachments;
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
 use shipwheel_core::events::{LeftOut, Repros};
 use shipwheel_core::failure::{Failure, FailureClass};
@@ -114,8 +115,8 @@ impl Asker<'_> {
         if attempt == Attempt::Resumed {
             brief.instruct("Before you start", RESUMED);
         }
-        let readable: BTreeSet<_> =
-            job.handouts.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
+        let given = job.handouts.iter().map(|(path, _)| path.clone()).chain(attachments(&brief.lists));
+        let readable: BTreeSet<_> = given.filter_map(|path| Some(path.parent()?.to_owned())).collect();
         let turn = Turn {
             role: brief.role,
             item: job.id.as_str(),

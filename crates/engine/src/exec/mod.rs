@@ -17,11 +17,13 @@ mod receipt;
 mod relock;
 mod stage;
 mod turn;
+mod visit;
 
 pub use self::ask::Control;
 pub use self::check::suite;
 pub use self::hooks::Rehearsal;
 pub use self::patches::Patches;
+pub use self::visit::VISIT;
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -18,7 +18,7 @@ pub struct Patches {
     base_ref: String,
     /// What they run is held.
     commands: Vec<String>,
-    hold: Vec<String>,
+    pub hold: Vec<String>,
     /// The policy of the fork point that was asked about last, which is nearly always the next one too.
     policy: Mutex<Option<(Oid, Policy)>>,
 }

@@ -10,7 +10,6 @@ use shipwheel_trackers::forge::{IssueState, PullState, Selection};
 use shipwheel_trackers::local::attach_background;
 
 use super::origin::Forge;
-use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::journal::Journal;
 use crate::project::Project;
@@ -23,22 +22,26 @@ pub fn read_backlog(
     journal: &mut Journal,
     ids: &[ItemId],
     labels: &[String],
-) -> Result<(Backlog, Vec<String>)> {
+) -> Result<(Vec<Task>, Vec<String>)> {
     let mut listed = forge.client.backlog(&Selection { ids: ids.to_vec(), labels: labels.to_vec() })?;
     let warnings = attach_background(&project.repo.checkout, &mut listed);
-    let mut tasks: BTreeMap<_, _> = listed.into_iter().map(|task| (task.id.clone(), (task.key(), task))).collect();
+    let mut tasks: BTreeMap<_, _> = listed.into_iter().map(|task| (task.id.clone(), task)).collect();
     // Read after the issues, the journal knows of every merge that closed one of them.
     journal.catch_up()?;
     let latest = journal.state().items().filter_map(|item| Some((forge.issue_of(&item.task)?, item.as_ref())));
     let latest: BTreeMap<_, _> = latest.collect();
     let (mut open, mut needed) = (None, Vec::new());
     for (number, item) in &latest {
-        let listed = tasks.remove(&item.task.id).map(|(_, task)| task);
+        let listed = tasks.remove(&item.task.id);
         let task = match listed {
             Some(task) if task.standing.is_unfinished() => task,
             // Its own merge may be what closed it. Its next step finds out, and finishes or drops it.
             _ if item.landing.proposal.has_begun() && item.outcome.is_none() => {
                 needed.extend(&item.task.depends_on);
+                Task::clone(&item.task)
+            }
+            // Its issue was closed when it first shipped.
+            None if item.identity.is_rebuilt && !item.is_done() && (ids.is_empty() || ids.contains(&item.task.id)) => {
                 Task::clone(&item.task)
             }
             Some(task) if item.has_shipped() => Task { standing: task.standing, ..Task::clone(&item.task) },
@@ -55,15 +58,12 @@ pub fn read_backlog(
                 Task { standing: standing(forge, *number, item)?, ..Task::clone(&item.task) }
             }
         };
-        // A forge never reuses a number, so a new title does not make a new item.
-        tasks.insert(task.id.clone(), (item.key.clone(), task));
+        tasks.insert(task.id.clone(), task);
     }
     for item in latest.values().filter(|item| item.task.standing == Standing::Done && needed.contains(&&item.task.id)) {
-        tasks.entry(item.task.id.clone()).or_insert_with(|| (item.key.clone(), Task::clone(&item.task)));
+        tasks.entry(item.task.id.clone()).or_insert_with(|| Task::clone(&item.task));
     }
-    let mut backlog = Backlog::keyed(tasks.into_values());
-    (backlog.ids, backlog.labels) = (ids.to_vec(), labels.to_vec());
-    Ok((backlog, warnings))
+    Ok((tasks.into_values().collect(), warnings))
 }
 
 /// Of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.

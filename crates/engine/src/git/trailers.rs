@@ -1,10 +1,13 @@
-//! Which items a branch's history shows as shipped. A long history is read once, and after that only what is new.
+//! What a branch's history shows as shipped or reverted. A long history is read once, and after that only what is new.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::{ItemKey, Oid};
+use shipwheel_core::shipped::change::Change;
+use shipwheel_core::shipped::history::{History, Mark, REVERTS_COMMIT};
 
 use super::Repo;
 use crate::error::Result;
@@ -12,50 +15,124 @@ use crate::files;
 
 /// Beside the journal, where no agent can write. Deleting it costs only time.
 const CACHE: &str = "shipwheel/trailers.json";
+/// A revert that does not say so is looked for among this many of the newest commits, and as many shipped ones.
+const COMPARED: usize = 500;
 
 #[derive(Serialize, Deserialize)]
 struct Scan {
     tip: Oid,
     /// Where a shallow clone's history ended. Fetching more of it changes the history of the same tip.
     shallow: Vec<u8>,
-    shipped: HashMap<ItemKey, Oid>,
+    /// Oldest first.
+    marks: Vec<Mark>,
 }
 
 impl Repo {
-    /// The items whose trailers are in the history of `tip`, each with its first commit.
+    /// The items whose trailers are in the history of `tip` and have not been reverted, each with its first commit.
     pub fn shipped(&self, tip: &Oid) -> Result<HashMap<ItemKey, Oid>> {
+        let standing = self.history(tip)?.traces.into_iter().filter(|(_, trace)| trace.reverted_by.is_none());
+        Ok(standing.map(|(key, trace)| (key, trace.commit)).collect())
+    }
+
+    pub fn history(&self, tip: &Oid) -> Result<History> {
         let (cache, shallow) = (self.common_dir.join(CACHE), files::read(&self.common_dir.join("shallow"))?);
-        let mut scan = Scan { tip: tip.clone(), shallow: shallow.unwrap_or_default(), shipped: HashMap::new() };
+        let mut scan = Scan { tip: tip.clone(), shallow: shallow.unwrap_or_default(), marks: Vec::new() };
         let earlier = files::read(&cache)?.and_then(|json| serde_json::from_slice::<Scan>(&json).ok());
         // After a rebase, git may have collected the earlier tip.
         let still_holds = |earlier: &Scan| self.is_ancestor(&earlier.tip, tip).unwrap_or(false);
-        match earlier.filter(|earlier| earlier.shallow == scan.shallow && still_holds(earlier)) {
-            Some(earlier) if earlier.tip == *tip => return Ok(earlier.shipped),
-            Some(earlier) => {
-                scan.shipped = self.trailers(&format!("{}..{tip}", earlier.tip))?;
-                scan.shipped.extend(earlier.shipped);
-            }
-            None => scan.shipped = self.trailers(tip.as_str())?,
-        }
+        scan.marks = match earlier.filter(|earlier| earlier.shallow == scan.shallow && still_holds(earlier)) {
+            Some(earlier) if earlier.tip == *tip => return Ok(History::new(&earlier.marks)),
+            Some(earlier) => self.add_marks(earlier.marks, &format!("{}..{tip}", earlier.tip))?,
+            None => self.add_marks(Vec::new(), tip.as_str())?,
+        };
         // A view leaves nothing in a repository that Shipwheel has never worked in.
         if cache.parent().is_some_and(|folder| folder.exists()) {
             // A view must work on a disk that is full or read-only.
             let _ = files::replace(&cache, serde_json::json!(scan).to_string());
         }
-        Ok(scan.shipped)
+        Ok(History::new(&scan.marks))
     }
 
-    fn trailers(&self, commits: &str) -> Result<HashMap<ItemKey, Oid>> {
-        let label = format!("{TRAILER}: ");
-        let log = self.git.call(["rev-list", "--format=%B%x00", "--fixed-strings", "--grep", &label, commits, "--"]);
-        let mut shipped = HashMap::new();
-        for entry in log.fields()? {
-            let mut lines = entry.trim_start().lines();
-            let Some(commit) = lines.next().and_then(|line| line.strip_prefix("commit ")) else { continue };
-            shipped
-                .extend(lines.filter_map(|line| Some((ItemKey::stored(line.strip_prefix(&label)?), Oid::new(commit)))));
+    fn add_marks(&self, mut marks: Vec<Mark>, commits: &str) -> Result<Vec<Mark>> {
+        let log = self.git.call(["rev-list", "--topo-order", "--reverse", "--format=%B%x00", "--fixed-strings"]);
+        let mut has_shipped = marks.iter().any(|mark| !mark.ships.is_empty());
+        for entry in log.args(["--grep", TRAILER, "--grep", REVERTS_COMMIT, commits, "--"]).fields()? {
+            let header = entry.trim_start().strip_prefix("commit ").and_then(|rest| rest.split_once('\n'));
+            let Some((commit, message)) = header else { continue };
+            let mut mark = Mark::read(Oid::new(commit), message);
+            has_shipped |= !mark.ships.is_empty();
+            if has_shipped {
+                mark.reverts = self.with_merged(&mark.reverts)?;
+            }
+            marks.push(mark);
         }
-        Ok(shipped)
+        if has_shipped {
+            self.add_silent_reverts(&mut marks, commits)?;
+        }
+        Ok(marks)
+    }
+
+    /// To revert a merge is to revert the commits that it brought in.
+    fn with_merged(&self, commits: &[Oid]) -> Result<Vec<Oid>> {
+        let mut all = commits.to_vec();
+        for commit in commits {
+            if self.resolve(&format!("{commit}^2"))?.is_some() {
+                let merged = self.git.call(["rev-list", &format!("{commit}^..{commit}^2"), "--"]).text()?;
+                all.extend(merged.lines().map(Oid::new));
+            }
+        }
+        Ok(all)
+    }
+
+    /// Marks those of `commits` that undo an item's change, whatever their messages say.
+    fn add_silent_reverts(&self, marks: &mut Vec<Mark>, commits: &str) -> Result<()> {
+        let newest = self.git.call(["rev-list", "--topo-order", &format!("--max-count={COMPARED}"), commits, "--"]);
+        let newest: Vec<_> = newest.text()?.lines().map(Oid::new).collect();
+        let ages: HashMap<_, _> = newest.iter().zip(0..).collect();
+        let age = |commit: &Oid| ages.get(commit).copied().unwrap_or(COMPARED);
+        let shipping = marks.iter().rev().filter(|mark| !mark.ships.is_empty()).take(COMPARED);
+        let shipping: HashSet<_> = shipping.map(|mark| mark.commit.clone()).collect();
+        let oldest = shipping.iter().map(age).max().unwrap_or(0);
+        let others: Vec<_> = newest.iter().take(oldest).filter(|commit| !shipping.contains(commit)).collect();
+        if others.is_empty() {
+            return Ok(());
+        }
+
+        let listings = self.diffs(others.iter().copied().chain(&shipping), "--name-only")?;
+        let paths: HashMap<_, HashSet<_>> = listings
+            .iter()
+            .map(|(commit, names)| (commit, names.lines().filter(|it| !it.is_empty()).collect()))
+            .collect();
+        let covers = |later: &Oid, item: &Oid| {
+            age(later) < age(item) && paths.get(item).zip(paths.get(later)).is_some_and(|(its, all)| its.is_subset(all))
+        };
+        let pairs = others.iter().flat_map(|later| shipping.iter().map(move |item| (*later, item)));
+        let pairs: Vec<_> = pairs.filter(|(later, item)| covers(later, item)).collect();
+        let compared: HashSet<_> = pairs.iter().flat_map(|(later, item)| [*later, *item]).collect();
+        let diffs = self.diffs(compared.into_iter(), "--unified=0")?;
+        let changes: HashMap<_, _> = diffs.iter().map(|(commit, diff)| (commit, Change::parse(diff))).collect();
+        for (later, item) in pairs {
+            if changes.get(later).zip(changes.get(item)).is_some_and(|(later, item)| later.undoes(item)) {
+                match marks.iter_mut().rfind(|mark| mark.commit == *later) {
+                    Some(mark) => mark.reverts.push(item.clone()),
+                    None => marks.push(Mark { commit: later.clone(), reverts: vec![item.clone()], ..Mark::default() }),
+                }
+            }
+        }
+        marks.sort_by_key(|mark| Reverse(age(&mark.commit)));
+        Ok(())
+    }
+
+    /// What each commit changes, in the form that `option` asks for. A merge is passed over.
+    fn diffs<'a>(&self, commits: impl Iterator<Item = &'a Oid>, option: &str) -> Result<HashMap<Oid, String>> {
+        let input: String = commits.map(|commit| format!("{commit}\n")).collect();
+        if input.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let call = self.git.call(["diff-tree", "--stdin", "-r", "--format=%x00%H", option]);
+        let entries = call.input(input.as_bytes())?.fields()?;
+        let entries = entries.iter().filter_map(|entry| entry.split_once('\n'));
+        Ok(entries.map(|(commit, diff)| (Oid::new(commit), diff.to_owned())).collect())
     }
 }
 

@@ -8,6 +8,7 @@ use shipwheel_core::item::Item;
 use shipwheel_trackers::forge::PullState;
 
 use super::{checkout, intent};
+use crate::backlog::Backlog;
 use crate::error::{Error, Result};
 use crate::forge::{Forge, read_backlog};
 use crate::project::Project;
@@ -18,8 +19,8 @@ pub fn learn_issue(project: &Project, forge: &Forge, id: &ItemId) -> Result<()> 
     if journal.state().find(id).is_some_and(|item| forge.issue_of(&item.task).is_some()) {
         return Ok(());
     }
-    let (backlog, _) = read_backlog(project, forge, &mut journal, std::slice::from_ref(id), &[])?;
-    let news = backlog.news(project, journal.state(), None)?;
+    let (tasks, _) = read_backlog(project, forge, &mut journal, std::slice::from_ref(id), &[])?;
+    let news = Backlog::new(tasks).foresee(project, &mut journal.state().clone(), None)?.entries;
     journal.append(news.into_iter().filter(|(_, event)| matches!(event, Event::Planned { task } if task.id == *id)))
 }
 

@@ -81,6 +81,11 @@ impl<'a> Feature<'a> {
         Ok(feature::task(self.name, &self.folder, requirements.as_deref(), &design, earlier))
     }
 
+    /// The feature's task as its documents have it now.
+    pub(crate) fn read_again(project: &Project, task: &Task) -> Result<Task> {
+        task.id.as_str().parse().map_or_else(|_| Ok(task.clone()), |name| Feature::new(project, &name)?.task())
+    }
+
     pub(super) fn no_design(&self, has_requirements: bool) -> Error {
         let name = self.name;
         let first =

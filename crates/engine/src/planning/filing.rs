@@ -51,8 +51,8 @@ impl<'a> Filing<'a> {
         }
         // A fresh clone has no journal, and shipped issues are often deleted, so the trailers count too.
         if let Some(head) = project.repo.resolve("HEAD")? {
-            let shipped = project.repo.shipped(&head)?;
-            ids.extend(shipped.keys().filter_map(|key| key.as_str().split(':').nth(1)).map(String::from));
+            let shipped = project.repo.history(&head)?.traces;
+            ids.extend(shipped.keys().filter_map(|key| key.parts()).map(|(_, id, _)| id.to_owned()));
         }
         let last = ids.iter().filter_map(|id| id.parse::<u64>().ok()).filter(|id| *id < u64::MAX / 2).max();
         let gone = journaled()

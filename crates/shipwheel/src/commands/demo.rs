@@ -23,7 +23,7 @@ use shipwheel_engine::rules::Options;
 use shipwheel_engine::{config, files};
 
 use crate::session::{Exit, Session, own_binary};
-use crate::terminal::items::Items;
+use crate::terminal::items::{Items, Listing};
 use crate::terminal::live::Live;
 use crate::terminal::{plain, progress, say};
 
@@ -113,7 +113,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
          In your own repository, start with `shipwheel goal \"what you want\"`.",
         report.project
     );
-    session.print(&report, || format!("\n{}\n{farewell}", report.items.summary()));
+    session.print(&report, || format!("\n{}\n{farewell}", report.items.report(Listing::Brief)));
     if session.json {
         say(&farewell);
     }

@@ -18,7 +18,7 @@ pub enum Command {
         /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
-        /// `yes` or `no`; for an interview, any text
+        /// `yes` or `no`; for dev's question, an interview or a correction to held work, any text
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
@@ -42,11 +42,13 @@ pub enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         why: String,
     },
-    /// Give a failed or skipped item fresh counters, on the same branch
+    /// Give a failed or skipped item fresh counters, on the same branch, or build a reverted one again
     Retry {
         /// The item, as `status` lists it
         #[arg(value_parser = item_id)]
         id: ItemId,
+        /// What dev should do differently this time
+        why: Option<String>,
     },
     /// Leave an item out; its work stays on its branch
     Skip {
@@ -59,11 +61,15 @@ pub enum Command {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
+    let mut correction = None;
     let (id, intervention, done) = match command {
         Command::Answer { id, text } => (id, Intervention::Answer(text), "answered"),
         Command::Steer { id, text } => (id, Intervention::Steer(text), "steered"),
         Command::Waive { id, finding, why } => (id, Intervention::Waive { finding, why }, "waived"),
-        Command::Retry { id } => (id, Intervention::Retry, "reopened"),
+        Command::Retry { id, why } => {
+            correction = why.map(Intervention::Steer);
+            (id, Intervention::Retry, "reopened")
+        }
         Command::Skip { id } => (id, Intervention::Skip, "skipped"),
         Command::Stop => {
             let stopped = interventions::stop(&session.project_without_settings()?)?;
@@ -74,10 +80,10 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
         }
     };
     let project = session.project()?;
-    let item = interventions::apply_to(
+    let item = interventions::apply_all(
         &project,
         &interventions::find(&project, &id, super::confirm::waiter(session))?,
-        intervention,
+        [intervention].into_iter().chain(correction).collect(),
     )?;
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {

@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::links::{self, LinkError};
-use shipwheel_engine::backlog::source::{Reading, Source};
+use shipwheel_engine::backlog::reading::Reading;
+use shipwheel_engine::backlog::source::Source;
 use shipwheel_engine::config::TrackerKind;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::rules::Options;
@@ -55,9 +56,8 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     if backlog.is_empty() && source.ids.is_empty() {
         say(&plain(&if_empty));
     }
-    let watch = args.watch.then_some(source);
     let options = Options {
-        watch,
+        watch: args.watch,
         no_stack: args.no_stack,
         red_base: super::running::red_base(args.red_base),
         ..args.run.options()

@@ -1,9 +1,12 @@
 //! One file for each command.
 
+mod add;
+mod chat;
 mod clean;
 mod completions;
 mod confirm;
 mod demo;
+mod diff;
 mod doctor;
 mod evolve;
 mod goal;
@@ -16,13 +19,16 @@ mod r#loop;
 mod memory;
 mod own;
 mod planning;
+mod report;
 mod retro;
+mod revert;
 mod running;
 mod ship;
 mod show;
 mod stats;
 mod status;
 mod trust;
+mod r#try;
 mod ui;
 
 use clap::Subcommand;
@@ -44,8 +50,12 @@ pub enum Command {
     #[command(flatten)]
     Own(own::Command),
 
+    Add(add::Args),
+
+    Report(report::Args),
     Status(status::Args),
     Show(show::Args),
+    Diff(diff::Args),
     Log(log::Args),
     Ui(ui::Args),
     Stats(stats::Args),
@@ -56,6 +66,9 @@ pub enum Command {
 
     #[command(flatten)]
     Intervention(interventions::Command),
+    Try(r#try::Args),
+    Chat(chat::Args),
+    Revert(revert::Args),
     Clean(clean::Args),
 
     Init(init::Args),
@@ -77,8 +90,12 @@ impl Command {
 
             Self::Own(command) => own::run(session, command),
 
+            Self::Add(args) => add::run(session, args),
+
+            Self::Report(args) => report::run(session, args),
             Self::Status(args) => status::run(session, args),
             Self::Show(args) => show::run(session, args),
+            Self::Diff(args) => diff::run(session, args),
             Self::Log(args) => log::run(session, args),
             Self::Ui(args) => ui::run(session, args),
             Self::Stats(args) => stats::run(session, args),
@@ -88,6 +105,9 @@ impl Command {
             Self::Evolve(args) => evolve::run(session, args),
 
             Self::Intervention(command) => interventions::run(session, command),
+            Self::Try(args) => r#try::run(session, args),
+            Self::Chat(args) => chat::run(session, args),
+            Self::Revert(args) => revert::run(session, args),
             Self::Clean(args) => clean::run(session, args),
 
             Self::Init(args) => init::run(session, args),

@@ -26,6 +26,7 @@ use crate::notify::{self, Notifier};
 use crate::session::{Exit, Session};
 use crate::terminal::items::{Items, Listing};
 use crate::terminal::live::Live;
+use crate::terminal::report::Morning;
 use crate::terminal::{self, plain, prompt};
 
 #[derive(clap::Args, Default)]
@@ -36,6 +37,9 @@ pub struct RunArgs {
     /// How much scrutiny changes get [default: measured from each diff]
     #[arg(long, value_name = "LANE", ignore_case = true)]
     lane: Option<LaneChoice>,
+    /// Make every item wait for you before it lands
+    #[arg(long)]
+    hold: bool,
     /// Print the plan and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -69,7 +73,7 @@ impl RunArgs {
             LaneChoice::Quick => Some(Lane::Quick),
             LaneChoice::Full => Some(Lane::Full),
         });
-        Options { jobs: self.jobs.map(NonZeroUsize::get), lane, ..Options::default() }
+        Options { jobs: self.jobs.map(NonZeroUsize::get), lane, hold: self.hold, ..Options::default() }
     }
 }
 
@@ -95,7 +99,7 @@ pub fn ship(
         return Ok(Exit::Done);
     }
     if !args.yes && !session.is_detached {
-        confirm::plan(session, project, backlog, options.watch.is_some())?;
+        confirm::plan(session, project, backlog, options.watch)?;
     }
     if args.detach && !session.is_detached {
         return detach::start(session, project);
@@ -121,7 +125,7 @@ pub fn ship(
 }
 
 /// One run of the engine, before everyone who wants to hear of it.
-fn attend(
+pub fn attend(
     session: &Session,
     project: &Project,
     backlog: &Backlog,
@@ -143,7 +147,8 @@ fn attend(
 fn conclude(session: &Session, project: &Project, ending: &Ending, had_work: bool) -> Exit {
     let rows = ending.survey.rows();
     let items = Items::after_run(&rows, &ending.survey.state);
-    let summary = || if rows.is_empty() { "Nothing to do.".into() } else { format!("\n{}", items.summary()) };
+    let report = Morning::new(project, &items, &ending.survey.state, false);
+    let summary = || if rows.is_empty() { "Nothing to do.".into() } else { format!("\n{}", report.text()) };
     if session.is_detached && had_work {
         terminal::say(&summary());
     } else {
@@ -159,7 +164,7 @@ fn conclude(session: &Session, project: &Project, ending: &Ending, had_work: boo
         terminal::say("Interrupted. The work so far is kept.");
     }
     if had_work {
-        notify::run_ended(project, &items, exit).unwrap_or_else(|warning| terminal::say(&warning));
+        notify::run_ended(project, &items, &report.text(), exit).unwrap_or_else(|warning| terminal::say(&warning));
     }
     exit
 }
@@ -203,7 +208,8 @@ fn take_answer(project: &Project, rows: &[Row]) -> Result<bool> {
         return Ok(false);
     };
     terminal::say(&plain(&question.text));
-    let invitation = format!("{} (empty to decide later): ", question.choices.join("/"));
+    let choices = if question.choices.is_empty() { "Your answer".into() } else { question.choices.join("/") };
+    let invitation = format!("{choices} (empty to decide later): ");
     while let Ok(Some(answer)) = prompt::line(&invitation)
         && !answer.trim().is_empty()
     {

@@ -3,6 +3,7 @@ use shipwheel_engine::error::Result;
 
 use crate::session::{Exit, Session};
 use crate::terminal::items::{Items, Listing};
+use crate::terminal::report::Morning;
 use crate::terminal::{live, say};
 
 /// Show where every item stands
@@ -30,15 +31,15 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     // The process ends here, which frees a long history faster than dropping it would.
     let survey = std::mem::ManuallyDrop::new(Survey::of(&project)?);
     let rows = survey.rows();
-    let engine_running = Some(was_running || project.is_engine_running());
-    let items = Items { engine_running, ..Items::after_run(&rows, &survey.state) };
+    let is_running = was_running || project.is_engine_running();
+    let items = Items::as_viewed(&rows, &survey.state, is_running);
     session.print(&items, || match (args.all, args.follow) {
-        _ if rows.is_empty() && engine_running == Some(false) && items.run_error.is_none() => {
+        _ if rows.is_empty() && !is_running && items.run_error.is_none() => {
             "There are no items yet. Put an issue in .shipwheel/issues, or try `shipwheel goal \"what you want\"`."
                 .into()
         }
         (true, _) => items.report(Listing::All),
-        (false, true) => format!("\n{}", items.summary()),
+        (false, true) => format!("\n{}", Morning::new(&project, &items, &survey.state, false).text()),
         (false, false) => items.report(Listing::Unshipped),
     });
     Ok(if args.follow && session.interrupt().is_cancelled() { Exit::Interrupted } else { Exit::Done })

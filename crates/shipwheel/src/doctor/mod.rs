@@ -22,7 +22,7 @@ use shipwheel_engine::rehearsal::Rehearser;
 use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local;
 
-use self::context::Inventory;
+pub use self::context::Inventory;
 use crate::session::Session;
 use crate::terminal::say;
 

@@ -16,10 +16,10 @@ const COMMENT: &str = "  # ";
 
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Ship", &["loop", "goal", "ship"]),
-    ("Plan", &["clarify", "architect", "third-party-review", "prd", "spec", "issues"]),
+    ("Plan", &["clarify", "architect", "third-party-review", "prd", "spec", "issues", "add"]),
     ("Your own changes", &["review", "qa", "note", "land"]),
-    ("Look", &["status", "show", "log", "stats", "ui"]),
-    ("Step in", &["answer", "steer", "waive", "retry", "skip", "stop", "clean"]),
+    ("Look", &["report", "status", "show", "diff", "log", "stats", "ui"]),
+    ("Step in", &["answer", "steer", "waive", "try", "chat", "retry", "revert", "skip", "stop", "clean"]),
     ("Learn", &["retro", "memory", "evolve"]),
     ("Set up", &["demo", "init", "doctor", "trust", "install", "completions"]),
 ];

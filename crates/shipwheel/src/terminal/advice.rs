@@ -23,6 +23,9 @@ pub fn next_step(row: &Row, item: &Item) -> Option<String> {
             None if item.progress.parked.is_some() => "see to what it waits for; the next run looks again".into(),
             None => return None,
         },
+        (Status::Failed, _) if item.is_revert() => {
+            format!("revert what builds on that item first, and try again; or give up with `shipwheel skip {id}`")
+        }
         (Status::Failed, Some(Outcome::Failed { class, .. })) => after_failure(*class, &id, item),
         (Status::Blocked, _) if matches!(row.blocker, Some(Blocker::Unselected(_))) => {
             "run it together with its prerequisite".into()
@@ -32,8 +35,11 @@ pub fn next_step(row: &Row, item: &Item) -> Option<String> {
         }
         (Status::Blocked, _) if matches!(item.task.standing, Standing::Blocked(_)) => format!("correct {origin}"),
         (Status::Blocked, _) => format!("correct the dependencies in {origin}"),
-        (Status::Skipped, _) if matches!(item.task.standing, Standing::Withdrawn(_)) => {
-            "nothing, unless you want it shipped: reopen it".into()
+        (Status::Skipped, _) if item.identity.is_reverted => {
+            format!("nothing, unless you want it built again: `shipwheel retry {id} \"WHY\"`")
+        }
+        (Status::Skipped, _) if let Standing::Withdrawn(reason) = &item.task.standing => {
+            format!("nothing, unless you want it shipped: {}", take_up(reason, &origin)?)
         }
         (Status::Skipped, _) if item.task.skip_reason().is_some() => {
             "nothing, unless you want it shipped: remove that label".into()
@@ -44,6 +50,18 @@ pub fn next_step(row: &Row, item: &Item) -> Option<String> {
             )
         }
         (Status::Skipped, _) => format!("nothing, unless you want it after all: `shipwheel retry {id}`"),
+        _ => return None,
+    })
+}
+
+/// What undoes the `reason` for which its source holds an issue back. A parent is no work of its own.
+fn take_up(reason: &str, origin: &str) -> Option<String> {
+    Some(match reason.split(' ').take(3).collect::<Vec<_>>()[..] {
+        ["its", "status", "is"] => format!("set its status to open in {origin}"),
+        ["its", "issue", "was"] => format!("put it back in {origin}"),
+        ["its", "parent", ..] => "set its parent's status to open".into(),
+        ["labelled", ..] => "remove that label".into(),
+        ["closed", ..] | ["someone", "closed", ..] => "reopen it".into(),
         _ => return None,
     })
 }
@@ -72,7 +90,9 @@ fn answer(kind: QuestionKind, id: &str) -> String {
         QuestionKind::Identity => format!("{yes} if it is that issue, edited; `no` builds it as new work"),
         QuestionKind::Rounds => format!("read `shipwheel show {id} review`; {yes} goes on, and `no` gives up"),
         QuestionKind::Budget => format!("{yes} allows it another `limits.item_usd`, and `no` gives up"),
-        QuestionKind::Hold => format!("read that diff; {yes} lets it land, `no` refuses, and other words go to dev"),
+        QuestionKind::Hold => format!(
+            "see `shipwheel diff {id}` or `shipwheel try {id}`; {yes} lets it land, `no` refuses, and other words go to dev"
+        ),
     }
 }
 

@@ -3,15 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use console::{Alignment, measure_text_width, pad_str};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Serialize;
+use shipwheel_core::events::Millis;
+use shipwheel_core::failure::FailureClass;
+use shipwheel_core::ids::ItemId;
 use shipwheel_core::run::RunError;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
 use shipwheel_core::usage::rounded;
+use shipwheel_engine::clock::{in_zone, now};
 
 use super::advice::{command_to_resume, next_step};
-use super::plain;
+use super::{hanging, plain};
 
 /// How many routine items of one status a list names before it counts them.
 const NAMED: usize = 20;
@@ -44,15 +50,36 @@ pub struct Items<'a> {
     /// Only a view says. A run that prints its own summary is over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub engine_running: Option<bool>,
+    /// What the running engine is waiting out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<Wait<'a>>,
     /// What the advice is drawn from.
     #[serde(skip)]
     pub state: Option<&'a State>,
 }
 
+#[derive(Serialize)]
+pub struct Wait<'a> {
+    provider: &'a str,
+    class: FailureClass,
+    until: String,
+    #[serde(skip)]
+    at: Millis,
+}
+
 impl<'a> Items<'a> {
     pub fn new(items: &'a [Row]) -> Self {
         let cost_usd = rounded(items.iter().fold(0.0, |sum, row| sum + row.cost_usd));
-        Self { items, cost_usd, run_cost_usd: None, paused: None, run_error: None, engine_running: None, state: None }
+        Self {
+            items,
+            cost_usd,
+            run_cost_usd: None,
+            paused: None,
+            run_error: None,
+            engine_running: None,
+            waits: Vec::new(),
+            state: None,
+        }
     }
 
     /// With what `state` knows about them and about the latest run.
@@ -67,8 +94,23 @@ impl<'a> Items<'a> {
         }
     }
 
+    /// As a command sees them that may run beside an engine.
+    pub fn as_viewed(items: &'a [Row], state: &'a State, is_engine_running: bool) -> Self {
+        let outages = state.run.outages.iter().filter(|_| is_engine_running);
+        let waits = outages.filter_map(|(provider, outage)| {
+            let at = state.run.waits_until(provider, now())?;
+            Some(Wait {
+                provider,
+                class: outage.failure.class,
+                until: Timestamp::from_millisecond(at).ok()?.to_string(),
+                at,
+            })
+        });
+        Self { engine_running: Some(is_engine_running), waits: waits.collect(), ..Self::after_run(items, state) }
+    }
+
     pub fn plan(&self, listing: Listing) -> String {
-        format!("Plan, in dependency order:\n{}", self.list(listing))
+        format!("Plan, in dependency order:\n{}", self.lines(self.items.iter().collect(), listing))
     }
 
     /// A line for each item, with its reason and notices under it.
@@ -76,13 +118,10 @@ impl<'a> Items<'a> {
         self.list(Listing::All)
     }
 
-    pub fn summary(&self) -> String {
-        self.report(Listing::Brief)
-    }
-
     /// The list, the counts, and what to do about each item that did not ship.
     pub fn report(&self, listing: Listing) -> String {
-        let mut text = format!("{}\n{}\n{}", self.list(listing), self.totals(), self.state_of_run());
+        let mut text =
+            format!("{}\n{}\n{}{}", self.list(listing), self.totals(), self.state_of_engine(), self.trouble());
         let steps = self.next_steps();
         if !steps.is_empty() {
             text += &format!("\nWhat to do next:\n{steps}");
@@ -101,7 +140,14 @@ impl<'a> Items<'a> {
         format!("{}; cost ${:.2}{run}", counts.join(", "), self.cost_usd)
     }
 
-    fn list(&self, listing: Listing) -> String {
+    /// By id.
+    pub fn list(&self, listing: Listing) -> String {
+        let mut rows: Vec<_> = self.items.iter().collect();
+        rows.sort_by_key(|row| &row.id);
+        self.lines(rows, listing)
+    }
+
+    fn lines(&self, rows: Vec<&Row>, listing: Listing) -> String {
         let is_routine = |row: &Row| {
             row.notices.is_empty()
                 && (matches!(row.status, Status::Shipped | Status::Skipped | Status::Pending)
@@ -115,7 +161,7 @@ impl<'a> Items<'a> {
         };
         let mut routine: BTreeMap<Status, usize> = BTreeMap::new();
         let mut has_room = |status| *routine.entry(status).and_modify(|seen| *seen += 1).or_insert(1) <= limit(status);
-        let listed: Vec<_> = self.items.iter().filter(|row| !is_routine(row) || has_room(row.status)).collect();
+        let listed: Vec<_> = rows.into_iter().filter(|row| !is_routine(row) || has_room(row.status)).collect();
 
         let width = listed.iter().map(|row| measure_text_width(&one_line(row.id.as_str()))).max().unwrap_or(0);
         let mut text: String = listed.iter().map(|row| entry(row, width)).collect();
@@ -127,7 +173,7 @@ impl<'a> Items<'a> {
         text
     }
 
-    fn state_of_run(&self) -> String {
+    pub fn state_of_engine(&self) -> String {
         let was_cut_short = self.state.is_some_and(|state| state.run.started_at.is_some() && !state.run.ended);
         let mut text = String::from(match self.engine_running {
             Some(true) => {
@@ -137,6 +183,22 @@ impl<'a> Items<'a> {
             Some(false) => "No engine is running.\n",
             None => "",
         });
+        let is_stalled = |row: &&Row| row.status == Status::InProgress && self.engine_running == Some(false);
+        let stalled: Vec<_> = self.items.iter().filter(is_stalled).map(|row| one_line(row.id.as_str())).collect();
+        if !stalled.is_empty() {
+            text += &format!("Nothing is working on {}, until a run carries on.\n", some_of(&stalled));
+        }
+        for Wait { provider, class, at, .. } in &self.waits {
+            let what = if *class == FailureClass::RateLimit { "a usage limit" } else { "an outage" };
+            let until = in_zone(*at, &TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S");
+            text += &plain(&format!("The run is waiting out {what} of {provider}, until {until}.\n"));
+        }
+        text
+    }
+
+    /// Why the run stopped early.
+    pub fn trouble(&self) -> String {
+        let mut text = String::new();
         if let Some(reason) = self.paused {
             text += &format!("The run paused: {}\n", plain(reason));
         }
@@ -147,20 +209,22 @@ impl<'a> Items<'a> {
     }
 
     /// Items that need the same thing share a line.
-    fn next_steps(&self) -> String {
-        let (mut steps, mut commands) = (BTreeMap::<_, (usize, Vec<_>)>::new(), BTreeSet::new());
-        for (position, row) in self.items.iter().enumerate() {
+    pub fn next_steps(&self) -> String {
+        let (mut steps, mut commands) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for row in self.items {
             let Some(item) = self.state.and_then(|state| state.item(&row.key)) else { continue };
             if let Some(step) = next_step(row, item) {
-                steps.entry(step).or_insert((position, Vec::new())).1.push(one_line(row.id.as_str()));
+                steps.entry(step).or_default().push(one_line(row.id.as_str()));
             }
             if !matches!(row.status, Status::Shipped | Status::Skipped) {
                 commands.extend(command_to_resume(item));
             }
         }
         let mut steps: Vec<_> = steps.into_iter().collect();
-        steps.sort_by_key(|(_, (position, _))| *position);
-        let mut text: String = steps.iter().map(|(step, (_, ids))| format!("  {}: {step}\n", some_of(ids))).collect();
+        steps.iter_mut().for_each(|(_, ids)| ids.sort_by_cached_key(|id| ItemId::new(id)));
+        steps.sort_by_cached_key(|(_, ids)| ItemId::new(&ids[0]));
+        let mut text: String =
+            steps.iter().map(|(step, ids)| hanging("  ", &format!("{}: {step}", some_of(ids)))).collect();
         if !commands.is_empty() && self.engine_running != Some(true) {
             let is_after = !text.is_empty() || self.paused.is_some() || self.run_error.is_some();
             let is_view = self.engine_running.is_some();
@@ -174,18 +238,14 @@ impl<'a> Items<'a> {
 fn entry(row: &Row, id_width: usize) -> String {
     let id = one_line(row.id.as_str());
     let standing = row.phase.map_or_else(|| row.status.to_string(), |phase| format!("{phase} r{}", row.round));
-    let mut text =
-        format!("  {}  {standing:<9}  {}", pad_str(&id, id_width, Alignment::Right, None), one_line(&row.title));
+    let mut title = one_line(&row.title);
     if !row.depends_on.is_empty() && row.status != Status::Shipped {
         let ids: Vec<_> = row.depends_on.iter().map(|id| one_line(id.as_str())).collect();
-        text += &format!("  (after {})", some_of(&ids));
+        title += &format!("  (after {})", some_of(&ids));
     }
-    text.push('\n');
     let evidence = row.evidence.map(|evidence| evidence.to_string());
-    for line in row.reason.iter().chain(&evidence).chain(&row.notices).flat_map(|remark| remark.lines()) {
-        text += &format!("  {:id_width$}  {:9}  {}\n", "", "", plain(line));
-    }
-    text
+    let lines: Vec<_> = [&title].into_iter().chain(&row.reason).chain(&evidence).chain(&row.notices).cloned().collect();
+    hanging(&format!("  {}  {standing:<9}  ", pad_str(&id, id_width, Alignment::Right, None)), &lines.join("\n"))
 }
 
 fn some_of(names: &[String]) -> String {

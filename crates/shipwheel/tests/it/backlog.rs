@@ -14,7 +14,7 @@ fn a_dry_run_prints_the_plan_and_writes_nothing() {
     let planned = |id: &str, depends_on: &[&str]| {
         json!({"id": id, "title": format!("Issue {id}"), "status": "pending", "phase": null, "round": 0, "lane": null,
                "depends_on": depends_on, "branch": format!("feat/issue-{id}-issue-{id}"), "cost_usd": 0.0, "reason": null,
-               "question": null})
+               "question": null, "commit": null, "evidence": null})
     };
     assert_eq!(ran.json()["items"], json!([planned("2", &[]), planned("1", &["2"])]));
     assert_eq!(world.run(&["status", "--json"]).exits(0).json()["items"], ran.json()["items"]);

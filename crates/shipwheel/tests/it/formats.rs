@@ -173,3 +173,59 @@ fn titles_and_ids_stay_text_in_branches_trailers_paths_and_the_terminal() {
     assert_eq!(world.sh("ls ..; find .. -name 'pwned' -o -name 'x.lock'"), "agent.sh\nhome\nlog\nrepo");
     assert_eq!(world.sh("ls docs/development | wc -l").trim(), "6");
 }
+
+#[test]
+fn a_tools_documents_reach_dev_and_review() {
+    const LIST: &str = "- [ ] 1. Both\n  - [ ] 1.1 Build it\n";
+    let formats: [(Files, &str, &str); 4] = [
+        (
+            &[
+                ("openspec/changes/x/tasks.md", "## 1. Both\n- [ ] 1.1 Build it\n"),
+                ("openspec/changes/x/proposal.md", "The proposal's reason."),
+                ("openspec/changes/x/design.md", "The design's choice."),
+                ("openspec/changes/x/specs/cards/spec.md", "The system SHALL list cards."),
+            ],
+            "openspec",
+            "1.1",
+        ),
+        (
+            &[
+                (".kiro/specs/x/tasks.md", LIST),
+                (".kiro/specs/x/requirements.md", "The system SHALL list cards."),
+                (".kiro/specs/x/design.md", "The design's choice."),
+            ],
+            ".kiro",
+            "1.1",
+        ),
+        (
+            &[
+                (".taskmaster/tasks/tasks.json", r#"{"master": {"tasks": [{"id": 1, "title": "Build it"}]}}"#),
+                (".taskmaster/docs/prd.txt", "The proposal's reason."),
+            ],
+            ".taskmaster",
+            "1",
+        ),
+        (
+            &[
+                ("_bmad-output/implementation-artifacts/sprint-status.yaml", "development_status:\n  1-1-a: backlog\n"),
+                ("_bmad-output/planning-artifacts/prd.md", "The proposal's reason."),
+                ("_bmad-output/planning-artifacts/architecture.md", "The design's choice."),
+                ("_bmad-output/planning-artifacts/epics.md", "### Story 1.1: Build it\n\nList the cards.\n"),
+            ],
+            "_bmad-output",
+            "1-1-a",
+        ),
+    ];
+    for (files, from, id) in formats {
+        let world = World::new("");
+        files.iter().for_each(|(path, text)| _ = world.write(path, text));
+        world.run(&["loop", "--from", from]).exits(0);
+        for prompt in [world.input("dev", id, 1).to_string(), world.input("review", id, 1).to_string()] {
+            let mut documents = files.iter().filter(|(_, text)| text.starts_with("The "));
+            assert!(
+                prompt.contains("Build it") && documents.all(|(_, text)| prompt.contains(text)),
+                "{from}: {prompt}"
+            );
+        }
+    }
+}

@@ -126,7 +126,7 @@ fn a_large_backlog_is_counted_not_listed_and_each_run_has_its_own_cost() {
         world.write(&format!(".shipwheel/issues/{id}.md"), &format!("---\nstatus: done\n---\n# Old {id}\n"));
     }
     world.issue(201, "Do it.").run(&["loop"]).exits(0);
-    let ran = world.issue(202, "Do it.").run(&["loop"]).exits(0).says("not listed: 202 shipped");
+    let ran = world.issue(202, "Do it.").run(&["loop"]).exits(0).says("not listed: 201 shipped");
     assert!(ran.stdout.lines().chain(ran.stderr.lines()).count() < 30, "{ran:?}");
     ran.says("202  pending").says("cost $0.04 in all, $0.02 in this run");
     world.run(&["status", "--all"]).says("Old 200");

@@ -16,7 +16,7 @@ use crate::front_matter::first;
 use crate::{issue, parallel};
 
 /// Subfolders into which people move what is finished.
-const DONE_FOLDERS: [&str; 3] = ["done", "closed", "completed"];
+pub const DONE_FOLDERS: [&str; 3] = ["done", "closed", "completed"];
 
 fn is_issue_name(name: &str) -> bool {
     let Some(stem) = file::markdown_stem(name).map(str::to_ascii_lowercase) else { return false };

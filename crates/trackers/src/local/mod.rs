@@ -9,6 +9,7 @@ mod checklist;
 mod entries;
 mod file;
 mod folder;
+mod held;
 mod json;
 mod locate;
 mod markdown;
@@ -39,6 +40,8 @@ pub struct Backlog {
     /// The file or folder that was read.
     pub location: PathBuf,
     pub tasks: Vec<Task>,
+    /// Patterns for the paths in the checkout that say what is done.
+    pub held: Vec<String>,
     /// What a person should know about the backlog as a whole.
     pub warnings: Vec<String>,
 }
@@ -74,7 +77,8 @@ pub fn load_of(checkout: &Path, from: Option<&Path>, repository: Option<&Reposit
         let more = warnings.split_off(WARNINGS).len();
         warnings.push(format!("{more} more warnings about the backlog are not shown"));
     }
-    Ok(Backlog { location, tasks, warnings })
+    let held = held::patterns(&place, format, &tasks);
+    Ok(Backlog { location, tasks, held, warnings })
 }
 
 fn read_json(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, BacklogError> {

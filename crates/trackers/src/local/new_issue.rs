@@ -17,6 +17,8 @@ pub struct NewIssue {
     pub priority: Option<String>,
     pub labels: Vec<String>,
     pub draft: bool,
+    /// The user typed the description, and means whatever criteria or dependencies it has.
+    pub is_by_user: bool,
 }
 
 impl NewIssue {
@@ -28,8 +30,13 @@ impl NewIssue {
         let description = self.description.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "");
         let description = description.trim();
         let sections = self.sections();
+        if self.is_by_user && description.is_empty() {
+            return sections;
+        }
         let body = format!("## Description\n\n{description}\n\n{sections}");
-        if self.meaning(&body) == self.meaning(&sections) {
+        let prerequisites: Vec<_> = self.meaning(&body).into_iter().flat_map(|task| task.depends_on).collect();
+        let is_as_meant = self.is_by_user && self.depends_on.iter().all(|id| prerequisites.contains(id));
+        if is_as_meant || self.meaning(&body) == self.meaning(&sections) {
             return body;
         }
         let fence = fence_for(description);

@@ -67,8 +67,9 @@ pub enum CriterionState {
     Met,
     NotMet,
     Waived,
+    ForYouToConfirm,
     /// QA, unlike review, need not rule on each.
-    NotChecked,
+    LeftToReview,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -182,8 +183,11 @@ impl PendingJudgement {
         let (state, why) = match (item.gate.unmet.iter().find(|unmet| unmet.id == id), ruling) {
             _ if item.gate.waived_criteria.contains(&id) => (CriterionState::Waived, None),
             (Some(unmet), _) => (CriterionState::NotMet, Some(unmet.why.clone())),
+            (None, Some(ruling)) if ruling.manual == Some(true) => {
+                (CriterionState::ForYouToConfirm, ruling.why.clone())
+            }
             (None, Some(ruling)) => (CriterionState::Met, ruling.why.clone()),
-            (None, None) => (CriterionState::NotChecked, None),
+            (None, None) => (CriterionState::LeftToReview, None),
         };
         Criterion { id, text: text.into(), state, why }
     }

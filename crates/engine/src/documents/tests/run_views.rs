@@ -29,6 +29,7 @@ fn loop_state_has_only_the_statuses_of_its_format() {
     let records = sample_until(|event| matches!(event, Event::Predicted { .. }), failed);
     let (state, item) = (state(&records), item(&records));
     let row = |status, reason: &str| Row {
+        commit: None,
         pull_request: None,
         key: item.key.clone(),
         id: item.task.id.clone(),

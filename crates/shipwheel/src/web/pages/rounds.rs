@@ -191,7 +191,8 @@ fn judgement(report: &Judgement) -> Markup {
                 CriterionState::Met => Some(pill(Tone::Good, "met")),
                 CriterionState::NotMet => Some(pill(Tone::Bad, "not met")),
                 CriterionState::Waived => Some(pill(Tone::Quiet, "waived")),
-                CriterionState::NotChecked => None,
+                CriterionState::ForYouToConfirm => Some(pill(Tone::Warn, "for you to confirm")),
+                CriterionState::LeftToReview => None,
             };
             @if let Some(verdict) = verdict {
                 p.point {

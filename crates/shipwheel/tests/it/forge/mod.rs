@@ -3,6 +3,7 @@
 mod chains;
 mod commands;
 mod exactly_once;
+mod identity;
 mod limits;
 mod people;
 mod pushes;

@@ -229,3 +229,16 @@ fn a_landing_whose_commit_was_pruned_before_the_upgrade_is_made_again() {
     assert_eq!(world.landed(), ["1"]);
     assert_eq!(world.calls(), [""; 0]);
 }
+
+#[test]
+fn what_it_shipped_is_known_through_edits_and_a_revert_with_or_without_its_journal() {
+    for script in ["", "rm -r .git/shipwheel"] {
+        let world = restored("shipped", "");
+        world.sh(script);
+        world.sh("cd .shipwheel/issues; mv 003.md 030.md; printf '# Isue 1\n\n- [ ] It works\n' >001.md");
+        world.sh("git revert --no-edit $(git log --format=%H --grep 'Shipwheel-Item: local:5:')");
+        let ran = world.run(&["loop", "--json", "1", "5", "30"]).exits(0);
+        assert_eq!(["1", "30", "5"].map(|id| ran.item(id)["status"].clone()), ["shipped", "shipped", "skipped"]);
+        assert_eq!(world.calls(), [""; 0]);
+    }
+}

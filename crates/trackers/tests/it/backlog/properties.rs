@@ -104,6 +104,7 @@ fn new_issue() -> impl Strategy<Value = NewIssue> {
         (prop::collection::vec(short(), 0..3), prop::collection::btree_set(1..20u8, 0..3), prop::option::of(short()));
     (short(), markdown(25), lists, prop::option::of(short()), any::<bool>()).prop_map(
         |(title, description, (criteria, depends_on, label), kind, draft)| NewIssue {
+            is_by_user: false,
             id: 21,
             title,
             description,

@@ -1,0 +1,68 @@
+//! The pictures that an issue links to, and `chat`, through the real agents.
+
+use serde_json::json;
+use shipwheel_core::role::Role;
+use shipwheel_testkit::model::{ScriptedModel, Step, path_with_agents};
+
+use crate::real::{openings, role_of};
+use crate::world::World;
+
+/// One red pixel.
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\
+    \0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";
+
+fn with_picture(world: &World) {
+    let links =
+        "![Now](<the look.png>) <img src='gone.png'> ![](https://example.com/a.png) ![](../../../home/mine.png)";
+    world.issue(1, links);
+    std::fs::write(world.repo.join(".shipwheel/issues/the look.png"), PNG).unwrap();
+    std::fs::write(world.home.join("mine.png"), PNG).unwrap();
+}
+
+#[test]
+fn a_picture_that_is_not_committed_can_be_read_and_one_that_cannot_be_had_is_named() {
+    let copy = r#"cp "$(printf %s "$INPUT" | sed 's/.*"attachments":\["\([^"]*\)".*/\1/')" "$LOG/$SHIPWHEEL_ROLE.png""#;
+    let world = World::new(&format!("dev() {{ {copy}; work; finished; }}\nreview() {{ {copy}; judged; }}"));
+    with_picture(&world);
+    let ran = world.run(&["loop"]).exits(0);
+    for role in ["dev", "review"] {
+        assert_eq!(std::fs::read(world.log.join(format!("{role}.png"))).unwrap(), PNG);
+        assert_eq!(world.input(role, "1", 1)["attachments"].as_array().unwrap().len(), 1);
+        for missing in ["gone.png: there is no such file", "a.png: it is not a file in", "mine.png: it is outside"] {
+            assert!(world.prompt(role, "1", 1).contains(missing) && ran.stderr.matches(missing).count() == 1);
+        }
+    }
+}
+
+#[test]
+fn a_picture_reaches_the_model_through_claude_and_codex() {
+    for agent in ["claude", "codex"] {
+        let mut world = World::new("");
+        let model = world.real_agents(|turn| turn.as_usual());
+        with_picture(world.configure(&format!("roles.default = '{agent}'")));
+        world.run(&["loop"]).exits(0);
+        let shown = openings(&model).into_iter().filter(|request| request.body.to_string().contains("image/png"));
+        assert_eq!(shown.map(|request| role_of(&request)).collect::<Vec<_>>(), [Role::Dev, Role::Review], "{agent}");
+    }
+}
+
+#[test]
+fn chat_opens_the_agent_on_the_item_and_keeps_the_edits() {
+    let edit = "echo together >chat.txt";
+    let claude = (Step::bash(edit), vec!["--allowedTools=Bash", "--print", "Hello"]);
+    let codex = (Step::codex_shell(edit), vec!["--config=approval_policy=never", "exec", "-sdanger-full-access", "Hi"]);
+    for (agent, (step, arguments)) in [("claude", claude), ("codex", codex)] {
+        let mut world = World::new("");
+        world.issue(1, "Paint it blue.").run(&["loop", "--hold"]).exits(3);
+        world.run(&["chat", "1"]).exits(2).says("only claude and codex");
+
+        let model = ScriptedModel::playing([step, Step::text("Done.")]);
+        let variables = model.claude_env().into_iter().chain(model.configure_codex(&world.home));
+        world.env.extend(variables.chain([("PATH", path_with_agents())]).map(|(name, value)| (name.into(), value)));
+        world.configure(&format!("roles.dev = '{agent}'"));
+        world.run(&[vec!["chat", "1", "--"], arguments].concat()).exits(0).says("Your edits to chat.txt");
+        let told = openings(&model)[0].body.to_string();
+        assert!(told.contains("Paint it blue.") && told.contains("Did item 1."), "{agent}: {told}");
+        assert_eq!(world.status("1")["question"], json!(null));
+    }
+}
