@@ -1,18 +1,61 @@
-//! The tracked files of a checkout or a worktree, as evidence of what kind of project it is.
+//! The tracked files of a checkout, a worktree or a commit, as evidence of what kind of project it is.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{decode, shell_quoted};
+
+use crate::error::Result;
+use crate::git::Repo;
 
 /// Folders whose manifests and tests describe something other than the product.
 const NOT_THE_PRODUCT: &str = "3rdparty bench benches benchmark benchmarks build contrib demo demos deps dist doc docs e2e \
     example examples extern external fixtures fuzz fuzzing node_modules playground sample samples scripts site target \
     template templates testdata third-party third_party thirdparty tools vendor vendored venv website";
+/// Bounds links that lead to each other.
+const MOST_LINKS: usize = 8;
 
 pub struct Tree {
     root: PathBuf,
     files: BTreeSet<String>,
+    /// Without one, the files are read from the disk.
+    commit: Option<Commit>,
+}
+
+struct Commit {
+    repo: Repo,
+    id: Oid,
+    links: BTreeSet<String>,
+}
+
+impl Commit {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_LINKS {
+            path = without_dots(&path)?;
+            let content = self.repo.read(&format!("{}:{path}", self.id)).ok()??;
+            if !self.links.contains(&path) {
+                return Some(content);
+            }
+            let target = String::from_utf8(content).ok().filter(|target| !target.starts_with('/'))?;
+            path = format!("{path}/../{target}");
+        }
+        None
+    }
+}
+
+/// `None` if the path leaves the tree.
+fn without_dots(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
+    }
+    Some(parts.join("/"))
 }
 
 #[derive(Clone)]
@@ -24,7 +67,20 @@ pub struct Folder<'a> {
 
 impl Tree {
     pub fn new(root: &Path, files: impl IntoIterator<Item = String>) -> Self {
-        Self { root: root.canonicalize().unwrap_or_else(|_| root.into()), files: files.into_iter().collect() }
+        Self {
+            root: root.canonicalize().unwrap_or_else(|_| root.into()),
+            files: files.into_iter().collect(),
+            commit: None,
+        }
+    }
+
+    /// The checkout as it would be at this commit.
+    pub fn at(repo: &Repo, id: &Oid) -> Result<Self> {
+        let entries = repo.git.call(["ls-tree", "-r", "-z", "--full-tree", id.as_str()]).fields()?;
+        let entries = || entries.iter().filter_map(|entry| entry.split_once('\t'));
+        let links = entries().filter(|(mode, _)| mode.starts_with("120000")).map(|(_, path)| path.to_owned()).collect();
+        let commit = Some(Commit { repo: repo.clone(), id: id.clone(), links });
+        Ok(Self { commit, ..Self::new(&repo.checkout, entries().map(|(_, path)| path.to_owned())) })
     }
 
     pub fn folder(&self, prefix: &str) -> Folder<'_> {
@@ -76,6 +132,10 @@ impl<'a> Folder<'a> {
 
     /// A file that cannot be read, or a link that leads to no tracked file, says nothing, like one that is absent.
     pub fn read(&self, name: &str) -> String {
+        if let Some(commit) = &self.tree.commit {
+            let content = commit.read(&format!("{}{name}", self.prefix));
+            return content.and_then(|content| decode(&content).ok()).unwrap_or_default();
+        }
         let is_tracked = |real: &PathBuf| {
             real.strip_prefix(&self.tree.root).is_ok_and(|path| self.tree.files.contains(&*path.to_string_lossy()))
         };
@@ -127,6 +187,20 @@ pub fn is_among(words: &str, word: &str) -> bool {
 /// The names in a command or a script, without the punctuation and the folders around them.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).filter(|word| !word.is_empty())
+}
+
+/// The words of each command in a shell script, from its program on. The program is named without its folder.
+pub fn simple_commands(script: &str) -> Vec<Vec<String>> {
+    let spaced = script.replace("\\\n", " ").replace("&&", ";").replace([';', '|', '\n'], " ; ");
+    let all = shlex::split(&spaced).unwrap_or_default();
+    let from_program = |command: &[String]| {
+        let is_prefix = |word: &&String| word.contains('=') || is_among("( cross-env env exec npx sudo", word);
+        let mut command: Vec<_> = command.iter().skip_while(is_prefix).cloned().collect();
+        let program = command.first_mut()?;
+        *program = program.rsplit(['/', '(', '@']).next()?.to_owned();
+        Some(command)
+    };
+    all.split(|word| word == ";").filter_map(from_program).collect()
 }
 
 /// `word` as an argument that no program takes for an option.

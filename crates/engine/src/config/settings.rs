@@ -110,6 +110,12 @@ pub struct Checks {
     /// The test files that no command is known to run.
     #[serde(skip)]
     pub unrun_tests: Vec<String>,
+    /// The command that would usually run them.
+    #[serde(skip)]
+    pub suggested_test: Option<String>,
+    /// What that command needs first.
+    #[serde(skip)]
+    pub suggested_setup: Option<String>,
     #[serde(skip)]
     pub python: Vec<PythonProject>,
 }
@@ -140,6 +146,8 @@ impl Default for Checks {
             env: Vec::new(),
             detected: false,
             unrun_tests: Vec::new(),
+            suggested_test: None,
+            suggested_setup: None,
             python: Vec::new(),
         }
     }

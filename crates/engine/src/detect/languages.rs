@@ -1,15 +1,17 @@
 //! The ecosystems whose own tool knows how to test a project.
 
 use super::commands::{Commands, all_of};
+use super::unrun::is_template;
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, at, quoted, strings_at};
+use crate::tree::{Folder, at, is_among, quoted, strings_at};
 
 pub fn cargo(folder: &Folder, ci: &Ci) -> Option<Commands> {
     folder.has("Cargo.toml").then_some(())?;
     let manifest = folder.toml("Cargo.toml");
-    let has_default_members = at(&manifest, "workspace.default-members").is_some();
-    let is_whole = !has_default_members || ci.runs_with("cargo test", "--workspace");
-    let all = if manifest.get("workspace").is_some() && is_whole { " --workspace" } else { "" };
+    let all = if manifest.get("workspace").is_some() { " --workspace" } else { "" };
+    // The tests of every member run, but the project may never have had Clippy look beyond the default ones.
+    let lints_all = ci.arguments("cargo clippy").flatten().any(|word| is_among("--all --workspace", word));
+    let linted = if lints_all || at(&manifest, "workspace.default-members").is_none() { all } else { "" };
     let is_stable = folder.prefix.is_empty() && !ci.mentions("nightly");
     let formats = is_stable && ci.runs_with("cargo fmt", "--check");
     // A newer Clippy than the project's finds new warnings, so they are errors only under a pinned toolchain.
@@ -19,7 +21,7 @@ pub fn cargo(folder: &Folder, ci: &Ci) -> Option<Commands> {
         build: Some(format!("cargo build{all}")),
         lint: all_of([
             formats.then(|| "cargo fmt --all --check".to_owned()),
-            strict.then(|| format!("cargo clippy{all} -- -D warnings")),
+            strict.then(|| format!("cargo clippy{linted} -- -D warnings")),
         ]),
         lint_fix: formats.then(|| "cargo fmt --all".to_owned()),
         test: all_of([Some(format!("cargo test{all}")), features]),
@@ -93,7 +95,7 @@ pub fn maven(folder: &Folder, ci: &Ci) -> Option<Commands> {
 pub fn gradle(folder: &Folder, ci: &Ci) -> Option<Commands> {
     folder.first_of(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"])?;
     // The Android half of an app that is written in something else has no tests of its own.
-    let is_tested = folder.files().any(|file| file.to_lowercase().contains("test/"));
+    let is_tested = folder.files().any(|file| file.to_lowercase().contains("test/") && !is_template(file));
     let program = if folder.has("gradlew") { "bash gradlew" } else { "gradle" };
     let checks = ["gradle", "./gradlew"].iter().any(|it| ci.runs_with(it, "check") || ci.runs_with(it, "build"));
     let command = format!("{program} --no-daemon {}", if checks { "check" } else { "test" });

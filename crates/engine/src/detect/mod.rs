@@ -1,7 +1,7 @@
 //! Check commands inferred from a project's tracked files, and from what its CI runs.
 //!
 //! A guess must not turn a healthy base red, so nothing stricter is asked for than the project asks of itself. Where
-//! it has several suites, all of them run.
+//! it has several suites, all of them run, but for nested ones in another language that its CI never runs.
 
 mod commands;
 mod languages;
@@ -12,6 +12,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod unrun;
+mod usual;
 
 use std::collections::BTreeSet;
 
@@ -86,6 +87,7 @@ fn fill_from(checks: &mut Checks, tree: &Tree, env: &Environment) {
     for ecosystem in ECOSYSTEMS.iter().filter(|it| checks.is_empty() || it.extensions == "py") {
         found.extend(projects(ecosystem, &top, &ci));
     }
+    let (mut found, passed_over) = without_bystanders(found, &ci);
     let own_setup = checks.setup.clone().unwrap_or_default();
     if checks.is_empty() {
         found.extend(tasks::detect(&top, &ci, &found));
@@ -103,11 +105,34 @@ fn fill_from(checks: &mut Checks, tree: &Tree, env: &Environment) {
         let run = if checks.detected { &found[..] } else { &[] };
         let extensions: Vec<_> = ECOSYSTEMS.iter().map(|ecosystem| ecosystem.extensions).collect();
         checks.unrun_tests = unrun::find(&top, run, &extensions.join(" "));
+        let offer = usual::offer(&top, &checks.unrun_tests, &passed_over);
+        checks.suggested_setup = offer.setup;
+        checks.suggested_test = offer.test;
+        // Tests may lie among the code, in files that no name gives away.
+        for prefix in passed_over.iter().map(|it| &it.folder.prefix) {
+            if !checks.unrun_tests.iter().any(|file| file.starts_with(prefix)) {
+                checks.unrun_tests.push(prefix.clone());
+            }
+        }
     }
     let python: Vec<_> = found.iter().filter(|it| it.extensions == "py").map(|it| it.folder.clone()).collect();
-    checks.python = find_projects(&python, &top, &own_setup, &checks.commands().join("\n"), env);
+    checks.python = find_projects(&python, &top, &own_setup, checks, env);
     let Checks { setup, build, lint, lint_fix, test, python, .. } = checks;
     [setup, build, lint, lint_fix, test].into_iter().flatten().for_each(|command| redirect(command, python));
+}
+
+/// Beside a suite at the top, a nested project of another ecosystem is often a binding or an app's shell, whose tools
+/// the user may lack. Gives the projects to check, and the suites that are passed over since CI never runs their tool.
+fn without_bystanders<'a>(found: Vec<Found<'a>>, ci: &Ci) -> (Vec<Found<'a>>, Vec<Found<'a>>) {
+    let at_top = || found.iter().filter(|it| it.folder.prefix.is_empty());
+    let has_suite = at_top().any(|it| it.commands.test.is_some());
+    let own: Vec<_> = at_top().map(|it| it.runners).collect();
+    // Maven and Gradle have wrappers, `mvnw` and `gradlew`.
+    let is_in_ci = |runner: &&str| ci.runs(runner.trim()) || ci.mentions(&format!("{runner}w"));
+    let is_checked = |it: &Found| !has_suite || own.contains(&it.runners) || it.runners.iter().any(is_in_ci);
+    let (checked, mut passed_over): (Vec<_>, Vec<_>) = found.into_iter().partition(is_checked);
+    passed_over.retain(|it| it.commands.test.is_some());
+    (checked, passed_over)
 }
 
 /// Each folder that is a project of this kind, and no part of one above it.

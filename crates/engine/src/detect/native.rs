@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::commands::Commands;
+use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
 use crate::tree::{Folder, is_among, words};
 use crate::workspace::ignore::NATIVE_BUILD;
 
 pub fn cmake(folder: &Folder, ci: &Ci) -> Option<Commands> {
-    folder.has("CMakeLists.txt").then_some(())?;
+    let source = if folder.has("CMakeLists.txt") { "." } else { project_of_tests(folder)? };
     let lists = folder.files().filter(|file| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"));
     let text = lists.map(|file| folder.read(file)).collect::<Vec<_>>().join("\n");
     let is_test =
@@ -22,12 +22,35 @@ pub fn cmake(folder: &Folder, ci: &Ci) -> Option<Commands> {
         text.lines().filter(|line| words(line).next().is_some_and(|it| is_among("if option", &it.to_lowercase())));
     let options: BTreeSet<_> = deciding.flat_map(words).filter(|word| turns_tests_on(word)).collect();
     let options: String = options.iter().map(|option| format!(" -D{option}=ON")).collect();
-    let build = format!("cmake -S . -B {NATIVE_BUILD}{options} && cmake --build {NATIVE_BUILD}");
+    let build = format!("cmake -S {source} -B {NATIVE_BUILD}{options} && cmake --build {NATIVE_BUILD}");
     // Some projects' tests are built only for their own target.
     let target = ci.arguments("--target").filter_map(<[String]>::first).find(|name| is_among("check tests", name));
     let build = target.map_or(build.clone(), |target| format!("{build} --target all {target}"));
     let test = format!("ctest --test-dir {NATIVE_BUILD} --output-on-failure --no-tests=error");
-    Some(Commands { build: Some(build), test: has_tests.then_some(test), ..Commands::default() })
+    let test =
+        if has_tests { Some(test) } else { programs_in_ci(&folder.read(&format!("{source}/CMakeLists.txt")), ci) };
+    Some(Commands { build: Some(build), test, ..Commands::default() })
+}
+
+/// A library of headers has nothing to build but its tests, so its only CMake project may be in their folder.
+fn project_of_tests(folder: &Folder) -> Option<&'static str> {
+    let has_headers = folder
+        .product_files()
+        .any(|file| !file.starts_with("test") && [".h", ".hpp"].iter().any(|it| file.ends_with(it)));
+    let is_project = |name: &&str| {
+        words(&folder.child(name).read("CMakeLists.txt").to_lowercase()).any(|it| it == "cmake_minimum_required")
+    };
+    ["test", "tests"].into_iter().find(is_project).filter(|_| has_headers)
+}
+
+/// The programs for tests that these lists build and that CI starts itself, where none is registered with CTest.
+fn programs_in_ci(lists: &str, ci: &Ci) -> Option<String> {
+    let names = lists.lines().filter_map(|line| words(line.trim_start().strip_prefix("add_executable")?).next());
+    let is_run =
+        |name: &&str| ci.commands().any(|command| command[0].ends_with(&format!("/{name}")) && command.len() == 1);
+    let names: BTreeSet<_> = names.filter(|name| name.contains("test")).filter(is_run).collect();
+    let programs = all_of(names.iter().map(|name| Some(format!("./{name}"))))?;
+    Some(format!("(cd {NATIVE_BUILD} && {programs})"))
 }
 
 /// Such as `FMT_TEST` and `YAML_BUILD_TESTS`, and not `NO_TESTS` or `BUILD_FUZZ_TESTS`.

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, is_among, quoted, words};
+use crate::tree::{Folder, is_among, quoted, simple_commands};
 
-pub const RUNNERS: &[&str] = &["npm", "yarn", "bun ", "jest", "mocha", "vitest", "node --test"];
-/// A script with one of these words runs the script of that name in each package.
-const FANS_OUT: &str = "--workspaces -ws workspaces lerna nx turbo";
+pub const RUNNERS: &[&str] = &["npm", "pnpm", "yarn", "bun ", "jest", "mocha", "vitest", "node --test"];
+/// A command with one of these options leaves some packages out.
+const NARROWS: &str = "--affected --exclude --filter --ignore --include --projects --scope --since -F -p";
 /// Suites that need a browser, a server or another runtime, or that check nothing new.
 const SPECIAL_SUITES: &str =
     "bench browser browsers bun ci cov coverage cypress deno e2e playwright update visual watch";
@@ -78,10 +78,20 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
     })
 }
 
+/// Whether the script runs `test` in each package.
 fn fans_out(script: &str) -> bool {
-    let is_recursive = script.contains("pnpm -r ") || script.contains("pnpm --recursive ");
-    let names_some = words(script).any(|word| is_among("--filter --projects --scope", word));
-    (is_recursive || words(script).any(|word| is_among(FANS_OUT, word))) && !names_some
+    simple_commands(script).iter().any(|command| {
+        let arguments = command.iter().take_while(|word| *word != "--").flat_map(|word| word.split(['=', ',']));
+        let has = |words: &str| arguments.clone().any(|word| is_among(words, word));
+        let is_in_each = match command[0].as_str() {
+            "npm" => has("--workspaces --ws -ws"),
+            "pnpm" => has("--recursive -r lerna run-many turbo"),
+            "bun" | "bunx" | "yarn" => has("--workspaces workspaces lerna run-many turbo"),
+            "nx" => has("run-many"),
+            program => is_among("lerna turbo", program),
+        };
+        is_in_each && has("test") && !has(NARROWS)
+    })
 }
 
 pub fn is_member(outer: &Folder, inner: &Folder) -> bool {

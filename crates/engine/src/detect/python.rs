@@ -8,13 +8,15 @@ use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
 use crate::python::is_test_file;
 use crate::python::tox::Tox;
-use crate::tree::{Folder, is_among, is_of_the_product, quoted, strings_at};
+use crate::tree::{Folder, is_among, is_of_the_product, quoted, simple_commands, strings_at};
 
 pub const RUNNERS: &[&str] =
     &["pytest", "py.test", "unittest", "tox", "nox", "manage.py test", "hatch", "setup.py test"];
 const MANIFESTS: [&str; 5] = ["Pipfile", "manage.py", "pyproject.toml", "requirements.txt", "setup.py"];
 /// Options that say which tests there are, and take a value. Others say how to report on them.
 const SELECTING: &str = "--deselect --doctest-glob --ds --ignore --ignore-glob --import-mode -k -m";
+/// Options of pytest that take no value, so that a word after one is a path.
+const SWITCHES: &str = "--doctest-modules --exitfirst --quiet --strict-markers --verbose -q -ra -s -v -vv -x";
 
 pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
     (folder.prefix.is_empty() || is_project(folder)).then_some(())?;
@@ -32,12 +34,21 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
         || tests.iter().any(|(_, text)| needs_pytest(text) || has_test_functions(text));
     let files: Vec<_> = tests.iter().map(|(file, _)| *file).collect();
     let is_plain_django = folder.has("manage.py") && !mentions_pytest_django(folder, &settings);
-    let runners = match own_runner(&tox, folder) {
-        Some(runner) => vec![runner],
-        None if is_plain_django => vec!["manage.py test".into()],
-        None if has_pytest => vec![pytest(&files, &apart, &tox, ci, folder)],
-        None => unittest(folder, &files),
-    };
+    let mut runners: Vec<_> = tox.commands.iter().filter_map(|command| own_command(command, folder)).collect();
+    let is_in_tox = tox.commands.iter().flatten().any(|word| is_among("pytest py.test unittest", word));
+    let is_replaced = runners.iter().any(|it| runs_the_suite(it)) && !is_in_tox && !ci.runs("pytest");
+    let mut left_out = Vec::new();
+    if is_replaced {
+        // The tests may need settings that only the project's own runner makes.
+    } else if is_plain_django {
+        runners.extend((!runners.iter().any(|it| it == "manage.py test")).then(|| "manage.py test".into()));
+    } else if has_pytest {
+        let ignored = left_out_by_the_project(folder, &tox, ci);
+        left_out.extend(ignored.iter().map(|name| folder.child(name).prefix));
+        runners.push(pytest(&files, &(&apart | &ignored), &tox, ci, folder));
+    } else {
+        runners.extend(unittest(folder, &files));
+    }
     // Only one of several environments can be first on `PATH`.
     let python = if folder.prefix.is_empty() { "python3" } else { ".venv/bin/python" };
     let is_literal = |(name, value): &&(String, String)| {
@@ -45,7 +56,8 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
     };
     let variables: String =
         tox.variables.iter().filter(is_literal).map(|(name, value)| format!("{name}={} ", quoted(value))).collect();
-    all_of(runners.iter().map(|runner| Some(format!("{variables}{python} -B {runner}")))).map(Commands::testing)
+    let test = all_of(runners.iter().map(|runner| Some(format!("{variables}{python} -B {runner}"))))?;
+    Some(Commands { left_out, ..Commands::testing(test) })
 }
 
 /// Whether `inner` is a member of the uv workspace in `outer`.
@@ -85,22 +97,32 @@ fn mentions_pytest_django(folder: &Folder, settings: &[&str]) -> bool {
     folder.has("conftest.py") || files.any(|file| folder.read(file).contains("pytest"))
 }
 
-/// A script of the project's, or Django, where that is what tox runs.
-fn own_runner(tox: &Tox, folder: &Folder) -> Option<String> {
-    tox.commands.iter().find_map(|command| {
-        let is_script =
-            |word: &String| word.ends_with(".py") && word != "setup.py" && folder.has(word.trim_start_matches("./"));
-        let start = command.iter().position(|word| is_script(word) || is_among("django django-admin", word))?;
-        let is_runner = command[start..].iter().any(|word| word.contains("test"));
-        let is_argument = command[..start].iter().any(|word| word.contains("test"));
-        let words = command[start..].iter().filter(|word| !word.contains('{'));
-        let words =
-            words.map(|word| if is_among("django django-admin", word) { "-m django".into() } else { argument(word) });
-        (is_runner && !is_argument).then(|| words.collect::<Vec<_>>().join(" "))
-    })
+/// The arguments for Python, if this command of tox's runs a script of the project's, or Django, for the tests.
+fn own_command(command: &[String], folder: &Folder) -> Option<String> {
+    let is_script =
+        |word: &String| word.ends_with(".py") && word != "setup.py" && folder.has(word.trim_start_matches("./"));
+    let start = command.iter().position(|word| is_script(word) || is_among("django django-admin", word))?;
+    let (before, own) = command.split_at(start);
+    let is_started =
+        before.is_empty() || before.iter().any(|word| word.contains("python") || word.contains("coverage"));
+    let is_argument = before.windows(2).any(|pair| pair[0] == "-m" && pair[1] != "coverage")
+        || before.iter().any(|word| is_among("pytest py.test", word));
+    let is_for_tests = own.iter().any(|word| word.contains("test"));
+    let words = own.iter().filter(|word| !word.contains('{'));
+    let words =
+        words.map(|word| if is_among("django django-admin", word) { "-m django".into() } else { argument(word) });
+    (is_started && !is_argument && is_for_tests).then(|| words.collect::<Vec<_>>().join(" "))
 }
 
-fn pytest(files: &[&str], apart: &BTreeSet<&str>, tox: &Tox, ci: &Ci, folder: &Folder) -> String {
+/// Such as `runtests.py` and `manage.py test`, and not `tests/manage.py migrate`.
+fn runs_the_suite(own_command: &str) -> bool {
+    let script = own_command.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    let is_runner =
+        script.starts_with("run") || is_among("__main__.py alltests.py test.py testrunner.py tests.py", script);
+    is_runner || own_command.split(' ').any(|word| word == "test")
+}
+
+fn pytest(files: &[&str], ignored: &BTreeSet<&str>, tox: &Tox, ci: &Ci, folder: &Folder) -> String {
     let mut in_tox = tox
         .commands
         .iter()
@@ -112,24 +134,32 @@ fn pytest(files: &[&str], apart: &BTreeSet<&str>, tox: &Tox, ci: &Ci, folder: &F
         _ if in_ci.len() == 1 && folder.prefix.is_empty() => in_ci.into_iter().flatten().collect(),
         _ => Vec::new(),
     };
-    arguments.extend(apart.iter().map(|project| argument(&format!("--ignore={project}"))));
+    arguments.extend(ignored.iter().map(|name| argument(&format!("--ignore={name}"))));
     let settings = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"].map(|name| folder.read(name)).concat();
     let is_collected =
         |file: &&&str| file.ends_with("_test.py") || file.rsplit('/').take(1).any(|it| it.starts_with("test_"));
     if !settings.contains("python_files") && !files.iter().all(|file| is_collected(&file)) {
         arguments.push("-o python_files='test_*.py *_test.py test.py tests.py'".into());
     }
-    arguments.extend(left_out_by_the_project(folder, tox, ci).iter().map(|name| argument(&format!("--ignore={name}"))));
     ["-m pytest".to_owned()].into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
 }
 
 /// Examples and documents often have files that are named like tests, and that need packages of their own. They are
 /// left out where the project itself always names other folders to pytest.
 fn left_out_by_the_project<'a>(folder: &Folder<'a>, tox: &Tox, ci: &Ci) -> BTreeSet<&'a str> {
-    let in_tox = tox.commands.iter().filter(|command| command.iter().any(|word| word == "pytest"));
-    let commands: Vec<_> = in_tox.map(Vec::as_slice).chain(ci.arguments("pytest")).collect();
+    let tasks =
+        ["GNUmakefile", "Justfile", "Makefile", "justfile", "makefile"].map(|name| folder.read(name)).join("\n");
+    let in_tasks: Vec<_> = tasks.lines().flat_map(simple_commands).collect();
+    let own = tox.commands.iter().chain(&in_tasks).filter(|command| !command.iter().any(|word| word == "install"));
+    let own = own.filter_map(|it| Some(&it[it.iter().position(|word| is_among("pytest py.test", word))? + 1..]));
+    let commands: Vec<_> = own.chain(ci.arguments("pytest")).collect();
     let top_of = |word: &String| word.trim_start_matches("./").split('/').next().unwrap_or_default().to_owned();
-    let names_a_folder = |command: &&[String]| command.iter().any(|word| folder.has_folder(&top_of(word)));
+    // In `pytest --cov shop`, the folder is an option's value, and every test is collected.
+    let takes_a_value = |word: &String| word.starts_with('-') && !word.contains('=') && !is_among(SWITCHES, word);
+    let names_a_folder = |command: &&[String]| {
+        let is_path = |at: usize| at == 0 || !takes_a_value(&command[at - 1]);
+        command.iter().enumerate().any(|(at, word)| is_path(at) && folder.has_folder(&top_of(word)))
+    };
     if commands.is_empty() || !commands.iter().all(names_a_folder) {
         return BTreeSet::new();
     }

@@ -7,6 +7,10 @@ const PYTEST: &str = "def test_a(): pass";
 const CI: &str = ".github/workflows/ci.yml";
 
 fn detected(files: &[(&str, &str)]) -> Checks {
+    filled(Checks::default(), files)
+}
+
+fn filled(mut checks: Checks, files: &[(&str, &str)]) -> Checks {
     let checkout = tempfile::tempdir().unwrap();
     for (name, text) in files {
         let path = checkout.path().join(name);
@@ -14,7 +18,6 @@ fn detected(files: &[(&str, &str)]) -> Checks {
         std::fs::write(path, text).unwrap();
     }
     let tree = Tree::new(checkout.path(), files.iter().map(|(name, _)| (*name).to_owned()));
-    let mut checks = Checks::default();
     fill_from(&mut checks, &tree, &Environment::default());
     checks
 }
@@ -72,7 +75,13 @@ fn every_package_of_a_workspace_is_tested() {
 #[test]
 fn projects_in_subfolders_are_found_and_examples_are_not() {
     detects(
-        &[("go.mod", ""), ("web ui/package.json", JEST), ("web ui/package-lock.json", ""), ("examples/Cargo.toml", "")],
+        &[
+            ("go.mod", ""),
+            ("web ui/package.json", JEST),
+            ("web ui/package-lock.json", ""),
+            ("examples/Cargo.toml", ""),
+            (CI, "run: npm test"),
+        ],
         &["(cd 'web ui' && npm ci)", "go build -o /dev/null ./...", "(cd 'web ui' && npm test) && go test ./..."],
     );
     let nested = detected(&[("go.mod", ""), ("x/y/go.mod", ""), ("x/y/a_test.go", "")]);
@@ -142,4 +151,139 @@ fn tests_that_nothing_runs_are_named_and_stop_a_project_that_has_no_others() {
     assert!(vet(&alone).unwrap_err().hint().ends_with("build = \"make all\"\ntest = \"prove -lr t\""));
     let beside = detected(&[("go.mod", ""), ("web/a.test.js", ""), ("testdata/b.test.js", "")]);
     assert!(vet(&beside).unwrap().unwrap().starts_with("no check is known to run web/a.test.js, so"));
+}
+
+#[test]
+fn what_else_tox_runs_is_added_to_the_tests() {
+    let test = |commands: &str| {
+        let tox = format!("[testenv]\ncommands =\n  {}", commands.replace('\n', "\n  "));
+        let files = [("tests/test_a.py", UNITTEST), ("tests/manage.py", ""), ("runtests.py", ""), ("tox.ini", &tox)];
+        detected(&files).test.unwrap().replace("python3 -B ", "")
+    };
+    let check = "tests/manage.py makemigrations --check";
+    assert_eq!(test(&format!("python {check}\npytest")), format!("{check} && -m pytest"));
+    assert_eq!(test(&format!("python {check}")), format!("{check} && -m unittest discover -s tests"));
+    assert_eq!(
+        test(&format!("python {check}\npython tests/manage.py test")),
+        format!("{check} && tests/manage.py test")
+    );
+    assert_eq!(test("python runtests.py\npython -m unittest"), "runtests.py && -m unittest discover -s tests");
+    assert_eq!(test("flake8 runtests.py\npython -m pytest tests/test_a.py"), "-m pytest");
+}
+
+#[test]
+fn only_a_package_manager_that_runs_every_test_script_fans_out() {
+    for (script, fans_out) in [
+        ("mocha -r ts-node/register", false),
+        ("mocha --recursive test", false),
+        ("jest test/workspaces --config nx.config.js", false),
+        ("pnpm -r build && mocha test", false),
+        ("pnpm -r --filter a test", false),
+        ("pnpm run -r test", true),
+        ("tsc && CI=1 npm test --workspaces", true),
+        ("yarn workspaces foreach -A run test", true),
+        ("npx turbo run test", true),
+    ] {
+        let root = serde_json::json!({"workspaces": ["a"], "scripts": {"test": script}}).to_string();
+        let test = detected(&[("package.json", &root), ("a/package.json", JEST)]).test.unwrap();
+        assert_eq!(test == "npm test", fans_out, "{script}");
+    }
+}
+
+#[test]
+fn pytest_leaves_a_folder_out_only_if_the_project_does_and_then_it_is_named() {
+    let with = |ci, makefile| {
+        let tests = [("tests/test_a.py", PYTEST), ("tools/test_b.py", PYTEST), ("shop/a.py", "")];
+        detected(&[&tests[..], &[(CI, ci), ("Makefile", makefile)]].concat())
+    };
+    for (ci, makefile) in
+        [("run: pytest", ""), ("run: pytest --cov shop", ""), ("run: pytest tests", "test:\n\t@pytest")]
+    {
+        assert_eq!(with(ci, makefile).test.unwrap(), "python3 -B -m pytest", "{ci}");
+    }
+    assert_eq!(with("run: pytest -v tests", "").unrun_tests, ["tools/test_b.py"]);
+}
+
+#[test]
+fn every_member_of_a_cargo_workspace_is_tested() {
+    let root = ("Cargo.toml", "[workspace]\nmembers = ['a', 'b']\ndefault-members = ['a']");
+    for ci in ["", "run: cargo test", "run: cargo test --all"] {
+        assert_eq!(detected(&[root, ("b/Cargo.toml", ""), (CI, ci)]).test.unwrap(), "cargo test --workspace");
+    }
+}
+
+#[test]
+fn only_tests_that_run_in_a_container_get_no_python_environment() {
+    for (test, is_managed) in [
+        ("pytest", true),
+        ("pytest -m \"not docker\"", true),
+        ("docker compose up -d db&&pytest", true),
+        ("docker compose up -d db\nmake test", true),
+        ("A=1 docker compose run app sh -c 'migrate && pytest'", false),
+        ("cd . && /usr/bin/podman run -v $(pwd):/a a pytest", false),
+        ("nix develop -c pytest", false),
+    ] {
+        let setup = Some("docker compose up -d db".into());
+        let checks = filled(Checks { setup, test: Some(test.into()), ..Checks::default() }, &[("test_a.py", PYTEST)]);
+        assert_eq!(checks.python[0].is_managed, is_managed, "{test}");
+    }
+}
+
+#[test]
+fn only_a_conventional_name_stops_a_project_that_has_no_test_command() {
+    for (file, stops) in [
+        ("src/lib/ab-test.ts", false),
+        ("src/openapi-spec.ts", false),
+        ("src/ABTest.tsx", false),
+        ("spec/openapi.ts", false),
+        ("android/app/src/test/java/ExampleUnitTest.java", false),
+        ("src/a.test.ts", true),
+        ("src/a.spec.ts", true),
+        ("test/a.js", true),
+    ] {
+        let files = [("package.json", r#"{"scripts": {"build": "tsc"}}"#), ("android/build.gradle", ""), (file, "")];
+        let checks = detected(&files);
+        assert_eq!(checks.commands(), ["npm run build"]);
+        assert_eq!(vet(&checks).is_err(), stops, "{file}");
+    }
+}
+
+#[test]
+fn a_nested_ecosystem_beside_a_suite_is_run_if_ci_runs_its_tool_and_is_otherwise_named() {
+    let files = [("package.json", JEST), ("bindings/java/pom.xml", ""), (CI, "run: ./mvnw test")];
+    assert_eq!(detected(&files).test.unwrap(), "npm test && (cd bindings/java && mvn -B test)");
+    let without_ci = detected(&files[..2]);
+    assert_eq!(without_ci.test.as_deref(), Some("npm test"));
+    assert_eq!(without_ci.unrun_tests, ["bindings/java/"]);
+    assert!(suggested_setting(&without_ci).ends_with("test = \"npm test && (cd bindings/java && mvn -B test)\""));
+    let template = "android/app/src/test/java/ExampleUnitTest.java";
+    let app = detected(&[("package.json", JEST), ("android/build.gradle", ""), (template, "")]);
+    assert_eq!(app.test.unwrap(), "npm test");
+    assert_eq!(app.unrun_tests, [template]);
+    let web = detected(&[("go.mod", ""), ("web/package.json", JEST), ("web/package-lock.json", "")]);
+    assert!(suggested_setting(&web).starts_with("setup = \"(cd web && npm ci)\"\n"));
+}
+
+#[test]
+fn the_usual_command_is_offered() {
+    let offered = |files: &[(&str, &str)]| detected(files).suggested_test.unwrap();
+    assert_eq!(offered(&[("src/a.test.js", ""), ("src/b.test.js", "")]), "node --test src/*.test.js");
+    assert_eq!(
+        offered(&[("package.json", r#"{"devDependencies": {"vitest": "1"}}"#), ("a.test.ts", "")]),
+        "npx vitest run"
+    );
+    assert_eq!(offered(&[("spec/a_spec.rb", ""), ("t/a.t", "")]), "prove -lr t && rspec");
+    assert_eq!(offered(&[("build.sbt", ""), ("src/test/ATest.java", "")]), "sbt test");
+    assert_eq!(offered(&[("package.json", PLACEHOLDER)]), "node --test");
+}
+
+#[test]
+fn a_library_of_headers_has_its_cmake_project_among_its_tests() {
+    let build = "cmake -S test -B .cmake-build && cmake --build .cmake-build";
+    let lists = "cmake_minimum_required(VERSION 3.15)\nadd_executable(a_test a.c)\nadd_executable(b_test b.c)";
+    let files = [("a.h", ""), ("test/a.c", ""), ("test/CMakeLists.txt", lists), (CI, "run: cd build; ./a_test")];
+    detects(&files, &[build, "(cd .cmake-build && ./a_test)"]);
+    assert!(vet(&detected(&files[..3])).is_err());
+    let registered = format!("{lists}\nadd_test(NAME a COMMAND a_test)");
+    assert!(detected(&[("a.h", ""), ("test/CMakeLists.txt", &registered)]).test.unwrap().starts_with("ctest"));
 }

@@ -1,25 +1,12 @@
 //! Tests that no check runs. A change that breaks them would land.
 
-use shipwheel_core::text::shell_quoted;
-
-use super::commands::Found;
+use super::commands::{Found, all_of};
+use super::usual;
 use crate::config::{Checks, PROJECT_FILE};
 use crate::error::{Error, Result};
-use crate::tree::{Folder, is_among};
+use crate::tree::{Folder, is_among, is_of_the_product};
 
 pub const TEST_FOLDERS: &str = "__tests__ spec t test testing tests";
-/// For kinds that are not detected, by the extension of their files: the command that is usual for the folder `{}`.
-const USUAL: [(&str, &str); 9] = [
-    ("bats", "bats -r {}"),
-    ("dart", "dart test"),
-    ("hs", "cabal test"),
-    ("lua", "busted {}"),
-    ("py", "python3 -m pytest {}"),
-    ("sh", "for test in {}/*.sh; do bash \"$test\" || exit 1; done"),
-    ("swift", "swift test"),
-    ("t", "prove -lr {}"),
-    ("zig", "zig build test"),
-];
 const MOST_NAMED: usize = 3;
 
 /// `extensions` are those of every ecosystem.
@@ -36,10 +23,35 @@ pub fn find(top: &Folder, run: &[Found], extensions: &str) -> Vec<String> {
     };
     let is_unrun = |file: &&str| {
         let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let is_code = is_among(extensions, extension) || USUAL.iter().any(|(known, _)| *known == extension);
+        let is_code = is_among(extensions, extension) || usual::is_known(extension);
         is_code && looks_like_a_test(file) && !is_run(file, extension)
     };
-    top.product_files().filter(is_unrun).map(String::from).collect()
+    // A folder such as `tools` is no part of the product, but a command that leaves it out must say so.
+    let left_out = || run.iter().flat_map(|it| &it.commands.left_out);
+    let counts = |file: &&str| {
+        is_of_the_product(file) || left_out().filter_map(|it| file.strip_prefix(it.as_str())).any(is_of_the_product)
+    };
+    top.files().filter(counts).filter(is_unrun).map(String::from).collect()
+}
+
+/// Android Studio puts these into every new app.
+pub fn is_template(file: &str) -> bool {
+    file.contains("/ExampleUnitTest.") || file.contains("/ExampleInstrumentedTest.")
+}
+
+/// Whether its language's convention makes it a test. `ab-test.ts` and `openapi_spec.py` only look like one.
+fn is_surely_a_test(file: &str) -> bool {
+    let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_script = is_among("cjs js jsx mjs mts ts tsx", extension);
+    let is_by_convention = folders.split('/').any(|folder| is_among("__tests__ test tests Tests", folder))
+        || is_among("bats t", extension)
+        || is_among("test tests", stem)
+        || stem.ends_with(".test")
+        || stem.ends_with(".spec")
+        || stem.ends_with("_spec") && is_among("lua rb sh", extension)
+        || (stem.starts_with("test_") || stem.ends_with("_test")) && !is_script;
+    is_by_convention && !is_template(file)
 }
 
 fn looks_like_a_test(file: &str) -> bool {
@@ -68,22 +80,21 @@ pub fn vet(checks: &Checks) -> Result<Option<String>> {
     let more = if tests.len() > MOST_NAMED { format!(" and {} more", tests.len() - MOST_NAMED) } else { String::new() };
     let named = tests[..tests.len().min(MOST_NAMED)].join(", ");
     let problem = format!("no check is known to run {named}{more}, so a change that breaks those tests could land");
-    if checks.detected && checks.test.is_none() { Err(Error::refused(problem, hint)) } else { Ok(Some(problem)) }
+    let is_untested = checks.detected && checks.test.is_none() && tests.iter().any(|file| is_surely_a_test(file));
+    if is_untested { Err(Error::refused(problem, hint)) } else { Ok(Some(problem)) }
 }
 
 /// A line for `[checks]` that adds the tests which no check runs.
 pub fn suggested_setting(checks: &Checks) -> String {
-    let usual = checks.unrun_tests.iter().find_map(|file| {
-        let (_, command) = USUAL.iter().find(|(extension, _)| file.ends_with(&format!(".{extension}")))?;
-        let folder = file.rsplit_once('/').map_or(".", |(folder, _)| folder);
-        let is_plain = folder.chars().all(|c| c.is_alphanumeric() || "_./".contains(c));
-        Some(command.replace("{}", &if is_plain { folder.into() } else { shell_quoted(folder) }))
-    });
     // Setting one command turns detection off for all of them.
-    let detected = [("setup", &checks.setup), ("build", &checks.build), ("lint", &checks.lint)];
-    let kept =
-        detected.into_iter().filter(|_| checks.detected).filter_map(|(key, command)| Some((key, command.clone()?)));
-    let test = usual.unwrap_or_else(|| "YOUR COMMAND".into());
+    let detected = |command: &Option<String>| command.clone().filter(|_| checks.detected);
+    let mut setup = detected(&checks.setup);
+    if checks.detected || checks.setup.is_none() {
+        setup = all_of([setup, checks.suggested_setup.clone()]);
+    }
+    let kept = [("setup", setup), ("build", detected(&checks.build)), ("lint", detected(&checks.lint))];
+    let kept = kept.into_iter().filter_map(|(key, command)| Some((key, command?)));
+    let test = checks.suggested_test.clone().unwrap_or_else(|| "YOUR COMMAND".into());
     let test = checks.test.as_ref().map_or(test.clone(), |others| format!("{others} && {test}"));
     let lines = kept.chain([("test", test)]).map(|(key, command)| format!("{key} = {}", serde_json::json!(command)));
     lines.collect::<Vec<_>>().join("\n")

@@ -95,17 +95,17 @@ impl<'a> Executor<'a> {
         let open = |name: &str, capacity| {
             Pool::open(&source, &project.state_dir(), &format!("{pools}{name}"), capacity, is_unfinished)
         };
+        let base_ref =
+            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
         let preparer = Arc::new(Preparer {
             repo: repo.clone(),
             shell: Shell { host: host.clone(), timeout: config.limits.check_timeout },
             copies: Copies::find(&repo, config)?,
             setup: config.checks.setup.clone(),
-            python: Environments::new(&repo, &config.checks, &project.env, &project.state_dir())?,
+            python: Environments::new(&repo, &base_ref, &config.checks, &project.env, &project.state_dir())?,
             caches: config.checks.keep.iter().map(PathBuf::from).collect(),
             epoch: format!("{} {}", clock::wall(), std::process::id()),
         });
-        let base_ref =
-            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
         let (agents, readers) = (open("agent", usize::MAX)?, open("reader", usize::MAX)?);
         let hook_folder = HookFolder::find(&repo)?;
         Ok(Self {

@@ -7,9 +7,9 @@ use shipwheel_agents::Environment;
 use shipwheel_core::text::fingerprint;
 
 use super::requirements::is_requirements_file;
-use crate::config::PythonProject;
+use crate::config::{Checks, PythonProject};
 use crate::files;
-use crate::tree::{Folder, is_among, words};
+use crate::tree::{Folder, is_among, simple_commands, words};
 
 const IN_A_PROJECT: [&str; 4] = [".venv", "venv", "env", ".env"];
 /// Where Poetry and Pipenv keep theirs, in the home folder.
@@ -17,7 +17,7 @@ const IN_A_HOME: [&str; 4] =
     [".cache/pypoetry/virtualenvs", ".local/share/virtualenvs", ".virtualenvs", "Library/Caches/pypoetry/virtualenvs"];
 /// A `setup` that names one of these makes the environment itself.
 const MAKERS: &str = "conda hatch mamba micromamba pdm pipenv pixi poetry rye uv virtualenv";
-/// Checks that name one of these run somewhere else.
+/// Tests that one of these programs starts run somewhere else.
 const CONTAINERS: &str = "devbox docker docker-compose nix nix-shell podman";
 const PROGRAMS: &str = "coverage django-admin nox pip pip3 pytest python python3 tox venv";
 
@@ -39,14 +39,15 @@ pub fn is_test_file(path: &str) -> bool {
         || name.starts_with("test_") && name.ends_with(".py")
 }
 
-/// `tested` are the folders in which Python tests were detected. `commands` are all of the checks.
+/// `tested` are the folders in which Python tests were detected. `setup` is the user's own.
 pub fn find_projects(
     tested: &[Folder],
     top: &Folder,
     setup: &str,
-    commands: &str,
+    checks: &Checks,
     env: &Environment,
 ) -> Vec<PythonProject> {
+    let commands = &checks.commands().join("\n");
     let runs_python = words(commands).any(|word| is_among(PROGRAMS, word) || is_among(MAKERS, word));
     let has_manifest =
         top.first_of(&["pyproject.toml", "setup.py", "Pipfile"]).is_some() || top.names().any(is_requirements_file);
@@ -55,13 +56,20 @@ pub fn find_projects(
     let folders = if tested.is_empty() && is_python_too { std::slice::from_ref(top) } else { tested };
     let is_managed = !words(setup).any(|word| is_among(MAKERS, word))
         && !setup.contains("-m venv")
-        && !words(commands).any(|word| is_among(CONTAINERS, word));
+        && !checks.test.as_deref().is_some_and(runs_elsewhere);
     let project = |folder: &Folder| PythonProject {
         prefix: folder.prefix.clone(),
         users_environment: users_environment(folder, commands, env).and_then(|path| path.canonicalize().ok()),
         is_managed,
     };
     folders.iter().map(project).collect()
+}
+
+/// Not so for `docker compose up -d db && pytest`, whose tests run here.
+fn runs_elsewhere(test: &str) -> bool {
+    let mut commands = simple_commands(test);
+    commands.retain(|command| !is_among("cd echo exit export set sleep", &command[0]));
+    !commands.is_empty() && commands.iter().all(|command| is_among(CONTAINERS, &command[0]))
 }
 
 fn is_environment(path: &Path) -> bool {

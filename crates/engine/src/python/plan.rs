@@ -48,7 +48,7 @@ pub struct Environments {
     snapshot: OnceLock<Snapshot>,
 }
 
-/// What the project is like in the user's checkout, which is what their environment was made for.
+/// What the project is like on the base. Work that the user has not committed must not excuse a patch.
 #[derive(Serialize)]
 struct Baseline {
     lines: BTreeSet<String>,
@@ -57,7 +57,7 @@ struct Baseline {
     /// The words of its checks, scripts and task files.
     programs: BTreeSet<String>,
     runs_pytest: bool,
-    /// Of each package, by its folder.
+    /// Of each package, by its folder, in the tree for which the store of packages was made.
     packaging: BTreeMap<String, String>,
 }
 
@@ -93,14 +93,22 @@ struct Package {
 }
 
 impl Environments {
-    pub fn new(repo: &Repo, checks: &Checks, env: &Environment, state_dir: &Path) -> Result<Self> {
+    /// Where nothing lands, `base_ref` does not exist, and the checkout's commit serves.
+    pub fn new(repo: &Repo, base_ref: &str, checks: &Checks, env: &Environment, state_dir: &Path) -> Result<Self> {
         let commands = &checks.commands().join("\n");
         let managed: Vec<_> = checks.python.iter().filter(|project| project.is_managed).collect();
         if managed.is_empty() {
             return Ok(Self::default());
         }
-        let tree = Tree::new(&repo.checkout, repo.git.call(["ls-files", "-z"]).fields()?);
-        let baseline = |project: &PythonProject| Baseline::of(&tree.folder(&project.prefix), commands);
+        let checkout = Tree::new(&repo.checkout, repo.git.call(["ls-files", "-z"]).fields()?);
+        let base = match repo.resolve(base_ref)?.or(repo.resolve("HEAD")?) {
+            Some(commit) => Tree::at(repo, &commit)?,
+            None => Tree::new(&repo.checkout, []),
+        };
+        let baseline = |project: &PythonProject| {
+            let installed = if project.users_environment.is_some() { &checkout } else { &base };
+            Baseline::of(&base.folder(&project.prefix), &installed.folder(&project.prefix), commands)
+        };
         Ok(Self {
             projects: managed.into_iter().map(|project| (project.clone(), baseline(project))).collect(),
             checkout: repo.checkout.clone(),
@@ -127,7 +135,7 @@ impl Environments {
         Ok(())
     }
 
-    /// Changes when the user installs or removes a package, or when the checkout uses other ones.
+    /// Changes when the user installs or removes a package, or when the base uses other ones.
     /// So it does when `tree` gains a file that declares packages, which may lie where nothing was read.
     pub fn stamp(&self, repo: &Repo, tree: &Oid) -> Result<String> {
         if self.is_empty() {
@@ -175,10 +183,12 @@ impl Environments {
         let [mut required, mut wanted, mut optional] = [const { Vec::new() }; 3];
         let mut selected = Vec::new();
         for (number, member) in folders.iter().enumerate() {
-            let sets = requirements::declared(member, &ci);
+            let mut sets = requirements::declared(member, &ci);
+            if base.programs.contains("pytest") {
+                requirements::need_pytest(&mut sets);
+            }
             // A plugin loads itself, and one that is not on the list for the tests may break them.
-            let lists_pytest =
-                sets.iter().any(|set| set.need == Need::Always && set.lines.iter().any(|it| name_in(it) == "pytest"));
+            let lists_pytest = sets.iter().any(|set| set.need == Need::Always && set.lists_pytest());
             for set in sets {
                 let before = required.len() + wanted.len();
                 for line in set.lines {
@@ -266,7 +276,7 @@ fn create(project: &PythonProject, plan: &Plan) -> String {
 }
 
 impl Baseline {
-    fn of(folder: &Folder, commands: &str) -> Self {
+    fn of(folder: &Folder, installed: &Folder, commands: &str) -> Self {
         let (ci, folders) = (Ci::of(folder), with_members(folder));
         let sets = folders.iter().flat_map(|member| requirements::declared(member, &ci));
         let mut programs: BTreeSet<_> = words(commands).map(String::from).collect();
@@ -286,7 +296,10 @@ impl Baseline {
             uses,
             programs,
             runs_pytest,
-            packaging: folders.iter().map(|member| (member.prefix.clone(), packaging(member))).collect(),
+            packaging: with_members(installed)
+                .iter()
+                .map(|member| (member.prefix.clone(), packaging(member)))
+                .collect(),
         }
     }
 

@@ -35,6 +35,20 @@ pub struct Set {
     pub lines: Vec<String>,
 }
 
+impl Set {
+    pub fn lists_pytest(&self) -> bool {
+        self.lines.iter().any(|line| name_in(line) == "pytest")
+    }
+}
+
+/// Where no set of a usual name lists pytest, the first that does is the one for the tests.
+pub fn need_pytest(sets: &mut [Set]) {
+    let is_chosen = sets.iter().any(|set| set.need != Need::Optional && set.lists_pytest());
+    if let Some(set) = sets.iter_mut().find(|set| !is_chosen && set.lists_pytest()) {
+        set.need = Need::Always;
+    }
+}
+
 pub fn declared(folder: &Folder, ci: &Ci) -> Vec<Set> {
     let (project, tox, setup) = (folder.toml("pyproject.toml"), Tox::of(folder), folder.read("setup.cfg"));
     let need_of = |name: &str| match need_by_name(name) {
@@ -244,6 +258,27 @@ fn requirements_among(arguments: &[String]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tree::Tree;
+
+    #[test]
+    fn the_first_set_that_lists_pytest_is_taken_unless_a_usual_one_does() {
+        for (project, needed) in [
+            ("[dependency-groups]\ndocs = ['a']\nunit-tests = ['pytest', 'pytest-cov']", "pytest pytest-cov"),
+            ("[project.optional-dependencies]\nqa = ['pytest>=8', 'b']\nz = ['pytest', 'c']", "pytest>=8 b"),
+            ("[dependency-groups]\nqa = ['pytest', 'b']\ntest = ['pytest']", "pytest"),
+            ("[dependency-groups]\nqa = ['pytest', 'b']\ndev = ['pytest']", ""),
+        ] {
+            let checkout = tempfile::tempdir().unwrap();
+            std::fs::write(checkout.path().join("pyproject.toml"), project).unwrap();
+            let tree = Tree::new(checkout.path(), ["pyproject.toml".to_owned()]);
+            let top = tree.folder("");
+            let mut sets = declared(&top, &Ci::of(&top));
+            need_pytest(&mut sets);
+            let lines: Vec<_> =
+                sets.into_iter().filter(|set| set.need == Need::Always).flat_map(|set| set.lines).collect();
+            assert_eq!(lines.join(" "), needed);
+        }
+    }
 
     #[test]
     fn the_tables_of_poetry_and_pipenv_become_lines_for_pip() {

@@ -101,6 +101,12 @@ fn invariant_1_only_what_the_tree_declares_is_installed() {
 }
 
 #[test]
+fn invariant_1_an_import_that_the_user_has_not_committed_excuses_no_patch() {
+    let Some(world) = installed_shop("echo import stray >>lib/shop/__init__.py", ".venv") else { return };
+    world.write("tests/test_shop.py", &format!("import stray\n{TEST}")).assert_sound("No module named 'stray'");
+}
+
+#[test]
 fn a_package_that_the_base_uses_without_declaring_it_comes_from_the_users_environment() {
     let Some(world) = installed_shop(BREAK, ".venv") else { return };
     world.write("tests/test_shop.py", &format!("import stray\n{TEST}")).commit().assert_sound("33");
