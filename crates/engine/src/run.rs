@@ -161,7 +161,8 @@ impl Engine<'_> {
         self.probe_sandbox(executor.host(), &roles)?;
         let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
         let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
-        pipeline.backlog = Some(LiveBacklog::new(project, backlog.clone(), options.watch));
+        let base_ref = executor.patches.base_ref.clone();
+        pipeline.backlog = Some(LiveBacklog::new(project, base_ref, backlog.clone(), options.watch));
         pipeline.store.open_for_run(&mut self.journal).iter().for_each(|warning| observer.remark(warning));
         stranded.iter().try_for_each(|order| self.keep_edits(&mut pipeline, &executor, order))?;
         observer.started();

@@ -30,6 +30,8 @@ const SAVING: Duration = Duration::from_millis(200);
 
 pub(crate) struct LiveBacklog<'a> {
     project: &'a Project,
+    /// The run's base, which the user may have switched away from.
+    base_ref: String,
     /// What the plan was made from.
     backlog: Backlog,
     /// Issues that appear are built in this run.
@@ -49,8 +51,8 @@ enum Reading {
 }
 
 impl<'a> LiveBacklog<'a> {
-    pub fn new(project: &'a Project, backlog: Backlog, takes_new: bool) -> Self {
-        Self { project, backlog, takes_new, reading: RefCell::default(), is_stale: false }
+    pub fn new(project: &'a Project, base_ref: String, backlog: Backlog, takes_new: bool) -> Self {
+        Self { project, base_ref, backlog, takes_new, reading: RefCell::default(), is_stale: false }
     }
 
     /// Puts off a decision that lands something, unless it is the first since the source was read for that.
@@ -101,7 +103,7 @@ impl<'a> LiveBacklog<'a> {
 
     /// Journals how `fresh` and the base differ from what is known, and brings the plan up to date.
     pub fn take_in(&mut self, fresh: Backlog, journal: &mut Journal, plan: &mut Plan) -> Result<()> {
-        let (state, (_, tip)) = (journal.state(), self.project.base()?);
+        let (state, tip) = (journal.state(), self.project.repo.require(&self.base_ref)?);
         let Identified { keys, mut entries } = fresh.foresee(self.project, &mut state.clone(), Some(&tip))?;
         // A step that is under way reports its own landing.
         let is_busy = |key: &ItemKey| state.item(key).is_some_and(|item| !item.progress.running.is_empty());

@@ -15,7 +15,7 @@ use crate::workspace::source::Source;
 pub struct Patches {
     pub repo: Repo,
     /// The base branch itself, or with a forge what was fetched of it.
-    base_ref: String,
+    pub base_ref: String,
     /// What they run is held.
     commands: Vec<String>,
     pub hold: Vec<String>,
