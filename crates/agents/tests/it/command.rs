@@ -20,6 +20,7 @@ fn the_program_gets_the_whole_request_and_its_last_line_is_the_answer() {
     let expected = json!({
         "role": "dev", "item": "25", "round": 2, "prompt": format!("the role\n\n{}", world.prompt),
         "schema": world.schema, "findings": [], "closed": [], "criteria": [{"id": "C1"}], "predictions": [],
+        "attachments": [],
     });
     assert_eq!(serde_json::from_str::<Value>(&world.read(world.cwd.join("request"))).unwrap(), expected);
 }

@@ -72,7 +72,7 @@ fn a_killed_turns_edits_survive_a_skip_and_a_retry_on_a_newer_base() {
 fn a_killed_turns_edits_go_on_its_branch_when_the_item_is_skipped_renamed_or_removed() {
     let changes: [fn(&World); 3] = [
         |world| drop(world.run(&["skip", "1"]).exits(0)),
-        |world| _ = world.write(".shipwheel/issues/001.md", "# Another title\n"),
+        |world| _ = world.write(".shipwheel/issues/001.md", "# Another title\n\nExport the cards as CSV.\n"),
         |world| {
             std::fs::remove_file(world.repo.join(".shipwheel/issues/001.md")).unwrap();
             world.agent("").issue(2, "Do it.");

@@ -40,9 +40,15 @@ fn a_failed_item_teaches_from_its_failure_about_a_path_that_only_its_branch_has(
     );
     world.run(&["loop"]).exits(1);
     assert_eq!(memory_files(&world), ["red.md"]);
-    world.run(&["memory"]).exits(0).says("stale");
+    assert!(!world.run(&["memory"]).exits(0).stdout.contains("stale"));
     world.run(&["loop"]).exits(1);
     assert_eq!(world.calls_to("retro"), 1);
+
+    // Once the item has shipped without that file, no work has it.
+    world.agent("dev() { rm item-1.txt; echo done >other.txt; finished; }");
+    world.run(&["retry", "1"]).exits(0);
+    world.run(&["loop"]).exits(0);
+    world.run(&["memory"]).exits(0).says("stale");
 }
 
 #[test]

@@ -49,7 +49,10 @@ fn no_checks_yet_is_not_green_and_a_late_failure_brings_its_log() {
         polls >= 3
     });
     forge.post_check_run(&first.head, "unit", Some("failure"), "expected 2, got 3");
-    forge.post_check_run(&await_pull(&forge, 1, &first.head).head, "unit", Some("success"), "");
+    let second = await_pull(&forge, 1, &first.head);
+    // A check that is not required counts only once the grace is over.
+    forge.protect(&Protection { checks: vec!["unit"], ..Protection::default() });
+    forge.post_check_run(&second.head, "unit", Some("success"), "");
     running.finish().exits(0);
     assert!(world.prompt("dev", "1", 2).contains("expected 2, got 3"));
     assert_shipped_once(&forge, &world);

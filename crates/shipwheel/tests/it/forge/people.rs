@@ -126,9 +126,13 @@ fn a_merge_queue_is_joined_and_a_later_run_finishes() {
 #[test]
 fn an_issue_that_gitea_will_not_close_ships_with_a_notice() {
     let Some(forge) = Gitea::start() else { return };
-    let (_world, running, pull) = waiting_for_ci(&forge, "");
-    forge.link(1, issue(&forge, "An afterthought."));
-    forge.post_status(&pull.head, CI, "success");
-    assert_eq!(running.finish().exits(0).says("its issue is still open").item("1")["status"], "shipped");
+    let world = project(&forge, "");
+    issue(&forge, "Do it.");
+    // A prerequisite that is linked any earlier holds the merge back.
+    let killed = Running::start(world.shipwheel(LOOP).env("SHIPWHEEL_FAILPOINT", "after forge Merge")).finish();
+    assert_eq!(killed.says("failpoint: ").code, None);
+    forge.site().call(Person::Writer, "PATCH", "/issues/1", json!({"state": "open"}));
+    forge.link(1, forge.create_issue(Person::Stranger, "Add another thing", "An afterthought."));
+    assert_eq!(world.run(LOOP).exits(0).says("its issue is still open").item("1")["status"], "shipped");
     assert_eq!((forge.is_open(1), forge.site().branches()), (true, vec!["main".into()]));
 }

@@ -34,6 +34,9 @@ fn rows(restored: &Restored) -> Vec<Value> {
 
 fn replays_as_it_did(recording: &str) {
     let restored = Restored::from(recording, "");
+    // An amendment is shown as a diff of its role's prompt, so these are the prompts that 0.1 had.
+    restored.world.write(".shipwheel/roles/dev.md", include_str!("roles/dev.md"));
+    restored.world.write(".shipwheel/roles/review.md", include_str!("roles/review.md"));
     let stored = rows(&restored);
     for line in restored.read("printed.jsonl").lines() {
         let then: Value = line.parse().unwrap();
