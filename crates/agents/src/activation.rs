@@ -99,6 +99,11 @@ impl Activation {
     }
 }
 
+/// Whether `program` is the full path of one in a Python environment.
+pub fn is_in_virtual_environment(program: &Path) -> bool {
+    program.is_absolute() && program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists())
+}
+
 fn write_direnv_settings(folder: &Path, users: &Path, allowed: &[PathBuf]) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
     let allowed: Vec<_> = allowed.iter().map(|file| file.to_string_lossy().into_owned()).collect();

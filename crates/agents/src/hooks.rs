@@ -2,16 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::activation::is_in_virtual_environment;
+
 /// The scripts that hooks are links to, and the Python environments that they name, as the pre-commit framework's do.
 pub(crate) fn programs(folder: &Path) -> Vec<PathBuf> {
-    let is_in_environment = |program: &&Path| {
-        program.is_absolute() && program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists())
-    };
     let mut programs = Vec::new();
     for hook in std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
         let script = std::fs::read_to_string(&hook).unwrap_or_default();
         let words = script.split(['\n', '=', '!', '\'', '"']).flat_map(|part| part.split(' ').chain([part]));
-        programs.extend(words.map(Path::new).filter(is_in_environment).map(Path::to_owned));
+        programs.extend(words.map(Path::new).filter(|word| is_in_virtual_environment(word)).map(Path::to_owned));
         programs.extend(hook.is_symlink().then_some(hook));
     }
     programs

@@ -25,7 +25,7 @@ mod scratch;
 mod shell;
 mod survey;
 
-pub use activation::{Activation, PYTHON_ENVIRONMENT};
+pub use activation::{Activation, PYTHON_ENVIRONMENT, is_in_virtual_environment};
 pub use agent::{Agent, AgentError, Backend, Outcome, Reply, Turn};
 pub use cancel::Cancel;
 pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_secret, without_logins};

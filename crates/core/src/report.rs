@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use crate::ids::ItemId;
 use crate::item::Item;
-use crate::ledger::Finding;
 use crate::outline::{self, Kind};
 use crate::state::State;
 use crate::status::{Row, Status};
@@ -62,7 +61,6 @@ fn needs_a_person(row: &Row, item: &Item) -> bool {
 }
 
 fn shipped<'a>(row: &'a Row, item: &'a Item) -> Shipped<'a> {
-    let waived = item.gate.waived_criteria.iter().map(|id| format!("{id} waived"));
     let manual = item.criteria().filter(|(id, _)| item.gate.manual_criteria.contains(id));
     let criteria = manual.map(|(id, text)| format!("{id}: {text}"));
     let measure = item.patch.head.as_ref().map(|head| &head.measure);
@@ -71,7 +69,7 @@ fn shipped<'a>(row: &'a Row, item: &'a Item) -> Shipped<'a> {
         size: measure.map(|measure| Size { files: measure.files.len(), lines: measure.changed_lines }),
         deviations: &item.dev.notes.deviations,
         open_questions: &item.dev.notes.open_questions,
-        let_through: item.gate.ledger.all().iter().filter_map(Finding::excuse).chain(waived).collect(),
+        let_through: item.excuses(),
         to_confirm: criteria.chain(item.task.design.iter().flat_map(|design| manual_rows(design))).collect(),
     }
 }

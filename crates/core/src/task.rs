@@ -120,6 +120,10 @@ impl Task {
         Some(format!("labelled {label}"))
     }
 
+    pub fn withdrawn(&self, reason: &str) -> Self {
+        Self { standing: Standing::Withdrawn(reason.into()), ..self.clone() }
+    }
+
     /// The lane that a `lane:quick` or `lane:full` label asks for.
     pub fn labelled_lane(&self) -> Option<Lane> {
         let asks = |name| self.labels.iter().any(|label| slug(label) == name);

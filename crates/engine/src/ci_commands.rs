@@ -1,6 +1,8 @@
 //! What a project's CI runs, which is the best evidence of what its checks are.
 
-use crate::tree::{Folder, is_among};
+use shipwheel_core::text::among;
+
+use crate::tree::Folder;
 
 /// What stands before a command in the formats of CI services.
 const KEYS: &str = "- run: script: command: cmd: sh";
@@ -31,7 +33,7 @@ impl Ci {
         let program: Vec<_> = program.split(' ').collect();
         self.commands().filter_map(move |command| {
             let start = command.windows(program.len()).position(|words| words == program)?;
-            let is_installed = command[..start].iter().any(|word| is_among("install add", word));
+            let is_installed = command[..start].iter().any(|word| among(word, "install add"));
             (!is_installed).then(|| &command[start + program.len()..])
         })
     }
@@ -51,7 +53,7 @@ impl Ci {
 
 fn commands_in(line: &str) -> Vec<Vec<String>> {
     let mut line = line.trim();
-    while let Some((_, rest)) = line.split_once(' ').filter(|(key, _)| is_among(KEYS, key)) {
+    while let Some((_, rest)) = line.split_once(' ').filter(|(key, _)| among(key, KEYS)) {
         line = rest.trim_start();
     }
     if line.starts_with(['#']) || ["name:", "echo "].iter().any(|start| line.starts_with(start)) {

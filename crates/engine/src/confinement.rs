@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use shipwheel_agents::{Activation, Environment, Host, HostSettings, SandboxSettings, lists_allowing};
+use shipwheel_agents::{
+    Activation, Environment, Host, HostSettings, SandboxSettings, is_in_virtual_environment, lists_allowing,
+};
 use shipwheel_core::events::Refusal;
 
 use crate::config::{self, Config, PROJECT_FILE};
@@ -96,9 +98,7 @@ impl Confinement<'_> {
     /// The interpreters of the Python environments that the user has, or that the checks name. They are toolchains.
     fn virtual_environments(&self) -> Vec<PathBuf> {
         let words = self.config.checks.commands().into_iter().filter_map(shlex::split).flatten().map(PathBuf::from);
-        let is_in_one =
-            |program: &PathBuf| program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists());
-        let named = words.filter(|word| word.is_absolute()).filter(is_in_one);
+        let named = words.filter(|word| is_in_virtual_environment(word));
         named.chain(self.users_environments().map(|root| root.join("bin/python"))).collect()
     }
 

@@ -49,5 +49,3 @@ mod tree;
 pub mod try_out;
 mod watch;
 mod workspace;
-
-pub use exec::Rehearsal;

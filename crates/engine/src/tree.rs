@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::{decode, shell_quoted};
+use shipwheel_core::text::{among, decode, shell_quoted};
 
 use crate::error::Result;
 use crate::git::Repo;
@@ -176,12 +176,8 @@ impl<'a> Folder<'a> {
 }
 
 pub fn is_of_the_product(file: &str) -> bool {
-    let is_other = |name: &str| name.starts_with('.') || is_among(NOT_THE_PRODUCT, name);
+    let is_other = |name: &str| name.starts_with('.') || among(name, NOT_THE_PRODUCT);
     !file.split('/').rev().skip(1).any(is_other)
-}
-
-pub fn is_among(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|known| known == word)
 }
 
 /// The names in a command or a script, without the punctuation and the folders around them.
@@ -194,7 +190,7 @@ pub fn simple_commands(script: &str) -> Vec<Vec<String>> {
     let spaced = script.replace("\\\n", " ").replace("&&", ";").replace([';', '|', '\n'], " ; ");
     let all = shlex::split(&spaced).unwrap_or_default();
     let from_program = |command: &[String]| {
-        let is_prefix = |word: &&String| word.contains('=') || is_among("( cross-env env exec npx sudo", word);
+        let is_prefix = |word: &&String| word.contains('=') || among(word, "( cross-env env exec npx sudo");
         let mut command: Vec<_> = command.iter().skip_while(is_prefix).cloned().collect();
         let program = command.first_mut()?;
         *program = program.rsplit(['/', '(', '@']).next()?.to_owned();

@@ -1,7 +1,8 @@
 //! Whether a reviewer's quote is really in the code.
 
+use shipwheel_core::text::among;
+
 use crate::change::FileChange;
-use crate::lists::among;
 
 /// Each line costs a search of the file, and this many prove that the reviewer read it.
 const MAX_QUOTED_LINES: usize = 200;

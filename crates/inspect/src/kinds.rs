@@ -1,7 +1,8 @@
 //! What kind of file a path names: a test, a fixture, a runner or a document.
 
+use shipwheel_core::text::among;
+
 use crate::language::Language;
-use crate::lists::among;
 use crate::paths::{extension, folder, is_under, name, stem, stem_words};
 
 const TEST_FOLDERS: &str = "test tests __tests__ e2e integration_tests unit_tests unittests";

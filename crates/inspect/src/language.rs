@@ -8,7 +8,8 @@ use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
-use crate::lists::among;
+use shipwheel_core::text::among;
+
 use crate::paths;
 
 pub const SHELLS: &str = "sh bash dash zsh ksh";

@@ -10,7 +10,6 @@ mod inline_tests;
 mod integrity;
 mod kinds;
 mod language;
-mod lists;
 mod markers;
 mod parts;
 mod paths;

@@ -1,7 +1,8 @@
 //! Which part of a project a change touches, so that one side's tests can be run on the other side's source.
 
+use shipwheel_core::text::among;
+
 use crate::language::Language;
-use crate::lists::among;
 use crate::paths::{folder, is_under, name, stem, stem_words};
 use crate::{held, inline_tests, kinds};
 

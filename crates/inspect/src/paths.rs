@@ -1,6 +1,6 @@
 //! The parts of a path. Paths are as git prints them: relative, with forward slashes.
 
-use crate::lists::among;
+use shipwheel_core::text::among;
 
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)

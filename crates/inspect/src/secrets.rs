@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use shipwheel_core::text::{fingerprint, head};
+use shipwheel_core::text::{among, fingerprint, head};
 use shipwheel_core::tokens;
 
 use crate::change::FileChange;
-use crate::lists::among;
 use crate::{kinds, paths};
 
 /// What the engine puts in a file in place of one of the user's own secrets. It is no more allowed to land.

@@ -31,7 +31,6 @@ use crate::tree::{Stamp, Tree};
 use crate::virtualenv::PathFiles;
 
 pub use error::ReportError;
-pub use reports::validate_report;
 
 /// Records one run of one command.
 #[derive(Debug)]

@@ -18,11 +18,6 @@ static USUAL_PLACES: LazyLock<GlobMatcher> = LazyLock::new(|| {
         .unwrap()
 });
 
-/// Whether `glob` can be the `report` of [`Recorder::results`](crate::Recorder::results).
-pub fn validate_report(glob: &str) -> Result<(), ReportError> {
-    matcher(glob).map(drop)
-}
-
 fn matcher(glob: &str) -> Result<GlobMatcher, ReportError> {
     let refused = |why: String| ReportError::Glob { glob: glob.into(), why };
     if glob.starts_with('/') || glob.split('/').any(|name| name == "..") {

@@ -1,4 +1,4 @@
-//! Folders beside the checkout, which a project reaches as `../shared`. A worktree lies elsewhere, so each one that the
+//! Folders beside the checkout, which a project reaches as `../common`. A worktree lies elsewhere, so each one that the
 //! user opens is linked beside the worktrees.
 
 use std::path::{Path, PathBuf};

@@ -95,10 +95,11 @@ pub fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -
     }
     let hint = match (rules.red_base, missing::named_in(&failed.failure.message, &asked())) {
         (RedBase::Refuse | RedBase::Repair, None) if missing::is_an_install(&failed.command) => {
-"the dependencies could not be installed. See that they can be in a fresh clone, or name a command that works as \
-             `setup` under [checks] in .shipwheel/config.toml. If the fault is in the code, add `--red-base`.".into()
-}
-(RedBase::Accept | RedBase::Ignore, _) | (RedBase::Repair, None) => {
+            "the dependencies could not be installed. See that they can be in a fresh clone, or name a command that \
+             works as `setup` under [checks] in .shipwheel/config.toml. If the fault is in the code, add `--red-base`."
+                .into()
+        }
+        (RedBase::Accept | RedBase::Ignore, _) | (RedBase::Repair, None) => {
             return Event::RedBaseAccepted { failure: failed.failure.clone() };
         }
         (_, Some(name)) => format!(

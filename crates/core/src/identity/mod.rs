@@ -208,11 +208,8 @@ impl<'a> Matching<'a> {
             };
             is_unfinished && !present.contains(&item.key) && is_gone()
         });
-        let withdraw =
-            |task: &Task| Task { standing: Standing::Withdrawn("its issue was deleted".into()), ..task.clone() };
-        deleted
-            .map(|(_, item)| (Some(item.key.clone()), Event::Planned { task: withdraw(&item.task).into() }))
-            .collect()
+        let withdraw = |task: &Task| Event::Planned { task: task.withdrawn("its issue was deleted").into() };
+        deleted.map(|(_, item)| (Some(item.key.clone()), withdraw(&item.task))).collect()
     }
 
     fn is_of_this_source(&self, known: &Known) -> bool {

@@ -4,7 +4,6 @@ use super::Item;
 use crate::events::Head;
 use crate::failure::Failure;
 use crate::ids::Oid;
-use crate::lane;
 use crate::task::TaskKind;
 use crate::verdict::{DevStatus, DevVerdict, Message};
 
@@ -44,7 +43,7 @@ impl Item {
         if !self.edit(head) {
             return;
         }
-        self.gate.measured_lane = self.gate.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
+        self.measure_lane(head);
         // What a person did is never dropped along with a polish.
         self.gate.polish.approved = None;
         self.counters.idle_turns = 0;

@@ -80,6 +80,10 @@ impl Item {
         }
     }
 
+    pub(super) fn measure_lane(&mut self, head: &Head) {
+        self.gate.measured_lane = self.gate.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
+    }
+
     /// The turn is not over: its edits are a draft, and its duty stands once there is an answer.
     fn take_question(&mut self, verdict: &DevVerdict, head: &Head, corrections: usize) {
         let question = verdict.question.as_ref().filter(|question| !question.trim().is_empty());
@@ -103,7 +107,7 @@ impl Item {
         self.dev.retried_after = None;
         self.dev.latest_notes = verdict.notes.clone().unwrap_or_default();
         self.dev.notes.absorb(&self.dev.latest_notes);
-        self.gate.measured_lane = self.gate.measured_lane.max(Some(lane::measure(&head.measure, &self.task)));
+        self.measure_lane(head);
         let had_draft = take(&mut self.dev.draft);
         if had_draft {
             self.checks.result = None;

@@ -85,6 +85,12 @@ impl Item {
         numbered.filter(|(id, _)| !self.gate.waived_criteria.contains(id))
     }
 
+    /// The blocking findings and the criteria that passed the gate without a fix.
+    pub fn excuses(&self) -> Vec<String> {
+        let waived = self.gate.waived_criteria.iter().map(|id| format!("{id} waived"));
+        self.gate.ledger.all().iter().filter_map(Finding::excuse).chain(waived).collect()
+    }
+
     pub fn numbered_predictions(&self) -> impl Iterator<Item = (String, &Prediction)> {
         self.gate.predictions.iter().flatten().zip(1..).map(|(prediction, n)| (format!("P{n}"), prediction))
     }

@@ -8,13 +8,12 @@ use crate::role::Role;
 use crate::rules::Rules;
 use crate::schedule::budget::Budget;
 use crate::state::State;
-use crate::task::TaskKind;
 
 impl State {
     /// Whether the item has ended, at a cost that is still to be looked into, and with money left to do that.
     pub fn owes_retro(&self, item: &Item, item_usd: f64) -> bool {
         matches!(item.outcome, Some(Outcome::Shipped { .. } | Outcome::Failed { .. }))
-            && !matches!(item.task.kind, TaskKind::Branch | TaskKind::Revert)
+            && item.has_dev()
             && self.evolution.has_fresh_costs(item)
             && item.budget_left(item_usd) > 0.0
     }

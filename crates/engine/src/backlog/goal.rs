@@ -6,7 +6,7 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
-use shipwheel_core::task::{Standing, Task, TaskKind};
+use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{first_line, head};
 
 use crate::error::{Error, Result};
@@ -53,10 +53,9 @@ pub fn task(project: &Project, text: &str, until: &[String]) -> Result<Task> {
 /// A goal whose run could not start leaves nothing behind: no row, and no number that is taken.
 pub(crate) fn withdraw_unstarted(state: &State, plan: &Plan) -> Vec<Entry> {
     let selected = plan.nodes.iter().filter(|node| node.selected).filter_map(|node| state.item(&node.key));
-    let withdraw =
-        |task: &Task| Task { standing: Standing::Withdrawn("its run could not start".into()), ..task.clone() };
+    let withdraw = |task: &Task| Event::Planned { task: task.withdrawn("its run could not start").into() };
     let unstarted = selected.filter(|item| item.task.kind == TaskKind::Goal && !item.has_history());
-    unstarted.map(|item| (Some(item.key.clone()), Event::Planned { task: withdraw(&item.task).into() })).collect()
+    unstarted.map(|item| (Some(item.key.clone()), withdraw(&item.task))).collect()
 }
 
 pub(super) fn is_withdrawn(item: &Item) -> bool {

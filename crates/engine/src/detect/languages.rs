@@ -1,22 +1,24 @@
 //! The ecosystems whose own tool knows how to test a project.
 
+use shipwheel_core::text::among;
+
 use super::commands::{Commands, all_of};
 use super::unrun::is_template;
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, at, is_among, quoted, strings_at};
+use crate::tree::{Folder, at, quoted, strings_at};
 
 pub fn cargo(folder: &Folder, ci: &Ci) -> Option<Commands> {
     folder.has("Cargo.toml").then_some(())?;
     let manifest = folder.toml("Cargo.toml");
     let all = if manifest.get("workspace").is_some() { " --workspace" } else { "" };
     // The tests of every member run, but the project may never have had Clippy look beyond the default ones.
-    let lints_all = ci.arguments("cargo clippy").flatten().any(|word| is_among("--all --workspace", word));
+    let lints_all = ci.arguments("cargo clippy").flatten().any(|word| among(word, "--all --workspace"));
     let linted = if lints_all || at(&manifest, "workspace.default-members").is_none() { all } else { "" };
     let is_stable = folder.prefix.is_empty() && !ci.mentions("nightly");
     let formats = is_stable && ci.runs_with("cargo fmt", "--check");
     // A newer Clippy than the project's finds new warnings, so they are errors only under a pinned toolchain.
     let strict = ci.runs_with("cargo clippy", "warnings") && folder.read("rust-toolchain.toml").contains("\"1.");
-    let features = features_tested(folder, ci).map(|features| format!("cargo test{all} {features}"));
+    let features = features_tested(&manifest, ci).map(|features| format!("cargo test{all} {features}"));
     Some(Commands {
         build: Some(format!("cargo build{all}")),
         lint: all_of([
@@ -30,9 +32,8 @@ pub fn cargo(folder: &Folder, ci: &Ci) -> Option<Commands> {
 }
 
 /// The flag for the features with which CI tests too, less any that need a nightly compiler.
-fn features_tested(folder: &Folder, ci: &Ci) -> Option<String> {
-    let manifest = folder.toml("Cargo.toml");
-    let declared: Vec<_> = at(&manifest, "features")?.as_table()?.keys().collect();
+fn features_tested(manifest: &toml::Value, ci: &Ci) -> Option<String> {
+    let declared: Vec<_> = at(manifest, "features")?.as_table()?.keys().collect();
     let is_unstable = |name: &str| ["nightly", "unstable", "rustc"].iter().any(|word| name.contains(word));
     let arguments = || ci.arguments("cargo test").chain(ci.arguments("cargo nextest"));
     if arguments().flatten().any(|word| word == "--all-features") && !declared.iter().any(|name| is_unstable(name)) {

@@ -17,6 +17,7 @@ mod usual;
 use std::collections::BTreeSet;
 
 use shipwheel_agents::Environment;
+use shipwheel_core::text::among;
 
 use self::commands::{Commands, Found, all_of};
 pub use self::unrun::{suggested_setting, vet};
@@ -26,7 +27,7 @@ use crate::config::Checks;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::python::{find_projects, redirect};
-use crate::tree::{Folder, Tree, is_among};
+use crate::tree::{Folder, Tree};
 
 /// How many folders down a project is looked for.
 const DEPTH: usize = 3;
@@ -157,6 +158,6 @@ fn projects<'a>(ecosystem: &Ecosystem, top: &Folder<'a>, ci: &Ci) -> Vec<Found<'
 fn candidates<'a>(top: &Folder<'a>) -> Vec<Folder<'a>> {
     let folders = top.product_files().flat_map(|file| file.match_indices('/').take(DEPTH).map(|(end, _)| &file[..end]));
     let names: BTreeSet<_> = folders.collect();
-    let names = names.into_iter().filter(|name| !name.split('/').any(|part| is_among(unrun::TEST_FOLDERS, part)));
+    let names = names.into_iter().filter(|name| !name.split('/').any(|part| among(part, unrun::TEST_FOLDERS)));
     [top.clone()].into_iter().chain(names.map(|name| top.child(name))).collect()
 }

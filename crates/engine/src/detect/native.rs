@@ -2,29 +2,30 @@
 
 use std::collections::BTreeSet;
 
+use shipwheel_core::text::among;
+
 use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, is_among, words};
+use crate::tree::{Folder, words};
 use crate::workspace::ignore::NATIVE_BUILD;
 
 pub fn cmake(folder: &Folder, ci: &Ci) -> Option<Commands> {
     let source = if folder.has("CMakeLists.txt") { "." } else { project_of_tests(folder)? };
     let lists = folder.files().filter(|file| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"));
     let text = lists.map(|file| folder.read(file)).collect::<Vec<_>>().join("\n");
-    let is_test =
-        |word: &str| is_among("add_test catch_discover_tests doctest_discover_tests gtest_discover_tests", word);
+    let is_test = |word: &str| among(word, "add_test catch_discover_tests doctest_discover_tests gtest_discover_tests");
     let has_tests = words(&text.to_lowercase()).any(is_test);
     let has_another_build = folder.first_of(&["Makefile", "meson.build", "pyproject.toml", "setup.py"]).is_some();
     if !has_tests && (has_another_build || !folder.prefix.is_empty()) {
         return None;
     }
     let deciding =
-        text.lines().filter(|line| words(line).next().is_some_and(|it| is_among("if option", &it.to_lowercase())));
+        text.lines().filter(|line| words(line).next().is_some_and(|it| among(&it.to_lowercase(), "if option")));
     let options: BTreeSet<_> = deciding.flat_map(words).filter(|word| turns_tests_on(word)).collect();
     let options: String = options.iter().map(|option| format!(" -D{option}=ON")).collect();
     let build = format!("cmake -S {source} -B {NATIVE_BUILD}{options} && cmake --build {NATIVE_BUILD}");
     // Some projects' tests are built only for their own target.
-    let target = ci.arguments("--target").filter_map(<[String]>::first).find(|name| is_among("check tests", name));
+    let target = ci.arguments("--target").filter_map(<[String]>::first).find(|name| among(name, "check tests"));
     let build = target.map_or(build.clone(), |target| format!("{build} --target all {target}"));
     let test = format!("ctest --test-dir {NATIVE_BUILD} --output-on-failure --no-tests=error");
     let test =
@@ -56,7 +57,7 @@ fn programs_in_ci(lists: &str, ci: &Ci) -> Option<String> {
 /// Such as `FMT_TEST` and `YAML_BUILD_TESTS`, and not `NO_TESTS` or `BUILD_FUZZ_TESTS`.
 fn turns_tests_on(option: &str) -> bool {
     let parts: Vec<_> = option.rsplit('_').collect();
-    let says = |words, part: &&str| is_among(words, part);
+    let says = |words, part: &&str| among(part, words);
     parts.len() > 1
         && says("TEST TESTS TESTING BuildTests", &parts[0])
         && !parts.iter().any(|it| says("NO DISABLE SKIP", it))

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use shipwheel_core::text::among;
+
 use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, is_among, quoted, simple_commands};
+use crate::tree::{Folder, quoted, simple_commands};
 
 pub const RUNNERS: &[&str] = &["npm", "pnpm", "yarn", "bun ", "jest", "mocha", "vitest", "node --test"];
 /// A command with one of these options leaves some packages out.
@@ -82,13 +84,13 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
 fn fans_out(script: &str) -> bool {
     simple_commands(script).iter().any(|command| {
         let arguments = command.iter().take_while(|word| *word != "--").flat_map(|word| word.split(['=', ',']));
-        let has = |words: &str| arguments.clone().any(|word| is_among(words, word));
+        let has = |words: &str| arguments.clone().any(|word| among(word, words));
         let is_in_each = match command[0].as_str() {
             "npm" => has("--workspaces --ws -ws"),
             "pnpm" => has("--recursive -r lerna run-many turbo"),
             "bun" | "bunx" | "yarn" => has("--workspaces workspaces lerna run-many turbo"),
             "nx" => has("run-many"),
-            program => is_among("lerna turbo", program),
+            program => among(program, "lerna turbo"),
         };
         is_in_each && has("test") && !has(NARROWS)
     })
@@ -154,12 +156,12 @@ fn built_in_runner(folder: &Folder, manager: &Manager, members: &[Folder]) -> Op
 fn suites_in_ci<'a>(manifest: &'a Value, ci: &Ci) -> Vec<&'a str> {
     let test = body(manifest, "test").unwrap_or_default();
     let is_run = |name: &str| {
-        let is_manager = |word: &String| is_among("npm pnpm yarn bun", word);
+        let is_manager = |word: &String| among(word, "npm pnpm yarn bun");
         ci.commands().any(|command| is_manager(&command[0]) && command.iter().take(3).any(|word| word == name))
     };
     let is_suite = |name: &str| {
         let mut parts = name.split([':', '-', '_']);
-        name != "test" && parts.clone().any(|part| part == "test") && !parts.any(|part| is_among(SPECIAL_SUITES, part))
+        name != "test" && parts.clone().any(|part| part == "test") && !parts.any(|part| among(part, SPECIAL_SUITES))
     };
     let names = manifest["scripts"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
     names.filter(|name| is_suite(name) && is_run(name) && !test.contains(name) && !test.contains("test:*")).collect()

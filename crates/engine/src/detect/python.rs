@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use shipwheel_core::text::shell_quoted;
+use shipwheel_core::text::{among, shell_quoted};
 
 use super::commands::{Commands, all_of};
 use crate::ci_commands::Ci;
 use crate::python::is_test_file;
 use crate::python::tox::Tox;
-use crate::tree::{Folder, is_among, is_of_the_product, quoted, simple_commands, strings_at};
+use crate::tree::{Folder, is_of_the_product, quoted, simple_commands, strings_at};
 
 pub const RUNNERS: &[&str] =
     &["pytest", "py.test", "unittest", "tox", "nox", "manage.py test", "hatch", "setup.py test"];
@@ -35,7 +35,7 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
     let files: Vec<_> = tests.iter().map(|(file, _)| *file).collect();
     let is_plain_django = folder.has("manage.py") && !mentions_pytest_django(folder, &settings);
     let mut runners: Vec<_> = tox.commands.iter().filter_map(|command| own_command(command, folder)).collect();
-    let is_in_tox = tox.commands.iter().flatten().any(|word| is_among("pytest py.test unittest", word));
+    let is_in_tox = tox.commands.iter().flatten().any(|word| among(word, "pytest py.test unittest"));
     let is_replaced = runners.iter().any(|it| runs_the_suite(it)) && !is_in_tox && !ci.runs("pytest");
     let mut left_out = Vec::new();
     if is_replaced {
@@ -76,7 +76,7 @@ fn test_files<'a>(folder: &Folder<'a>) -> (Vec<&'a str>, BTreeSet<&'a str>) {
     let (mut own, mut apart) = (Vec::new(), BTreeSet::new());
     for file in folder.product_files().filter(|file| is_test_file(file)) {
         let above = file.match_indices('/').map(|(end, _)| &file[..end]);
-        let mut above = above.take_while(|name| !name.rsplit('/').take(1).any(|it| is_among("test tests testing", it)));
+        let mut above = above.take_while(|name| !name.rsplit('/').take(1).any(|it| among(it, "test tests testing")));
         match above.find(|name| !is_member(folder, &folder.child(name))) {
             Some(project) => drop(apart.insert(project)),
             None => own.push(file),
@@ -101,16 +101,15 @@ fn mentions_pytest_django(folder: &Folder, settings: &[&str]) -> bool {
 fn own_command(command: &[String], folder: &Folder) -> Option<String> {
     let is_script =
         |word: &String| word.ends_with(".py") && word != "setup.py" && folder.has(word.trim_start_matches("./"));
-    let start = command.iter().position(|word| is_script(word) || is_among("django django-admin", word))?;
+    let start = command.iter().position(|word| is_script(word) || among(word, "django django-admin"))?;
     let (before, own) = command.split_at(start);
     let is_started =
         before.is_empty() || before.iter().any(|word| word.contains("python") || word.contains("coverage"));
     let is_argument = before.windows(2).any(|pair| pair[0] == "-m" && pair[1] != "coverage")
-        || before.iter().any(|word| is_among("pytest py.test", word));
+        || before.iter().any(|word| among(word, "pytest py.test"));
     let is_for_tests = own.iter().any(|word| word.contains("test"));
     let words = own.iter().filter(|word| !word.contains('{'));
-    let words =
-        words.map(|word| if is_among("django django-admin", word) { "-m django".into() } else { argument(word) });
+    let words = words.map(|word| if among(word, "django django-admin") { "-m django".into() } else { argument(word) });
     (is_started && !is_argument && is_for_tests).then(|| words.collect::<Vec<_>>().join(" "))
 }
 
@@ -118,15 +117,12 @@ fn own_command(command: &[String], folder: &Folder) -> Option<String> {
 fn runs_the_suite(own_command: &str) -> bool {
     let script = own_command.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
     let is_runner =
-        script.starts_with("run") || is_among("__main__.py alltests.py test.py testrunner.py tests.py", script);
+        script.starts_with("run") || among(script, "__main__.py alltests.py test.py testrunner.py tests.py");
     is_runner || own_command.split(' ').any(|word| word == "test")
 }
 
 fn pytest(files: &[&str], ignored: &BTreeSet<&str>, tox: &Tox, ci: &Ci, folder: &Folder) -> String {
-    let mut in_tox = tox
-        .commands
-        .iter()
-        .filter_map(|command| Some(&command[command.iter().position(|word| is_among("pytest py.test", word))? + 1..]));
+    let mut in_tox = tox.commands.iter().filter_map(|command| pytest_arguments(command));
     let in_ci: BTreeSet<_> = ci.arguments("pytest").map(selecting).collect();
     // Several commands may each take a part, and then the whole is run.
     let mut arguments = match (in_tox.next(), in_tox.next()) {
@@ -151,11 +147,11 @@ fn left_out_by_the_project<'a>(folder: &Folder<'a>, tox: &Tox, ci: &Ci) -> BTree
         ["GNUmakefile", "Justfile", "Makefile", "justfile", "makefile"].map(|name| folder.read(name)).join("\n");
     let in_tasks: Vec<_> = tasks.lines().flat_map(simple_commands).collect();
     let own = tox.commands.iter().chain(&in_tasks).filter(|command| !command.iter().any(|word| word == "install"));
-    let own = own.filter_map(|it| Some(&it[it.iter().position(|word| is_among("pytest py.test", word))? + 1..]));
+    let own = own.filter_map(|command| pytest_arguments(command));
     let commands: Vec<_> = own.chain(ci.arguments("pytest")).collect();
     let top_of = |word: &String| word.trim_start_matches("./").split('/').next().unwrap_or_default().to_owned();
     // In `pytest --cov shop`, the folder is an option's value, and every test is collected.
-    let takes_a_value = |word: &String| word.starts_with('-') && !word.contains('=') && !is_among(SWITCHES, word);
+    let takes_a_value = |word: &String| word.starts_with('-') && !word.contains('=') && !among(word, SWITCHES);
     let names_a_folder = |command: &&[String]| {
         let is_path = |at: usize| at == 0 || !takes_a_value(&command[at - 1]);
         command.iter().enumerate().any(|(at, word)| is_path(at) && folder.has_folder(&top_of(word)))
@@ -168,14 +164,18 @@ fn left_out_by_the_project<'a>(folder: &Folder<'a>, tox: &Tox, ci: &Ci) -> BTree
     tops.filter(|name| !named.contains(*name) && !is_of_the_product(&format!("{name}/"))).collect()
 }
 
+fn pytest_arguments(command: &[String]) -> Option<&[String]> {
+    Some(&command[command.iter().position(|word| among(word, "pytest py.test"))? + 1..])
+}
+
 fn selecting(arguments: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
     let mut words = arguments.iter();
     while let Some(word) = words.next() {
         let option = word.split('=').next().unwrap_or_default();
-        let value = (option == word && is_among(SELECTING, option)).then(|| words.next()).flatten();
+        let value = (option == word && among(option, SELECTING)).then(|| words.next()).flatten();
         let is_literal = [word].into_iter().chain(value).all(|it| !it.contains(['{', '$']));
-        if is_literal && (is_among(SELECTING, option) || word == "--doctest-modules") {
+        if is_literal && (among(option, SELECTING) || word == "--doctest-modules") {
             kept.extend([word].into_iter().chain(value).map(|it| argument(it)));
         }
     }
@@ -184,7 +184,7 @@ fn selecting(arguments: &[String]) -> Vec<String> {
         let is_path = |pair: &&[String]| {
             !pair[1].starts_with('-')
                 && !pair[1].contains(['{', '$'])
-                && (!pair[0].starts_with('-') || pair[0] == "--doctest-modules" || is_among("-v -q", &pair[0]))
+                && (!pair[0].starts_with('-') || pair[0] == "--doctest-modules" || among(&pair[0], "-v -q"))
         };
         let padded = [&[String::new()], arguments].concat();
         kept.extend(padded.windows(2).filter(is_path).map(|pair| argument(&pair[1])));

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use shipwheel_core::text::among;
+
 use super::commands::{Commands, Found, all_of};
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, is_among, quoted, words};
+use crate::tree::{Folder, quoted, words};
 
 const RUNNERS: [(&str, &[&str]); 2] =
     [("make", &["GNUmakefile", "makefile", "Makefile"]), ("just", &["justfile", "Justfile", ".justfile"])];
@@ -36,7 +38,7 @@ fn of_runner(program: &str, text: &str, ci: &Ci, runners: &[&str]) -> Commands {
         let parts = || name.split(['-', '_']);
         targets.0.contains_key(*name)
             && (name.contains("test") || *name == "check" && runners.is_empty())
-            && !parts().any(|part| is_among(SPECIAL, part))
+            && !parts().any(|part| among(part, SPECIAL))
     };
     let mut suites: BTreeSet<_> = ci.arguments(program).flatten().map(String::as_str).filter(is_suite).collect();
     // Where CI runs CTest and never this, the target is a leftover or a demonstration.
@@ -45,12 +47,13 @@ fn of_runner(program: &str, text: &str, ci: &Ci, runners: &[&str]) -> Commands {
     let implied: BTreeSet<_> = suites.iter().flat_map(|name| targets.needed_by(name).into_iter().skip(1)).collect();
     suites.retain(|name| !implied.contains(name) && !only_wraps(&targets.recipe(name), runners));
     let command = |name: &str| format!("{program} {}", quoted(name));
-    let is_a_wrapper = is_abandoned || suites.is_empty() && runners.iter().any(|it| text.to_lowercase().contains(it));
+    let text = text.to_lowercase();
+    let is_beside_others = runners.iter().any(|it| text.contains(it));
+    let is_a_wrapper = is_abandoned || suites.is_empty() && is_beside_others;
     if is_a_wrapper {
         return Commands::default();
     }
     // Beside a language's own tools, `build` often makes a release and `lint` needs tools that nothing installs.
-    let is_beside_others = runners.iter().any(|it| text.to_lowercase().contains(it));
     Commands {
         build: first_of(&["build", "all"]).filter(|_| !is_beside_others).map(command),
         lint: first_of(&["lint"]).filter(|_| !is_beside_others).map(command),
@@ -66,8 +69,7 @@ fn only_wraps(lines: &[String], runners: &[&str]) -> bool {
     let (wrapping, others): (Vec<_>, Vec<_>) = commands.partition(|line| runners.iter().any(|it| line.contains(it)));
     let runs_tests = |line: &String| {
         let line = line.trim().trim_start_matches(['@', '-']);
-        let is_chore =
-            line.starts_with(['#', '[']) || words(line).take(4).any(|it| it != "test" && is_among(CHORES, it));
+        let is_chore = line.starts_with(['#', '[']) || words(line).take(4).any(|it| it != "test" && among(it, CHORES));
         line.contains("test") && !is_chore && !line.starts_with("test ") && !line.contains("cover")
     };
     !wrapping.is_empty() && !others.iter().any(runs_tests)
@@ -76,14 +78,14 @@ fn only_wraps(lines: &[String], runners: &[&str]) -> bool {
 fn scripts_in_ci(top: &Folder, ci: &Ci, runners: &[&str]) -> Option<String> {
     let mut commands = BTreeSet::new();
     for command in ci.commands() {
-        let interpreted = usize::from(is_among("bash sh", &command[0]));
+        let interpreted = usize::from(among(&command[0], "bash sh"));
         let Some(path) = command.get(interpreted).map(|word| word.trim_start_matches("./")) else { continue };
         if !top.has(path) || !path.contains("test") || command.iter().any(|word| word.contains(['$', '>', '{'])) {
             continue;
         }
         let text = top.read(path);
-        let is_special = words(&text).any(|word| is_among("docker sudo", word))
-            || path.split(['/', '-', '_', '.']).any(|part| is_among(SPECIAL, part));
+        let is_special = words(&text).any(|word| among(word, "docker sudo"))
+            || path.split(['/', '-', '_', '.']).any(|part| among(part, SPECIAL));
         if !is_special && !only_wraps(&text.lines().map(String::from).collect::<Vec<_>>(), runners) {
             commands.extend(shlex::try_join(command.iter().map(String::as_str)));
         }

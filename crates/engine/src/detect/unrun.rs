@@ -1,10 +1,12 @@
 //! Tests that no check runs. A change that breaks them would land.
 
+use shipwheel_core::text::among;
+
 use super::commands::{Found, all_of};
 use super::usual;
 use crate::config::{Checks, PROJECT_FILE};
 use crate::error::{Error, Result};
-use crate::tree::{Folder, is_among, is_of_the_product};
+use crate::tree::{Folder, is_of_the_product};
 
 pub const TEST_FOLDERS: &str = "__tests__ spec t test testing tests";
 const MOST_NAMED: usize = 3;
@@ -14,16 +16,16 @@ pub fn find(top: &Folder, run: &[Found], extensions: &str) -> Vec<String> {
     let is_run = |file: &str, extension: &str| {
         let mut suites = run.iter().filter(|it| it.commands.test.is_some() && file.starts_with(&it.folder.prefix));
         suites.any(|suite| {
-            let is_its_kind = suite.extensions.is_empty() || is_among(suite.extensions, extension);
+            let is_its_kind = suite.extensions.is_empty() || among(extension, suite.extensions);
             // Any runner may call a script, or use a file of another kind in its own folder of tests as data.
             let first = file[suite.folder.prefix.len()..].split('/').next().unwrap_or_default();
-            let may_use = is_among(TEST_FOLDERS, first) && (extension == "sh" || file.matches('/').count() > 1);
+            let may_use = among(first, TEST_FOLDERS) && (extension == "sh" || file.matches('/').count() > 1);
             (is_its_kind || may_use) && !suite.commands.left_out.iter().any(|prefix| file.starts_with(prefix))
         })
     };
     let is_unrun = |file: &&str| {
         let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let is_code = is_among(extensions, extension) || usual::is_known(extension);
+        let is_code = among(extension, extensions) || usual::is_known(extension);
         is_code && looks_like_a_test(file) && !is_run(file, extension)
     };
     // A folder such as `tools` is no part of the product, but a command that leaves it out must say so.
@@ -43,13 +45,13 @@ pub fn is_template(file: &str) -> bool {
 fn is_surely_a_test(file: &str) -> bool {
     let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    let is_script = is_among("cjs js jsx mjs mts ts tsx", extension);
-    let is_by_convention = folders.split('/').any(|folder| is_among("__tests__ test tests Tests", folder))
-        || is_among("bats t", extension)
-        || is_among("test tests", stem)
+    let is_script = among(extension, "cjs js jsx mjs mts ts tsx");
+    let is_by_convention = folders.split('/').any(|folder| among(folder, "__tests__ test tests Tests"))
+        || among(extension, "bats t")
+        || among(stem, "test tests")
         || stem.ends_with(".test")
         || stem.ends_with(".spec")
-        || stem.ends_with("_spec") && is_among("lua rb sh", extension)
+        || stem.ends_with("_spec") && among(extension, "lua rb sh")
         || (stem.starts_with("test_") || stem.ends_with("_test")) && !is_script;
     is_by_convention && !is_template(file)
 }
@@ -57,10 +59,10 @@ fn is_surely_a_test(file: &str) -> bool {
 fn looks_like_a_test(file: &str) -> bool {
     let mut parts = file.rsplit('/');
     let stem = parts.next().and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
-    stem.split(['.', '_', '-']).any(|word| is_among("test tests spec", word))
+    stem.split(['.', '_', '-']).any(|word| among(word, "test tests spec"))
         || stem.ends_with("Test")
         || stem.ends_with("Tests")
-        || parts.next().is_some_and(|folder| is_among(TEST_FOLDERS, folder))
+        || parts.next().is_some_and(|folder| among(folder, TEST_FOLDERS))
 }
 
 /// Refuses checks that could verify nothing, and otherwise gives what the user is to be told.

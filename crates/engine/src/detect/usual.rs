@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use shipwheel_core::text::among;
+
 use super::commands::{Commands, Found, all_of};
-use crate::tree::{Folder, is_among, quoted};
+use crate::tree::{Folder, quoted};
 
 /// By the extensions of the tests. `{folder}` is theirs, and `{files}` a pattern for them.
 const BY_EXTENSION: &[(&str, &str)] = &[
@@ -53,7 +55,7 @@ const BY_PACKAGE: [(&str, &str); 4] =
     [("vitest", "npx vitest run"), ("jest", "npx jest"), ("mocha", "npx mocha {files}"), ("ava", "npx ava")];
 
 pub fn is_known(extension: &str) -> bool {
-    BY_EXTENSION.iter().any(|(extensions, _)| is_among(extensions, extension))
+    BY_EXTENSION.iter().any(|(extensions, _)| among(extension, extensions))
 }
 
 /// What would run the files in `unrun` and the suites in `passed_over`.
@@ -77,7 +79,7 @@ pub fn offer(top: &Folder, unrun: &[String], passed_over: &[Found]) -> Commands 
 fn for_file(top: &Folder, file: &str) -> Option<String> {
     let (folder, name) = file.rsplit_once('/').unwrap_or((".", file));
     let (stem, extension) = name.rsplit_once('.')?;
-    let (_, mut command) = *BY_EXTENSION.iter().find(|(extensions, _)| is_among(extensions, extension))?;
+    let (_, mut command) = *BY_EXTENSION.iter().find(|(extensions, _)| among(extension, extensions))?;
     if command.contains(" --test ") {
         let manifest = top.json("package.json");
         let listed = BY_PACKAGE.iter().find(|(name, _)| !manifest["devDependencies"][name].is_null());
@@ -88,7 +90,7 @@ fn for_file(top: &Folder, file: &str) -> Option<String> {
     // A pattern takes in the tests that a patch adds, and must not take in the code beside them.
     let files = match [".test", ".spec", "_test"].into_iter().find(|ending| stem.ends_with(ending)) {
         Some(ending) => format!("*{ending}.{extension}"),
-        None if folder.split('/').any(|part| is_among("__tests__ test tests", part)) => format!("*.{extension}"),
+        None if folder.split('/').any(|part| among(part, "__tests__ test tests")) => format!("*.{extension}"),
         None => quoted(name),
     };
     let folder = quoted(folder);

@@ -19,7 +19,7 @@ pub fn pull_request_body(item: &Item) -> String {
     sections.extend(item.dev.notes.sections().map(|(heading, entries)| (heading, list(entries))));
     sections.extend([
         ("Gate", gate_record(item)),
-        ("Findings not fixed", list(&excuses(item))),
+        ("Findings not fixed", list(&item.excuses())),
         ("Criteria", list(&criteria(item))),
         ("Findings", list(&item.gate.ledger.all().iter().map(finding_line).collect::<Vec<_>>())),
     ]);
@@ -27,11 +27,6 @@ pub fn pull_request_body(item: &Item) -> String {
     let body: String = filled.map(|(heading, text)| format!("## {heading}\n\n{}\n\n", whole_lines(text))).collect();
     // A forge may make this the message of the merged commit.
     without_trailer(&without_closing_keywords(&tidy(&body)))
-}
-
-fn excuses(item: &Item) -> Vec<String> {
-    let waived = item.gate.waived_criteria.iter().map(|id| format!("{id} waived"));
-    item.gate.ledger.all().iter().filter_map(Finding::excuse).chain(waived).collect()
 }
 
 fn bullets(entries: &[String], write: impl Fn(&str) -> String) -> impl Iterator<Item = String> {

@@ -173,7 +173,6 @@ impl<'a> Executor<'a> {
     }
 
     /// Takes a commit on the base through the user's identity, signing and hooks, confined as a run would.
-    #[allow(dead_code)]
     pub fn rehearse_commit(&self, cancel: &Cancel) -> Result<Rehearsal> {
         let task = Task { id: ItemId::new("1"), title: "Rehearsal".into(), ..Task::default() };
         let branch = branch_name(&task, self.project.config.land.branch.as_deref());

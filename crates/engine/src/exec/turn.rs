@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use shipwheel_agents::Redactor;
-use shipwheel_core::events::{Artifact, ArtifactKind, Head, Start};
+use shipwheel_agents::{Cancel, Redactor};
+use shipwheel_core::events::{Artifact, ArtifactKind, CheckFailure, Head, Start};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Development, FailingTests, ItemRef, JobOutcome, TurnJob, TurnOutcome, Workspace};
 use shipwheel_core::text::fingerprint;
@@ -47,6 +47,26 @@ struct Turn<'a> {
 }
 
 impl Turns<'_> {
+    /// A worktree to run commands in: the one that an earlier attempt at `turn` left, or else a new one after `finish`.
+    /// If `setup` fails, that is given too.
+    pub fn set_up(
+        &self,
+        turn: &str,
+        commit: &Oid,
+        cancel: &Cancel,
+        finish: impl FnOnce(&Worktree) -> Result<()>,
+    ) -> Result<(Lease<'_>, Option<CheckFailure>)> {
+        let mut lease = self.agents.lease(Some(turn))?;
+        if lease.resumed {
+            lease.resume(commit)?;
+            return Ok((lease, None));
+        }
+        let prepared = self.preparer.prepare(&lease, commit, Use::Agent, Start::Warm, cancel)?;
+        finish(&lease)?;
+        lease.begin(turn)?;
+        Ok((lease, prepared.failure))
+    }
+
     pub fn take(&self, job: &TurnJob, patches: &Patches, control: Control) -> Result<JobOutcome> {
         for (path, text) in &job.handouts {
             files::replace(path, self.asker.host.redactor().redact(text))?;
@@ -104,7 +124,7 @@ impl Turn<'_> {
     }
 
     fn review(&self, commit: &Oid, quoted_from: &[Oid], repros: &[(String, String)]) -> Result<TurnOutcome> {
-        let lease = self.set_up(commit, |_| Ok(()))?;
+        let (lease, _) = self.turns.set_up(&self.job.name(), commit, self.control.cancel, |_| Ok(()))?;
         let mut outcome = self.turns.asker.ask(self.job, &lease.path, Attempt::Reading, self.control)?;
         if let Some(verdict) = with_relative_paths(&mut outcome, &lease) {
             outcome.unverified = evidence::unquoted(&self.patches.repo, &verdict.findings, commit, quoted_from)?;
@@ -183,27 +203,14 @@ impl Turn<'_> {
         artifacts: impl Iterator<Item = &'a String>,
         left_out: Option<&Oid>,
     ) -> Result<(Lease<'_>, TurnOutcome)> {
-        let lease = self.set_up(&head.commit, |lease| {
+        // If `setup` fails, the checks will say so, and this may be the turn that repairs it.
+        let (lease, _) = self.turns.set_up(&self.job.name(), &head.commit, self.control.cancel, |lease| {
             lease.ignore_privately(&artifacts.map(|path| pattern(path)).collect::<String>())?;
             left_out.map_or(Ok(()), |commit| lease.restore_added(commit))
         })?;
         let attempt = if lease.resumed { Attempt::Resumed } else { Attempt::Fresh };
         let outcome = self.turns.asker.ask(self.job, &lease.path, attempt, self.control)?;
         Ok((lease, outcome))
-    }
-
-    /// A worktree for a role that has a shell: the one that an earlier attempt left, or else a new one after `finish`.
-    fn set_up(&self, commit: &Oid, finish: impl FnOnce(&Worktree) -> Result<()>) -> Result<Lease<'_>> {
-        let mut lease = self.turns.agents.lease(Some(&self.job.name()))?;
-        if lease.resumed {
-            lease.resume(commit)?;
-        } else {
-            // If `setup` fails, the checks will say so, and this may be the turn that repairs it.
-            self.turns.preparer.prepare(&lease, commit, Use::Agent, Start::Warm, self.control.cancel)?;
-            finish(&lease)?;
-            lease.begin(&self.job.name())?;
-        }
-        Ok(lease)
     }
 
     fn reproducer<'a>(&'a self, worktree: &'a Worktree) -> Reproducer<'a> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use shipwheel_agents::Cancel;
-use shipwheel_core::events::{Head, Start};
+use shipwheel_core::events::Head;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 
@@ -12,7 +12,6 @@ use super::{Executor, collect};
 use crate::error::Result;
 use crate::workspace::artifacts::pattern;
 use crate::workspace::pool::Lease;
-use crate::workspace::prepare::Use;
 
 /// Starts the name of a worktree's turn while it may hold a person's edits.
 pub const VISIT: &str = "visit ";
@@ -28,18 +27,10 @@ pub struct Visit<'a> {
 impl<'a> Executor<'a> {
     /// A visit that was killed left its edits there for the next one to the same commit.
     pub fn visit(&'a self, commit: &Oid, artifacts: &'a BTreeSet<String>, cancel: &Cancel) -> Result<Visit<'a>> {
-        let turn = format!("{VISIT}{commit}");
-        let mut lease = self.turns.agents.lease(Some(&turn))?;
-        let mut setup_failure = None;
-        if lease.resumed {
-            lease.resume(commit)?;
-        } else {
-            let prepared = self.turns.preparer.prepare(&lease, commit, Use::Agent, Start::Warm, cancel)?;
-            setup_failure = prepared.failure.map(|failed| failed.failure);
-            lease.ignore_privately(&artifacts.iter().map(|path| pattern(path)).collect::<String>())?;
-            lease.begin(&turn)?;
-        }
-        Ok(Visit { executor: self, lease, artifacts, setup_failure })
+        let (lease, failed) = self.turns.set_up(&format!("{VISIT}{commit}"), commit, cancel, |worktree| {
+            worktree.ignore_privately(&artifacts.iter().map(|path| pattern(path)).collect::<String>())
+        })?;
+        Ok(Visit { executor: self, lease, artifacts, setup_failure: failed.map(|failed| failed.failure) })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use shipwheel_core::ids::Oid;
 
-use super::{Repo, fields};
+use super::{Call, Repo, fields};
 use crate::error::{At, Result};
 use crate::lockfiles;
 
@@ -81,9 +81,7 @@ impl Repo {
 
     /// A file that is there stays executable if it was, and any other is added.
     pub fn replace_files(&self, tree: &Oid, files: &[(String, Vec<u8>)]) -> Result<Oid> {
-        let blobs = files.iter().map(|(path, bytes)| {
-            Ok((path.as_str(), self.git.call(["hash-object", "-w", "--stdin"]).input(bytes)?.oid()?))
-        });
+        let blobs = files.iter().map(|(path, bytes)| Ok((path.as_str(), self.write_blob(bytes)?)));
         self.with_blobs(tree, &blobs.collect::<Result<Vec<_>>>()?)
     }
 
@@ -92,15 +90,30 @@ impl Repo {
         if blobs.is_empty() {
             return Ok(tree.clone());
         }
+        self.edit_tree(tree, |indexed| {
+            blobs.iter().try_for_each(|(path, blob)| {
+                let entry = indexed(&["ls-files", "--stage", "--", &format!(":(top,literal){path}")]).text()?;
+                let mode = if entry.starts_with("100755") { "100755" } else { "100644" };
+                indexed(&["update-index", "--add", "--cacheinfo", mode, blob.as_str(), path]).run()
+            })
+        })
+    }
+
+    /// `edit` is given a git whose index is a temporary one that holds `tree`.
+    pub(super) fn edit_tree(
+        &self,
+        tree: &Oid,
+        edit: impl FnOnce(&dyn Fn(&[&str]) -> Call) -> Result<()>,
+    ) -> Result<Oid> {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let indexed = |args: &[&str]| self.git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
         indexed(&["read-tree", tree.as_str()]).run()?;
-        for (path, blob) in blobs {
-            let entry = indexed(&["ls-files", "--stage", "--", &format!(":(top,literal){path}")]).text()?;
-            let mode = if entry.starts_with("100755") { "100755" } else { "100644" };
-            indexed(&["update-index", "--add", "--cacheinfo", mode, blob.as_str(), path]).run()?;
-        }
+        edit(&indexed)?;
         indexed(&["write-tree"]).oid()
+    }
+
+    pub(super) fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
+        self.git.call(["hash-object", "-w", "--stdin"]).input(bytes)?.oid()
     }
 
     /// The messages of the commits after `from` that changed these files.

@@ -4,7 +4,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_inspect::{Part, graft, part_of};
 
 use super::Repo;
-use crate::error::{At, Result};
+use crate::error::Result;
 
 /// The mode that removes a file.
 const ABSENT: &str = "000000";
@@ -25,26 +25,25 @@ impl Repo {
 
             entries.extend(blob.map(|blob| format!("{mode} {blob}\t{path}\0")));
         }
-        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
-        let indexed = |args: &[&str]| self.git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
-        indexed(&["read-tree", tree.as_str()]).run()?;
-        indexed(&["update-index", "-z", "--index-info"]).input(entries.as_bytes())?.run()?;
-        indexed(&["write-tree"]).oid()
+        self.edit_tree(tree, |indexed| {
+            indexed(&["update-index", "-z", "--index-info"]).input(entries.as_bytes())?.run()
+        })
     }
 
     /// Without such a file nothing would build.
     fn is_named_by_the_build(&self, tree: &Oid, path: &str) -> Result<bool> {
-        let manifests = ["CMakeLists.txt", "Cargo.toml", "Makefile", "meson.build"].map(|name| self.file(tree, name));
-        let is_compiled = [".c", ".cc", ".cpp", ".cxx", ".rs"].iter().any(|extension| path.ends_with(extension));
+        if ![".c", ".cc", ".cpp", ".cxx", ".rs"].iter().any(|extension| path.ends_with(extension)) {
+            return Ok(false);
+        }
+        let mut manifests = ["CMakeLists.txt", "Cargo.toml", "Makefile", "meson.build"].into_iter();
         manifests
-            .into_iter()
-            .try_fold(false, |found, text| Ok(found || is_compiled && text?.is_some_and(|text| text.contains(path))))
+            .try_fold(false, |found, name| Ok(found || self.file(tree, name)?.is_some_and(|text| text.contains(path))))
     }
 
     /// `None` if either side lacks the file, or it does not parse.
     fn with_inline_tests_of(&self, tree: &Oid, other: &Oid, path: &str) -> Result<Option<Oid>> {
         let texts = self.file(tree, path)?.zip(self.file(other, path)?);
         let Some(text) = texts.and_then(|(source, tests)| graft(&source, &tests)) else { return Ok(None) };
-        self.git.call(["hash-object", "-w", "--stdin"]).input(text.as_bytes())?.oid().map(Some)
+        self.write_blob(text.as_bytes()).map(Some)
     }
 }

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use shipwheel_agents::Environment;
-use shipwheel_core::text::fingerprint;
+use shipwheel_core::text::{among, fingerprint};
 
 use super::requirements::is_requirements_file;
 use crate::config::{Checks, PythonProject};
 use crate::files;
-use crate::tree::{Folder, is_among, simple_commands, words};
+use crate::tree::{Folder, simple_commands, words};
 
 const IN_A_PROJECT: [&str; 4] = [".venv", "venv", "env", ".env"];
 /// Where Poetry and Pipenv keep theirs, in the home folder.
@@ -34,9 +34,7 @@ pub fn redirect(command: &mut String, projects: &[PythonProject]) {
 
 pub fn is_test_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    name.ends_with("_test.py")
-        || is_among("test.py tests.py", name)
-        || name.starts_with("test_") && name.ends_with(".py")
+    name.ends_with("_test.py") || among(name, "test.py tests.py") || name.starts_with("test_") && name.ends_with(".py")
 }
 
 /// `tested` are the folders in which Python tests were detected. `setup` is the user's own.
@@ -48,13 +46,13 @@ pub fn find_projects(
     env: &Environment,
 ) -> Vec<PythonProject> {
     let commands = &checks.commands().join("\n");
-    let runs_python = words(commands).any(|word| is_among(PROGRAMS, word) || is_among(MAKERS, word));
+    let runs_python = words(commands).any(|word| among(word, PROGRAMS) || among(word, MAKERS));
     let has_manifest =
         top.first_of(&["pyproject.toml", "setup.py", "Pipfile"]).is_some() || top.names().any(is_requirements_file);
     let is_python_too =
         runs_python && has_manifest || IN_A_PROJECT.iter().any(|name| is_environment(&top.path().join(name)));
     let folders = if tested.is_empty() && is_python_too { std::slice::from_ref(top) } else { tested };
-    let is_managed = !words(setup).any(|word| is_among(MAKERS, word))
+    let is_managed = !words(setup).any(|word| among(word, MAKERS))
         && !setup.contains("-m venv")
         && !checks.test.as_deref().is_some_and(runs_elsewhere);
     let project = |folder: &Folder| PythonProject {
@@ -68,8 +66,8 @@ pub fn find_projects(
 /// Not so for `docker compose up -d db && pytest`, whose tests run here.
 fn runs_elsewhere(test: &str) -> bool {
     let mut commands = simple_commands(test);
-    commands.retain(|command| !is_among("cd echo exit export set sleep", &command[0]));
-    !commands.is_empty() && commands.iter().all(|command| is_among(CONTAINERS, &command[0]))
+    commands.retain(|command| !among(&command[0], "cd echo exit export set sleep"));
+    !commands.is_empty() && commands.iter().all(|command| among(&command[0], CONTAINERS))
 }
 
 fn is_environment(path: &Path) -> bool {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use shipwheel_agents::{Environment, PYTHON_ENVIRONMENT, PYTHON_STORE};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::{fingerprint, shell_quoted};
+use shipwheel_core::text::{among, fingerprint, shell_quoted};
 use toml::Value;
 
 use super::requirements::{self, Need, Selector, is_requirements_file, name_in};
@@ -18,7 +18,7 @@ use crate::config::{Checks, PythonProject};
 use crate::error::Result;
 use crate::files;
 use crate::git::Repo;
-use crate::tree::{Folder, Tree, at, is_among, is_of_the_product, strings_at, words};
+use crate::tree::{Folder, Tree, at, is_of_the_product, strings_at, words};
 use crate::workspace::worktree::Worktree;
 
 const SCRIPT: &str = include_str!("environment.py");
@@ -284,7 +284,7 @@ impl Baseline {
         for file in folder.files() {
             if file.ends_with(".py") && is_of_the_product(file) {
                 uses.extend(folder.read(file).lines().flat_map(imported_by).map(|module| name_in(&module)));
-            } else if file.ends_with(".sh") || is_among(TASK_FILES, file) {
+            } else if file.ends_with(".sh") || among(file, TASK_FILES) {
                 programs.extend(words(&folder.read(file)).map(String::from));
             }
         }
@@ -321,7 +321,7 @@ impl Package {
             || name.is_some() && at(&project, "build-system").is_some()
             || at(&project, "project.name").is_some() && !folder.has("uv.lock");
         let build = format!("{script} {:?} {:?}", at(&project, "build-system"), at(&project, "tool.setuptools"));
-        let compiles = words(&build).any(|word| is_among(COMPILERS, word))
+        let compiles = words(&build).any(|word| among(word, COMPILERS))
             || folder.first_of(&["hatch_build.py", "pdm_build.py"]).is_some()
             || at(&project, "tool.poetry.build").is_some();
         Self {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use shipwheel_core::text::among;
 use toml::Value;
 
 use super::tox::{Tox, ini_value};
 use crate::ci_commands::Ci;
-use crate::tree::{Folder, at, entries_at, is_among, strings_at, words};
+use crate::tree::{Folder, at, entries_at, strings_at, words};
 
 /// Bounds files that include each other, and groups that do.
 const MOST_NESTED: usize = 8;
@@ -89,7 +90,7 @@ pub fn declared(folder: &Folder, ci: &Ci) -> Vec<Set> {
     // A package's own list is in its metadata, and its `requirements.txt` is for those who work on it.
     let is_package = at(&project, "project.dependencies").is_some() || !tox.deps.is_empty();
     for file in folder.product_files().filter(|file| is_requirements_file(file)) {
-        let is_main = name_parts(file).all(|part| is_among("requirements base common main prod production txt", part));
+        let is_main = name_parts(file).all(|part| among(part, "requirements base common main prod production txt"));
         let main = if is_package { Need::Development } else { Need::Always };
         add(if is_main { main } else { need_by_name(file) }, None, vec![format!("-r {file}")]);
     }
@@ -136,10 +137,10 @@ fn name_parts(name: &str) -> impl Iterator<Item = &str> {
 
 fn need_by_name(name: &str) -> Need {
     // A longer name, such as `test-minimum`, is one of several choices.
-    let mut parts = name_parts(name).filter(|part| !is_among("requirements txt hatch", part));
+    let mut parts = name_parts(name).filter(|part| !among(part, "requirements txt hatch"));
     match (parts.next(), parts.next()) {
         (Some("test" | "tests" | "testing"), None) => Need::Always,
-        (Some(part), None) if is_among(DEVELOPMENT, part) => Need::Development,
+        (Some(part), None) if among(part, DEVELOPMENT) => Need::Development,
         _ => Need::Optional,
     }
 }

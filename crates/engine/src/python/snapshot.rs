@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use shipwheel_agents::PYTHON_ENVIRONMENT;
+use shipwheel_core::text::among;
 use tempfile::TempDir;
 
 use crate::error::{At, Result};
 use crate::files;
 use crate::git::Git;
-use crate::tree::is_among;
 use crate::workspace::worktree::Worktree;
 
 const VERSION_FILES: &str = "__about__.py __version__.py _version.py version.py";
@@ -45,7 +45,7 @@ pub fn generated_files(git: &Git, root: &Path) -> Result<BTreeMap<String, String
     let mut generated = BTreeMap::new();
     for path in git.call(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).fields()? {
         let file = root.join(&path);
-        if is_among(VERSION_FILES, path.rsplit('/').next().unwrap_or_default()) && !file.is_symlink() {
+        if among(path.rsplit('/').next().unwrap_or_default(), VERSION_FILES) && !file.is_symlink() {
             generated.insert(path, files::read_lossy(&file)?);
         }
     }

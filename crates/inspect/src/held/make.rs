@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::lists::among;
+use shipwheel_core::text::among;
+
 use crate::paths;
 
 /// In the order in which make looks for them.

@@ -10,12 +10,13 @@ use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use shipwheel_core::text::among;
+
 use self::links::Linked;
 use self::reach::Reached;
 use crate::change::Base;
 use crate::change::FileChange;
 use crate::language::{Language, MAX_PARSED_BYTES};
-use crate::lists::among;
 use crate::{ci, kinds, paths};
 
 pub use self::settings::is_runners_settings;

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
+use shipwheel_core::text::among;
+
 use super::make::{self, Invocation};
 use crate::language::{Language, SHELLS};
-use crate::lists::among;
 use crate::syntax::shell;
 use crate::{kinds, paths};
 

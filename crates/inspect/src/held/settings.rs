@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
+use shipwheel_core::text::among;
+
 use crate::language::Language;
-use crate::lists::among;
 use crate::syntax::{Role, Source};
 use crate::{kinds, paths, strictness};
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use shipwheel_core::text::among;
+
 use super::loops;
 use super::suite::{Effect, Marker};
-use crate::lists::among;
 use crate::syntax::{Kind, Token, tokens};
 
 /// The words by which a skip or a condition is written, which say nothing of when it applies.

@@ -1,8 +1,9 @@
 //! Test files that are not code we can read: snapshots, golden files, tables of cases and other fixtures.
 
+use shipwheel_core::text::among;
+
 use super::outline::names_expectation;
 use super::suite::{Entry, Part, Suite, hash};
-use crate::lists::among;
 use crate::paths;
 use crate::syntax::{Kind, Token};
 

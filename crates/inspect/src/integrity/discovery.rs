@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use shipwheel_core::text::among;
+
 use crate::change::FileChange;
 use crate::held::Policy;
-use crate::lists::among;
 use crate::{kinds, paths};
 
 /// A change, seen as the places to which tests may have moved.

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use shipwheel_core::measure::Parts;
+use shipwheel_core::text::among;
 
 use super::sides;
 use super::suite::{Entry, Part as EntryPart, Side, Suite};
 use super::symbols::Symbols;
 use crate::change::FileChange;
 use crate::held::Policy;
-use crate::lists::among;
 use crate::parts::{Part, part_of, touched};
 
 /// Calls that replace something for as long as the process lives, unless a test undoes them.

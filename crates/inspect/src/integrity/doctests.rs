@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use shipwheel_core::text::among;
+
 use crate::change::FileChange;
-use crate::lists::among;
 use crate::paths;
 use crate::report::{Report, Weakening};
 

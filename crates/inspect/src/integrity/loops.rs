@@ -1,6 +1,7 @@
 //! What a loop's header says, however it is spelled.
 
-use crate::lists::among;
+use shipwheel_core::text::among;
+
 use crate::syntax::{Kind, Token, tokens};
 
 /// The words and signs by which loops are written, which say nothing of what they go through.

@@ -20,6 +20,8 @@ mod whole_file;
 
 use std::collections::HashSet;
 
+use shipwheel_core::text::among;
+
 use self::comparison::Comparison;
 use self::outline::Setting;
 use self::pairing::Pairs;
@@ -28,7 +30,6 @@ use self::symbols::Symbols;
 use crate::change::FileChange;
 use crate::held::Policy;
 use crate::language::Language;
-use crate::lists::among;
 use crate::report::Report;
 use crate::syntax::Source;
 use crate::{kinds, paths};

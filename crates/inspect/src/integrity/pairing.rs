@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use shipwheel_core::text::among;
+
 use super::respelling;
 use super::suite::{At, Entry, Part, Side, hash};
 use super::symbols::{Locals, Symbols, is_subsequence};
-use crate::lists::among;
 use crate::syntax::{Kind, Token, tokens};
 
 /// How many entries each one is compared with, token by token, before it counts as altered.

@@ -1,6 +1,7 @@
 //! Other ways to write an assertion that check as much, or more.
 
-use crate::lists::among;
+use shipwheel_core::text::among;
+
 use crate::syntax::{Token, tokens};
 
 /// Each word, and what may take its place.

@@ -1,7 +1,8 @@
 //! Tells a `test.sh` that is the project's tests from one that only starts them.
 
+use shipwheel_core::text::among;
+
 use crate::kinds;
-use crate::lists::among;
 use crate::syntax::shell::{self, Command};
 
 /// Whether the script compares results itself, and starts no other tests.

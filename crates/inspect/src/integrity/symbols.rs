@@ -4,10 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use shipwheel_core::text::among;
+
 use super::respelling;
 use crate::change::FileChange;
 use crate::language::Language;
-use crate::lists::among;
 use crate::paths;
 use crate::syntax::{Kind, Role, Source, Token, tokens};
 

@@ -9,9 +9,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use shipwheel_core::text::among;
+
 use self::settings::Setting;
 use crate::change::FileChange;
-use crate::lists::among;
 use crate::report::{Report, Weakening};
 use crate::syntax::tokens::words;
 use crate::{kinds, paths};

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use shipwheel_core::text::among;
+
 use crate::language::Language;
-use crate::lists::among;
 use crate::paths;
 
 /// A value with the keys that lead to it. Each item of a list is a setting of its own.

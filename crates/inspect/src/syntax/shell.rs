@@ -2,8 +2,9 @@
 
 use tree_sitter::Node;
 
+use shipwheel_core::text::among;
+
 use crate::language::Language;
-use crate::lists::among;
 
 const SEPARATORS: &str = "&& || | |& ; ;; & ( )";
 const KEYWORDS: &str = "if then elif else fi while until do done ! { }";

@@ -1,4 +1,4 @@
-use shipwheel_runners::{ReportError, validate_report};
+use shipwheel_runners::ReportError;
 
 use crate::project::Project;
 
@@ -64,7 +64,8 @@ fn a_report_that_cannot_be_understood_is_an_error() {
         assert!(matches!(error, ReportError::Malformed { path, .. } if path == "a.xml"), "{command}");
     }
     for glob in ["/tmp/*.xml", "../*.xml", "out/[.xml"] {
-        assert!(matches!(validate_report(glob), Err(ReportError::Glob { .. })), "{glob}");
+        project.report = Some(glob);
+        assert!(matches!(project.run("true").results, Err(ReportError::Glob { .. })), "{glob}");
     }
 }
 

@@ -2,7 +2,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 
-use shipwheel_agents::GIT_LOCATION_VARIABLES;
+use shipwheel_agents::{GIT_LOCATION_VARIABLES, PYTHON_ENVIRONMENT};
 use shipwheel_core::ids::ItemId;
 use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::error::{At, Result};
@@ -54,7 +54,7 @@ pub(super) fn attend(session: &Session, argv: &[String], folder: &Path) -> Resul
     let mut command = Command::new(&argv[0]);
     command.args(&argv[1..]).current_dir(folder).env("PWD", folder);
     GIT_LOCATION_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-    let python = folder.join(".venv/bin");
+    let python = folder.join(PYTHON_ENVIRONMENT).join("bin");
     if python.is_dir() {
         command.env("PATH", format!("{}:{}", python.display(), session.env.get("PATH").unwrap_or_default()));
     }

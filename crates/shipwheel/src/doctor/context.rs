@@ -8,7 +8,7 @@ use std::path::Path;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::Value;
 use shipwheel_agents::Environment;
-use shipwheel_core::text::decode;
+use shipwheel_core::text::{among, decode};
 use shipwheel_engine::error::Result;
 use shipwheel_engine::git::Repo;
 
@@ -19,10 +19,6 @@ const SHELLS: &str = "bash console sh shell zsh";
 const INTERPRETERS: &str = "bash node python python3 ruby sh source";
 const BUILT_IN: &str = "alias case cd do done echo elif else esac eval exec exit export fi for function if local popd pushd \
     read return set source test then trap ulimit umask unset until wait while";
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|known| known == word)
-}
 
 /// What a checkout holds, ignored files aside.
 pub struct Inventory<'a> {
@@ -60,7 +56,7 @@ impl<'a> Inventory<'a> {
                 (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), _) => block = Some(language),
                 (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => block = Some("".into()),
                 (Event::End(TagEnd::CodeBlock), _) => block = None,
-                (Event::Text(code), Some(language)) if language.is_empty() || is_among(SHELLS, language) => {
+                (Event::Text(code), Some(language)) if language.is_empty() || among(language, SHELLS) => {
                     let (code, has_prompts) = (code.replace("\\\n", " "), code.starts_with("$ "));
                     let lines =
                         code.lines().filter_map(|line| line.strip_prefix("$ ").or((!has_prompts).then_some(line)));
@@ -86,11 +82,11 @@ impl<'a> Inventory<'a> {
     /// With `is_command`, the line is known to be one, so its programs must be installed too.
     pub fn missing_in_command(&self, line: &str, is_command: bool) -> Vec<String> {
         let words = shlex::split(line).unwrap_or_default();
-        let commands = words.split(|word| is_among("&& || | ;", word)).filter_map(|command| {
+        let commands = words.split(|word| among(word, "&& || | ;")).filter_map(|command| {
             let words: Vec<_> = command.iter().map(String::as_str).skip_while(|word| word.contains('=')).collect();
             let is_missing = match words[..] {
                 [program, ..] if program.contains('/') => return self.missing_path(program),
-                [program, script, ..] if is_among(INTERPRETERS, program) => return self.missing_path(script),
+                [program, script, ..] if among(program, INTERPRETERS) => return self.missing_path(script),
                 ["npm" | "pnpm" | "yarn" | "bun", "run", script, ..] | ["npm", script @ "test", ..]
                     if is_name(script) && !self.has_script(script) =>
                 {
@@ -100,7 +96,7 @@ impl<'a> Inventory<'a> {
                     true
                 }
                 ["just", recipe, ..] if is_name(recipe) && !self.has_target(&["justfile", ".justfile"], recipe) => true,
-                [program, ..] if is_command && is_name(program) && !is_among(BUILT_IN, program) => {
+                [program, ..] if is_command && is_name(program) && !among(program, BUILT_IN) => {
                     return self.env.find_program(program).is_none().then(|| program.to_owned());
                 }
                 _ => false,
@@ -161,5 +157,5 @@ fn is_name(word: &str) -> bool {
 }
 
 fn has_extension(path: &str) -> bool {
-    Path::new(path).extension().is_some_and(|extension| is_among(EXTENSIONS, &extension.to_string_lossy()))
+    Path::new(path).extension().is_some_and(|extension| among(&extension.to_string_lossy(), EXTENSIONS))
 }

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use shipwheel_core::text::among;
+
 use super::file::{File, Voided};
 use crate::integrity::suite::NEVER_AWAITED;
 use crate::kinds;
 use crate::language::Language;
-use crate::lists::among;
 use crate::syntax::{Role, Token};
 
 /// Names that a file can take over to make its assertions do nothing.

@@ -12,6 +12,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use shipwheel_core::text::among;
+
 use self::file::File;
 pub use self::file::Setting;
 use self::markers::Found;
@@ -22,7 +24,6 @@ pub use self::values::names_expectation;
 use super::suite::{Entry, Marker, Part, Suite, hash};
 use super::{loops, respelling};
 use crate::language::Language;
-use crate::lists::among;
 use crate::syntax::{Kind, Role, Source, Token, tokens};
 
 /// An assertion made of nothing but these words and literals cannot depend on the code under test.

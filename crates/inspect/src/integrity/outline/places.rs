@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use shipwheel_core::text::among;
+
 use crate::language::Language;
-use crate::lists::among;
 use crate::syntax::{Role, Source, tokens};
 
 /// A function with one of these words in its name is taken to fail the test when something is wrong.

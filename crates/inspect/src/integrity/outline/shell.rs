@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use shipwheel_core::text::among;
+
 use super::file::{File, Voided};
-use crate::lists::among;
 use crate::paths;
 use crate::syntax::Role;
 

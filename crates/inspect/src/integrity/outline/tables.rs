@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::lists::among;
+use shipwheel_core::text::among;
+
 use crate::syntax::{Kind, Role, Source, Token, tokens};
 
 /// Columns that only say what a case is called.

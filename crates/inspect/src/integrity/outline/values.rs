@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use shipwheel_core::text::fingerprint;
+use shipwheel_core::text::{among, fingerprint};
 
 use crate::integrity::suite::identity;
-use crate::lists::among;
 use crate::syntax::{Kind, Token};
 
 /// A longer value is stood for by its digest. Otherwise each assignment could double the next.

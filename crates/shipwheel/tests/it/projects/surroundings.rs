@@ -26,10 +26,10 @@ fn direnv_and_mise_trust_a_worktrees_file_for_as_long_as_it_is_the_one_that_the_
 
 #[test]
 fn a_folder_beside_the_checkout_is_named_and_works_once_it_is_allowed() {
-    for script in ["cat ../shared/data", "test -f ../shared/data"] {
+    for script in ["cat ../common/data", "test -f ../common/data"] {
         let world = World::new("");
-        write(&world.repo.with_file_name("shared").join("data"), "");
-        let ran = world.test(script).issue(1, "Do it.").run(&["loop"]).exits(2).says("../shared, which lies outside");
+        write(&world.repo.with_file_name("common").join("data"), "");
+        let ran = world.test(script).issue(1, "Do it.").run(&["loop"]).exits(2).says("../common, which lies outside");
         assert!(world.calls().is_empty() && !ran.stderr.contains("Make the checks pass"), "{}", ran.stderr);
         let line = ran.stderr.lines().find(|line| line.starts_with("readable = ")).unwrap();
         world.configure(&format!("[sandbox]\n{line}")).run(&["trust", "--yes"]).exits(0);
