@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::brief::Brief;
 use crate::events::{
-    Artifact, Candidate, CheckOrder, CheckReport, CommentId, Commit, Head, Layer, LeftOut, Millis, Pull, Refusal,
-    Repros, ReviewComment,
+    Artifact, Candidate, CheckOrder, CheckReport, CommentId, Commit, Event, Head, Layer, LeftOut, Millis, Pull,
+    Refusal, Repros, ReviewComment,
 };
 use crate::failure::Failure;
 use crate::ids::{ItemId, ItemKey, Oid};
@@ -53,6 +53,8 @@ pub struct ItemRef {
     pub handed_in: Option<Oid>,
     /// The commits that people have made on its branch.
     pub by_hand: Vec<Oid>,
+    /// Where its local branch stood when they were last taken in.
+    pub adopted_tip: Option<Oid>,
     pub proposal: Proposal,
     /// The issue on the forge that it was read from.
     pub issue: Option<u64>,
@@ -231,10 +233,21 @@ pub struct TurnOutcome {
 }
 
 /// The item's work with what a person has committed, and those commits, oldest first.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ByHand {
     pub head: Head,
     pub commits: Vec<Oid>,
+    /// Where the local branch stands. `None` for commits that were pushed to the forge.
+    pub tip: Option<Oid>,
+    /// Commits that were taken in earlier, and have since been amended or dropped.
+    pub dropped: Vec<Oid>,
+    pub conflicts: Vec<String>,
+}
+
+impl From<ByHand> for Event {
+    fn from(ByHand { head, commits, tip, dropped, conflicts }: ByHand) -> Self {
+        Self::CommittedByHand { head, commits, tip, dropped, conflicts }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -275,6 +288,8 @@ pub enum Staging {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Landed {
+    /// A person has committed on this item's branch since it was staged, so nothing was moved.
+    CommittedByHand(ItemKey, Box<ByHand>),
     Done,
     OnBranch,
     /// Someone moved the base first.
@@ -367,6 +382,7 @@ impl ItemRef {
             is_stacked: !item.patch.stacked_on.is_empty(),
             handed_in: item.own.submission.as_ref().map(|given| given.tip.clone()),
             by_hand: item.patch.by_hand.clone(),
+            adopted_tip: item.patch.adopted_tip.clone(),
             proposal: item.landing.proposal.clone(),
             issue: None,
             closes: None,

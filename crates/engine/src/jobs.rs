@@ -135,9 +135,7 @@ impl Jobs<'_> {
         let mut handouts = Handouts::new();
         let (mut brief, schema, workspace) = match step {
             Step::Dev { duty, .. } => {
-                let from = item.patch.former_fork.as_ref().filter(|_| !item.patch.conflicts.is_empty());
-                let landed = from.map(|from| self.project.repo.log_of(from, &work.fork, &item.patch.conflicts));
-                let landed = landed.transpose()?.unwrap_or_default();
+                let landed = self.other_side(item, &work.fork)?;
                 let mut brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item), &landed);
                 // Once there is a message, that shows the convention.
                 if item.dev.message.is_none() || *duty == Duty::Reword {
@@ -230,6 +228,21 @@ impl Jobs<'_> {
         let frozen = |folder: Folder| folder.frozen(&self.journal.records_of(&item.key)?, self.redactor);
         let documents = folder.map(frozen).transpose()?;
         Ok(StageJob { item: self.item_ref(item), parent, message: self.outgoing().commit_message(item), documents })
+    }
+
+    /// The commits with which the item's work conflicts.
+    fn other_side(&self, item: &Item, fork: &Oid) -> Result<String> {
+        let (repo, patch) = (&self.project.repo, &item.patch);
+        match (&patch.former_fork, patch.by_hand.last()) {
+            _ if patch.conflicts.is_empty() => Ok(String::new()),
+            (Some(from), _) => repo.log_of(from, fork, &patch.conflicts),
+            (None, Some(theirs)) => Ok(format!(
+                "A person has committed on your branch, so here the first side in the markers is yours. Where a file \
+                has no markers, commit {theirs} has their version of it, or lacks it if they deleted it.\n\n{}",
+                repo.log_of(fork, theirs, &patch.conflicts)?
+            )),
+            (None, None) => Ok(String::new()),
+        }
     }
 
     fn outgoing(&self) -> Outgoing<'_> {

@@ -25,7 +25,7 @@ pub(super) fn events(item: &Item, run: &Run, rules: &Rules, outcome: ForgeOutcom
         }
         // What someone pushed goes through the gate like any edit.
         ForgeOutcome::Pushed { head, edited } => {
-            let edit = edited.map(|work| Event::CommittedByHand { head: work.head, commits: work.commits });
+            let edit = edited.map(|work| Event::from(*work));
             return edit.into_iter().chain([Event::Forge(ForgeEvent::Adopted { head })]).collect();
         }
         ForgeOutcome::Commented(comments) => Event::Forge(ForgeEvent::Commented { comments }),

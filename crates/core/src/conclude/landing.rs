@@ -73,6 +73,7 @@ pub(super) fn landed(state: &State, pass: &GatePass, landed: Landed) -> Vec<Entr
                 |item: &Item| Outcome::Shipped { commit: item.landing.last_commit().cloned().unwrap_or_default() };
             [at(pass.to()), each(&|item| Some(Event::Ended { outcome: shipped(item) }))].concat()
         }
+        Landed::CommittedByHand(item, work) => vec![(Some(item), Event::from(*work))],
         Landed::OnBranch => each(&|item| {
             Some(Event::Parked { reason: format!("the branch {} is green and ready for you to merge", item.branch()) })
         }),

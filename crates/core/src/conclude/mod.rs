@@ -7,7 +7,7 @@ mod turn;
 
 use crate::events::{Candidate, Entry, Event, ForgeEvent, Layer, Step};
 use crate::item::Item;
-use crate::job::{ByHand, ForgeOutcome, JobOutcome, Rebased};
+use crate::job::{ForgeOutcome, JobOutcome, Rebased};
 use crate::order::Order;
 use crate::rules::Rules;
 use crate::run::Run;
@@ -67,7 +67,7 @@ fn of_item(item: &Item, run: &Run, rules: &Rules, step: &Step, outcome: JobOutco
         (JobOutcome::LintFixed(head), _) => vec![Event::Tidied { head }],
         (JobOutcome::Rebased(rebased), Step::Rebase { onto }) => self::rebased(*rebased, onto),
         (JobOutcome::CannotStack, Step::Rebase { onto }) => vec![Event::CannotStack { on: onto.clone() }],
-        (JobOutcome::CommittedByHand(ByHand { head, commits }), _) => vec![Event::CommittedByHand { head, commits }],
+        (JobOutcome::CommittedByHand(work), _) => vec![work.into()],
         (JobOutcome::Staged { base, staging }, _) => landing::staged(item, rules, base.is_some(), *staging),
         (JobOutcome::Forge(outcome), _) => forge::events(item, run, rules, *outcome),
         _ => Vec::new(),

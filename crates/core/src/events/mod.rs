@@ -166,6 +166,15 @@ pub enum Event {
     CommittedByHand {
         head: Head,
         commits: Vec<Oid>,
+        /// Where the local branch stood. `None` for commits that were pushed to the forge.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tip: Option<Oid>,
+        /// Commits that were taken in earlier, and that the person has since amended or dropped.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        dropped: Vec<Oid>,
+        /// Files in which their commits conflict with the item's later work.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        conflicts: Vec<String>,
     },
     Developed {
         verdict: DevVerdict,

@@ -53,7 +53,10 @@ impl Item {
             Event::Rebased { branch, head, stacked_on, conflicts } => self.rebase(branch, head, stacked_on, conflicts),
             Event::CannotStack { on } => self.patch.cannot_stack_on = Some(on.clone()),
             Event::Drafted { head } => self.take_draft(head),
-            Event::CommittedByHand { head, commits } => self.take_commits(head, commits),
+            Event::CommittedByHand { head, commits, tip, dropped, conflicts } => {
+                self.record_commits(commits, dropped, tip.as_ref());
+                self.take_commits(head, conflicts)
+            }
             Event::MessageRefused { failure } => self.refuse_message(failure),
             Event::Developed { verdict, head, corrections } => self.finish_dev_turn(verdict, head, *corrections),
             Event::LaneSet { lane } => self.gate.lane = Some(*lane),

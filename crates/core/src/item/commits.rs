@@ -36,10 +36,23 @@ impl Item {
         self.counters.rewordings += 1;
     }
 
-    /// A person has finished what they commit, so it goes to the checks and to review, and not to dev.
-    pub(super) fn take_commits(&mut self, head: &Head, commits: &[Oid]) {
+    pub(super) fn record_commits(&mut self, commits: &[Oid], dropped: &[Oid], tip: Option<&Oid>) {
+        self.patch.by_hand.retain(|commit| !dropped.contains(commit));
         self.patch.by_hand.extend_from_slice(commits);
-        self.patch.conflicts.clear();
+        if let Some(tip) = tip {
+            self.patch.adopted_tip = Some(tip.clone());
+        }
+        // What was staged lacks them, even if the tree is the same.
+        self.landing.candidate = None;
+    }
+
+    /// A person has finished what they commit, so it goes to the checks and to review, and not to dev.
+    pub(super) fn take_commits(&mut self, head: &Head, conflicts: &[String]) {
+        self.patch.conflicts = conflicts.to_vec();
+        if !conflicts.is_empty() {
+            self.patch.former_fork = None;
+            self.gate.polish.approved = None;
+        }
         if !self.edit(head) {
             return;
         }

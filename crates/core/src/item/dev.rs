@@ -19,11 +19,13 @@ pub struct Patch {
     pub wants_fresh_base: bool,
     /// Files that the last rebase left for dev to resolve.
     pub conflicts: Vec<String>,
-    /// Where it stood before that rebase.
+    /// Where it stood before that rebase. `None` if the conflicts are with a person's commits.
     pub former_fork: Option<Oid>,
     pub left_out: LeftOut,
     /// The commits that people have made on its branch, oldest first.
     pub by_hand: Vec<Oid>,
+    /// Where its local branch stood when they were last taken in.
+    pub adopted_tip: Option<Oid>,
 }
 
 #[derive(Clone, Debug, Default)]

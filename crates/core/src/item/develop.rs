@@ -41,9 +41,16 @@ impl Item {
         let was_steered = self.dev.corrections_taken < corrections;
         let was_building = repair.is_none() && !self.is_built();
         let contested = self.is_contested_by(verdict);
+        let failed_on_landing = repair.is_some() && self.checks.result.as_ref().is_some_and(|check| check.on_landing);
+        let old_message = self.dev.message.clone();
         let changed = self.take_work(verdict, head);
         if verdict.status == DevStatus::Done && repair != Some(FailureClass::MergeConflict) && !was_rewording {
             self.dev.last_finished = Some(verdict.summary.clone());
+        }
+        // A pre-push hook may have refused the message, so a new one is a repair too.
+        let has_reworded = failed_on_landing && self.dev.message != old_message;
+        if has_reworded {
+            self.checks.result = None;
         }
         if let Some(class) = repair {
             self.tally(class);
@@ -68,7 +75,7 @@ impl Item {
         } else if repair == Some(FailureClass::CiFailure) {
             // Dev finds nothing to fix, and CI cannot be rerun here to see whether it is flaky. So it gets another go.
             self.checks.result = None;
-        } else if !was_polishing && !was_steered && !was_rewording {
+        } else if !was_polishing && !was_steered && !was_rewording && !has_reworded {
             self.counters.idle_turns += 1;
         }
         if contested {

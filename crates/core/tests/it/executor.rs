@@ -73,7 +73,7 @@ impl Sim {
             (Order::Step(_, Step::Forge(step)), reply) => JobOutcome::Forge(self.forge(item, *step, reply).into()),
             (Order::Stage { .. }, Reply::PersonCommitted) => {
                 let head = self.world.edit(&item.key, &head, Some(head.measure.clone()));
-                JobOutcome::CommittedByHand(ByHand { commits: vec![head.commit.clone()], head })
+                JobOutcome::CommittedByHand(ByHand { commits: vec![head.commit.clone()], head, ..ByHand::default() })
             }
             (Order::Stage { parent, .. }, reply) => self.stage(item, parent.as_ref(), reply),
             (Order::Land(pass), reply) => JobOutcome::Landed(self.land(pass, reply)),

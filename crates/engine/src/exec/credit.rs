@@ -1,6 +1,7 @@
 //! A person's commits on an item's branch land after the item's own, with their messages and authors.
 //!
-//! One that cannot be taken apart from the rest, because dev has since rewritten its lines, is named in the item's message.
+//! One that cannot be taken apart from the rest, because dev has since rewritten its lines or because the tree before it
+//! may not land, is named in the item's message.
 
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::ItemRef;
@@ -20,15 +21,17 @@ pub struct Series {
 }
 
 impl Series {
-    /// With `separates`, takes as many of the latest commits back out of `tree` as come out cleanly.
-    pub fn of(repo: &Repo, tree: &Oid, by_hand: &[Oid], separates: bool) -> Result<Self> {
+    /// Takes as many of the latest commits back out of `tree` as come out cleanly and leave a tree that `may_land`.
+    pub fn of(repo: &Repo, tree: &Oid, by_hand: &[Oid], may_land: impl Fn(&Oid) -> Result<bool>) -> Result<Self> {
         let mut series = Self { tree: tree.clone(), squashed: repo.describe(by_hand)?, separate: Vec::new() };
-        while let Some(last) = series.squashed.pop_if(|_| separates) {
+        while let Some(last) = series.squashed.pop() {
             match without(repo, &series.tree, &last.id)? {
-                // The person has dropped or amended it.
+                // Nothing is left of it.
                 Some(before) if before == series.tree => {}
-                Some(before) => series.separate.insert(0, (last, std::mem::replace(&mut series.tree, before))),
-                None => {
+                Some(before) if may_land(&before)? => {
+                    series.separate.insert(0, (last, std::mem::replace(&mut series.tree, before)))
+                }
+                _ => {
                     series.squashed.push(last);
                     break;
                 }

@@ -13,6 +13,8 @@ pub fn land(job: &LandJob, patches: &Patches, checkout: &FastForward) -> Result<
     let landed = if tip.id != *from {
         // A killed run may have moved it already.
         if repo.is_ancestor(to, &tip.id)? { Landed::Done } else { Landed::Overtaken(tip) }
+    } else if let Some(news) = committed_by_hand(job, patches)? {
+        news
     } else if job.stops_at_branch {
         job.items.iter().try_for_each(|item| repo.keep_on_branch(item, to))?;
         Landed::OnBranch
@@ -31,4 +33,13 @@ pub fn land(job: &LandJob, patches: &Patches, checkout: &FastForward) -> Result<
         repo.retire_branches(&job.items)?;
     }
     Ok(landed)
+}
+
+fn committed_by_hand(job: &LandJob, patches: &Patches) -> Result<Option<Landed>> {
+    for item in &job.items {
+        if let Some(work) = patches.committed_by_hand(item)? {
+            return Ok(Some(Landed::CommittedByHand(item.key.clone(), work.into())));
+        }
+    }
+    Ok(None)
 }

@@ -197,11 +197,18 @@ impl<'a> Executor<'a> {
             Job::Stage(job) => {
                 let hooks = self.hooks(cancel);
                 let relocker = Relocker { preparer: &self.turns.preparer, pool: &self.turns.readers, cancel };
-                Stager { patches, hooks, relocker, remote: remote.as_ref() }.stage(job)
+                let checks_every_commit = self.project.config.checks.batch == 1;
+                Stager { patches, hooks, relocker, remote: remote.as_ref(), checks_every_commit }.stage(job)
             }
             Job::Land(job) => land::land(job, patches, &checkout(&job.documents)).map(JobOutcome::Landed),
             Job::Forge { item, action } => {
                 let remote = remote.ok_or_else(|| Error::Bug("a job for a forge, in a run that has none".into()))?;
+                if matches!(action, ForgeAction::Publish { .. } | ForgeAction::Merge { .. })
+                    && patches.repo.unknown_tip(item)?.is_some()
+                    && let Some(news) = stage::news(item, patches, Some(&remote))?
+                {
+                    return Ok(news);
+                }
                 let outcome = match action {
                     ForgeAction::Publish { staged, title, body, answers } => {
                         remote.publish(item, staged, PullText { title, body, answers }, self.hooks(cancel))

@@ -77,17 +77,31 @@ impl Patches {
             true => Some(head.fork.clone()),
             false => repo.merge_base(&tip, &self.base()?.id)?,
         };
-        // A branch that only lags behind, because it was checked out while the item moved on, has nothing new.
-        let (Some(fork), false) = (fork, repo.is_ancestor(&tip, &head.commit)?) else { return Ok(None) };
-        repo.keep(&item.key, &tip)?;
+        let Some(fork) = fork else { return Ok(None) };
         let commits = self.new_by_hand(item, &tip, &fork)?;
-        let head = match self.lagging_start(item, &commits, &tip)? {
-            Some(start) => {
-                self.advance(item, &repo.transplant(&start, &tip, &head.commit)?.tree, "committed by hand")?
-            }
-            None => self.measure(&fork, tip, Some(head))?,
+        let start = self.start_of(&commits, &tip)?;
+        let (from, dropped) = match &start {
+            Some(start) => match repo.rewound_from(item, start)? {
+                Some(former) => (Some(former.clone()), self.taken_in_between(item, start, &former)?),
+                None => (self.lags_at(item, start, &tip)?.then(|| start.clone()), Vec::new()),
+            },
+            None => (None, Vec::new()),
         };
-        Ok(Some(ByHand { head, commits }))
+        // A branch that only lags behind, because it was checked out while the item moved on, has nothing new.
+        if from.is_none() && repo.is_ancestor(&tip, &head.commit)? {
+            return Ok(None);
+        }
+        repo.keep(&item.key, &tip)?;
+        let (head, conflicts) = match from {
+            Some(from) => {
+                // After an amend or a reset, `tip` does not descend from `from`, as an older git needs it to.
+                let change = repo.commit(&repo.tree_of(&tip)?, &from, "Committed by hand")?;
+                let merged = repo.transplant(&from, &change, &head.commit)?;
+                (self.advance(item, &merged.tree, "committed by hand")?, merged.conflicts)
+            }
+            None => (self.measure(&fork, tip.clone(), Some(head))?, Vec::new()),
+        };
+        Ok(Some(ByHand { head, commits, tip: Some(tip), dropped, conflicts }))
     }
 
     /// The commits of people from `fork` to `tip` that the item has not taken in, oldest first.
@@ -96,13 +110,32 @@ impl Patches {
         Ok(self.repo.commits_by_people(tip, &known)?.into_iter().map(|commit| commit.id).collect())
     }
 
-    /// The earlier work that these commits were made on, if the item has moved on since. Their tip lacks the rest.
-    fn lagging_start(&self, item: &ItemRef, commits: &[Oid], tip: &Oid) -> Result<Option<Oid>> {
-        let repo = &self.repo;
-        let Some(first) = commits.first().filter(|_| commits.last() == Some(tip)) else { return Ok(None) };
-        let Some(start) = repo.resolve(&format!("{first}^"))? else { return Ok(None) };
-        let was_head = item.by_hand.contains(&start) || repo.is_work_in_progress(&start)?;
-        Ok((was_head && !repo.is_ancestor(&head_of(item)?.commit, tip)?).then_some(start))
+    /// What the new `commits` were made on, or `tip` if there are none. `None` if `tip` is a merge on top of them.
+    fn start_of(&self, commits: &[Oid], tip: &Oid) -> Result<Option<Oid>> {
+        match commits.first() {
+            None => Ok(Some(tip.clone())),
+            Some(first) if commits.last() == Some(tip) => self.repo.resolve(&format!("{first}^")),
+            Some(_) => Ok(None),
+        }
+    }
+
+    /// Whether `start` is earlier work from which the item has moved on, so that `tip` lacks the rest.
+    fn lags_at(&self, item: &ItemRef, start: &Oid, tip: &Oid) -> Result<bool> {
+        let was_adopted = item.by_hand.contains(start) || item.adopted_tip.as_ref() == Some(start);
+        let was_head = was_adopted || self.repo.is_work_in_progress(start)?;
+        Ok(start != tip && was_head && !self.repo.is_ancestor(&head_of(item)?.commit, tip)?)
+    }
+
+    /// The commits that the item has taken in and that lie after `start` up to `tip`, themselves or as staged copies.
+    fn taken_in_between(&self, item: &ItemRef, start: &Oid, tip: &Oid) -> Result<Vec<Oid>> {
+        let mut taken_in = self.repo.describe(&item.by_hand)?;
+        let mut found = Vec::new();
+        for commit in self.repo.commits_by_people(tip, &[start])? {
+            let itself = taken_in.iter().position(|it| it.id == commit.id);
+            let original = itself.or_else(|| taken_in.iter().rposition(|it| commit.is_copy_of(it)));
+            found.extend(original.map(|index| taken_in.remove(index).id));
+        }
+        Ok(found)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Squashes an item into the commit that is to land, with its documents.
 
 use shipwheel_core::ids::Oid;
-use shipwheel_core::job::{JobOutcome, StageJob, Staging};
+use shipwheel_core::job::{ItemRef, JobOutcome, StageJob, Staging};
 
 use super::credit;
 use super::patches::head_of;
@@ -16,15 +16,22 @@ pub struct Stager<'a> {
     pub hooks: Hooks<'a>,
     pub relocker: Relocker<'a>,
     pub remote: Option<&'a Remote<'a>>,
+    /// `checks.batch` is 1, so no commit may land whose own tree has not been checked.
+    pub checks_every_commit: bool,
+}
+
+/// What people have done that comes before landing the item: ended it on the forge, or committed on its branch.
+pub fn news(item: &ItemRef, patches: &Patches, remote: Option<&Remote>) -> Result<Option<JobOutcome>> {
+    if let Some(outcome) = remote.map(|remote| remote.refresh(item)).transpose()?.flatten() {
+        return Ok(Some(JobOutcome::Forge(outcome.into())));
+    }
+    Ok(patches.committed_by_hand(item)?.map(JobOutcome::CommittedByHand))
 }
 
 impl Stager<'_> {
     pub fn stage(&self, job: &StageJob) -> Result<JobOutcome> {
-        if let Some(outcome) = self.remote.map(|remote| remote.refresh(&job.item)).transpose()?.flatten() {
-            return Ok(JobOutcome::Forge(outcome.into()));
-        }
-        if let Some(work) = self.patches.committed_by_hand(&job.item)? {
-            return Ok(JobOutcome::CommittedByHand(work));
+        if let Some(news) = news(&job.item, self.patches, self.remote)? {
+            return Ok(news);
         }
         let (base, parent) = match &job.parent {
             Some(parent) => (None, parent.clone()),
@@ -69,8 +76,8 @@ impl Stager<'_> {
                 return Ok(Staging::CodeRefused { head: sent_back(&tree)?, failure, on_base });
             }
         };
-        // A forge squashes, so there a person's commits can only be named in the message.
-        let series = credit::Series::of(repo, &accepted.tree, &item.by_hand, self.remote.is_none())?;
+        let may_land = |tree: &Oid| self.may_land_before(tree, &accepted.tree, parent);
+        let series = credit::Series::of(repo, &accepted.tree, &item.by_hand, may_land)?;
         let message = match accepted.message(&series.credited(&job.message))? {
             Ok(message) => message,
             Err(failure) => return Ok(Staging::MessageRefused(failure)),
@@ -84,6 +91,20 @@ impl Stager<'_> {
         let head = self.patches.measure(parent, commit, Some(head))?;
         let merges_as_pushed = self.remote.map_or(Ok(false), |remote| remote.merges_as_pushed(item, &head))?;
         Ok(Staging::Committed { head, has_documents, merges_as_pushed })
+    }
+
+    /// Whether `tree` may be in the history on the way to `last`, which is the only one that the gate has judged.
+    fn may_land_before(&self, tree: &Oid, last: &Oid, parent: &Oid) -> Result<bool> {
+        // A forge squashes, so there a person's commits can only be named in the message.
+        if self.remote.is_some() || self.checks_every_commit {
+            return Ok(false);
+        }
+        let measure = |tree: &Oid| self.patches.measure(parent, tree.clone(), None).map(|head| head.measure);
+        let (earlier, last) = (measure(tree)?, measure(last)?);
+        let is_within = |some: &[String], all: &[String]| some.iter().all(|it| all.contains(it));
+        Ok(is_within(&earlier.secrets, &last.secrets)
+            && is_within(&earlier.conflict_markers, &last.conflict_markers)
+            && is_within(&earlier.held, &last.held))
     }
 
     /// A document that git ignores is one that the user has chosen to keep out of the history.

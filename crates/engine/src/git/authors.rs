@@ -16,6 +16,13 @@ pub struct PersonsCommit {
     pub message: String,
 }
 
+impl PersonsCommit {
+    /// A copy may have gained a sign-off.
+    pub fn is_copy_of(&self, original: &Self) -> bool {
+        self.email == original.email && self.date == original.date && self.message.starts_with(&original.message)
+    }
+}
+
 impl Repo {
     /// What people have committed up to `tip` and after all of `known`, oldest first.
     pub fn commits_by_people(&self, tip: &Oid, known: &[&Oid]) -> Result<Vec<PersonsCommit>> {

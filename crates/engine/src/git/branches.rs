@@ -15,15 +15,40 @@ use crate::git::repo::Repo;
 const KEPT: &str = "refs/shipwheel";
 
 impl Repo {
-    /// The tip of the item's branch, if it holds commits by a person that the item has not taken in.
+    /// The tip of the item's branch, if a person has added or dropped commits that the item does not know of.
     pub fn unknown_tip(&self, item: &ItemRef) -> Result<Option<Oid>> {
         // A person's own work comes in only when they hand it in.
         if item.is_own() {
             return Ok(None);
         }
         let is_head = |tip: &Oid| item.head.as_ref().is_some_and(|head| head.commit == *tip);
-        let is_adopted = |tip: &Oid| is_head(tip) || item.by_hand.contains(tip) || item.proposal.ours.contains(tip);
-        Ok(self.foreign_tip(&item.branch, &item.key)?.filter(|tip| !is_adopted(tip)))
+        let mut known = item.by_hand.iter().chain(&item.proposal.ours).chain(&item.adopted_tip);
+        if item.adopted_tip.is_some()
+            && let Some(tip) = self.tip(&item.branch)?
+            && self.rewound_from(item, &tip)?.is_some()
+        {
+            return Ok(Some(tip));
+        }
+        Ok(self.foreign_tip(&item.branch, &item.key)?.filter(|tip| !is_head(tip) && !known.any(|it| it == tip)))
+    }
+
+    /// The tip that the item's branch had, if going back to `start` takes a person's commits off it.
+    pub fn rewound_from(&self, item: &ItemRef, start: &Oid) -> Result<Option<Oid>> {
+        let (Some(adopted), Some(head)) = (&item.adopted_tip, &item.head) else { return Ok(None) };
+        if self.resolve(adopted.as_str())?.is_none()
+            || self.is_ancestor(adopted, start)?
+            || self.is_ancestor(start, &head.fork)?
+        {
+            return Ok(None);
+        }
+        // Without a forge, the branch may since have been moved to staged copies of their commits.
+        let staged = item.proposal.ours.iter().rev().filter(|_| item.proposal.pushed.is_none());
+        for former in [adopted].into_iter().chain(staged) {
+            if former != start && self.resolve(former.as_str())?.is_some() && self.is_ancestor(start, former)? {
+                return Ok(Some(former.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// Not while it is checked out or holds a person's commits, and never if it is their own.

@@ -9,6 +9,7 @@ use super::filing::Filing;
 use crate::error::Result;
 use crate::failpoint;
 use crate::journal::Journal;
+use crate::outgoing::Outgoing;
 use crate::project::Project;
 
 /// Writes the drafts of every shipped item that still lacks them, so a run that was killed is made up for by the next.
@@ -23,7 +24,9 @@ pub fn write_drafts(project: &Project, journal: &mut Journal) -> Result<()> {
         let is_missing =
             |found: &&Finding| filing.issues.iter().all(|issue| !issue.body.contains(&origin(&item, found)));
         let missing = deferred(&item).filter(is_missing).zip(filing.next_id..);
-        let mut drafts: Vec<_> = missing.map(|(found, id)| draft(&item, found, id)).collect();
+        let redactor = project.redactor();
+        let outgoing = Outgoing { project, redactor: &redactor };
+        let mut drafts: Vec<_> = missing.map(|(found, id)| draft(&item, found, id, &outgoing)).collect();
         journal.append([(
             Some(item.key.clone()),
             Event::FollowedUp { issues: failpoint::around("drafts", || filing.write(&mut drafts))? },
@@ -40,7 +43,7 @@ fn origin(item: &Item, finding: &Finding) -> String {
     format!("Deferred as {} in `{}`", finding.id, item.key)
 }
 
-fn draft(item: &Item, finding: &Finding, id: u64) -> NewIssue {
+fn draft(item: &Item, finding: &Finding, id: u64, outgoing: &Outgoing) -> NewIssue {
     let (report, said) = (&finding.report, finding.disposition.as_ref());
     let reason = said.and_then(|said| said.reason.as_ref()).map(|reason| format!(", for the reason `{reason}`"));
     let paragraphs = [
@@ -52,8 +55,8 @@ fn draft(item: &Item, finding: &Finding, id: u64) -> NewIssue {
     ];
     NewIssue {
         id,
-        title: report.title.clone(),
-        description: paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n"),
+        title: outgoing.clean(&report.title),
+        description: outgoing.clean(&paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n")),
         priority: Some(if report.severity.blocks() { "medium" } else { "low" }.into()),
         labels: vec!["follow-up".into()],
         draft: true,

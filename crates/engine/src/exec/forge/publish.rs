@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::exec::committer::Committer;
 use crate::exec::hooks::{Hooks, Push};
 use crate::forge::origin::{self, Refused};
+use crate::git::Merged;
 
 /// What goes on the pull request.
 pub struct PullText<'a> {
@@ -117,17 +118,19 @@ impl Remote<'_> {
             None => return Ok(ForgeOutcome::ForeignBranch),
             Some(built_on) => {
                 let fork = if repo.is_ancestor(&staged.base, &their_base)? { &their_base } else { &staged.base };
-                let with_theirs = repo.transplant(built_on, &theirs, &staged.commit)?.tree;
+                let Merged { tree: with_theirs, conflicts } = repo.transplant(built_on, &theirs, &staged.commit)?;
+                let commits = self.patches.new_by_hand(item, &theirs, &their_base)?;
+                // A conflict without markers, as in a binary file, can leave the tree as it was.
+                let is_contested = !conflicts.is_empty() && !commits.is_empty();
                 // Bringing in the base, as a forge's "update branch" button does, is no edit.
-                let is_edit = with_theirs != repo.transplant(&staged.base, &staged.commit, fork)?.tree;
+                let is_edit = is_contested || with_theirs != repo.transplant(&staged.base, &staged.commit, fork)?.tree;
                 if is_edit && item.is_own() {
                     return Ok(ForgeOutcome::ForeignBranch);
                 }
                 if is_edit {
                     repo.keep(&item.key, &theirs)?;
-                    let commits = self.patches.new_by_hand(item, &theirs, &their_base)?;
                     let head = self.patches.move_onto(item, fork, &with_theirs, "pushed by hand")?;
-                    edited = Some(ByHand { head, commits }.into());
+                    edited = Some(ByHand { head, commits, conflicts, ..ByHand::default() }.into());
                 }
             }
         }

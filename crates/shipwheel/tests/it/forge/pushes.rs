@@ -103,3 +103,56 @@ fn ssh_gets_limits_after_the_users_own_options_and_a_stall_is_an_outage() {
     assert!(world.logged("ssh").starts_with("-i key -o ConnectTimeout=30 -o ServerAliveInterval=15"));
     assert_eq!(world.calls(), [""; 0]);
 }
+
+#[test]
+fn a_message_that_the_pre_push_hook_refuses_is_reworded() {
+    let forge = GitHub::start();
+    let dev = "dev() { if [ $CALL = 1 ]; then work; described 'WIP thing' Why.; else described 'Add it' Why.; fi; }";
+    let world = project(&forge, &format!("{DESCRIBED}\n{dev}"));
+    let hook = r#"read -r _ commit _; ! git log -1 --format=%s "$commit" | grep WIP"#;
+    executable(&world.repo.join(".git/hooks/pre-push"), hook);
+    issue(&forge, "Do it.");
+    world.run(LOOP).exits(0);
+    assert!(forge.site().landed()[0].starts_with("Add it"));
+    assert_eq!((world.calls_to("dev"), world.calls_to("review")), (2, 1));
+}
+
+const COMMIT_LOCALLY: &str = "git worktree add -q ../mine feat/issue-1-add-a-thing
+    (cd ../mine; echo mine >mine.txt; git add mine.txt; git commit -qm 'Add mine'); git worktree remove ../mine";
+
+#[test]
+fn a_local_commit_reaches_a_pull_request_that_is_parked() {
+    let forge = GitHub::start();
+    let world = project(&forge, "");
+    configure(&world, &forge, "mode = 'pr'");
+    issue(&forge, "Do it.");
+    world.run(LOOP).exits(3);
+    world.sh(COMMIT_LOCALLY);
+    world.run(LOOP).exits(3);
+    assert_eq!(forge.site().inspect(&["show", "feat/issue-1-add-a-thing:mine.txt"]).trim(), "mine");
+    assert_eq!((world.calls_to("dev"), world.calls_to("review")), (1, 2));
+}
+
+#[test]
+fn a_local_commit_made_while_ci_runs_is_merged_too() {
+    let forge = GitHub::start();
+    let (world, running, _) = waiting_for_ci(&forge, "");
+    world.sh(COMMIT_LOCALLY);
+    let _ci = forge.script_ci(CI, Box::new(|_| "success"));
+    running.finish().exits(0);
+    assert_eq!(forge.site().inspect(&["show", "main:mine.txt"]).trim(), "mine");
+}
+
+#[test]
+fn a_pushed_change_to_a_binary_file_that_dev_has_changed_too_goes_to_dev() {
+    let forge = GitHub::start();
+    let world = project(&forge, r#"dev() { work; printf "$CALL\\0" >logo.bin; finished; }"#);
+    configure(&world, &forge, "mode = 'pr'");
+    issue(&forge, "Do it.");
+    world.run(LOOP).exits(3);
+    let theirs = forge.site().push("feat/issue-1-add-a-thing", "logo.bin", "Their logo");
+    world.run(&["steer", "1", "Change the logo."]).exits(0);
+    world.run(LOOP).exits(3);
+    let prompt = world.prompt("dev", "1", 3);
+    assert!(prompt.contains("Files in conflict") && prompt.contains(theirs.trim()), "{prompt}");
+}

@@ -27,13 +27,13 @@ fn an_issue_found_done_is_told_the_evidence_once(forge: &dyn Forge) {
 
 fn a_deferred_finding_is_filed_once_as_a_draft_that_waits(forge: &dyn Forge) {
     let roles = r#"dev() { [ $CALL = 1 ] && work && finished || finished "$(disposition F1 deferred out_of_scope)"; }
-        review() { [ $ITEM$CALL = 11 ] && judged "$(finding important 'Store it')" || judged '' "$(ruling F1 accepted_defer)"; }"#;
+        review() { [ $ITEM$CALL = 11 ] && judged "$(finding important "Store it in $PWD/store.txt")" || judged '' "$(ruling F1 accepted_defer)"; }"#;
     let world = project(forge, roles);
     issue(forge, "Do it.");
     kill_around(&world, LOOP, "CreateIssue");
     assert!(reason(&world.run(LOOP).exits(0).item("3")).contains("draft"));
     assert_eq!((forge.issues(), world.calls_to("dev")), (vec![1, 3], 2));
-    assert_eq!(forge.site().read("/issues/3")["title"], "Draft: Store it");
+    assert_eq!(forge.site().read("/issues/3")["title"], "Draft: Store it in store.txt");
     assert!(!world.repo.join(".shipwheel/issues").exists());
 
     forge.site().call(Person::Writer, "PATCH", "/issues/3", json!({"title": "Store it"}));
