@@ -9,6 +9,7 @@ pub enum Intervention {
     Answer(String),
     Steer(String),
     Waive { finding: String, why: String },
+    Comment { file: String, line: u32, text: String },
     Retry,
     Skip,
 }
@@ -21,6 +22,8 @@ pub enum Refusal {
     NoQuestion,
     #[error("its question takes {0}")]
     NotAChoice(String),
+    #[error("its patch does not change {0}")]
+    NotInThePatch(String),
     #[error("the text is empty")]
     Empty,
     #[error("it has no open finding or unmet criterion {0}; open: {1}")]
@@ -36,7 +39,10 @@ pub fn apply(item: &Item, intervention: Intervention) -> Result<Event, Refusal> 
         return Err(Refusal::Shipped);
     }
     match intervention {
-        Intervention::Answer(text) | Intervention::Steer(text) | Intervention::Waive { why: text, .. }
+        Intervention::Answer(text)
+        | Intervention::Steer(text)
+        | Intervention::Waive { why: text, .. }
+        | Intervention::Comment { text, .. }
             if text.trim().is_empty() =>
         {
             Err(Refusal::Empty)
@@ -52,6 +58,12 @@ pub fn apply(item: &Item, intervention: Intervention) -> Result<Event, Refusal> 
                 None => Err(Refusal::NotAChoice(choices.join(" or "))),
             }
         }
+        Intervention::Comment { file, .. }
+            if item.patch.head.as_ref().is_none_or(|head| !head.measure.files.contains(&file)) =>
+        {
+            Err(Refusal::NotInThePatch(file))
+        }
+        Intervention::Comment { file, line, text } => Ok(Event::Commented { file, line, text }),
         Intervention::Steer(text) => Ok(Event::Steered { text }),
         Intervention::Waive { finding, why } => {
             let findings = item.gate.ledger.open().map(|open| open.id.as_str());

@@ -18,6 +18,7 @@ use crate::terminal::{self, plain};
 /// Tells the child what it is. A variable would be inherited by agents and checks, which may run Shipwheel too.
 const FLAG: &str = "--detached-child";
 const STARTED: &str = "shipwheel: started";
+pub const MAY_CLOSE: &str = " You can close this terminal.";
 const LOG: &str = "detached.log";
 
 /// Returns when the child's engine is at work, or the child has ended.
@@ -62,7 +63,7 @@ fn announce(session: &Session, pid: u32, log: &Path) {
     let log = log.to_string_lossy();
     session.print(&json!({"detached": true, "pid": pid, "log": log}), || {
         format!(
-            "Running in the background as process {pid}. You can close this terminal.\n  \
+            "Running in the background as process {pid}.{MAY_CLOSE}\n  \
              watch it  shipwheel status --follow\n  end it    shipwheel stop\n  its log   {}",
             plain(&log)
         )

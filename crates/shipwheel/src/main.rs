@@ -8,6 +8,7 @@ mod help;
 mod notify;
 mod session;
 mod skills;
+mod statistics;
 mod terminal;
 mod web;
 

@@ -292,6 +292,12 @@ pub enum Event {
     Steered {
         text: String,
     },
+    /// The owner's comment on a line of the patch.
+    Commented {
+        file: String,
+        line: u32,
+        text: String,
+    },
     Waived {
         finding: String,
         why: String,

@@ -97,6 +97,7 @@ impl Item {
             Event::QuestionDropped => self.progress.question = None,
             Event::Answered { text } => self.take_answer(text),
             Event::Steered { text } => self.correct(text),
+            Event::Commented { file, line, text } => self.take_owners_comment(file, *line, text),
             Event::Waived { finding, why } => self.waive(finding, why),
             Event::Retried => self.retry(),
             Event::Held => self.landing.is_held = true,
@@ -305,7 +306,7 @@ impl Item {
         }
     }
 
-    fn reopen(&mut self) {
+    pub(super) fn reopen(&mut self) {
         (self.outcome, self.progress.question, self.progress.parked, self.gate.diagnosis) = Default::default();
         self.counters = Counters { rounds_before: self.gate.judged_round, ..Counters::default() };
         (self.dev.gave_up, self.landing.overtaken) = (None, 0);

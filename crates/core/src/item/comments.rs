@@ -1,7 +1,7 @@
-//! What people say in a review of the pull request goes through the gate as findings, and each gets an answer.
+//! What people say about the patch goes through the gate as findings. A comment on the pull request gets an answer.
 
 use super::Item;
-use crate::events::{CommentId, ReviewComment};
+use crate::events::{CommentId, Outcome, ReviewComment};
 use crate::ledger::{Finding, FindingStatus, Source};
 use crate::text::{first_line, one_line, shortened};
 use crate::verdict::{Category, Report, Severity};
@@ -16,6 +16,20 @@ impl Item {
             let finding = self.gate.ledger.add(report(comment), source, self.gate.round);
             self.landing.proposal.comments.push((comment.id, finding.id.clone()));
         }
+        self.await_another_round();
+    }
+
+    pub(super) fn take_owners_comment(&mut self, file: &str, line: u32, text: &str) {
+        if matches!(self.outcome, Some(Outcome::Failed { .. })) {
+            self.reopen();
+        }
+        let report =
+            Report { file: Some(file.into()), line: Some(line.into()), ..said("The owner wrote on this line", text) };
+        self.gate.ledger.add(report, Source::Person("the owner".into()), self.gate.round);
+        self.await_another_round();
+    }
+
+    fn await_another_round(&mut self) {
         self.landing.candidate = None;
         self.landing.proposal.is_catching_up = false;
         // Or it could be merged as it was pushed, with no answer given.
@@ -34,15 +48,13 @@ impl Item {
 }
 
 fn report(comment: &ReviewComment) -> Report {
-    let title = shortened(&first_line(&comment.text).unwrap_or_default(), TITLE_BYTES);
-    let text = shortened(&comment.text, TEXT_BYTES);
-    let problem = format!("{} wrote on the pull request: {text}", one_line(&comment.author));
-    Report {
-        file: comment.file.clone(),
-        line: comment.line,
-        quote: comment.quote.clone(),
-        ..Report::new(Severity::Important, Category::Other, title, problem)
-    }
+    let report = said(&format!("{} wrote on the pull request", one_line(&comment.author)), &comment.text);
+    Report { file: comment.file.clone(), line: comment.line, quote: comment.quote.clone(), ..report }
+}
+
+fn said(introduction: &str, text: &str) -> Report {
+    let title = shortened(&first_line(text).unwrap_or_default(), TITLE_BYTES);
+    Report::new(Severity::Important, Category::Other, title, format!("{introduction}: {}", shortened(text, TEXT_BYTES)))
 }
 
 fn answer(finding: &Finding, commit: &str) -> Option<String> {

@@ -40,6 +40,12 @@ impl Source {
             );
             return Ok(Reading { backlog: Backlog { source, ..Backlog::new(tasks) }, warnings, if_empty });
         }
+        self.read_local(project)
+    }
+
+    /// The tasks in files, without asking a forge.
+    pub fn read_local(&self, project: &Project) -> Result<Reading> {
+        let source = Some(self.clone());
         let local::Backlog { location, tasks, held, warnings } = read_files(project, self.from.as_deref())?;
         let if_empty = format!("There are no issues in {}. Each Markdown file there is one issue.", location.display());
         Ok(Reading { backlog: Backlog { source, held, ..Backlog::new(tasks) }, warnings, if_empty })

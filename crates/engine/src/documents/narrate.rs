@@ -74,6 +74,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::Asked { question } | Event::Doubted { question, .. } => format!("waiting for you: {}", question.text),
         Event::Answered { text } => format!("you answered: {}", excerpt(text)),
         Event::Steered { text } => format!("you steered: {}", excerpt(text)),
+        Event::Commented { file, line, text } => format!("you commented on {file}:{line}: {text}"),
         Event::Waived { finding, why } => format!("you waived {finding}: {}", excerpt(why)),
         Event::Reverted { reason } => format!("no longer shipped: {reason}"),
         Event::Restored { commit } => format!("its change is on the base, in {}", commit.short()),

@@ -121,11 +121,18 @@ impl<'a> Store<'a> {
         writer.append(finished.into_iter().chain(entries).chain(intent)).map(|()| value)
     }
 
+    pub fn problems(&self) -> Vec<String> {
+        self.memory().problems().iter().map(ToString::to_string).collect()
+    }
+
     /// Finishes a change that a crash cut short. Gives what the user should be warned of, none of which stops a run.
     pub(crate) fn open_for_run(&self, journal: &mut Journal) -> Vec<String> {
         let unsettled = self.settle(journal).err();
-        let problems = self.memory().problems().into_iter().map(|problem| problem.to_string());
-        problems.chain(unsettled.map(|error| error.to_string())).map(|text| format!("warning: {text}")).collect()
+        self.problems()
+            .into_iter()
+            .chain(unsettled.map(|error| error.to_string()))
+            .map(|text| format!("warning: {text}"))
+            .collect()
     }
 
     /// Writes what is journaled and may not be on disk.

@@ -31,6 +31,18 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
+    /// Comment on a line of an item's patch; dev gets that as a finding, and a failed item is reopened
+    Comment {
+        /// The item, as `status` lists it
+        #[arg(value_parser = item_id)]
+        id: ItemId,
+        /// Such as src/parse.rs:40, by the line's number after the change
+        #[arg(value_name = "FILE:LINE", value_parser = place)]
+        place: (String, u32),
+        /// What is wrong there
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Let an item past a finding or a criterion; a failed item is reopened
     Waive {
         /// The item, as `status` lists it
@@ -65,6 +77,9 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     let (id, intervention, done) = match command {
         Command::Answer { id, text } => (id, Intervention::Answer(text), "answered"),
         Command::Steer { id, text } => (id, Intervention::Steer(text), "steered"),
+        Command::Comment { id, place: (file, line), text } => {
+            (id, Intervention::Comment { file, line, text }, "commented")
+        }
         Command::Waive { id, finding, why } => (id, Intervention::Waive { finding, why }, "waived"),
         Command::Retry { id, why } => {
             correction = why.map(Intervention::Steer);
@@ -98,4 +113,9 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
         plain(&format!("{id}: {done}. {next}"))
     });
     Ok(Exit::Done)
+}
+
+fn place(text: &str) -> Result<(String, u32), &'static str> {
+    let place = text.rsplit_once(':').and_then(|(file, line)| Some((file.into(), line.parse().ok()?)));
+    place.ok_or("give a file and a line, such as src/parse.rs:40")
 }

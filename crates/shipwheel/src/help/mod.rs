@@ -19,7 +19,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Plan", &["clarify", "architect", "third-party-review", "prd", "spec", "issues", "add"]),
     ("Your own changes", &["review", "qa", "note", "land"]),
     ("Look", &["report", "status", "show", "diff", "log", "stats", "ui"]),
-    ("Step in", &["answer", "steer", "waive", "try", "chat", "retry", "revert", "skip", "stop", "clean"]),
+    ("Step in", &["answer", "steer", "comment", "waive", "try", "chat", "retry", "revert", "skip", "stop", "clean"]),
     ("Learn", &["retro", "memory", "evolve"]),
     ("Set up", &["demo", "init", "doctor", "trust", "install", "completions"]),
 ];

@@ -80,7 +80,7 @@ fn entry(shipped: &Shipped) -> String {
 }
 
 /// `None` if the files cannot be read, which a run and `doctor` report.
-fn stale_context(project: &Project) -> Option<Vec<String>> {
+pub fn stale_context(project: &Project) -> Option<Vec<String>> {
     let prompts = Prompts::load(&project.repo.checkout).ok().filter(|prompts| !prompts.context().is_empty())?;
     let inventory = Inventory::take(&project.repo, &project.env).ok()?;
     let stale = prompts.context().iter().filter_map(|(name, text)| {

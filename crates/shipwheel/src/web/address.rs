@@ -11,7 +11,9 @@ pub struct Fields(BTreeMap<String, String>);
 
 impl Fields {
     pub fn parse(encoded: &[u8]) -> Self {
-        Self(form_urlencoded::parse(encoded).into_owned().collect())
+        // Browsers send every line end as CR LF.
+        let fields = form_urlencoded::parse(encoded).map(|(name, value)| (name.into(), value.replace("\r\n", "\n")));
+        Self(fields.collect())
     }
 
     /// Empty for a field that is not there.
@@ -47,10 +49,28 @@ impl Address {
         self.to("/item", &[("key", key.as_str()), ("tab", tab)])
     }
 
+    /// This very page, for a form to come back to. It has no token.
+    pub fn place(&self) -> String {
+        let kept = self.query.0.iter().filter(|(name, _)| !["token", "done", "line"].contains(&name.as_str()));
+        format!("{}?{}", self.path, form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish())
+    }
+
+    pub fn place_of(item: &ItemKey) -> String {
+        format!("/item?{}", form_urlencoded::Serializer::new(String::new()).append_pair("key", item.as_str()).finish())
+    }
+
+    /// The `place` that a form came from, with one more field. Only our own pages are places.
+    pub fn back_to(&self, place: &str, field: (&str, &str)) -> String {
+        let place = Self::parse(place);
+        let path = ["/item", "/memory"].into_iter().find(|path| *path == place.path).unwrap_or("/");
+        let fields = place.query.0.iter().map(|(name, value)| (&**name, &**value));
+        self.to(path, &fields.chain([field]).collect::<Vec<_>>())
+    }
+
     /// This page, with some fields changed, from its first part unless they name another.
     pub fn with(&self, changes: &[(&str, &str)]) -> String {
         let is_kept = |name: &str| {
-            !["token", "page", "answered"].contains(&name) && changes.iter().all(|(changed, _)| *changed != name)
+            !["token", "page", "done"].contains(&name) && changes.iter().all(|(changed, _)| *changed != name)
         };
         let kept = self.query.0.iter().map(|(name, value)| (&**name, &**value)).filter(|(name, _)| is_kept(name));
         self.to(&self.path, &kept.chain(changes.iter().copied()).collect::<Vec<_>>())

@@ -1,6 +1,7 @@
 //! The web page: a view of the journal that is rendered here and served on loopback.
 
 mod access;
+mod actions;
 mod address;
 mod layers;
 mod markdown;
@@ -9,6 +10,7 @@ mod patch;
 mod reply;
 mod routes;
 mod spans;
+mod story;
 mod stream;
 mod watch;
 

@@ -1,7 +1,8 @@
 //! From a request to its reply.
 
 use std::io::Read;
-use std::sync::{Mutex, PoisonError};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use shipwheel_core::events::QuestionKind;
 use shipwheel_core::ids::ItemKey;
@@ -11,10 +12,11 @@ use shipwheel_engine::interventions;
 use tiny_http::{Method, Request};
 
 use super::access::{Access, Admission, Caller};
+use super::actions::Action;
 use super::address::{Address, Fields};
 use super::pages::{self, View, question};
 use super::reply::Reply;
-use super::watch::Watch;
+use super::watch::{Notice, Watch};
 
 /// Room for the longest answer that the form takes, in any script, once it is percent-encoded.
 const BODY_BYTES: usize = 256 << 10;
@@ -45,11 +47,12 @@ impl Routes {
             Err(denial) => return Reply::plain(403, denial.explanation()),
         }
         match (address.path.as_str(), request.method()) {
-            ("/answer", Method::Post) => match read_form(request) {
-                Ok(form) => self.look(&address, |view| Ok(answer(view, &form))),
+            ("/answer" | "/do", Method::Post) => match read_form(request) {
+                Ok(form) => self.act(&address, &form),
                 Err(refusal) => refusal,
             },
-            ("/answer", _) => Reply::plain(405, "An answer has to be posted.").header("Allow", "POST"),
+            ("/answer" | "/do", _) => Reply::plain(405, "An action has to be posted.").header("Allow", "POST"),
+            ("/forms.js", Method::Get) => Reply::new(200, "text/javascript", include_str!("assets/forms.js")),
             ("/style.css", Method::Get) => Reply::new(200, "text/css", include_str!("assets/style.css")),
             ("/live.js", Method::Get) => Reply::new(200, "text/javascript", include_str!("assets/live.js")),
             ("/wheel.svg", Method::Get) => Reply::new(200, "image/svg+xml", include_str!("assets/wheel.svg")),
@@ -60,11 +63,39 @@ impl Routes {
         }
     }
 
+    fn act(&self, address: &Address, form: &Fields) -> Reply {
+        // The other pages go on being served while a command runs.
+        let said = match address.path.as_str() {
+            "/answer" => self.with_watch(|watch| answer(watch, form)),
+            _ => self.with_watch(|watch| action(watch, form)).and_then(Action::run),
+        };
+        match said {
+            Ok(text) => {
+                let number = self.lock().note(Notice { form: form.get("form").into(), text });
+                let next = address.back_to(form.get("from"), ("done", &number.to_string()));
+                Reply::plain(303, "Done.").header("Location", next)
+            }
+            Err(error) => {
+                let status = if matches!(error, Error::Refused { .. }) { 409 } else { 500 };
+                self.look(address, |view| Ok(Reply::page(status, pages::not_done(view, &error, form))))
+            }
+        }
+    }
+
     fn look(&self, address: &Address, reply: impl FnOnce(&View) -> Result<Reply>) -> Reply {
-        let mut watch = self.watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut watch = self.lock();
         let refreshed = watch.refresh();
         let view = View::new(&watch, address);
         refreshed.and_then(|()| reply(&view)).unwrap_or_else(|error| Reply::page(500, pages::failure(&view, &error)))
+    }
+
+    fn with_watch<T>(&self, read: impl FnOnce(&Watch) -> Result<T>) -> Result<T> {
+        let mut watch = self.lock();
+        watch.refresh().and_then(|()| read(&watch))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Watch> {
+        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -75,37 +106,32 @@ fn page(view: &View) -> Result<Reply> {
     })
 }
 
-fn answer(view: &View, form: &Fields) -> Reply {
+fn action(watch: &Watch, form: &Fields) -> Result<Action> {
     let key = ItemKey::stored(form.get("key"));
-    // Browsers send every line end as CR LF.
-    let text = form.get("text").replace("\r\n", "\n");
-    // A `yes` is for the question that was on the screen, and a hold's names its commit.
-    let shown = view.watch.item(&key).filter(|item| {
+    // The command takes an id, which may have passed to another item since the page was made.
+    let item = watch.item(&key).filter(|item| watch.survey.item(&item.task.id).is_ok_and(|found| found.key == key));
+    let mut shipwheel = Command::new(&watch.project.exe);
+    shipwheel.current_dir(&watch.project.repo.checkout);
+    Action::new(shipwheel, form, item.map(|item| &item.task.id))
+}
+
+/// Unlike `shipwheel answer`, this holds only for the question that was on the screen. A hold's names its commit.
+fn answer(watch: &Watch, form: &Fields) -> Result<String> {
+    let shown = watch.item(&ItemKey::stored(form.get("key"))).filter(|item| {
         item.progress.question.as_ref().is_some_and(|asked| question::stamp(&item.key, asked) == form.get("question"))
     });
-    let recorded = shown
-        .ok_or_else(|| Error::refused("that question is no longer open", "look at the item again"))
-        .and_then(|item| interventions::apply_to(&view.watch.project, item, Intervention::Answer(text.clone())));
-    match recorded {
-        Ok(item) => {
-            let is_interview =
-                item.progress.question.as_ref().is_some_and(|asked| asked.kind == QuestionKind::Interview);
-            let answered = ("answered", if is_interview { "interview" } else { "gate" });
-            let next = match form.get("from") {
-                "/item" => view.address.to("/item", &[("key", key.as_str()), answered]),
-                _ => view.address.to("/", &[answered]),
-            };
-            Reply::plain(303, "Your answer is recorded.").header("Location", next)
-        }
-        Err(error) => {
-            let status = if matches!(error, Error::Refused { .. }) { 409 } else { 500 };
-            Reply::page(status, question::not_recorded(view, &key, &error, &text))
-        }
-    }
+    let item = shown.ok_or_else(|| Error::refused("that question is no longer open", "look at the item again"))?;
+    interventions::apply_to(&watch.project, item, Intervention::Answer(form.get("text").into()))?;
+    let next = match item.progress.question.as_ref().map(|asked| asked.kind) {
+        Some(QuestionKind::Interview) => "Run the command that asked again, and the interview goes on.",
+        _ if watch.project.is_engine_running() => "The running engine acts on it.",
+        _ => "The next run acts on it.",
+    };
+    Ok(format!("Your answer to {} is recorded. {next}", item.task.id))
 }
 
 fn read_form(request: &mut Request) -> Result<Fields, Reply> {
-    let too_long = || Reply::plain(413, &format!("An answer may take up to {} kB.", BODY_BYTES >> 10));
+    let too_long = || Reply::plain(413, &format!("A form may take up to {} kB.", BODY_BYTES >> 10));
     if request.body_length().is_some_and(|length| length > BODY_BYTES) {
         return Err(too_long());
     }
@@ -113,7 +139,7 @@ fn read_form(request: &mut Request) -> Result<Fields, Reply> {
     match request.as_reader().take(BODY_BYTES as u64 + 1).read_to_end(&mut body) {
         Ok(length) if length > BODY_BYTES => Err(too_long()),
         Ok(length) if request.body_length().is_none_or(|stated| stated == length) => Ok(Fields::parse(&body)),
-        _ => Err(Reply::plain(400, "The answer did not arrive whole; send it again.")),
+        _ => Err(Reply::plain(400, "The form did not arrive whole; send it again.")),
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Run {
     pub began: Millis,
     /// When the engine was last heard from, which is where the steps of a killed run end.
     pub last_heard: Millis,
+    /// Otherwise it is still going, or was killed.
+    pub has_ended: bool,
     pub tracks: Vec<Track>,
 }
 
@@ -33,6 +35,8 @@ pub struct Span {
     pub cost_usd: f64,
     pub start: Millis,
     pub end: Option<Millis>,
+    /// It ended with no answer or result.
+    pub was_stopped: bool,
     /// Steps of one item that overlap have different lanes.
     pub lane: usize,
 }
@@ -45,15 +49,22 @@ impl Runs {
             (Event::Finished { step } | Event::Aborted { step, .. }, Some(item)) => {
                 if let Some(span) = self.open(item).find(|span| span.step == *step) {
                     span.end = Some(span.start.max(*at));
+                    span.was_stopped |= matches!(event, Event::Aborted { .. });
                 }
             }
-            (Event::Spent { role, agent, usage, .. }, Some(item)) => {
+            (Event::CheckEnded { order, report: None }, _) => {
+                for item in &order.items {
+                    self.open(item).filter(|span| span.step == Step::Checks).for_each(|span| span.was_stopped = true);
+                }
+            }
+            (Event::Spent { role, agent, usage, answered, .. }, Some(item)) => {
                 let is_theirs = |span: &&mut Span| {
                     span.step.role() == Some(*role) && span.agent.as_ref().is_none_or(|known| known == agent)
                 };
                 if let Some(span) = self.open(item).find(is_theirs) {
                     span.agent = Some(agent.clone());
                     span.cost_usd += usage.cost_usd;
+                    span.was_stopped = !answered;
                 }
             }
             _ => {}
@@ -63,12 +74,13 @@ impl Runs {
             && let Some(run) = self.all.last_mut()
         {
             run.last_heard = run.last_heard.max(*at);
+            run.has_ended |= *event == Event::RunEnded;
         }
     }
 
     fn start(&mut self, item: &ItemKey, step: &Step, at: Millis) {
         if !std::mem::replace(&mut self.last_is_current, true) {
-            self.all.push(Run { began: at, last_heard: at, tracks: Vec::new() });
+            self.all.push(Run { began: at, last_heard: at, has_ended: false, tracks: Vec::new() });
             self.places.clear();
         }
         let taken: Vec<usize> = self.open(item).map(|span| span.lane).collect();
@@ -79,7 +91,15 @@ impl Runs {
             run.tracks.push(Track { item: item.clone(), spans: Vec::new() });
             run.tracks.len() - 1
         });
-        run.tracks[place].spans.push(Span { step: step.clone(), agent, cost_usd: 0.0, start: at, end: None, lane });
+        run.tracks[place].spans.push(Span {
+            step: step.clone(),
+            agent,
+            cost_usd: 0.0,
+            start: at,
+            end: None,
+            was_stopped: false,
+            lane,
+        });
     }
 
     fn open(&mut self, item: &ItemKey) -> impl Iterator<Item = &mut Span> + use<'_> {

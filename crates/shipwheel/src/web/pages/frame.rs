@@ -3,8 +3,9 @@
 use maud::{DOCTYPE, Markup, html};
 use shipwheel_core::status::Status;
 
-use super::View;
-use super::parts::current;
+use super::parts::{current, sentence};
+use super::view::View;
+use crate::web::watch::Notice;
 
 const SECTIONS: [(&str, &str); 5] =
     [("/", "Overview"), ("/graph", "Graph"), ("/timeline", "Timeline"), ("/memory", "Memory"), ("/trends", "Trends")];
@@ -12,6 +13,7 @@ const SECTIONS: [(&str, &str); 5] =
 pub fn page(view: &View, title: &str, content: Markup) -> Markup {
     let link = |path| view.address.to(path, &[]);
     let waiting = view.watch.rows.iter().filter(|row| row.status == Status::Waiting).count();
+    let notice = view.asked("done").parse().ok().and_then(|number: usize| view.watch.notices.get(number));
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -21,8 +23,11 @@ pub fn page(view: &View, title: &str, content: Markup) -> Markup {
                 title { @if waiting > 0 { "(" (waiting) ") " } (title) " · Shipwheel" }
                 link rel="icon" href=(link("/wheel.svg"));
                 link rel="stylesheet" href=(link("/style.css"));
-                // An answer that was refused has no address to ask for news.
-                @if view.address.path != "/answer" { script type="module" src=(link("/live.js")) {} }
+                // An action that was refused has no address to ask for news.
+                @if !["/answer", "/do"].contains(&view.address.path.as_str()) {
+                    script type="module" src=(link("/live.js")) {}
+                    script type="module" src=(link("/forms.js")) {}
+                }
             }
             body {
                 header #top { .bar {
@@ -35,18 +40,12 @@ pub fn page(view: &View, title: &str, content: Markup) -> Markup {
                     @if view.is_running { span.engine.good { "Running" } } @else { span.engine { "Not running" } }
                     span.offline role="status" { "Not updating" }
                 } }
-                main #main {
-                    @if !view.asked("answered").is_empty() {
-                        p.banner.good #answered role="status" {
-                            "Your answer is recorded. "
-                            @match (view.asked("answered"), view.is_running) {
-                                ("interview", _) => "Run the command that asked again, and the interview goes on.",
-                                (_, true) => "The running engine acts on it.",
-                                (_, false) => "The next run acts on it.",
-                            }
-                        }
+                main #main { (content) }
+                // It lies over the page, so that nothing moves when it goes.
+                div #notices role="status" {
+                    @if let Some(Notice { form, text }) = notice {
+                        p.banner.good #done data-form=(form) { (sentence(text)) }
                     }
-                    (content)
                 }
             }
         }

@@ -8,8 +8,9 @@ use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
 use shipwheel_engine::documents::words;
 
+use super::frame;
 use super::parts::{self, STATUSES, Tone};
-use super::{View, frame, overview};
+use super::view::View;
 use crate::web::layers::{self, Cell};
 
 /// The overview, and an item's own graph, show at most this many.
@@ -50,7 +51,7 @@ pub fn page(view: &View) -> Markup {
         }
         p.legend { @for status in STATUSES { span.(Tone::of(status).class()) { (words(status)) } } }
         @if rows.is_empty() {
-            (overview::no_items())
+            (parts::no_items())
         } @else if chosen.is_empty() {
             (parts::empty("Everything has shipped", html! { "New issues appear here as you write them." }))
         } @else {
@@ -64,7 +65,7 @@ pub fn page(view: &View) -> Markup {
 pub fn at_work(view: &View) -> Markup {
     let rows = &view.watch.rows;
     let mut urgent: Vec<_> = (0..rows.len()).collect();
-    urgent.sort_by_key(|at| overview::urgency(rows[*at].status));
+    urgent.sort_by_key(|at| parts::urgency(rows[*at].status));
     let fits = rows.len() <= EXCERPT
         && layers::place(&edges(view, &(0..rows.len()).collect()), ROOMY.columns)
             .iter()
@@ -125,14 +126,23 @@ fn drawing(view: &View, chosen: &BTreeSet<usize>) -> Markup {
         .iter()
         .map(|cell| scale.corner(*cell))
         .fold((0, 0), |(right, bottom), (x, y)| (right.max(x + scale.width + 2), bottom.max(y + scale.height + 2)));
+    let has_cycle = prerequisites.iter().enumerate().any(|(node, needs)| needs.iter().any(|need| *need >= node));
+    let height = if has_cycle { height + scale.row_gap } else { height };
     html! {
+        @if has_cycle { p.padded.reason { "A red arrow closes a cycle. Its items wait for each other, so none can start." } }
         .canvas tabindex="0" {
             svg.graph width=(width) height=(height) role="group" aria-label="Items, with prerequisites to the left" {
                 @for (node, row) in rows.iter().enumerate() {
-                    g {
+                    g #(parts::identity("node", &row.key)) {
                         @for need in &prerequisites[node] {
                             @let is_met = rows[*need].status == Status::Shipped;
-                            path.edge.met[is_met] d=(scale.edge(cells[*need], cells[node])) {}
+                            @if *need < node {
+                                path.edge.met[is_met] d=(scale.edge(cells[*need], cells[node])) {}
+                            } @else {
+                                path.cycle d=(scale.way_back(cells[*need], cells[node])) {
+                                    title { (row.id) " waits for " (rows[*need].id) ", which closes a cycle" }
+                                }
+                            }
                         }
                         @let (x, y) = scale.corner(cells[node]);
                         a.node.(Tone::of(row.status).class()).skipped[row.status == Status::Skipped]
@@ -159,6 +169,14 @@ impl Scale {
         let (x1, y1, y2) = (left + self.width, y1 + self.height / 2, y2 + self.height / 2);
         let (turn, bend) = (x2.saturating_sub(self.column_gap), x2.saturating_sub(self.column_gap / 2));
         format!("M{x1} {y1}H{turn}C{bend} {y1} {bend} {y2} {x2} {y2}")
+    }
+
+    /// An arrow from under one node to under another, so that it cannot be taken for an edge between neighbours.
+    fn way_back(&self, from: Cell, to: Cell) -> String {
+        let ((x1, y1), (x2, y2)) = (self.corner(from), self.corner(to));
+        let (x1, x2) = (x1 + self.width * 3 / 4, x2 + self.width / 4);
+        let (y1, y2) = (y1 + self.height, y2 + self.height);
+        format!("M{x1} {y1}V{}H{x2}V{y2}m-4 5l4 -5l4 5", y1.max(y2) + self.row_gap * 3 / 4)
     }
 }
 

@@ -6,12 +6,14 @@ use shipwheel_core::ids::ItemKey;
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 use shipwheel_core::status::Row;
-use shipwheel_engine::documents::{Document, History, Templates, counted, narrate, words};
+use shipwheel_core::task::TaskKind;
+use shipwheel_engine::documents::{Document, Templates, counted, narrate, words};
 use shipwheel_engine::error::Result;
 use shipwheel_engine::planning::plans;
 
 use super::parts::{self, Tone, dollars, sentence};
-use super::{View, diff, frame, graph, question, rounds, transcript};
+use super::view::View;
+use super::{diff, forms, frame, graph, question, rounds, transcript};
 use crate::terminal::advice::next_step;
 use crate::web::markdown::{is_safe_link, prose};
 
@@ -32,13 +34,13 @@ pub fn page(view: &View) -> Option<Markup> {
     let (position, item) = view.watch.position(&key).zip(view.watch.item(&key))?;
     let row = &view.watch.rows[position];
     let tab = match view.asked("tab") {
-        "" if item.progress.last_step.is_none() => "task",
+        "" if item.progress.last_step.is_none() && item.task.kind != TaskKind::Idea => "task",
         "" => "rounds",
         named => named,
     };
     let records = || view.watch.journal.records_of(&key);
     let shown = match tab {
-        "rounds" => records().map(|records| rounds::tab(view, item, &History::of(&records))),
+        "rounds" => records().map(|records| rounds::tab(view, item, &records)),
         "task" => Ok(html! { (task(item)) (graph::around(view, position)) }),
         "diff" => diff::tab(view, item),
         "documents" => records().and_then(|records| documents(view, item, &records)),
@@ -48,8 +50,9 @@ pub fn page(view: &View) -> Option<Markup> {
     };
     let content = html! {
         (heading(view, position, item))
-        section #questions { @if let Some(asked) = &row.question { (question::card(view, row, asked)) } }
+        section #questions { @if let Some(asked) = &row.question { (question::card(view, row, item, asked)) } }
         (remarks(row, item))
+        (forms::for_item(view, item))
         nav.tabs #tabs aria-label="About this item" {
             @for (name, label) in TABS {
                 a href=(view.address.to_item(&key, name)) aria-current=[parts::current(name == tab)] { (label) }
@@ -141,11 +144,15 @@ fn documents(view: &View, item: &Item, records: &[Record]) -> Result<Markup> {
             documents.push((document.name(), text.into()));
         }
     }
+    let asked = view.asked("document");
     documents.retain(|(_, text)| !text.trim().is_empty());
     Ok(html! {
         @for (place, (name, text)) in documents.iter().enumerate() {
-            details.card #{ "document-" (name) } open[place == 0] {
-                summary { h2 { (words(name)) } }
+            details.card #{ "document-" (name) } open[if asked.is_empty() { place == 0 } else { asked == *name }] {
+                summary {
+                    h2 { (words(name)) }
+                    a.link href={ (view.address.with(&[("document", name)])) "#document-" (name) } { "Link" }
+                }
                 .padded { (prose(text)) }
             }
         }
@@ -169,7 +176,7 @@ fn log(view: &View, records: &[Record]) -> Markup {
         } @else {
             section.card {
                 ol.rows.log {
-                    @for (at, line) in shown { li { time { (view.clock(*at, "%-d %b %H:%M:%S")) } span { (line) } } }
+                    @for (at, line) in shown { li { time { (view.clock(*at, "%-d %b %H:%M:%S")) } (sentence(line)) } }
                 }
                 (pager)
             }

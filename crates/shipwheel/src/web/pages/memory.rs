@@ -1,14 +1,18 @@
 //! The lessons, each with how it has done, and the amendments that retros proposed.
 
 use maud::{Markup, html};
-use shipwheel_core::events::retro::{Amendment, Standing};
+use shipwheel_core::events::retro::Standing;
 use shipwheel_core::ids::ItemId;
+use shipwheel_core::text::short_fingerprint;
 use shipwheel_engine::documents::words;
 use shipwheel_engine::error::Result;
+use shipwheel_engine::evolve::amendments::{self, Shown};
 use shipwheel_engine::evolve::lessons::{Listed, Listing};
 
+use super::forms::{self, Form};
+use super::frame;
 use super::parts::{self, Tone, percent, pill};
-use super::{View, frame};
+use super::view::View;
 use crate::web::markdown::prose;
 
 pub fn page(view: &View) -> Result<Markup> {
@@ -19,21 +23,31 @@ pub fn page(view: &View) -> Result<Markup> {
             h1 { "Memory" }
             p.figures { span { strong { (memory.lessons.len()) } " of " (memory.limit) " lessons" } }
         }
+        .acts #teach {
+            (Form::new(view, "memory add").folded("Add a lesson", &html! {
+                (forms::text_box("text", "What to do or avoid", true))
+                button.primary { "Add" }
+            }))
+        }
         @for problem in &memory.problems { p.banner.warn { (problem) } }
         @if memory.lessons.is_empty() {
             (parts::empty("No lessons yet", html! {
-                "A retro writes one when an item has cost something that the next could avoid. Add your own with "
-                code { "shipwheel memory add" } "."
+                "A retro writes one when an item has cost something that the next could avoid."
             }))
         } @else {
             .pairs { @for each in &memory.lessons { (lesson(view, each)) } }
         }
-        @if !state.evolution.amendments.is_empty() {
-            section.card {
-                header { h2 { "Amendments to prompts" } }
-                ul.rows { @for each in &state.evolution.amendments { (amendment(view, each)) } }
+        @if !memory.restorable.is_empty() {
+            section.card #forgotten {
+                header { h2 { "Forgotten" } }
+                ul.rows { @for name in &memory.restorable {
+                    li #{ "forgotten-" (short_fingerprint(name)) } {
+                        .grow { (name) } (Form::new(view, "memory restore").about(name).button("Restore", ""))
+                    }
+                } }
             }
         }
+        @for each in &amendments::list(&view.watch.project, state)? { (amendment(view, each)) }
     };
     Ok(frame::page(view, "Memory", content))
 }
@@ -41,11 +55,12 @@ pub fn page(view: &View) -> Result<Markup> {
 fn lesson(view: &View, Listed { lesson, record, .. }: &Listed) -> Markup {
     let hits = record.hits;
     html! {
-        section.card.lesson {
+        section.card.lesson #{ "lesson-" (short_fingerprint(&lesson.name)) } {
             header {
                 h2 { (lesson.name) }
                 @if lesson.stale { (pill(Tone::Warn, "stale: its paths are gone")) }
                 @if record.is_proven { (pill(Tone::Good, "proven")) }
+                (Form::new(view, "memory forget").about(&lesson.name).button("Forget", &format!("Forget the lesson {}?", lesson.name)))
             }
             .padded.grow { (prose(lesson.excerpt())) }
             footer {
@@ -69,25 +84,28 @@ fn lesson(view: &View, Listed { lesson, record, .. }: &Listed) -> Markup {
     }
 }
 
-fn amendment(view: &View, amendment: &Amendment) -> Markup {
-    let tone = match amendment.standing {
-        Standing::Proposed => Tone::Warn,
-        Standing::Accepted(_) => Tone::Good,
-        Standing::Rejected | Standing::Undone(_) => Tone::Quiet,
+fn amendment(view: &View, Shown { amendment, diff, .. }: &Shown) -> Markup {
+    let (id, role) = (&amendment.id, words(amendment.role));
+    let button = |action, label, question: &str| Form::new(view, action).about(id).button(label, question);
+    let accept = || button("evolve accept", "Accept", &format!("Add {id} to the prompt of {role}?"));
+    let (tone, choices) = match amendment.standing {
+        Standing::Proposed => {
+            (Tone::Warn, html! { (accept()) (button("evolve reject", "Reject", &format!("Reject {id}?"))) })
+        }
+        Standing::Accepted(_) => {
+            (Tone::Good, button("evolve undo", "Undo", &format!("Take {id} out of the prompt of {role}?")))
+        }
+        Standing::Rejected | Standing::Undone(_) => (Tone::Quiet, accept()),
     };
     html! {
-        li {
-            span.id { (amendment.id) }
-            .grow {
-                (amendment.text)
-                .reason {
-                    "for " (words(amendment.role)) ", from " (origin(view, &amendment.item))
-                    @if amendment.standing == Standing::Proposed {
-                        " · " code { "shipwheel evolve accept " (amendment.id) }
-                    }
-                }
+        section.card #{ "amendment-" (id) } {
+            header { h2 { span.id { (id) } " An amendment to the prompt of " (role) } (pill(tone, amendment.standing.name())) }
+            .padded.spaced {
+                (parts::code(diff))
+                p.muted { "The evidence, from " (origin(view, &amendment.item)) ":" }
+                @for cited in &amendment.evidence { .point { span.id { (cited.id) } (prose(&cited.title)) } }
+                .acts { (choices) }
             }
-            (pill(tone, amendment.standing.name()))
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod finding;
+mod forms;
 mod frame;
 mod graph;
 mod item;
@@ -9,41 +10,18 @@ mod memory;
 mod overview;
 mod parts;
 pub mod question;
+mod report;
 mod rounds;
 mod timeline;
 mod transcript;
 mod trends;
+mod view;
 
-use jiff::tz::TimeZone;
 use maud::{Markup, html};
-use shipwheel_core::events::Millis;
-use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::error::{Error, Result};
 
-use super::address::Address;
-use super::watch::Watch;
-
-/// What one page is made from.
-pub struct View<'a> {
-    pub watch: &'a Watch,
-    pub address: &'a Address,
-    is_running: bool,
-    zone: TimeZone,
-}
-
-impl<'a> View<'a> {
-    pub fn new(watch: &'a Watch, address: &'a Address) -> Self {
-        Self { watch, address, is_running: watch.project.is_engine_running(), zone: TimeZone::system() }
-    }
-
-    fn asked(&self, field: &str) -> &'a str {
-        self.address.query.get(field)
-    }
-
-    fn clock(&self, at: Millis, format: &str) -> String {
-        in_zone(at, &self.zone).strftime(format).to_string()
-    }
-}
+pub use self::view::View;
+use super::address::Fields;
 
 /// `None` if the address names nothing.
 pub fn render(view: &View) -> Result<Option<Markup>> {
@@ -60,11 +38,23 @@ pub fn render(view: &View) -> Result<Option<Markup>> {
 
 pub fn missing(view: &View) -> Markup {
     let advice = html! {
-        "If it was an item, its title may have changed. " a href=(view.address.to("/", &[])) { "See all items" }
+        a href=(view.address.to("/", &[])) { "See all items" }
     };
     frame::page(view, "Not found", parts::empty("There is nothing at this address", advice))
 }
 
 pub fn failure(view: &View, error: &Error) -> Markup {
     frame::page(view, "Error", parts::problem(error))
+}
+
+/// Gives the text back, so that none of it is lost.
+pub fn not_done(view: &View, error: &Error, form: &Fields) -> Markup {
+    let written = ["text", "body"].map(|name| form.get(name)).join("\n\n");
+    let content = html! {
+        h1 { "That was not done" }
+        (parts::problem(error))
+        @if !written.trim().is_empty() { section.card.padded { h2 { "What you wrote" } pre { (written.trim()) } } }
+        p { a.button href=(view.address.back_to(form.get("from"), ("done", ""))) { "Go back" } }
+    };
+    frame::page(view, "Not done", content)
 }

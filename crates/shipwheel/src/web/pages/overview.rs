@@ -5,10 +5,10 @@ use shipwheel_core::status::{Row, Status};
 use shipwheel_engine::documents::words;
 
 use super::parts::{self, STATUSES, Tone, dollars, percent};
-use super::{View, frame, graph, question};
+use super::view::View;
+use super::{forms, frame, graph, report};
 
 const ROWS_PER_PAGE: usize = 100;
-const QUESTIONS_SHOWN: usize = 10;
 
 pub fn page(view: &View) -> Markup {
     let rows = &view.watch.rows;
@@ -17,29 +17,24 @@ pub fn page(view: &View) -> Markup {
     let content = html! {
         @if rows.is_empty() {
             h1 { (name) }
-            (no_items())
+            (forms::for_project(view))
+            (report::sections(view))
+            (parts::no_items())
         } @else {
             (progress(view, &name))
+            (forms::for_project(view))
             @if let Some(reason) = &view.watch.survey.state.run.pause {
                 p.banner.warn #paused { strong { "The run paused: " } (parts::sentence(reason)) }
             }
             @if let Some(error) = &view.watch.survey.state.run.error { (parts::alert(&error.problem, &error.hint)) }
             @if !is_searching {
-                (questions(view))
+                (report::sections(view))
                 (graph::at_work(view))
             }
             (table(view))
         }
     };
     frame::page(view, &name, content)
-}
-
-pub fn no_items() -> Markup {
-    let advice = html! {
-        "Write an issue in " code { ".shipwheel/issues/" } " and run " code { "shipwheel loop" }
-        ", or start from a sentence with " code { "shipwheel goal \"…\"" } ". This page follows along."
-    };
-    parts::empty("No items yet", advice)
 }
 
 fn progress(view: &View, name: &str) -> Markup {
@@ -76,20 +71,6 @@ fn progress(view: &View, name: &str) -> Markup {
     }
 }
 
-fn questions(view: &View) -> Markup {
-    let mut asked: Vec<_> = view.watch.rows.iter().filter_map(|row| Some((row, row.question.as_ref()?))).collect();
-    // Text boxes go first, so that new holds cannot push one off the page while it is being filled in.
-    asked.sort_by_key(|(_, question)| !question.choices.is_empty());
-    html! {
-        section #questions aria-label="Waiting for you" {
-            @for (row, asked) in asked.iter().take(QUESTIONS_SHOWN) { (question::card(view, row, asked)) }
-            @if asked.len() > QUESTIONS_SHOWN {
-                a href=(view.address.with(&[("status", "waiting")])) { "And " (asked.len() - QUESTIONS_SHOWN) " more" }
-            }
-        }
-    }
-}
-
 fn table(view: &View) -> Markup {
     let (status, sought) = (view.asked("status"), view.asked("q").trim().trim_start_matches('#').to_lowercase());
     let is_wanted = |row: &&Row| {
@@ -97,7 +78,8 @@ fn table(view: &View) -> Markup {
             && format!("{} {}", row.id, row.title).to_lowercase().contains(&sought)
     };
     let mut rows: Vec<_> = view.watch.rows.iter().filter(is_wanted).collect();
-    rows.sort_by_key(|row| urgency(row.status));
+    let latest = view.watch.survey.state.run.latest_work();
+    rows.sort_by_key(|row| (parts::urgency(row.status), !latest.contains(&row.key)));
     let (shown, pager) = parts::paged(view, &rows, ROWS_PER_PAGE);
     html! {
         section.card #items {
@@ -127,9 +109,12 @@ fn table(view: &View) -> Markup {
 
 fn line(view: &View, row: &Row) -> Markup {
     html! {
-        tr {
+        tr #(parts::identity("row", &row.key)) {
             td {
                 (parts::item_link(view, row))
+                @if row.commit.is_some() && !view.watch.survey.state.run.latest_work().contains(&row.key) {
+                    span.muted { " · earlier" }
+                }
                 @if let Some(reason) = &row.reason { .reason { (parts::sentence(reason)) } }
             }
             td { (parts::pill(Tone::of(row.status), parts::standing(row))) }
@@ -137,17 +122,5 @@ fn line(view: &View, row: &Row) -> Markup {
             td.wide.number { @if row.round > 0 { (row.round) } }
             td.wide.number { @if row.cost_usd > 0.0 { (dollars(row.cost_usd)) } }
         }
-    }
-}
-
-/// What a person wants to see first has the lowest number.
-pub fn urgency(status: Status) -> u8 {
-    match status {
-        Status::Waiting => 0,
-        Status::InProgress => 1,
-        Status::Failed => 2,
-        Status::Blocked => 3,
-        Status::Pending => 4,
-        Status::Shipped | Status::Skipped => 5,
     }
 }

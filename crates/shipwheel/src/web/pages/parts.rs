@@ -4,12 +4,13 @@ use std::fmt::Display;
 
 use maud::{Markup, html};
 use shipwheel_core::events::Millis;
+use shipwheel_core::ids::ItemKey;
 use shipwheel_core::status::{Row, Status};
-use shipwheel_core::text::{head, is_control};
+use shipwheel_core::text::{head, is_control, short_fingerprint};
 use shipwheel_engine::documents::words;
 use shipwheel_engine::error::Error;
 
-use super::View;
+use super::view::View;
 
 /// In the order in which work moves from done to not begun.
 pub const STATUSES: [Status; 7] = {
@@ -164,4 +165,29 @@ pub fn duration(millis: Millis) -> String {
 /// A coordinate in an SVG that stretches with the window while its text keeps its size.
 pub fn percent(part: f64, whole: f64) -> String {
     format!("{:.3}%", if whole > 0.0 { 100.0 * part / whole } else { 0.0 })
+}
+
+pub fn no_items() -> Markup {
+    let advice = html! {
+        "Add an issue here or in " code { ".shipwheel/issues/" } ", and run " code { "shipwheel loop" }
+        ", or start from a sentence with " code { "shipwheel goal \"…\"" } ". This page follows along."
+    };
+    empty("No items yet", advice)
+}
+
+/// What a person wants to see first has the lowest number.
+pub fn urgency(status: Status) -> u8 {
+    match status {
+        Status::Waiting => 0,
+        Status::InProgress => 1,
+        Status::Failed => 2,
+        Status::Blocked => 3,
+        Status::Pending => 4,
+        Status::Shipped | Status::Skipped => 5,
+    }
+}
+
+/// What ties an element to its item while the page follows the news.
+pub fn identity(kind: &str, key: &ItemKey) -> String {
+    format!("{kind}-{}", short_fingerprint(key.as_str()))
 }

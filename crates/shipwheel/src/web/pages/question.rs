@@ -3,21 +3,21 @@
 use maud::{Markup, html};
 use shipwheel_core::events::{NO, Question, QuestionKind, YES};
 use shipwheel_core::ids::ItemKey;
+use shipwheel_core::item::Item;
 use shipwheel_core::status::Row;
 use shipwheel_core::text::fingerprint;
-use shipwheel_engine::error::Error;
 
-use super::{View, frame, parts};
+use super::view::View;
+use super::{forms, parts};
+use crate::web::address::Address;
 use crate::web::markdown::prose;
-
-const ANSWER_CHARACTERS: usize = 20_000;
 
 /// Stands for one question about one item.
 pub fn stamp(key: &ItemKey, question: &Question) -> String {
     fingerprint(format!("{key} {:?} {}", question.kind, question.text))
 }
 
-pub fn card(view: &View, row: &Row, question: &Question) -> Markup {
+pub fn card(view: &View, row: &Row, item: &Item, question: &Question) -> Markup {
     let stamp = stamp(&row.key, question);
     let (topic, yes, no) = match question.kind {
         QuestionKind::Interview => ("Question", YES, NO),
@@ -27,11 +27,30 @@ pub fn card(view: &View, row: &Row, question: &Question) -> Markup {
         QuestionKind::Rounds => ("Many rounds", "Yes, go on", "No, stop"),
         QuestionKind::Budget => ("Over budget", "Yes, spend more", "No, stop"),
     };
+    let form = |id: String, fields: Markup| {
+        html! {
+            form.act #(id) method="post" action=(view.address.to("/answer", &[])) {
+                input type="hidden" name="key" value=(row.key);
+                input type="hidden" name="question" value=(stamp);
+                (forms::hidden(view, &id))
+                // Without scripts nothing asks twice, so a second click must not find another item's buttons.
+                noscript { input type="hidden" name="from" value=(Address::place_of(&row.key)); }
+                (fields)
+            }
+        }
+    };
+    let choices = html! {
+        @for choice in &question.choices {
+            @let label = match choice.as_str() { YES => yes, NO => no, other => other };
+            button.primary[choice == YES] name="text" value=(choice)
+                data-confirm={ (topic) ": " (forms::named(item)) } { (label) }
+        }
+    };
+    let in_words = |label, button| {
+        form(format!("say-{stamp}"), html! { (forms::text_box("text", label, true)) button.primary { (button) } })
+    };
     html! {
-        form.ask.warn #{ "ask-" (stamp) } method="post" action=(view.address.to("/answer", &[])) {
-            input type="hidden" name="key" value=(row.key);
-            input type="hidden" name="question" value=(stamp);
-            input type="hidden" name="from" value=(view.address.path);
+        .ask.warn #{ "ask-" (stamp) } {
             .what {
                 h3 { span.topic { (topic) } @if view.address.path != "/item" { (parts::item_link(view, row)) } }
                 @match question.kind {
@@ -40,31 +59,21 @@ pub fn card(view: &View, row: &Row, question: &Question) -> Markup {
                 }
             }
             @if question.choices.is_empty() {
-                textarea name="text" rows="3" required maxlength=(ANSWER_CHARACTERS)
-                    aria-label="Your answer" placeholder="Your answer" {}
-            }
-            .actions {
-                @if question.kind == QuestionKind::Hold {
-                    a href=(view.address.to_item(&row.key, "diff")) { "Read the diff" }
-                }
-                @for choice in &question.choices {
-                    button.primary[choice == YES] name="text" value=(choice) {
-                        @match choice.as_str() { YES => (yes), NO => (no), other => (other) }
+                (in_words("Your answer", "Answer"))
+            } @else {
+                .acts {
+                    @if question.kind == QuestionKind::Hold {
+                        a href=(view.address.to_item(&row.key, "diff")) { "Read the diff" }
+                    }
+                    (form(format!("choose-{stamp}"), choices))
+                    @if question.kind == QuestionKind::Hold && !item.is_own() {
+                        details.fold #{ "fold-" (stamp) } {
+                            summary.button { "Ask for a change" }
+                            (in_words("What dev should change", "Send to dev"))
+                        }
                     }
                 }
-                @if question.choices.is_empty() { button.primary { "Answer" } }
             }
         }
     }
-}
-
-/// Gives the text back, so that a long answer is not lost.
-pub fn not_recorded(view: &View, key: &ItemKey, error: &Error, text: &str) -> Markup {
-    let content = html! {
-        h1 { "Your answer was not recorded" }
-        (parts::problem(error))
-        section.card.padded { h2 { "What you wrote" } pre { (text) } }
-        p { a.button href=(view.address.to_item(key, "")) { "Back to the item" } }
-    };
-    frame::page(view, "Not recorded", content)
 }

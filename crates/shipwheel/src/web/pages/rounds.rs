@@ -2,23 +2,60 @@
 
 use maud::{Markup, html};
 use shipwheel_core::events::retro::Cause;
-use shipwheel_core::events::{CheckResult, Duty};
+use shipwheel_core::events::{CheckResult, Duty, Record};
 use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::memory::calibration;
 use shipwheel_core::verdict::{DevStatus, Diagnosis};
-use shipwheel_engine::documents::history::{AddedTests, CriterionState, Judgement, Response, Round, StageState, Turn};
-use shipwheel_engine::documents::{History, counted, words};
+use shipwheel_engine::documents::history::{AddedTests, CriterionState, Judgement, Response, StageState, Turn};
+use shipwheel_engine::documents::{History, words};
 
 use super::parts::{self, Tone, pill, sentence};
-use super::{View, finding};
+use super::view::View;
+use super::{diff, finding, forms};
 use crate::web::markdown::prose;
+use crate::web::story::{Moment, Story, What};
 
-pub fn tab(view: &View, item: &Item, history: &History) -> Markup {
-    if history.rounds.is_empty() {
+pub fn tab(view: &View, item: &Item, records: &[Record]) -> Markup {
+    let history = History::of(records);
+    let story = Story::new(records, &history);
+    if history.rounds.is_empty() && story.moments.is_empty() {
         return parts::empty("It has not started", html! { "Rounds of development, review and QA will appear here." });
     }
     let notes = history.notes.sections().into_iter().filter(|(_, entries)| !entries.is_empty()).collect::<Vec<_>>();
+    let (open, closed): (Vec<_>, Vec<_>) = history.findings.iter().partition(|found| found.is_open());
+    html! {
+        (stages(&history))
+        @if !open.is_empty() || !item.gate.unmet.is_empty() {
+            section.card #findings {
+                header { h2 { "Open findings" } }
+                @for found in open { (finding::entry(view, item, &story, found)) }
+                @for unmet in &item.gate.unmet {
+                    .padded.spaced #{ "unmet-" (unmet.id) } {
+                        .point { span.id { (unmet.id) } (pill(Tone::Bad, "not met")) (prose(&unmet.why)) }
+                        (forms::waiver(view, item, &unmet.id))
+                    }
+                }
+            }
+        }
+        @for moments in story.moments.chunk_by(|one, next| one.round == next.round) { (round(view, item, moments)) }
+        @if !closed.is_empty() {
+            section.card #closed {
+                header { h2 { "Closed findings" } }
+                @for found in closed { (finding::entry(view, item, &story, found)) }
+            }
+        }
+        (predictions(view, item))
+        @if !notes.is_empty() {
+            section.card #notes {
+                header { h2 { "Dev's notes" } }
+                @for (heading, entries) in notes { (event(heading, "", html! { @for entry in entries { (prose(entry)) } })) }
+            }
+        }
+    }
+}
+
+fn stages(history: &History) -> Markup {
     html! {
         ol.stages #stages {
             @for stage in &history.stages {
@@ -32,32 +69,7 @@ pub fn tab(view: &View, item: &Item, history: &History) -> Markup {
                 li.(tone.class()) { strong { (stage.name) } " " (state) }
             }
         }
-        @if !history.findings.is_empty() {
-            section.card #findings {
-                header { h2 { "Findings" } span.muted { (item.gate.ledger.open().count()) " open" } }
-                @for found in &history.findings {
-                    (finding::entry(found, code_at_the_time(view, history, found).as_deref()))
-                }
-            }
-        }
-        (predictions(view, item))
-        @for each in &history.rounds { (round(each)) }
-        @if !notes.is_empty() {
-            section.card #notes {
-                header { h2 { "Dev's notes" } }
-                @for (heading, entries) in notes {
-                    (event(heading, html! { @for entry in entries { p { (sentence(entry)) } } }))
-                }
-            }
-        }
     }
-}
-
-/// Code that can no longer be read costs only the lines around the quote.
-fn code_at_the_time(view: &View, history: &History, found: &Finding) -> Option<String> {
-    let mut reports = history.rounds.iter().flat_map(|round| round.reviews.iter().chain(&round.qa));
-    let raising = reports.find(|report| report.findings.iter().any(|raised| raised.id == found.id))?;
-    view.watch.project.repo.file(raising.commit.as_ref()?, found.report.file.as_ref()?).ok()?
 }
 
 fn predictions(view: &View, item: &Item) -> Markup {
@@ -73,7 +85,7 @@ fn predictions(view: &View, item: &Item) -> Markup {
                         li {
                             span.id { (id) }
                             .grow {
-                                (sentence(&prediction.text))
+                                (prose(&prediction.text))
                                 .reason {
                                     (words(prediction.category))
                                     @if let Some(lesson) = &prediction.lesson {
@@ -98,19 +110,27 @@ fn predictions(view: &View, item: &Item) -> Markup {
     }
 }
 
-fn round(round: &Round) -> Markup {
+/// `moments` are those of one round, of which there is at least one.
+fn round(view: &View, item: &Item, moments: &[Moment]) -> Markup {
+    let Moment { round, at, .. } = moments[0];
     html! {
-        details.card #{ "round-" (round.number) } open {
-            summary { h2 { "Round " (round.number) } span.muted { (round.date) } }
-            div #{ "turns-" (round.number) } { @for each in &round.turns { (event("Dev", turn(each))) } }
-            div #{ "checks-" (round.number) } {
-                @if !round.checks.is_empty() { (event("Checks", checks(&round.checks))) }
+        details.card #{ "round-" (round) } open {
+            summary {
+                h2 { "Round " (round + item.task.earlier.rounds()) }
+                span.muted { (view.clock(at, "%-d %b %Y")) }
+                (diff::size_of_round(view, item, round))
             }
-            @for review in &round.reviews { (event("Review", judgement(review))) }
-            @for report in &round.qa { (event("QA", judgement(report))) }
-            @for waiver in &round.waivers { (event("You", html! { "Waived " (waiver.finding) ": " (waiver.why) })) }
-            @if let Some(Diagnosis { cause, explanation }) = &round.diagnosis {
-                (event("Root cause", html! { (pill(Tone::Bad, cause)) (prose(explanation)) }))
+            @for Moment { at, what, .. } in moments {
+                @let (who, what) = match what {
+                    What::Turn(each) => ("Dev", turn(each)),
+                    What::Checks(result) => ("Checks", checks(result)),
+                    What::Review(report) => ("Review", judgement(report)),
+                    What::Qa(report) => ("QA", judgement(report)),
+                    What::Diagnosis(Diagnosis { cause, explanation }) => ("Root cause", html! { (pill(Tone::Bad, cause)) (prose(explanation)) }),
+                    What::Question(question) => ("Question", prose(&question.text)),
+                    What::Person(deed, text) => ("You", html! { p.facts { (deed) } p.typed { (text) } }),
+                };
+                (event(who, &view.clock(*at, "%H:%M"), what))
             }
         }
     }
@@ -130,7 +150,6 @@ fn turn(turn: &Turn) -> Markup {
             @if turn.status != DevStatus::Done { (pill(Tone::Warn, turn.status)) }
             @if turn.dropped { (pill(Tone::Quiet, "dropped")) }
             span { (duty) }
-            span { (counted(turn.files.len(), "file")) ", " (counted(turn.changed_lines, "line")) }
             span { code { (turn.commit.short()) } }
         }
         (prose(&turn.summary))
@@ -148,16 +167,18 @@ fn turn(turn: &Turn) -> Markup {
     }
 }
 
-fn checks(results: &[CheckResult]) -> Markup {
+fn checks(result: &CheckResult) -> Markup {
     html! {
-        p.facts { @for result in results {
+        p.facts {
             @match &result.failure {
                 Some(failure) => (pill(Tone::Bad, failure.class)),
                 None if result.flaky.is_empty() => (pill(Tone::Good, "passed")),
                 None => (pill(Tone::Warn, "passed on a second try")),
             }
-        } }
-        @for failure in results.iter().filter_map(|result| result.failure.as_ref()) {
+            @if let Some(proof) = &result.proof { span { (proof.evidence) } }
+        }
+        @for test in &result.failed_tests { details { summary { code { (test.id) } } (parts::code(&test.message)) } }
+        @if let Some(failure) = &result.failure {
             details { summary.muted { "Output of the " (words(failure.class)) } (parts::code(&failure.message)) }
         }
     }
@@ -181,10 +202,13 @@ fn judgement(report: &Judgement) -> Markup {
         }
         @for text in report.summaries.iter().filter_map(|summary| summary.text.as_ref()) { (prose(text)) }
         @for found in report.rulings.iter().map(|ruled| &ruled.finding) {
-            p.point { (reference(found)) (finding::state(found)) (sentence(&found.report.title)) }
+            p.point {
+                (reference(found)) (finding::state(found))
+                span { (sentence(&found.report.title)) @if let Some(why) = &found.why { " " span.muted { (sentence(why)) } } }
+            }
         }
         @for found in &report.findings {
-            p.point { (reference(found)) (pill(Tone::Warn, "new")) (sentence(&found.report.title)) }
+            p.point { (reference(found)) @if found.is_open() { (pill(Tone::Warn, "new")) } @else { (finding::state(found)) } (sentence(&found.report.title)) }
         }
         @for criterion in &report.criteria {
             @let verdict = match criterion.state {
@@ -207,8 +231,8 @@ fn judgement(report: &Judgement) -> Markup {
     }
 }
 
-fn event(who: &str, what: Markup) -> Markup {
-    html! { .event { h3 { (who) } div { (what) } } }
+fn event(who: &str, when: &str, what: Markup) -> Markup {
+    html! { .event { h3 { (who) " " time { (when) } } div { (what) } } }
 }
 
 fn reference(found: &Finding) -> Markup {

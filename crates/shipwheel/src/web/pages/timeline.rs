@@ -5,8 +5,9 @@ use shipwheel_core::events::{Millis, Step};
 use shipwheel_engine::clock::now;
 use shipwheel_engine::documents::{counted, words};
 
+use super::frame;
 use super::parts::{self, dollars, duration, percent};
-use super::{View, frame};
+use super::view::View;
 use crate::web::spans::{Run, Span, Track};
 
 const TRACKS_PER_PAGE: usize = 30;
@@ -14,7 +15,7 @@ const LANE_HEIGHT: usize = 20;
 const TICKS: Millis = 5;
 /// About how many letters of a label fit along the whole axis.
 const AXIS_LETTERS: Millis = 110;
-const KINDS: [&str; 8] = ["dev", "checks", "predict", "review", "qa", "ci", "land", "retro"];
+const KINDS: [&str; 9] = ["rebase", "dev", "checks", "predict", "review", "qa", "ci", "land", "retro"];
 
 struct Axis {
     start: Millis,
@@ -53,13 +54,21 @@ fn chart(view: &View, run: &Run, is_live: bool) -> Markup {
     let (tracks, pager) = parts::paged_from(view, &run.tracks, TRACKS_PER_PAGE, if is_live { usize::MAX } else { 1 });
     let start = spans(tracks).map(|span| span.start).min().unwrap_or(horizon);
     let end = spans(tracks).map(|span| span.end.unwrap_or(horizon)).max().unwrap_or(horizon);
-    let axis = Axis { start, length: (end - start).max(1), horizon, is_live };
+    // Nothing tells when a run was killed, so what it had under way is drawn a little past the last that is known.
+    let was_killed = !is_live && spans(tracks).any(|span| span.end.is_none());
+    let overhang = if was_killed { ((end - start) / 5).max(1000) } else { 0 };
+    let axis = Axis { start, length: (end - start + overhang).max(1), horizon: horizon + overhang, is_live };
     let time_in = |name| -> Millis {
-        spans(&run.tracks).filter(|span| kind(&span.step) == name).map(|span| axis.length_of(span)).sum()
+        spans(&run.tracks)
+            .filter(|span| kind(&span.step) == name && (is_live || span.end.is_some()))
+            .map(|span| axis.length_of(span))
+            .sum()
     };
     html! {
         p.lede {
-            (view.clock(run.began, "%a %-d %b %Y, %H:%M")) " · " (duration(horizon - run.began)) " · "
+            (view.clock(run.began, "%a %-d %b %Y, %H:%M")) " · "
+            @if is_live || run.has_ended { (duration(horizon - run.began)) } @else { "killed some time after " (view.clock(horizon, "%H:%M:%S")) }
+            " · "
             (counted(run.tracks.len(), "item")) " · " (dollars(spans(&run.tracks).map(|span| span.cost_usd).sum()))
         }
         p.legend {
@@ -103,11 +112,13 @@ fn row(view: &View, track: &Track, axis: &Axis) -> Markup {
                 @let (x, y) = (share(span.start - axis.start), span.lane * LANE_HEIGHT + 7);
                 @let what = words(span.step.name());
                 @let who = span.agent.as_ref().map_or_else(|| what.clone(), |agent| format!("{what} · {agent}"));
-                g.{ "step-" (kind(&span.step)) }.open[span.end.is_none()] {
+                g.{ "step-" (kind(&span.step)) }.open[span.end.is_none() || span.was_stopped] {
                     title {
-                        (who) ", from " (view.clock(span.start, "%H:%M:%S")) ", " (duration(length))
+                        (who) ", from " (view.clock(span.start, "%H:%M:%S"))
+                        @if span.end.is_some() || axis.is_live { ", " (duration(length)) }
                         @if span.cost_usd > 0.0 { ", " (dollars(span.cost_usd)) }
-                        @if span.end.is_none() { @if axis.is_live { ", still running" } @else { ", cut short" } }
+                        @if span.end.is_none() { @if axis.is_live { ", still running" } @else { ", until the run was killed" } }
+                        @if span.was_stopped { ", ended without a result" }
                     }
                     rect x=(x) y=(y) width=(share(length.max(axis.length / 500 + 1))) height=(LANE_HEIGHT - 2) rx="3" {}
                     @let room = length * AXIS_LETTERS / axis.length;

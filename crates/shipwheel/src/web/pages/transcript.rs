@@ -11,7 +11,8 @@ use shipwheel_engine::documents::counted;
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::files::if_present;
 
-use super::{View, parts};
+use super::parts;
+use super::view::View;
 use crate::web::markdown::prose;
 use crate::web::stream::{self, Entry};
 

@@ -1,11 +1,14 @@
 //! Whether the loop is getting better: hit rate, rounds and cost over time.
 
 use maud::{Markup, html};
+use shipwheel_core::memory::figures::Share;
 use shipwheel_core::memory::stats::{Figures, Period, Stats};
-use shipwheel_engine::documents::{counted, words};
+use shipwheel_engine::documents::counted;
 
-use super::parts::{self, dollars, duration, percent};
-use super::{View, frame};
+use super::frame;
+use super::parts::{self, dollars, percent};
+use super::view::View;
+use crate::statistics::{Table, tables};
 
 /// The plotting area, in pixels from the top.
 const TOP: f64 = 26.0;
@@ -16,6 +19,8 @@ struct Measure {
     meaning: &'static str,
     value: fn(&Figures) -> Option<f64>,
     format: fn(f64) -> String,
+    /// What the value was worked out from.
+    counts: fn(&Figures) -> String,
     /// The axis reaches at least this far.
     least_top: f64,
 }
@@ -25,6 +30,7 @@ const MEASURES: [Measure; 4] = [
         name: "Hit rate",
         meaning: "Predictions that a finding bore out",
         value: |figures| figures.predictions.all.rate(),
+        counts: |figures| fraction(figures.predictions.all),
         format: rate,
         least_top: 1.0,
     },
@@ -32,6 +38,7 @@ const MEASURES: [Measure; 4] = [
         name: "Foreseen",
         meaning: "Blocking findings that had been predicted",
         value: |figures| figures.foreseen.all.rate(),
+        counts: |figures| fraction(figures.foreseen.all),
         format: rate,
         least_top: 1.0,
     },
@@ -39,6 +46,7 @@ const MEASURES: [Measure; 4] = [
         name: "Rounds",
         meaning: "Per item",
         value: |figures| figures.rounds_per_item,
+        counts: |figures| format!("{}/{}", figures.rounds, figures.items),
         format: |rounds| format!("{rounds:.1}"),
         least_top: 2.0,
     },
@@ -46,6 +54,7 @@ const MEASURES: [Measure; 4] = [
         name: "Cost",
         meaning: "Per item",
         value: |figures| (figures.items > 0).then(|| figures.cost_usd / figures.items as f64),
+        counts: |figures| counted(figures.items, "item"),
         format: dollars,
         least_top: 0.02,
     },
@@ -61,10 +70,9 @@ pub fn page(view: &View) -> Markup {
             p.lede { (counted(stats.overall.items, "item")) ", in the order of their first review." }
             .pairs {
                 @for measure in &MEASURES { (plot(view, measure, &stats)) }
-                (blind_spots(&stats.overall))
-                (roles(&stats))
             }
         }
+        @for each in tables(&stats) { (table(&each)) }
     };
     frame::page(view, "Trends", content)
 }
@@ -82,7 +90,7 @@ fn plot(view: &View, measure: &Measure, stats: &Stats) -> Markup {
         section.card.padded {
             .heading {
                 div { h2 { (measure.name) } span.muted { (measure.meaning) } }
-                p.figures { span { strong { (shown(&stats.overall)) } " overall" } }
+                p.figures { span { strong { (shown(&stats.overall)) } " overall (" ((measure.counts)(&stats.overall)) ")" } }
             }
             svg.plot width="100%" height="196" role="group" aria-label={ (measure.name) " over time" } {
                 @for level in [0.0, top / 2.0, top] { line.grid x1="0" x2="100%" y1=(y(level)) y2=(y(level)) {} }
@@ -95,47 +103,14 @@ fn plot(view: &View, measure: &Measure, stats: &Stats) -> Markup {
                         title { (counted(period.figures.items, "item")) " from " (period.first) ", " (date(period)) }
                         circle cx=(x(at)) cy=(y(value)) r="4" {}
                         text.value x=(x(at)) y=(y(value) - 11.0) text-anchor="middle" { ((measure.format)(value)) }
+                        text.value.counts x=(x(at)) y=(y(value) + 17.0) text-anchor="middle" { ((measure.counts)(&period.figures)) }
                     }
                 }
                 @if points.is_empty() { text x="50%" y="62" text-anchor="middle" { "Nothing to count yet" } }
                 @if let [first, .., last] = &periods[..] {
-                    text y="184" { (date(first)) }
-                    text x="100%" y="184" text-anchor="end" { (date(last)) }
+                    text y="192" { (date(first)) }
+                    text x="100%" y="192" text-anchor="end" { (date(last)) }
                 }
-            }
-        }
-    }
-}
-
-fn blind_spots(figures: &Figures) -> Markup {
-    html! {
-        section.card {
-            header { h2 { "Blind spots" } span.muted { "what no prediction foresaw" } }
-            ul.rows {
-                @for spot in &figures.blind_spots {
-                    li { .grow { (words(spot.category)) .reason { (spot.example) } } strong { (spot.count) } }
-                }
-                @if figures.blind_spots.is_empty() { li.muted { "None so far." } }
-            }
-        }
-    }
-}
-
-fn roles(stats: &Stats) -> Markup {
-    html! {
-        section.card {
-            header { h2 { "Where the money goes" } }
-            table.list {
-                thead { tr { th { "Role" } th.number { "Turns" } th.number { "Time" } th.number { "Cost" } } }
-                tbody { @for (role, effort) in &stats.roles { tr {
-                    td { (words(role)) }
-                    td.number { (effort.turns) }
-                    td.number { (duration((effort.seconds * 1000.0) as i64)) }
-                    td.number {
-                        (dollars(effort.cost_usd))
-                        @if effort.unpriced_tokens > 0 { .reason { "+ " (effort.unpriced_tokens) " tokens" } }
-                    }
-                } } }
             }
         }
     }
@@ -143,4 +118,17 @@ fn roles(stats: &Stats) -> Markup {
 
 fn rate(share: f64) -> String {
     format!("{:.0}%", (share * 100.0).round())
+}
+
+fn table(Table { title, columns, rows }: &Table) -> Markup {
+    html! {
+        section.card { .scrolls tabindex="0" { table.list.figured {
+            thead { tr { th { h2 { (title) } } @for column in *columns { th { (column) } } } }
+            tbody { @for row in rows { tr { @for cell in row { td { (cell) } } } } }
+        } } }
+    }
+}
+
+fn fraction(share: Share) -> String {
+    format!("{}/{}", share.count, share.of)
 }

@@ -9,7 +9,10 @@ fn filled(page: &Response, text: &str) -> (String, String) {
     for name in ["key", "question"] {
         form.append_pair(name, &page.values(&format!("name=\"{name}\" value=\""))[0]);
     }
-    (format!("POST {}", page.values("action=\"")[0]), form.append_pair("text", text).finish())
+    (
+        format!("POST {}", page.values("action=\"").iter().find(|it| it.starts_with("/answer")).unwrap()),
+        form.append_pair("text", text).finish(),
+    )
 }
 
 #[test]
@@ -53,4 +56,24 @@ fn an_answer_that_is_blank_too_long_or_cut_short_is_not_recorded() {
     ui.send(&post, &[], &format!("{body}{}", "x".repeat(300_000))).is(413);
     ui.send(&post, &["Content-Length: 5000"], &format!("{body}half of it")).is(400);
     assert_eq!(world.status("export")["status"], "waiting");
+}
+
+#[test]
+fn an_action_that_the_command_refuses_says_why_and_gives_the_text_back() {
+    let world = held();
+    let ui = Ui::start(&world, &[]);
+    let key = &ui.page("/").values("name=\"key\" value=\"")[0];
+    let post = |fields: &[(&str, &str)]| {
+        let body = Serializer::new(String::new()).extend_pairs(fields).finish();
+        ui.send(&format!("POST /do?{}", ui.url.query().unwrap()), &[], &body)
+    };
+    post(&[("action", "waive"), ("key", key), ("subject", "F9"), ("text", "A careful reason")])
+        .is(409)
+        .shows(&["no open finding", "A careful reason"]);
+    for fields in [[("action", "clean"), ("key", key)], [("action", "skip"), ("key", "local:1:other")]] {
+        post(&fields).is(409).shows(&["no such action"]);
+    }
+    let sent = post(&[("action", "steer"), ("key", key), ("text", "--help"), ("from", "https://example.com/")]).is(303);
+    assert!(sent.head.contains("Location: /?"), "{}", sent.head);
+    world.run(&["log", "1"]).says("--help");
 }

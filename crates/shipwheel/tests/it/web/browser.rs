@@ -5,7 +5,7 @@ use std::path::Path;
 use shipwheel_testkit::tools::{report_skipped, require};
 
 use super::{Ui, answers, held, hostile, interview};
-use crate::world::{Running, World};
+use crate::world::World;
 
 /// Says whether it could be played.
 fn browse(world: &World, scenario: &str) -> bool {
@@ -19,7 +19,10 @@ fn browse(world: &World, scenario: &str) -> bool {
     let ui = Ui::unopened(world, &[]);
     let mut command = world.command(node.to_str().unwrap());
     command.arg(folder.join("browse.js")).args([scenario, ui.url.as_str(), env!("CARGO_BIN_EXE_shipwheel")]);
-    Running::start(command.arg(chromium)).finish().exits(0);
+    command.envs(std::env::vars().filter(|(name, _)| name == "SHIPWHEEL_TEST_PICTURES"));
+    // Each step of a scenario has a time limit of its own.
+    let played = command.arg(chromium).output().unwrap();
+    assert!(played.status.success(), "{}", String::from_utf8_lossy(&played.stderr));
     true
 }
 
@@ -54,4 +57,68 @@ fn a_question_that_is_answered_elsewhere_keeps_what_was_typed() {
 #[test]
 fn hostile_text_stays_inert_and_every_page_fits_a_phone() {
     browse(&hostile(), "crawl");
+}
+
+fn acts(way: &str) {
+    let world = World::new(
+        r#"dev() { case $ITEM in 1) echo "Be brief. $CALL" >CLAUDE.md ;; 3) await never ;; esac; work; finished; }
+        review() { if [ $ITEM = 2 ] && ! echo "$INPUT" | grep -q 'F1 waived'; then judged "$(finding important 'Off by one')" "$(ruling F1 still_open)"
+            else judged "" "$(ruling F1 fixed)"; fi; }
+        retro() { verdict '{"report": "Bounds slipped.", "amendments": [{"role": "review", "text": "Check each bound.", "evidence": ["F1"]}]}'; }"#,
+    );
+    world.write(".shipwheel/memory/bounds.md", "Ranges include their end.\n");
+    world
+        .configure("[gate]\nmax_rounds = 2\nlane = 'quick'\n")
+        .issue(1, "Do it.")
+        .issue(2, "Do it.")
+        .issue(3, "Do it.");
+    let _engine = Stopper(&world);
+    if browse(&world, way) {
+        assert_eq!(
+            ["1", "2", "3", "4"].map(|id| world.status(id)["status"].clone()),
+            ["shipped", "skipped", "skipped", "blocked"]
+        );
+        assert_eq!(world.status("4")["title"], "-v prints the version");
+        assert!(world.prompt("dev", "1", 2).contains("CLAUDE.md:1: Say *why*."));
+        assert!(world.prompt("dev", "2", 3).contains("--Try\nharder."));
+        assert!(!world.repo.join("item-2.txt").exists());
+    }
+}
+
+/// Ends the run that the page started, also when the test fails.
+struct Stopper<'a>(&'a World);
+
+impl Drop for Stopper<'_> {
+    fn drop(&mut self) {
+        self.0.run(&["stop"]);
+    }
+}
+
+#[test]
+fn every_action_works_by_pointer_in_a_wide_window() {
+    acts("pointer");
+}
+
+#[test]
+fn every_action_works_by_keyboard_in_a_narrow_window() {
+    acts("keyboard");
+}
+
+#[test]
+fn nothing_moves_under_the_pointer_and_the_focus_stays_with_its_item() {
+    let world = World::new(r#"dev() { work; echo "Be brief." >CLAUDE.md; finished; }"#);
+    world.issue(1, "Do it.").issue(2, "Do it.").issue(3, "Do it.").run(&["skip", "1"]).exits(0);
+    world.run(&["loop"]).exits(3);
+    if browse(&world, "steady") {
+        assert_eq!([answers(&world, "1").len(), answers(&world, "3").len()], [0, 0]);
+    }
+}
+
+#[test]
+fn typed_text_survives_a_reload_a_filter_and_another_action() {
+    let world = held();
+    interview(world.issue(2, "Later."), "Which format?");
+    if browse(&world, "drafts") {
+        assert_eq!([answers(&world, "1"), answers(&world, "export")], [["yes"], ["Two\nlines"]]);
+    }
 }

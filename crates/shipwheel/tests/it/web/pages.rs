@@ -36,6 +36,11 @@ fn an_item_of_two_rounds_is_told_in_full() {
     let rounds = ui.item(1, "").shows(&["Round 2", "blocked by F1", "Off by one", "Bounds slip.", "came true: F1"]);
     let code = rounds.shows(&["item-1.txt:1", "work on item 1, turn 1"]).body;
     assert!(!code.contains("turn 2"), "the code is shown as it was when the finding was raised");
+    let told = ui.item(1, "").shows(&["by scripted in round 2", "The code shows it."]);
+    let second = ui.get(&told.link("round=2")).shows(&["1 file", "+1 −0", "+work on item 1, turn 2"]);
+    assert!(!second.body.contains("good\"><td></td><td>1<"), "the first round's line is no part of the second");
+    let linked = ui.get(ui.item(1, "documents").link("document=review").split('#').next().unwrap());
+    assert!(linked.body.contains("id=\"document-review\" open"));
     ui.item(1, "task").shows(&["Count well."]);
     ui.item(1, "diff").shows(&["item-1.txt", "+work on item 1, turn 2"]);
     ui.item(1, "documents").shows(&["implementation", "test report", "Off by one"]);
@@ -43,7 +48,7 @@ fn an_item_of_two_rounds_is_told_in_full() {
     ui.item(1, "log").shows(&["review blocked: F1", "shipped as"]);
     ui.page("/timeline").shows(&["dev · scripted", "qa · scripted"]);
     ui.page("/memory").shows(&["Ranges here include their end.", "1/1 (100%) of its predictions hit"]);
-    ui.page("/trends").shows(&["Hit rate", "100% overall", "2.0 overall"]);
+    ui.page("/trends").shows(&["Hit rate", "100% overall (1/1)", "2.0 overall (2/1)", "with a lesson"]);
 }
 
 #[test]
@@ -80,7 +85,7 @@ fn hostile_text_is_text_on_every_page_that_a_link_leads_to() {
     let ui = Ui::start(&world, &[]);
     let (mut seen, mut links, mut quoting) = (BTreeSet::new(), vec![ui.home()], 0);
     while let Some(link) = links.pop() {
-        if link.starts_with('#') || !seen.insert(link.clone()) {
+        if !seen.insert(link.clone()) {
             continue;
         }
         assert!(link.starts_with('/') && !link.contains("planted"), "{link}");
@@ -90,7 +95,9 @@ fn hostile_text_is_text_on_every_page_that_a_link_leads_to() {
             assert!(!page.body.contains(markup), "{markup} in {link}");
         }
         quoting += usize::from(page.body.contains("&lt;script&gt;"));
-        links.extend(page.values("href=\""));
+        links.extend(page.values("href=\"").iter().filter_map(|link| {
+            Some(link.split_once('#').map_or(&**link, |(page, _)| page).to_owned()).filter(|link| !link.is_empty())
+        }));
     }
     assert!(quoting > 12, "{quoting} of {seen:#?}");
 }
@@ -107,4 +114,46 @@ fn a_thousand_items_are_paged_found_and_all_in_the_graph() {
     assert_eq!(ui.get(&format!("{}&q=ISSUE+777", ui.home())).body.matches("class=\"item\"").count(), 1);
     let graph = ui.page("/graph").body;
     assert_eq!((graph.matches("class=\"node").count(), graph.matches("class=\"edge").count()), (1000, 999));
+}
+
+#[test]
+fn the_overview_opens_with_the_report_and_the_warnings() {
+    let world = World::new(
+        r#"dev() { work; verdict '{"status": "done", "summary": "Done.", "notes": {"deviations": ["Kept **both** names."]}}'; }"#,
+    );
+    world.issue(1, "Do it.").run(&["loop"]).exits(0);
+    world.issue(2, "Do it.").issue(3, "Depends on: #4").issue(4, "Depends on: #3").run(&["loop"]).exits(1);
+    world.write("CLAUDE.md", "The entry point is `src/gone.rs`.\n");
+    let ui = Ui::start(&world, &[]);
+    let page = ui.page("/").shows(&["Needs you", "Shipped in the last run", "Issue 1 · earlier", "src/gone.rs"]);
+    assert_eq!(page.body.matches("Kept <strong>both</strong> names.").count(), 1);
+    let graph = ui.page("/graph").shows(&["closes a cycle"]).body;
+    assert_eq!([graph.matches("class=\"edge").count(), graph.matches("class=\"cycle").count()], [1, 1]);
+}
+
+#[test]
+fn a_finding_that_is_raised_again_shows_its_new_place_and_author() {
+    let world = World::new(
+        r#"review() { if [ $ROUND = 1 ]; then judged "$(finding important Slips)"; else judged "" "$(ruling F1 fixed)"; fi; }
+           qa() { judged "$(finding important Slips item-1.txt 'turn 2')"; }"#,
+    );
+    world.configure("gate.max_rounds = 2").issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(1);
+    let page = Ui::start(&world, &[]).item(1, "").shows(&["raised again by QA in round 2", "item-1.txt:2"]).body;
+    let places = ["Open findings", "id=\"round-1\"", "id=\"round-2\""].map(|part| page.find(part).unwrap());
+    assert!(places.is_sorted(), "{places:?}");
+}
+
+#[test]
+fn the_timeline_tells_a_stopped_turn_and_a_killed_run() {
+    let world = World::new("dev() { await never; }");
+    let running = world.issue(1, "Do it.").start(&["loop"]);
+    wait_until(|| world.calls_to("dev") == 1);
+    world.run(&["steer", "1", "Use tabs."]).exits(0);
+    wait_until(|| world.calls_to("dev") == 2);
+    drop(running);
+    let ui = Ui::start(&world, &[]);
+    wait_until(|| ui.page("/").body.contains("Not running"));
+    let page =
+        ui.page("/timeline").shows(&["ended without a result", "killed some time after", "until the run was killed"]);
+    assert!(page.body.contains("step-rebase") && !page.body.contains("step-land"));
 }
