@@ -27,6 +27,8 @@ pub struct Shipped<'a> {
     pub let_through: Vec<String>,
     /// Criteria, and rows of the design, that only a person can confirm.
     pub to_confirm: Vec<String>,
+    /// The names of what QA kept.
+    pub attachments: &'a [String],
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -69,6 +71,7 @@ fn shipped<'a>(row: &'a Row, item: &'a Item) -> Shipped<'a> {
         size: measure.map(|measure| Size { files: measure.files.len(), lines: measure.changed_lines }),
         deviations: &item.dev.notes.deviations,
         open_questions: &item.dev.notes.open_questions,
+        attachments: &item.gate.qa.attachments,
         let_through: item.excuses(),
         to_confirm: criteria.chain(item.task.design.iter().flat_map(|design| manual_rows(design))).collect(),
     }

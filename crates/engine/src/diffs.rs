@@ -45,7 +45,16 @@ pub(crate) fn landed(project: &Project, item: &Item) -> Result<Option<Vec<u8>>> 
     or_saved(diff.flatten(), project, item, None)
 }
 
+/// Another tool built it, so the commit that it is put down to is only where the base then stood.
+pub(crate) fn has_no_known_change(repo: &Repo, item: &Item) -> Result<bool> {
+    let Some(commit) = item.identity.landed_as.as_ref().filter(|_| item.patch.head.is_none()) else { return Ok(false) };
+    Ok(repo.read(commit.as_str())?.is_some_and(|text| !String::from_utf8_lossy(&text).contains(item.key.as_str())))
+}
+
 pub(crate) fn landed_range(repo: &Repo, item: &Item) -> Result<Option<(Oid, Oid)>> {
+    if has_no_known_change(repo, item)? {
+        return Ok(None);
+    }
     for (from, to) in item.landed_ranges() {
         if let (Some(from), Some(to)) = (repo.resolve(from.as_str())?, repo.resolve(to.as_str())?) {
             return Ok(Some((from, to)));

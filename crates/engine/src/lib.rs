@@ -47,5 +47,6 @@ pub mod threads;
 mod tool_trust;
 mod tree;
 pub mod try_out;
+mod visible;
 mod watch;
 mod workspace;

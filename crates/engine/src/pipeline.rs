@@ -179,6 +179,10 @@ impl Agenda for Pipeline<'_> {
                     self.observer.remark(&remark);
                 }
             }
+            if let (Role::Qa, Some(head)) = (turn.brief.role, &item.patch.head) {
+                let has_pictures = !shipwheel_agents::pictures::attachments(&turn.brief.lists).is_empty();
+                crate::visible::ask_to_look(&project.repo, head, has_pictures, &mut turn.brief)?;
+            }
         }
         Ok(job)
     }

@@ -61,6 +61,10 @@ impl Project {
         ))
     }
 
+    pub fn attachments_dir(&self, key: &ItemKey) -> PathBuf {
+        self.transcripts_dir(key).join("attachments")
+    }
+
     /// Where files go that an agent may read but that are no part of its worktree.
     pub fn handouts_dir(&self) -> PathBuf {
         self.state_dir().join("handouts")

@@ -43,8 +43,11 @@ pub fn try_out<T>(
     let head = head.map_err(|(problem, hint): (_, String)| Error::refused(format!("item {id} {problem}"), hint))?;
     let (pools, _lock) = lock::free_pools(&project.journal_dir(), "try", "agent")?;
     let is_unfinished = &|turn: &str| turn.starts_with(VISIT);
-    let executor =
+    let mut executor =
         Executor::open(project, Site { repo: repo.clone(), pools: &pools, base: project.base()?.0, is_unfinished })?;
+
+    // The run that held these knew its backlog, which this command does not.
+    executor.patches.hold.extend(head.measure.held.iter().map(|path| globset::escape(path)));
 
     let branch_was = repo.tip(&item.branch())?;
     let start = repo.unknown_tip(&ItemRef::of(item))?.unwrap_or_else(|| head.commit.clone());

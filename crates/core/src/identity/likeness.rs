@@ -98,6 +98,7 @@ impl Likeness {
             (true, Unrelated, Absent) | (true, Related, Overlapping) => Verdict::Doubt,
             (true, ..) => likely,
             (false, Equal | Typo, Different) | (false, Unrelated, Kept) => Verdict::Doubt,
+            (false, Typo, Absent) | (false, Related, Kept) => likely,
             (false, Equal | Typo, _) | (false, _, Kept) => Verdict::Same,
             (false, Close, Absent | Generic | Similar) | (false, Related, Similar) => Verdict::Doubt,
             (false, ..) => Verdict::Other,

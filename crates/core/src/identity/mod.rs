@@ -174,7 +174,12 @@ impl<'a> Matching<'a> {
         };
         let is_in_question = has_same_id && title != Title::Equal && !is_on_forge(task);
         let file = known.commit.filter(|_| is_in_question).and_then(|commit| self.files.text_at(commit, &task.origin));
-        let text = file.map_or_else(|| wording.text_likeness(theirs), |file| wording.likeness_to_file(&file));
+        let text = match file.map(|file| wording.likeness_to_file(&file)) {
+            None => wording.text_likeness(theirs),
+            // The text may have been another issue's in the same file.
+            Some(Text::Kept) if self.shares_its_file(task) => Text::Similar,
+            Some(text) => text,
+        };
         let is_rest_unedited = known.item.is_some() && !self.claimed.is_empty();
         let likeness = Likeness {
             title,
@@ -210,6 +215,10 @@ impl<'a> Matching<'a> {
         });
         let withdraw = |task: &Task| Event::Planned { task: task.withdrawn("its issue was deleted").into() };
         deleted.map(|(_, item)| (Some(item.key.clone()), withdraw(&item.task))).collect()
+    }
+
+    fn shares_its_file(&self, task: &Task) -> bool {
+        !task.origin.ends_with(".md") || self.tasks.iter().filter(|other| other.origin == task.origin).nth(1).is_some()
     }
 
     fn is_of_this_source(&self, known: &Known) -> bool {

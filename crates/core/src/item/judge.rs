@@ -105,6 +105,7 @@ impl Item {
             self.gate.qa.tests = Some(QaTests { before, after: after.clone(), failed: None });
         }
         self.gate.qa.done = true;
+        self.gate.qa.attachments.clone_from(&verdict.attachments);
         self.gate.qa.blocked = self.is_blocked_by_gate();
         self.gate.judged_round = self.gate.round;
     }
@@ -185,7 +186,7 @@ impl ReviewAnswer {
 
     /// A correction may change or drop the findings that lacked evidence. The rest of the first answer stands.
     fn correct(&mut self, first: ReviewAnswer) {
-        let ReviewVerdict { findings, rulings, criteria, summary } = first.verdict;
+        let ReviewVerdict { findings, rulings, criteria, summary, .. } = first.verdict;
         for (position, report) in findings.into_iter().enumerate() {
             let mut again = self.verdict.findings.iter_mut();
             match again.find(|again| again.title == report.title && again.file == report.file) {

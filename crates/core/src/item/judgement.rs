@@ -93,6 +93,8 @@ pub struct QaWork {
     pub blocked: bool,
     /// Tests that QA added and that have not passed yet.
     pub tests: Option<QaTests>,
+    /// The names under which the screenshots and logs of its last turn are kept.
+    pub attachments: Vec<String>,
 }
 
 impl QaWork {

@@ -31,7 +31,9 @@ const DENIALS: [&str; 8] = ["no", "not", "don't", "never", "without", "avoid", "
 // The architect and the writer of a spec answer alike.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct DocumentVerdict {
+    #[serde(default, deserialize_with = "or_default")]
     pub document: String,
+    pub question: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     pub lessons: Vec<LessonResponse>,
 }

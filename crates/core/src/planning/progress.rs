@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::events::Event;
-use crate::planning::interview::Interview;
+use crate::events::{Event, QuestionKind};
+use crate::planning::interview::{Exchange, Interview};
 use crate::planning::split::ProposedSplit;
 use crate::role::Role;
 
 #[derive(Clone, Debug, Default)]
 pub struct Planning {
     pub interview: Interview,
+    /// What the writer of a design or a spec has asked, and has been told.
+    pub decisions: Vec<Exchange>,
+    unanswered: Option<String>,
     /// Issues that were shown, and are not written yet.
     pub proposal: Option<ProposedSplit>,
     /// For each role, the fingerprint of what its last document was made from.
@@ -22,6 +25,14 @@ impl Planning {
     pub(crate) fn apply(&mut self, event: &Event) {
         self.interview.apply(event);
         match event {
+            Event::Asked { question } => {
+                let is_about_the_design = question.kind == QuestionKind::Interview && !self.interview.is_open;
+                self.unanswered = is_about_the_design.then(|| question.text.clone());
+            }
+            Event::Answered { text } => {
+                self.decisions
+                    .extend(self.unanswered.take().map(|question| Exchange { question, answer: text.clone() }));
+            }
             Event::SplitProposed { proposal } => self.proposal = Some(proposal.clone()),
             Event::Written { role, basis } => {
                 self.bases.insert(*role, basis.clone());

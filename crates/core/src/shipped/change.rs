@@ -87,12 +87,18 @@ impl Change {
             } else if !is(before) {
                 let (there, missing): (Vec<_>, Vec<_>) =
                     change.added.iter().partition(|it| lines.contains(it.as_str()));
-                let gone = change.removed.iter().filter(|line| !lines.contains(line.as_str()));
-                found += weigh(there.into_iter().chain(gone));
                 let same_file = || others.iter().filter_map(|other| other.files.get(path));
+                let (kept, mut gone): (Vec<_>, Vec<_>) =
+                    change.removed.iter().partition(|it| lines.contains(it.as_str()));
+                // The base may never have had a line that another missing change added.
+                gone.retain(|line| !there.is_empty() || !same_file().any(|it| it.added.contains(*line)));
+                let is_as_before = !kept.is_empty() && gone.is_empty() && there.is_empty();
+                found += weigh(there.into_iter().chain(gone));
                 let is_replaced =
                     |line: &&String| is_no_file(before) || same_file().any(|it| it.removed.contains(*line));
-                built_on += weigh(missing.into_iter().filter(is_replaced));
+                if !is_as_before {
+                    built_on += weigh(missing.into_iter().filter(is_replaced));
+                }
             }
         }
         if all > 0 && found == all {

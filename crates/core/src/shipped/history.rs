@@ -21,7 +21,7 @@ pub struct Mark {
     pub ships: Vec<ItemKey>,
     /// These may be abbreviated.
     pub reverts: Vec<Oid>,
-    pub reverts_item: Option<ItemKey>,
+    pub reverts_items: Vec<ItemKey>,
 }
 
 impl Mark {
@@ -41,8 +41,14 @@ impl Mark {
             ships,
             subject: message.lines().next().unwrap_or_default().into(),
             reverts: ids.filter(|id| id.len() >= 7).map(Oid::new).collect(),
-            reverts_item: named(REVERTS_ITEM).pop().filter(|_| is_revert),
+            reverts_items: if is_revert { named(REVERTS_ITEM) } else { Vec::new() },
         }
+    }
+
+    /// A squash may hold both an item and its revert.
+    fn takes_back(&self, key: &ItemKey) -> bool {
+        let count = |keys: &[ItemKey]| keys.iter().filter(|other| *other == key).count();
+        count(&self.reverts_items) >= count(&self.ships)
     }
 
     /// The subject of the commit that this one reverts, going by git's own wording.
@@ -80,7 +86,8 @@ impl History {
             let reverted_by = history.reverted_by(&mark.commit).cloned().or(by_subject.remove(&mark.subject));
             history.commits.insert(mark.commit.clone(), reverted_by.clone());
             for key in &mark.ships {
-                let reverted_by = reverted_by.as_ref().or(by_item.get(key)).cloned();
+                let in_itself = mark.takes_back(key).then_some(&mark.commit);
+                let reverted_by = reverted_by.as_ref().or(by_item.get(key)).or(in_itself).cloned();
                 if reverted_by.is_none() || !history.traces.contains_key(key) {
                     let trace = Trace { commit: mark.commit.clone(), subject: mark.subject.clone(), reverted_by };
                     history.traces.insert(key.clone(), trace);
@@ -89,7 +96,7 @@ impl History {
             if reverted_by.is_some() {
                 continue;
             }
-            by_item.extend(mark.reverts_item.as_ref().map(|key| (key, mark.commit.clone())));
+            by_item.extend(mark.reverts_items.iter().map(|key| (key, mark.commit.clone())));
             let targets: Vec<_> = mark.reverts.iter().map(|target| history.in_full(target)).collect();
             // A rebase leaves a revert with an id that is no longer in the history.
             if !targets.is_empty() && targets.iter().all(|target| !history.commits.contains_key(target)) {

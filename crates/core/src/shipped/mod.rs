@@ -55,9 +55,11 @@ pub fn reconcile<'a, B: Base>(items: impl Iterator<Item = &'a Item>, base: &B) -
             _ if item.has_shipped() || item.identity.is_reverted => {}
             _ => continue,
         }
-        match history.shipped(&item.key) {
+        // A squash keeps the trailer of a commit whose revert names it by its old id.
+        let as_it_landed = item.identity.landed_as.as_ref().and_then(|commit| history.reverted_by(commit));
+        match history.shipped(&item.key).filter(|_| as_it_landed.is_none()) {
             Some(commit) => entries.push((Some(item.key.clone()), Event::Restored { commit: commit.clone() })),
-            None => unclear.push((item, reverted_by, base.change_of(item)?)),
+            None => unclear.push((item, reverted_by.or(as_it_landed), base.change_of(item)?)),
         }
     }
     let changes: Vec<_> = unclear.iter().filter_map(|(.., change)| change.as_ref()).collect();

@@ -143,13 +143,21 @@ impl<'a> LiveBacklog<'a> {
             std::thread::sleep(SAVING);
             return Ok(source.read(project, &mut None)?.backlog);
         };
-        // Every request counts against a limit, so only these issues are asked for.
-        let mut listed = forge.client.backlog(&Selection { ids: ids.clone(), labels: Vec::new() })?;
+        // Every request counts against a limit, so only these issues are asked for. A prerequisite that was left out would block them.
+        let prerequisites = landing.iter().flat_map(|item| &item.task.depends_on);
+        let in_this_run = prerequisites
+            .filter(|id| fresh.tasks.iter().any(|task| task.id == **id && task.standing == Standing::Open));
+        let asked = ids.iter().chain(in_this_run).cloned().collect();
+        let mut listed = forge.client.backlog(&Selection { ids: asked, labels: Vec::new() })?;
         attach_background(&project.repo.checkout, &mut listed);
+        let has_pull =
+            |id: &ItemId| landing.iter().any(|item| item.task.id == *id && item.landing.proposal.has_begun());
         for task in listed {
             match fresh.tasks.iter_mut().find(|known| known.id == task.id) {
                 // Its own merge may be what closed it, which the next step finds out.
-                Some(known) if ids.contains(&task.id) && task.standing != Standing::Done => *known = task.into(),
+                Some(known) if ids.contains(&task.id) && !(task.standing == Standing::Done && has_pull(&task.id)) => {
+                    *known = task.into()
+                }
                 Some(_) => {}
                 None => fresh.tasks.push(task.into()),
             }

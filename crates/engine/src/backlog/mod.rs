@@ -30,7 +30,7 @@ use crate::config::TrackerKind;
 use crate::error::{Error, Result};
 use crate::journal::redacted_task;
 use crate::project::Project;
-use crate::threads;
+use crate::{diffs, threads};
 
 /// Tasks as their source has them now, and which of them are asked for.
 #[derive(Clone, Default, PartialEq)]
@@ -99,8 +99,13 @@ impl Backlog {
             take(state, checkpoint.entries(project, state, tip)?);
         }
         // The user's own branch need not have caught up with what a forge has merged.
-        let on_this_base = state.items().filter(|item| has_forge || item.landing.proposal.merged.is_none());
-        let changes = shipped::reconcile(on_this_base.map(Arc::as_ref), &Base { project, tip, history: &history })?;
+        let mut on_this_base = Vec::new();
+        for item in state.items().filter(|item| has_forge || item.landing.proposal.merged.is_none()) {
+            if history.traces.contains_key(&item.key) || !diffs::has_no_known_change(&project.repo, item)? {
+                on_this_base.push(item.as_ref());
+            }
+        }
+        let changes = shipped::reconcile(on_this_base.into_iter(), &Base { project, tip, history: &history })?;
         take(state, changes);
         Ok(Identified { keys, entries })
     }

@@ -1,6 +1,7 @@
 //! Carries out jobs on this machine. It decides nothing, and knows no journal.
 
 mod ask;
+mod attachments;
 mod check;
 mod collect;
 mod committer;

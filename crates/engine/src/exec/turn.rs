@@ -11,10 +11,10 @@ use shipwheel_core::job::{Development, FailingTests, ItemRef, JobOutcome, TurnJo
 use shipwheel_core::text::fingerprint;
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
-use super::collect;
 use super::evidence::{self, Reproducer, with_relative_paths};
 use super::patches::head_of;
 use super::rebase::follow_base;
+use super::{attachments, collect};
 use crate::error::{At, Result};
 use crate::exec::ask::{Asker, Attempt, Control};
 use crate::exec::patches::Patches;
@@ -170,10 +170,16 @@ impl Turn<'_> {
     fn test(&self, item: &ItemRef, artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
         let head = head_of(item)?;
         let (lease, mut outcome) = self.edit(head, artifacts.iter(), None)?;
-        let Some(verdict) = with_relative_paths(&mut outcome, &lease) else { return Ok(outcome) };
+        let Some(mut verdict) = with_relative_paths(&mut outcome, &lease) else { return Ok(outcome) };
+        let folder = self.turns.asker.project.attachments_dir(&item.key);
+        let kept = attachments::keep(&verdict.attachments, &lease, &folder, self.redactor())?;
+        verdict.attachments = kept.names;
+        outcome.reply = Some(Ok(serde_json::json!(verdict)));
         let is_by_checks = |path: &Path| artifacts.contains(&shape(path));
         let mut sorted = collect::sort(&lease, &self.turns.preparer, head, |path, _| artifacts.contains(path), "")?;
         sorted.work.retain(|edit| edit.change != Change::Deleted || !is_by_checks(&edit.path));
+        sorted.work.retain(|edit| edit.change != Change::Added || !kept.paths.contains(&edit.path));
+        sorted.ignored.retain(|path| !kept.paths.contains(path));
         let mut tree = collect::stage(&lease, &sorted.work, self.redactor())?;
         let changes = if tree == head.tree { Vec::new() } else { self.patches.repo.changes(&head.commit, &tree)? };
         let (by_checks, overreach): (Vec<_>, Vec<_>) =
@@ -187,7 +193,7 @@ impl Turn<'_> {
         if !by_checks.is_empty() {
             tree = lease.unstage(&by_checks)?;
         }
-        outcome.left_out.paths = collect::names_of(&sorted.ignored);
+        outcome.left_out.paths = [collect::names_of(&sorted.ignored), kept.lost].concat();
         let tested = self.patches.advance(item, &tree, "QA's tests")?;
         // QA's worktree stays as it is until the journal has its tests.
         if verdict.findings.iter().any(|report| report.repro.is_some()) {

@@ -2,18 +2,19 @@
 
 use shipwheel_agents::brief::Commission;
 use shipwheel_agents::brief::Recall;
-use shipwheel_core::events::Event;
+use shipwheel_core::events::{Event, Question, QuestionKind};
 use shipwheel_core::memory::answers::answered;
 use shipwheel_core::memory::lesson::Lesson;
 use shipwheel_core::planning::design::{self, DocumentVerdict};
 use shipwheel_core::planning::feature::Name;
+use shipwheel_core::planning::interview::Reply;
 use shipwheel_core::planning::unfenced;
 use shipwheel_core::role::Role;
 use shipwheel_core::text::{fingerprint, head, one_line};
 
-use super::Fate;
 use super::feature::{DESIGN, Feature, REQUIREMENTS, THIRD_PARTY_REVIEW, docs_root};
 use super::prd::Prd;
+use super::{Fate, Progress};
 use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
@@ -34,7 +35,7 @@ struct Job<'a> {
 }
 
 /// Feedback is the one thing that has a person's design revised.
-pub fn architect(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Fate)> {
+pub fn architect(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Progress)> {
     let feature = Feature::new(consultant.project, name)?;
     let (path, requirements) = (feature.path(DESIGN), feature.read(REQUIREMENTS)?);
     if requirements.is_none() && feature.read(DESIGN)?.is_none() {
@@ -47,10 +48,10 @@ pub fn architect(consultant: &Consultant, name: &Name, feedback: &str) -> Result
     let third_party_review = feature.read(THIRD_PARTY_REVIEW)?.unwrap_or_default();
     let planner = Planner::take(consultant.project, feature.idea())?;
     let job = Job { planner, role: Role::Architect, path, asked: requirements.unwrap_or_default(), third_party_review };
-    job.run(consultant, feedback.trim()).map(|fate| (job.path, fate))
+    job.run(consultant, feedback.trim()).map(|progress| (job.path, progress))
 }
 
-pub fn spec(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Fate)> {
+pub fn spec(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(String, Progress)> {
     let (project, prd, feedback) = (consultant.project, Prd(name), feedback.trim());
     let asked = authored::read(project, &prd.path())?.ok_or_else(|| prd.missing())?;
     let (planner, path) = (Planner::take(project, prd.idea())?, prd.spec_path());
@@ -59,20 +60,25 @@ pub fn spec(consultant: &Consultant, name: &Name, feedback: &str) -> Result<(Str
         return Err(Error::refused(format!("{path} is a person's work, and is not overwritten"), hint));
     }
     let job = Job { planner, role: Role::Spec, path, asked, third_party_review: String::new() };
-    job.run(consultant, feedback).map(|fate| (job.path, fate))
+    job.run(consultant, feedback).map(|progress| (job.path, progress))
 }
 
 impl Job<'_> {
-    fn run(&self, consultant: &Consultant, feedback: &str) -> Result<Fate> {
+    fn run(&self, consultant: &Consultant, feedback: &str) -> Result<Progress> {
         let Self { planner, role, path, asked, third_party_review } = self;
         let current = authored::read(planner.project, path)?;
         let is_a_persons = planner.is_a_persons(path, current.as_ref())?;
         let basis = fingerprint(format!("{asked}\0{third_party_review}"));
         if feedback.is_empty() && is_a_persons {
-            return Ok(Fate::Kept);
+            return Ok(Progress::Over(Fate::Kept));
         }
-        if feedback.is_empty() && current.is_some() && planner.item()?.planning.is_current(*role, &basis) {
-            return Ok(Fate::Unchanged);
+        let item = planner.item()?;
+        let is_its_own = |asked: &Question| asked.kind == QuestionKind::Interview && !item.planning.interview.is_open;
+        if let Some(question) = item.progress.question.clone().filter(is_its_own) {
+            return Ok(Progress::Waiting(question));
+        }
+        if feedback.is_empty() && current.is_some() && item.planning.is_current(*role, &basis) {
+            return Ok(Progress::Over(Fate::Unchanged));
         }
         let earlier_designs = &earlier_designs(planner.project, path)?;
         let revised = current.as_deref().unwrap_or_default();
@@ -80,15 +86,44 @@ impl Job<'_> {
         let memory = Store::new(planner.project).memory();
         let lessons = memory.recall(&[], &format!("{asked}\n{feedback}"));
         let mut brief = consultant.prompts.design(*role, &commission);
+        let decided = item
+            .planning
+            .decisions
+            .iter()
+            .map(|it| format!("You asked: {}\nThe owner: {}\n\n", it.question, it.answer));
+        let decided: String = decided.collect();
+        brief.material("What the owner has decided", &decided);
         brief.lessons(&lessons);
         // The brief holds the document as it is, which a killed command may have replaced already.
-        let request = Request { gist: format!("{basis} {feedback}"), ..Request::new(brief, planner.account()?) };
-        let document = consultant.ask(&request, |verdict| self.accept(verdict, &lessons))?;
+        let request =
+            Request { gist: format!("{basis} {feedback}{decided}"), ..Request::new(brief, planner.account()?) };
+        // The item has room for one question.
+        let may_ask = item.progress.question.is_none() && !item.planning.interview.is_open && item.outcome.is_none();
+        let reply = consultant.ask(&request, |mut verdict: DocumentVerdict| {
+            match verdict
+                .question
+                .take()
+                .filter(|text| may_ask && !text.trim().is_empty() && verdict.document.trim().is_empty())
+            {
+                Some(text) => {
+                    Ok(Reply::Question(Question { kind: QuestionKind::Interview, text, choices: Vec::new() }))
+                }
+                None => self.accept(verdict, &lessons).map(Reply::Document),
+            }
+        })?;
+        let document = match reply {
+            Reply::Document(document) => document,
+            Reply::Question(question) => {
+                return planner
+                    .record([Event::Asked { question: question.clone() }])
+                    .map(|()| Progress::Waiting(question));
+            }
+        };
         if is_a_persons {
             consultant.observer.remark(&format!("your version of {path} is kept in {}", planner.set_aside(revised)?));
         }
         planner.write(path, current.as_ref(), &document)?;
-        planner.record([Event::Written { role: *role, basis }]).map(|()| Fate::Written)
+        planner.record([Event::Written { role: *role, basis }]).map(|()| Progress::Over(Fate::Written))
     }
 
     fn accept(&self, verdict: DocumentVerdict, lessons: &[(&Lesson, bool)]) -> Result<String, String> {

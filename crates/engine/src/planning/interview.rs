@@ -6,9 +6,9 @@ use shipwheel_core::planning::feature::Name;
 use shipwheel_core::planning::interview::{InterviewVerdict, Next, Reply};
 use shipwheel_core::role::Role;
 
-use super::Fate;
 use super::feature::{Feature, REQUIREMENTS};
 use super::prd::Prd;
+use super::{Fate, Progress};
 use crate::authored;
 use crate::consult::{Consultant, Request};
 use crate::error::{Error, Result};
@@ -20,11 +20,6 @@ pub struct Interviewer<'a> {
     role: Role,
     /// The document that it leads to.
     pub path: String,
-}
-
-pub enum Progress {
-    Waiting(Question),
-    Over(Fate),
 }
 
 impl<'a> Interviewer<'a> {

@@ -14,6 +14,7 @@ pub mod split;
 pub mod third_party;
 
 use serde::Serialize;
+use shipwheel_core::events::Question;
 
 /// What became of the document that a command is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,4 +25,9 @@ pub enum Fate {
     Unchanged,
     /// A person wrote or edited it.
     Kept,
+}
+
+pub enum Progress {
+    Waiting(Question),
+    Over(Fate),
 }

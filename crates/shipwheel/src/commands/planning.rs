@@ -7,8 +7,8 @@ use shipwheel_core::planning::feature::{BadName, Name};
 use shipwheel_core::text::one_line;
 use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::error::Result;
-use shipwheel_engine::planning::interview::{Interviewer, Progress};
-use shipwheel_engine::planning::{Fate, design, third_party};
+use shipwheel_engine::planning::interview::Interviewer;
+use shipwheel_engine::planning::{Fate, Progress, design, third_party};
 
 use super::issues;
 use crate::session::{Exit, Session};
@@ -91,15 +91,15 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
             interview(session, &Interviewer::prd(&consultant, &name)?, &name, idea.as_deref(), ["prd", "issues"])
         }
         Command::Architect { feature, feedback } => {
-            let (path, fate) = design::architect(&consultant, &feature, &feedback.unwrap_or_default())?;
-            if fate == Fate::Kept {
+            let (path, progress) = design::architect(&consultant, &feature, &feedback.unwrap_or_default())?;
+            if matches!(progress, Progress::Over(Fate::Kept)) {
                 say(&format!("To have it revised, say how: shipwheel architect {feature} \"FEEDBACK\""));
             }
-            Ok(report(session, &feature, &path, fate, "ship"))
+            Ok(conclude(session, &feature, &path, progress, "ship"))
         }
         Command::Spec { name, feedback } => {
-            let (path, fate) = design::spec(&consultant, &name, &feedback.unwrap_or_default())?;
-            Ok(report(session, &name, &path, fate, "issues"))
+            let (path, progress) = design::spec(&consultant, &name, &feedback.unwrap_or_default())?;
+            Ok(conclude(session, &name, &path, progress, "issues"))
         }
         Command::ThirdPartyReview { feature, provider, model } => {
             let (path, opinions) = third_party::review(&consultant, &feature, provider.as_deref(), model.as_deref())?;
@@ -164,6 +164,16 @@ fn read_answer(question: &Question) -> Result<Option<String>> {
             answer => return Ok(answer),
         }
     }
+}
+
+fn conclude(session: &Session, name: &Name, path: &str, progress: Progress, next: &str) -> Exit {
+    let question = match progress {
+        Progress::Over(fate) => return report(session, name, path, fate, next),
+        Progress::Waiting(question) => question,
+    };
+    session.print(&json!({"id": name.id(), "status": "waiting", "question": question}), || plain(&question.text));
+    say(&format!("Answer with `shipwheel answer {name} \"TEXT\"`, then run the same command again."));
+    Exit::Waiting
 }
 
 fn report(session: &Session, name: &Name, path: &str, fate: Fate, next: &str) -> Exit {

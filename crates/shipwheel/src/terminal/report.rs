@@ -1,6 +1,6 @@
 //! The one screen to read after a run: what needs a person, and then what shipped.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use shipwheel_agents::brief::Prompts;
@@ -24,6 +24,8 @@ pub struct Morning<'a> {
     report: Report<'a>,
     /// What the context files name and the project no longer has.
     stale_context: Vec<String>,
+    /// By item, the paths of what QA kept.
+    attachments: BTreeMap<&'a str, Vec<String>>,
     #[serde(skip)]
     all: bool,
 }
@@ -32,7 +34,12 @@ impl<'a> Morning<'a> {
     pub fn new(project: &Project, items: &'a Items<'a>, state: &'a State, all: bool) -> Self {
         let report = Report::new(items.items, state, all);
         let stale_context = if report.shipped.is_empty() { None } else { stale_context(project) };
-        Self { items, report, stale_context: stale_context.unwrap_or_default(), all }
+        let paths = |shipped: &Shipped| {
+            let folder = project.attachments_dir(&shipped.row.key);
+            shipped.attachments.iter().map(|name| folder.join(name).display().to_string()).collect()
+        };
+        let attachments = report.shipped.iter().map(|shipped| (shipped.row.id.as_str(), paths(shipped))).collect();
+        Self { items, report, attachments, stale_context: stale_context.unwrap_or_default(), all }
     }
 
     pub fn text(&self) -> String {
@@ -47,7 +54,7 @@ impl<'a> Morning<'a> {
         let sections = [
             ("Needs you", self.items.trouble() + &Items::new(&needs_you).table()),
             ("What to do next", self.items.next_steps()),
-            (heading, shipped.iter().map(entry).collect()),
+            (heading, shipped.iter().map(|it| entry(it, &self.attachments[it.row.id.as_str()])).collect()),
             ("Context that has gone stale", stale.collect()),
             (if told.is_empty() { "Items" } else { "Other items" }, Items::new(&others).list(Listing::Brief)),
         ];
@@ -57,7 +64,7 @@ impl<'a> Morning<'a> {
     }
 }
 
-fn entry(shipped: &Shipped) -> String {
+fn entry(shipped: &Shipped, attachments: &[String]) -> String {
     let row = shipped.row;
     let lead = format!("  {}  shipped    ", one_line(row.id.as_str()));
     let size = shipped.size.map(|size| format!("{}, {}", counted(size.files, "file"), counted(size.lines, "line")));
@@ -71,6 +78,7 @@ fn entry(shipped: &Shipped) -> String {
         ("open question", shipped.open_questions),
         ("deviation", shipped.deviations),
         ("let through", &shipped.let_through),
+        ("from QA", attachments),
     ];
     for (label, entries) in remarks {
         lines.extend(entries.iter().map(|entry| format!("{label}: {}", one_line(entry))));

@@ -1,6 +1,7 @@
 //! Responses, each with the headers that keep the page to itself.
 
 use maud::Markup;
+use shipwheel_agents::pictures::media_type;
 use shipwheel_core::text::fingerprint;
 use tiny_http::{Header, Request, Response};
 
@@ -20,12 +21,22 @@ const ALWAYS: [(&str, &str); 6] = [
 pub struct Reply {
     status: u16,
     headers: Vec<(&'static str, String)>,
-    body: String,
+    body: Vec<u8>,
 }
 
 impl Reply {
     pub fn new(status: u16, media_type: &str, body: impl Into<String>) -> Self {
-        Self { status, headers: vec![("Content-Type", format!("{media_type}; charset=utf-8"))], body: body.into() }
+        Self {
+            status,
+            headers: vec![("Content-Type", format!("{media_type}; charset=utf-8"))],
+            body: body.into().into(),
+        }
+    }
+
+    /// A picture, or else plain text.
+    pub fn file(body: Vec<u8>) -> Self {
+        let kind = media_type(&body).unwrap_or("text/plain; charset=utf-8");
+        Self { status: 200, headers: vec![("Content-Type", kind.into())], body }
     }
 
     pub fn page(status: u16, page: Markup) -> Self {
@@ -45,7 +56,7 @@ impl Reply {
     pub fn unless_known(self, known: &[&str]) -> Self {
         let version = format!("\"{}\"", fingerprint(&self.body));
         let is_known = self.status == 200 && known.contains(&version.as_str());
-        if is_known { Self { status: 304, body: String::new(), ..self } } else { self }.header("ETag", version)
+        if is_known { Self { status: 304, body: Vec::new(), ..self } } else { self }.header("ETag", version)
     }
 
     pub fn send(self, request: Request) {

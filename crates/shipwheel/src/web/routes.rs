@@ -8,7 +8,7 @@ use shipwheel_core::events::QuestionKind;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::intervention::Intervention;
 use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::interventions;
+use shipwheel_engine::{files, interventions};
 use tiny_http::{Method, Request};
 
 use super::access::{Access, Admission, Caller};
@@ -53,6 +53,7 @@ impl Routes {
             },
             ("/answer" | "/do", _) => Reply::plain(405, "An action has to be posted.").header("Allow", "POST"),
             ("/forms.js", Method::Get) => Reply::new(200, "text/javascript", include_str!("assets/forms.js")),
+            ("/attachment", Method::Get) => self.look(&address, attachment),
             ("/style.css", Method::Get) => Reply::new(200, "text/css", include_str!("assets/style.css")),
             ("/live.js", Method::Get) => Reply::new(200, "text/javascript", include_str!("assets/live.js")),
             ("/wheel.svg", Method::Get) => Reply::new(200, "image/svg+xml", include_str!("assets/wheel.svg")),
@@ -104,6 +105,13 @@ fn page(view: &View) -> Result<Reply> {
         Some(page) => Reply::page(200, page),
         None => Reply::page(404, pages::missing(view)),
     })
+}
+
+fn attachment(view: &View) -> Result<Reply> {
+    let (key, name) = (ItemKey::stored(view.asked("key")), view.asked("name"));
+    let is_kept = view.watch.item(&key).is_some_and(|item| item.gate.qa.attachments.iter().any(|kept| kept == name));
+    let bytes = is_kept.then(|| files::read(&view.watch.project.attachments_dir(&key).join(name))).transpose()?;
+    Ok(bytes.flatten().map_or_else(|| Reply::page(404, pages::missing(view)), Reply::file))
 }
 
 fn action(watch: &Watch, form: &Fields) -> Result<Action> {

@@ -66,3 +66,20 @@ fn chat_opens_the_agent_on_the_item_and_keeps_the_edits() {
         assert_eq!(world.status("1")["question"], json!(null));
     }
 }
+
+#[test]
+fn qa_is_asked_to_look_at_a_visible_change_and_what_it_saw_is_kept_and_does_not_land() {
+    let world = World::new(
+        r#"dev() { echo '<p>Hi</p>' >page.html; finished; }
+        qa() { mkdir shots; cp "$LOG/seen.png" shots/wide.png; ln -s "$LOG/calls" link.txt
+            verdict '{"findings": [], "attachments": ["./shots/wide.png", "link.txt", "../../mine.png"]}'; }"#,
+    );
+    std::fs::write(world.log.join("seen.png"), PNG).unwrap();
+    world.write("package.json", r#"{"scripts": {"dev": "vite"}}"#).commit();
+    let ran = world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0).says("from QA:").says("link.txt");
+    let brief = world.prompt("qa", "1", 1);
+    assert!(brief.contains("Look at it") && brief.contains("npm run dev"), "{ran:?}");
+    assert_eq!(world.last_files(), "page.html");
+    let kept = &world.run(&["report", "--json"]).json()["attachments"]["1"];
+    assert_eq!((std::fs::read(kept[0].as_str().unwrap()).unwrap(), kept.get(1)), (PNG.into(), None));
+}

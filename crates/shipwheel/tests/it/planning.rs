@@ -223,3 +223,17 @@ fn a_fence_around_the_whole_document_is_taken_off() {
     assert_eq!(world.read(&path("design")), DESIGN);
     world.run(&["show", "export"]).exits(0).says("being planned").says("D1: stream");
 }
+
+#[test]
+fn the_architect_can_ask_and_is_given_the_answer() {
+    let world = specified("");
+    world.reply("architect-1", json!({"question": "May it take a new dependency?"}));
+    for _ in 0..2 {
+        world.run(&["architect", "export"]).exits(3).says("May it take a new dependency?");
+    }
+    assert_eq!(world.status("export")["status"], "waiting");
+    world.run(&["answer", "export", "Only the csv crate."]).exits(0);
+    world.run(&["architect", "export"]).exits(0).says("Wrote");
+    assert!(world.prompt("architect", "export", 2).contains("The owner: Only the csv crate."));
+    assert_eq!(world.calls().len(), 2);
+}

@@ -53,6 +53,7 @@ pub fn page(view: &View) -> Option<Markup> {
         section #questions { @if let Some(asked) = &row.question { (question::card(view, row, item, asked)) } }
         (remarks(row, item))
         (forms::for_item(view, item))
+        (parts::attachments(view, &key, &item.gate.qa.attachments))
         nav.tabs #tabs aria-label="About this item" {
             @for (name, label) in TABS {
                 a href=(view.address.to_item(&key, name)) aria-current=[parts::current(name == tab)] { (label) }

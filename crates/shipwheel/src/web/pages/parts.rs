@@ -191,3 +191,13 @@ pub fn urgency(status: Status) -> u8 {
 pub fn identity(kind: &str, key: &ItemKey) -> String {
     format!("{kind}-{}", short_fingerprint(key.as_str()))
 }
+
+/// What QA kept of its last turn.
+pub fn attachments(view: &View, key: &ItemKey, names: &[String]) -> Markup {
+    html! {
+        @if !names.is_empty() { .attachments { @for name in names {
+            @let address = view.address.to("/attachment", &[("key", key.as_str()), ("name", name)]);
+            a href=(address) { @if name.ends_with(".txt") { (name) } @else { img src=(address) alt={ "QA's picture " (name) }; } }
+        } } }
+    }
+}

@@ -95,6 +95,7 @@ fn entry(view: &View, shipped: &Shipped) -> Markup {
                 @if let Some(evidence) = row.evidence { span { (evidence) } }
             }
             @for (label, tone, text) in remarks(shipped) { .point { (parts::pill(tone, label)) (prose(text)) } }
+            (parts::attachments(view, &row.key, shipped.attachments))
         } }
     }
 }

@@ -135,3 +135,22 @@ fn a_patch_that_marks_work_as_done_is_held_in_every_format() {
         assert_is(&world.status("2"), "pending", "");
     }
 }
+
+#[test]
+fn in_a_fresh_clone_an_open_story_that_takes_a_shipped_ones_number_is_not_taken_for_it() {
+    let world = World::new("");
+    Format::Ralph.write(&world, &[FILTER, EXPORT]);
+    world.commit().run(&["loop", "1", "--from", "prd.json"]).exits(0);
+    forget_journal(&world);
+    Format::Ralph.write(&world, &[("1", EXPORT.1, EXPORT.2)]);
+    assert_is(&world.run(&Format::Ralph.command()).exits(3).item("1"), "waiting", "the same as");
+}
+
+#[test]
+fn a_patch_that_marks_work_as_done_is_still_held_after_an_edit_in_try() {
+    let world = World::new("dev() { work; sed -i s/open/done/g prd.json; finished; }");
+    Format::Ralph.write(&world, &[FILTER]);
+    world.commit().run(&Format::Ralph.command()).exits(3);
+    world.run(&["try", "1", "--", "sh", "-c", "echo more >>item-1.txt"]).exits(0);
+    assert_is(&world.run(&Format::Ralph.command()).exits(3).item("1"), "waiting", "prd.json");
+}

@@ -146,3 +146,24 @@ fn one_item_of_a_squash_is_reverted_alone_by_a_running_engine() {
     assert_eq!(world.last_files(), "item-1.txt");
     assert_eq!(["1", "2"].map(|id| world.status(id)["status"].clone()), ["skipped", "shipped"]);
 }
+
+#[test]
+fn a_reset_takes_off_an_item_that_rewrote_the_line_of_another() {
+    let world = World::new(r#"dev() { sed -i "s/^x = .*/x = $ITEM/" settings.txt; finished; }"#);
+    world.write("settings.txt", "x = 0\n").commit().issue(1, "").issue(2, "Depends on: #1").run(&["loop"]).exits(0);
+    for script in ["git reset --hard HEAD~2", "echo 'y = 0' >>settings.txt; git commit -am More"] {
+        world.sh(script);
+        assert_eq!(["1", "2"].map(|id| world.status(id)["status"].clone()), ["skipped", "skipped"], "{script}");
+    }
+}
+
+#[test]
+fn a_squash_that_keeps_the_messages_does_not_bring_a_reverted_item_back() {
+    let squash = "git branch work; git reset --hard start; git merge --squash work; git commit --no-edit";
+    let shipwheel = env!("CARGO_BIN_EXE_shipwheel");
+    after(&[
+        (&format!("git revert --no-edit HEAD~; {squash}"), "2"),
+        (&format!("{shipwheel} revert 1; {squash}"), "2"),
+        (&format!("{squash}; git revert --no-edit work~"), "2"),
+    ]);
+}

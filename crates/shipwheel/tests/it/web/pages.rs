@@ -157,3 +157,15 @@ fn the_timeline_tells_a_stopped_turn_and_a_killed_run() {
         ui.page("/timeline").shows(&["ended without a result", "killed some time after", "until the run was killed"]);
     assert!(page.body.contains("step-rebase") && !page.body.contains("step-land"));
 }
+
+#[test]
+fn what_qa_kept_is_served_and_no_other_file() {
+    let world = World::new(
+        r#"qa() { echo '<b>It ran</b>' >run.log; verdict '{"findings": [], "attachments": ["run.log"]}'; }"#,
+    );
+    world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0);
+    let ui = Ui::start(&world, &[]);
+    let link = ui.page("/").link("/attachment");
+    assert!(ui.get(&link).is(200).shows(&["It ran"]).head.contains("text/plain"));
+    ui.get(&link.replace("name=", "name=../attachments/")).is(404);
+}
