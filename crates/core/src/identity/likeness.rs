@@ -36,7 +36,7 @@ const COMMON: [&str; 26] = [
     "with",
 ];
 /// A shorter text could be any issue's.
-const TELLING_WORDS: usize = 3;
+pub const TELLING_WORDS: usize = 3;
 
 /// Least alike first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,6 +80,8 @@ pub struct Likeness {
     pub has_shipped: bool,
     /// Nothing shows that the number is in use for a new plan.
     pub may_be_reworded: bool,
+    /// In a short title, one letter may be all that tells two issues apart.
+    pub has_telling_title: bool,
 }
 
 impl Likeness {
@@ -98,7 +100,8 @@ impl Likeness {
             (true, Unrelated, Absent) | (true, Related, Overlapping) => Verdict::Doubt,
             (true, ..) => likely,
             (false, Equal | Typo, Different) | (false, Unrelated, Kept) => Verdict::Doubt,
-            (false, Typo, Absent) | (false, Related, Kept) => likely,
+            (false, Typo, Absent) if !self.has_telling_title => likely,
+            (false, Related, Kept) => likely,
             (false, Equal | Typo, _) | (false, _, Kept) => Verdict::Same,
             (false, Close, Absent | Generic | Similar) | (false, Related, Similar) => Verdict::Doubt,
             (false, ..) => Verdict::Other,
