@@ -1,7 +1,7 @@
 //! Check commands inferred from a project's tracked files, and from what its CI runs.
 //!
 //! A guess must not turn a healthy base red, so nothing stricter is asked for than the project asks of itself. Where
-//! it has several suites, all of them run, but for nested ones in another language that its CI never runs.
+//! it has several suites, all of them run, but for nested ones that neither this machine nor its CI can run.
 
 mod commands;
 mod languages;
@@ -27,7 +27,7 @@ use crate::config::Checks;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::python::{find_projects, redirect};
-use crate::tree::{Folder, Tree};
+use crate::tree::{Folder, Tree, simple_commands};
 
 /// How many folders down a project is looked for.
 const DEPTH: usize = 3;
@@ -88,7 +88,7 @@ fn fill_from(checks: &mut Checks, tree: &Tree, env: &Environment) {
     for ecosystem in ECOSYSTEMS.iter().filter(|it| checks.is_empty() || it.extensions == "py") {
         found.extend(projects(ecosystem, &top, &ci));
     }
-    let (mut found, passed_over) = without_bystanders(found, &ci);
+    let (mut found, passed_over) = without_bystanders(found, &ci, env);
     let own_setup = checks.setup.clone().unwrap_or_default();
     if checks.is_empty() {
         found.extend(tasks::detect(&top, &ci, &found));
@@ -123,17 +123,32 @@ fn fill_from(checks: &mut Checks, tree: &Tree, env: &Environment) {
 }
 
 /// Beside a suite at the top, a nested project of another ecosystem is often a binding or an app's shell, whose tools
-/// the user may lack. Gives the projects to check, and the suites that are passed over since CI never runs their tool.
-fn without_bystanders<'a>(found: Vec<Found<'a>>, ci: &Ci) -> (Vec<Found<'a>>, Vec<Found<'a>>) {
+/// the user lacks. Gives the projects to check, and the suites that are passed over for that reason.
+fn without_bystanders<'a>(found: Vec<Found<'a>>, ci: &Ci, env: &Environment) -> (Vec<Found<'a>>, Vec<Found<'a>>) {
     let at_top = || found.iter().filter(|it| it.folder.prefix.is_empty());
     let has_suite = at_top().any(|it| it.commands.test.is_some());
     let own: Vec<_> = at_top().map(|it| it.runners).collect();
     // Maven and Gradle have wrappers, `mvnw` and `gradlew`.
     let is_in_ci = |runner: &&str| ci.runs(runner.trim()) || ci.mentions(&format!("{runner}w"));
-    let is_checked = |it: &Found| !has_suite || own.contains(&it.runners) || it.runners.iter().any(is_in_ci);
+    let is_checked = |it: &Found| {
+        !has_suite || own.contains(&it.runners) || it.runners.iter().any(is_in_ci) || can_run(&it.commands, env)
+    };
     let (checked, mut passed_over): (Vec<_>, Vec<_>) = found.into_iter().partition(is_checked);
     passed_over.retain(|it| it.commands.test.is_some());
     (checked, passed_over)
+}
+
+/// Whether it has tests, and the program that starts them is installed.
+fn can_run(commands: &Commands, env: &Environment) -> bool {
+    let Some(test) = &commands.test else { return false };
+    let first = simple_commands(commands.setup.as_ref().unwrap_or(test)).into_iter().next().unwrap_or_default();
+    let program = match first.as_slice() {
+        [_, wrapper, ..] if among(wrapper, "gradlew mvnw") => "java",
+        [program, ..] if program == "python" => "python3",
+        [program, ..] => program,
+        [] => return false,
+    };
+    env.find_program(program).is_some()
 }
 
 /// Each folder that is a project of this kind, and no part of one above it.

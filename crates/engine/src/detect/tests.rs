@@ -1,3 +1,5 @@
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
 
 const JEST: &str = r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "1"}}"#;
@@ -18,7 +20,12 @@ fn filled(mut checks: Checks, files: &[(&str, &str)]) -> Checks {
         std::fs::write(path, text).unwrap();
     }
     let tree = Tree::new(checkout.path(), files.iter().map(|(name, _)| (*name).to_owned()));
-    fill_from(&mut checks, &tree, &Environment::default());
+    let mut env = Environment::default();
+    env.set("PATH", checkout.path().join("installed"));
+    for (name, _) in files.iter().filter(|(name, _)| name.starts_with("installed/")) {
+        std::fs::set_permissions(checkout.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    fill_from(&mut checks, &tree, &env);
     checks
 }
 
@@ -249,7 +256,7 @@ fn only_a_conventional_name_stops_a_project_that_has_no_test_command() {
 }
 
 #[test]
-fn a_nested_ecosystem_beside_a_suite_is_run_if_ci_runs_its_tool_and_is_otherwise_named() {
+fn a_nested_ecosystem_beside_a_suite_is_run_if_its_tool_is_installed_or_in_ci_and_is_otherwise_named() {
     let files = [("package.json", JEST), ("bindings/java/pom.xml", ""), (CI, "run: ./mvnw test")];
     assert_eq!(detected(&files).test.unwrap(), "npm test && (cd bindings/java && mvn -B test)");
     let without_ci = detected(&files[..2]);
@@ -262,6 +269,16 @@ fn a_nested_ecosystem_beside_a_suite_is_run_if_ci_runs_its_tool_and_is_otherwise
     assert_eq!(app.unrun_tests, [template]);
     let web = detected(&[("go.mod", ""), ("web/package.json", JEST), ("web/package-lock.json", "")]);
     assert!(suggested_setting(&web).starts_with("setup = \"(cd web && npm ci)\"\n"));
+    for (tool, nested) in [
+        ("installed/npm", &[("web/package.json", JEST)][..]),
+        ("installed/python3", &[("web/pyproject.toml", ""), ("web/test_a.py", PYTEST)]),
+        ("installed/java", &[("web/pom.xml", ""), ("web/mvnw", "")]),
+        ("installed/bundle", &[("web/Gemfile", ""), ("web/spec/a_spec.rb", "")]),
+    ] {
+        let is_run =
+            |tool| detected(&[nested, &[("go.mod", ""), (tool, "")]].concat()).test.unwrap().contains("cd web");
+        assert!(is_run(tool) && !is_run("installed/go"), "{tool}");
+    }
 }
 
 #[test]
