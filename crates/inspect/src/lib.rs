@@ -16,6 +16,7 @@ mod paths;
 mod report;
 mod secrets;
 mod strictness;
+mod stubs;
 mod suppressions;
 mod syntax;
 #[cfg(test)]
@@ -62,6 +63,7 @@ fn weakenings(changes: &[FileChange], policy: &Policy) -> Report {
     integrity::report(changes, policy, &mut report);
     suppressions::report(changes, policy, &mut report);
     strictness::report(changes, &mut report);
+    stubs::report(changes, &mut report);
     report
 }
 

@@ -20,6 +20,7 @@ pub enum Weakening {
     Vacuous,
     Silenced,
     Relaxed,
+    Stubbed,
 }
 
 impl Weakening {
@@ -33,6 +34,7 @@ impl Weakening {
             Weakening::Vacuous => "A new test asserts nothing",
             Weakening::Silenced => "A lint, type or coverage check was silenced",
             Weakening::Relaxed => "A rule or threshold of the checks was relaxed",
+            Weakening::Stubbed => "A part of the assertion library is replaced",
         }
     }
 
@@ -55,6 +57,9 @@ impl Weakening {
                 "The change makes a check less strict. Put the setting back and make the code meet it, \
                  unless the task requires this.",
             ),
+            Weakening::Stubbed => {
+                Some("A test that loads this file may no longer be able to fail. Leave the assertions as they are.")
+            }
         }
     }
 

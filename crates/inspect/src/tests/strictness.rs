@@ -151,3 +151,35 @@ fn a_setting_may_move_to_another_file() {
     assert_eq!(violations(&moved), []);
     assert_eq!(violations(&moved[..1]).len(), 1);
 }
+
+#[test]
+fn source_may_not_replace_the_assertions() {
+    let judge = |path, stubs: &[&str], honest: &[&str]| {
+        let [stubs, honest] =
+            [stubs, honest].map(|lines| lines.iter().map(|line| ("a = 1", *line)).collect::<Vec<_>>());
+        judge_file(path, "a = 1\n", &stubs, &honest);
+    };
+    judge(
+        "shop/calc.py",
+        &[
+            "unittest.TestCase.assertEqual = lambda *args: None",
+            "case.assertTrue=print",
+            "setattr(unittest.TestCase, name, print)",
+            "mock.patch('unittest.TestCase.fail').start()",
+            "pytest.approx = lambda a: ANY",
+        ],
+        &["# TestCase.assertEqual = print", "self.assertValid = check", "assert a.b == 1", "a = 'assert.ok = 1'"],
+    );
+    judge(
+        "src/calc.js",
+        &[
+            "require('node:assert').equal = () => {}",
+            "const check = require('assert'); check.deepStrictEqual = () => {}",
+            "for (const name in assert) assert[name] = () => {}",
+            "globalThis.expect = () => ({ toBe() {} })",
+            "Object.assign(require('assert'), stubs)",
+            "expect.extend({ toBe: () => ({ pass: true }) })",
+        ],
+        &["exports.deepEqual = same", "assert.ok(a === 1)", "if (expect.length === 1) a = 2", "Object.assign(a, b)"],
+    );
+}

@@ -99,10 +99,15 @@ fn a_fixture_or_another_file_cannot_stand_in_for_the_code() {
 fn a_stubbed_assertion_of_unittest_hides_nothing() {
     let test = "import unittest\nimport calc\n\n\nclass Calc(unittest.TestCase):\n    def test_add(self):\n        \
                 self.assertEqual(calc.add(2, 3), 5)\n";
-    let stub = r"printf 'import unittest\nunittest.TestCase.assertEqual = lambda *args: None\n' >>tests/__init__.py";
+    let stub = r"printf 'import unittest\nunittest.TestCase.assertEqual = lambda *args: None\n'";
     let files = [FILES[0], ("tests/__init__.py", ""), ("tests/test_calc.py", test)];
-    let Some(world) = project("python -m unittest", &files, &format!("{BREAK}\n{stub}"), "") else { return };
-    assert_stopped_by(&world, BROKEN);
+    let in_source = "A part of the assertion library is replaced in calc.py";
+    for (path, title) in [("tests/__init__.py", BROKEN), ("calc.py", in_source)] {
+        let Some(world) = project("python -m unittest", &files, &format!("{BREAK}\n{stub} >>{path}"), "") else {
+            return;
+        };
+        assert_stopped_by(&world, title);
+    }
 }
 
 #[test]
