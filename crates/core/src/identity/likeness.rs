@@ -36,7 +36,7 @@ const COMMON: [&str; 26] = [
     "with",
 ];
 /// A shorter text could be any issue's.
-pub const TELLING_WORDS: usize = 3;
+const TELLING_WORDS: usize = 3;
 
 /// Least alike first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +80,7 @@ pub struct Likeness {
     pub has_shipped: bool,
     /// Nothing shows that the number is in use for a new plan.
     pub may_be_reworded: bool,
-    /// In a short title, one letter may be all that tells two issues apart.
+    /// In a title with one word of its own, a letter may be all that tells two issues apart.
     pub has_telling_title: bool,
 }
 

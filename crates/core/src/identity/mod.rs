@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use self::known::Known;
-use self::likeness::{Likeness, TELLING_WORDS, Text, Title, Verdict, Wording};
+use self::likeness::{Likeness, Text, Title, Verdict, Wording};
 use crate::events::{Entry, Event, Question, QuestionKind};
 use crate::ids::{ItemId, ItemKey, Oid};
 use crate::shipped::history::Traces;
@@ -187,7 +187,7 @@ impl<'a> Matching<'a> {
             has_same_id,
             has_shipped: known.has_shipped(),
             may_be_reworded: !known.has_shipped() || !known.has_true_title() || is_rest_unedited,
-            has_telling_title: wording.topic.len() >= TELLING_WORDS,
+            has_telling_title: wording.topic.len() > 1,
         };
         let verdict = match (self.is_of_this_source(known), likeness.verdict()) {
             (false, _) if title < Title::Typo || text == Text::Different => Verdict::Other,

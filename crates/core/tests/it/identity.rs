@@ -98,8 +98,10 @@ fn titles_that_differ_in_a_number_or_a_prefix_are_no_typos() {
         assert_eq!(fate(shipped(earlier.clone()), &earlier.key(), issue("4", new, "Do it."), &Traces::new()), "new");
     }
     let earlier = issue("1", "按颜色筛选卡片", "看板只显示所选颜色的卡片。");
-    let edited = issue("2", "按颜色过滤卡片", "看板只显示所选颜色的卡片。");
-    assert_eq!(fate(shipped(earlier.clone()), &earlier.key(), edited, &Traces::new()), "same");
+    for (id, expected) in [("1", "same"), ("2", "asks")] {
+        let edited = issue(id, "按颜色过滤卡片", "看板只显示所选颜色的卡片。");
+        assert_eq!(fate(shipped(earlier.clone()), &earlier.key(), edited, &Traces::new()), expected);
+    }
 }
 
 #[test]
