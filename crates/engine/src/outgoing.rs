@@ -41,7 +41,10 @@ impl Outgoing<'_> {
         let mut text = self.redactor.redact(text);
         for (folder, below, name) in places.into_iter().filter(|(folder, ..)| folder.parent().is_some()) {
             for form in [folder.canonicalize().unwrap_or_else(|_| folder.clone()), folder] {
-                text = renamed(&text, &format!("{}{below}", regex::escape(&form.to_string_lossy())), name);
+                // A pattern takes milliseconds to compile, and few texts have a path.
+                if let Some(form) = form.to_str().filter(|form| text.contains(form)) {
+                    text = renamed(&text, &format!("{}{below}", regex::escape(form)), name);
+                }
             }
         }
         text
