@@ -50,16 +50,24 @@ pub fn shape(path: &Path) -> String {
     let names = path.iter().map(|name| match name.as_encoded_bytes() {
         name if name.starts_with(b"tmp") && name.len() >= TEMPORARY_NAME => b"tmp#".into(),
         name => {
-            let unhashed = without_runs(name, HASH_DIGITS, |byte| byte.is_ascii_hexdigit() || *byte == b'-');
-            without_runs(&unhashed, SERIAL_DIGITS, u8::is_ascii_digit)
+            let unhashed = without_runs(name, |byte| byte.is_ascii_hexdigit() || *byte == b'-', is_hash);
+            without_runs(&unhashed, u8::is_ascii_digit, |run| run.len() >= SERIAL_DIGITS)
         }
     });
     String::from_utf8_lossy(&names.collect::<Vec<_>>().join(&b'/')).into()
 }
 
-fn without_runs(name: &[u8], length: usize, belongs: fn(&u8) -> bool) -> Vec<u8> {
+/// One number is none, however long, or the end of `cache-` would vanish only beside a long process id.
+fn is_hash(run: &[u8]) -> bool {
+    let numbers = run.split(|byte| !byte.is_ascii_digit());
+    let beside_the_number = run.len() - numbers.clone().map(<[u8]>::len).max().unwrap_or(0);
+    let is_one_number = numbers.filter(|number| !number.is_empty()).count() == 1 && beside_the_number <= SERIAL_DIGITS;
+    run.len() >= HASH_DIGITS && !is_one_number
+}
+
+fn without_runs(name: &[u8], belongs: fn(&u8) -> bool, varies: fn(&[u8]) -> bool) -> Vec<u8> {
     let runs = name.chunk_by(|a, b| belongs(a) == belongs(b));
-    runs.flat_map(|run| if run.len() >= length && run.iter().all(belongs) { b"#" } else { run }).copied().collect()
+    runs.flat_map(|run| if run.iter().all(belongs) && varies(run) { b"#" } else { run }).copied().collect()
 }
 
 #[cfg(test)]
@@ -74,6 +82,7 @@ mod tests {
             ("run-123e4567-e89b-12d3-a456-426614174000/log", "run-00000000-aaaa-bbbb-cccc-ffffffffffff/log"),
             ("tmp.Xk3jfh2aQz/out", "tmp.p0LmmaWe1c/out"),
             ("core.4711", "core.31337"),
+            ("cache-1798941772530.log", "cache-179894177231337.log"),
         ];
         let chosen =
             [("out1.txt", "out2.txt"), ("docs/api.md", "docs/faq.md"), ("tmpl.rs", "tmpfs.rs"), ("a/1234", "b/1234")];
