@@ -5,14 +5,14 @@ use std::sync::{Condvar, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use shipwheel_core::checks::missing::FIRST_RANDOM_PORT;
+
 use super::filter::lock;
 use super::sockets;
 use crate::Cancel;
 use crate::process::table;
 
 const POLL: Duration = Duration::from_millis(100);
-/// Ports from here up are handed out by the system, so no test counts on finding its server at one.
-const FIRST_RANDOM_PORT: u16 = 32768;
 const IN_USE: [&str; 4] = ["address already in use", "eaddrinuse", "address in use", "is already in use"];
 
 #[derive(Default)]

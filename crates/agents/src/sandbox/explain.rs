@@ -1,6 +1,7 @@
 //! Works out what the sandbox kept from a step that failed. The kernel tells no one, so this reads the step's output.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,8 @@ const UNRESOLVED: &[&str] = &["getaddrinfo ", "lookup ", "resolve host", "transl
 const UNAUTHORIZED: &[&str] = &["e401", "http 401", "error 401", "got 401", "unauthorized", "authentication required"];
 /// Lower numbers are too common in any text to be taken for a port without a word that says so.
 const FIRST_TELLING_PORT: u16 = 1024;
+/// In a project's files, such a number is far more often a year.
+const YEARS: RangeInclusive<u16> = 1970..=2040;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Explainer {
@@ -78,7 +81,8 @@ impl Explainer {
         let mut clues = self.removed_variables.clone();
         clues.extend(self.siblings.ways());
         if output.trim().is_empty() || has_any(&output.to_ascii_lowercase(), UNCONNECTED) {
-            clues.extend(self.closed_ports().range(FIRST_TELLING_PORT..).map(u16::to_string));
+            let is_telling = |port: &u16| *port >= FIRST_TELLING_PORT && !YEARS.contains(port);
+            clues.extend(self.closed_ports().into_iter().filter(is_telling).map(|port| port.to_string()));
         }
         clues
     }

@@ -4,6 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// Ports from here up are handed out by the system, so no test counts on finding a service at one.
+pub const FIRST_RANDOM_PORT: u16 = 32768;
+
 /// How shells, interpreters and build tools name what they could not find.
 static MISSING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
@@ -83,6 +86,22 @@ pub fn untrusted_in(output: &str) -> Option<String> {
     ))
 }
 
+/// The advice for a base that is red because nothing answers at a port of this machine.
+pub fn service_in(output: &str) -> Option<String> {
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+        let address = r#"(?:127\.0\.0\.1|localhost|::1)['"\])]*(?::|,? port[ =]|, )([0-9]{2,5})\b"#;
+        Regex::new(address).expect("the pattern is valid")
+    });
+    let mut refusals = output.lines().filter(|line| line.to_lowercase().contains("refused"));
+    let port: u16 = refusals.find_map(|line| ADDRESS.captures(line)?[1].parse().ok())?;
+    (port < FIRST_RANDOM_PORT).then(|| {
+        format!(
+            "the checks need a service at port {port} of this machine. Start it, add `ports = [{port}]` under [sandbox] in \
+             .shipwheel/config.toml, and run `shipwheel trust`. If the checks should start it themselves, add `--red-base`"
+        )
+    })
+}
+
 /// Whether the command that failed is one that fetches dependencies, which is seldom the code's fault.
 pub fn is_an_install(command: &str) -> bool {
     let installers = ["bun", "bundle", "composer", "npm", "pip", "pnpm", "poetry", "uv", "yarn"];
@@ -93,7 +112,23 @@ pub fn is_an_install(command: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::named_in;
+    use super::{named_in, service_in};
+
+    #[test]
+    fn a_service_that_is_not_running_is_named_by_its_port() {
+        for (output, port) in [
+            ("connection to server at \"127.0.0.1\", port 5432 failed: Connection refused", Some(5432)),
+            ("Error: connect ECONNREFUSED ::1:6379", Some(6379)),
+            ("dial tcp [::1]:3306: connect: connection refused", Some(3306)),
+            ("HTTPConnectionPool(host='localhost', port=9200): [Errno 111] Connection refused", Some(9200)),
+            ("connect ECONNREFUSED 127.0.0.1:41234", None),
+            ("GET localhost:8080 gave 500\nthe login was refused", None),
+        ] {
+            let hint = service_in(output);
+            assert_eq!(hint.is_some(), port.is_some(), "{output}");
+            assert!(hint.zip(port).is_none_or(|(hint, port)| hint.contains(&format!("ports = [{port}]"))));
+        }
+    }
 
     #[test]
     fn what_is_missing_is_found_in_the_words_of_common_tools() {
