@@ -53,10 +53,13 @@ fn of_runner(program: &str, text: &str, ci: &Ci, runners: &[&str]) -> Commands {
     if is_a_wrapper {
         return Commands::default();
     }
+    // A lint that CI never runs may not have passed for years.
+    let is_linted = ci.commands().next().is_none()
+        || ci.arguments(program).flatten().any(|name| targets.needed_by(name).contains(&"lint"));
     // Beside a language's own tools, `build` often makes a release and `lint` needs tools that nothing installs.
     Commands {
         build: first_of(&["build", "all"]).filter(|_| !is_beside_others).map(command),
-        lint: first_of(&["lint"]).filter(|_| !is_beside_others).map(command),
+        lint: first_of(&["lint"]).filter(|_| !is_beside_others && is_linted).map(command),
         test: all_of(suites.into_iter().map(|name| Some(command(name)))),
         ..Commands::default()
     }

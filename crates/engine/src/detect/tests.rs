@@ -133,6 +133,10 @@ fn what_ci_runs_is_evidence() {
         &[("Makefile", "test:\n\t./a\ntest-cli:\n\t./b"), (CI, "run: make test-cli")],
         &["make test && make test-cli"],
     );
+    let linted = ("Makefile", "ci: lint test\nlint:\n\ttidy\ntest:\n\t./a");
+    detects(&[linted], &["make lint", "make test"]);
+    detects(&[linted, (CI, "run: make ci")], &["make lint", "make test"]);
+    detects(&[linted, (CI, "run: make test")], &["make test"]);
     detects(&[("tests/run.sh", "./a"), (CI, "run: bash tests/run.sh")], &["bash tests/run.sh"]);
     let scripts = r#"{"scripts": {"test": "a", "test:api": "b", "test:e2e": "c"}}"#;
     detects(
