@@ -36,7 +36,7 @@ pub fn clean(project: &Project, dry_run: bool) -> Result<Cleaned> {
     if !journal_dir.exists() && pool::existing(&project.repo.common_dir)?.is_empty() {
         return Ok(cleaned);
     }
-    let _locks = (EngineLock::take(&journal_dir)?, own::intake::lock(project)?);
+    let _locks = (EngineLock::take(&journal_dir)?, own::keep::lock(project)?);
     let remove = |path: &Path| if dry_run { Ok(()) } else { files::remove(path) };
     let state = Backlog::default().survey(project, project.journal_to_read()?.into_state())?.state;
 

@@ -8,9 +8,6 @@ use shipwheel_core::role::Role;
 use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local::BacklogError;
 
-use crate::config::ConfigError;
-use crate::documents::TemplateError;
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,15 +16,11 @@ pub enum Error {
     #[error("{problem}")]
     Refused { problem: String, hint: String },
     #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error(transparent)]
     Backlog(#[from] BacklogError),
     #[error(transparent)]
     Forge(#[from] ForgeError),
     #[error(transparent)]
     Prompt(#[from] PromptError),
-    #[error(transparent)]
-    Template(#[from] TemplateError),
     #[error("`git {command}` failed: {output}")]
     Git { command: String, output: String },
     #[error("`git {command}` was ended, because {why}")]
@@ -73,8 +66,6 @@ impl Error {
     pub fn hint(&self) -> String {
         match self {
             Self::Refused { hint, .. } => hint,
-            Self::Config(error) => return error.hint(),
-            Self::Template(error) => &error.hint,
             Self::Backlog(_) => "correct the backlog, or name another with --from PATH",
             Self::Forge(_) => "see to that, then run the same command again; docs/forges.md says what a forge needs",
             Self::Prompt(_) => "correct or remove that file",

@@ -12,7 +12,6 @@ use shipwheel_inspect::is_env_file;
 
 use crate::config::{self, Config, LandMode, TrackerKind};
 use crate::confinement::Confinement;
-use crate::detect;
 use crate::error::{Error, Result};
 use crate::forge::origin::{self, Forge, tracking_ref};
 use crate::git::Repo;
@@ -30,10 +29,10 @@ pub struct Project {
 }
 
 impl Project {
+    /// Checks that are not set stay empty until `detect::fill` has looked at the files.
     pub fn open(dir: &Path, env: Environment, exe: PathBuf) -> Result<Self> {
         let repo = Repo::discover(dir, &env)?;
-        let mut config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
-        detect::fill(&mut config.checks, &repo, &env)?;
+        let config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
         Ok(Self::new(repo, config, env, exe))
     }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use shipwheel_agents::{Cancel, Environment};
 use shipwheel_core::status::{Row, Status};
 use shipwheel_engine::config::Config;
+use shipwheel_engine::detect;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::project::Project;
@@ -69,6 +70,12 @@ impl Session {
     }
 
     pub fn project(&self) -> Result<Project> {
+        let mut project = self.project_to_view()?;
+        detect::fill(&mut project.config.checks, &project.repo, &project.env).map(|()| project)
+    }
+
+    /// Without detected checks, which take a look at every file's name.
+    pub fn project_to_view(&self) -> Result<Project> {
         let mut project = Project::open(&here()?, self.env.clone(), own_binary()?)?;
         project.repo.git.limit(project.config.limits.check_timeout, &self.interrupt);
         crate::debug_log::start(&project).map(|()| project)

@@ -13,6 +13,7 @@ mod land;
 mod landing;
 mod own;
 mod progress;
+mod shipping;
 
 pub use self::dev::{Checks, DevWork, OwnWork, Patch};
 pub use self::identity::Identity;

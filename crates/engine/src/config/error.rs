@@ -2,6 +2,8 @@
 
 use shipwheel_core::text;
 
+use crate::error::Error;
+
 /// Where a project keeps its settings, relative to the checkout.
 pub const PROJECT_FILE: &str = ".shipwheel/config.toml";
 
@@ -39,5 +41,11 @@ impl ConfigError {
 
     pub fn hint(&self) -> String {
         self.hint.clone()
+    }
+}
+
+impl From<ConfigError> for Error {
+    fn from(error: ConfigError) -> Self {
+        Self::refused(&error, &error.hint)
     }
 }

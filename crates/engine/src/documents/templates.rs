@@ -33,6 +33,12 @@ impl TemplateError {
     }
 }
 
+impl From<TemplateError> for crate::error::Error {
+    fn from(error: TemplateError) -> Self {
+        Self::refused(&error, &error.hint)
+    }
+}
+
 impl From<minijinja::Error> for TemplateError {
     fn from(error: minijinja::Error) -> Self {
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();

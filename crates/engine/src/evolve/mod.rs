@@ -3,7 +3,8 @@
 pub mod amendments;
 pub mod import;
 pub mod lessons;
-pub mod retro;
+pub mod request;
+pub(crate) mod retro;
 pub mod store;
 #[cfg(test)]
 mod tests;

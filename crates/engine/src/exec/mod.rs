@@ -24,14 +24,16 @@ pub use self::ask::Control;
 pub use self::check::suite;
 pub use self::hooks::Rehearsal;
 pub use self::patches::Patches;
-pub use self::visit::VISIT;
+pub use self::visit::{VISIT, Visit};
+
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use shipwheel_agents::{Cancel, Host, Redactor};
 use shipwheel_core::conclude::Fault;
 use shipwheel_core::failure::{Failure, FailureClass};
-use shipwheel_core::ids::ItemId;
+use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::job::{ForgeAction, ForgeOutcome, Job, JobOutcome};
 use shipwheel_core::task::Task;
 use shipwheel_trackers::forge::ForgeError;
@@ -178,6 +180,10 @@ impl<'a> Executor<'a> {
         let task = Task { id: ItemId::new("1"), title: "Rehearsal".into(), ..Task::default() };
         let branch = branch_name(&task, self.project.config.land.branch.as_deref());
         self.hooks(cancel).rehearse(&self.patches.base()?.id, &branch)
+    }
+
+    pub fn visit(&'a self, commit: &Oid, artifacts: &'a BTreeSet<String>, cancel: &Cancel) -> Result<Visit<'a>> {
+        Visit::begin(&self.turns, commit, artifacts, cancel)
     }
 
     fn hooks<'s>(&'s self, cancel: &'s Cancel) -> Hooks<'s> {

@@ -8,7 +8,8 @@ use shipwheel_core::events::Head;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 
-use super::{Executor, collect};
+use super::collect;
+use super::turn::Turns;
 use crate::error::Result;
 use crate::workspace::artifacts::pattern;
 use crate::workspace::pool::Lease;
@@ -17,33 +18,36 @@ use crate::workspace::pool::Lease;
 pub const VISIT: &str = "visit ";
 
 pub struct Visit<'a> {
-    executor: &'a Executor<'a>,
+    turns: &'a Turns<'a>,
     lease: Lease<'a>,
     /// Paths that the checks write to.
     artifacts: &'a BTreeSet<String>,
     pub setup_failure: Option<Failure>,
 }
 
-impl<'a> Executor<'a> {
+impl<'a> Visit<'a> {
     /// A visit that was killed left its edits there for the next one to the same commit.
-    pub fn visit(&'a self, commit: &Oid, artifacts: &'a BTreeSet<String>, cancel: &Cancel) -> Result<Visit<'a>> {
-        let (lease, failed) = self.turns.set_up(&format!("{VISIT}{commit}"), commit, cancel, |worktree| {
+    pub(super) fn begin(
+        turns: &'a Turns,
+        commit: &Oid,
+        artifacts: &'a BTreeSet<String>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let (lease, failed) = turns.set_up(&format!("{VISIT}{commit}"), commit, cancel, |worktree| {
             worktree.ignore_privately(&artifacts.iter().map(|path| pattern(path)).collect::<String>())
         })?;
-        Ok(Visit { executor: self, lease, artifacts, setup_failure: failed.map(|failed| failed.failure) })
+        Ok(Self { turns, lease, artifacts, setup_failure: failed.map(|failed| failed.failure) })
     }
-}
 
-impl Visit<'_> {
     pub fn path(&self) -> &Path {
         &self.lease.path
     }
 
     /// The tree with the edits that were made to `head`, and the names of the files that are left out of it.
     pub fn collect(&self, head: &Head) -> Result<(Oid, Vec<String>)> {
-        let preparer = &self.executor.turns.preparer;
+        let preparer = &self.turns.preparer;
         let sorted = collect::sort(&self.lease, preparer, head, |path, _| self.artifacts.contains(path), "")?;
-        let tree = collect::stage(&self.lease, &sorted.work, self.executor.redactor())?;
+        let tree = collect::stage(&self.lease, &sorted.work, self.turns.asker.host.redactor())?;
         Ok((tree, collect::names_of(&sorted.ignored)))
     }
 

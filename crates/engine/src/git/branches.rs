@@ -29,7 +29,9 @@ impl Repo {
         {
             return Ok(Some(tip));
         }
-        Ok(self.foreign_tip(&item.branch, &item.key)?.filter(|tip| !is_head(tip) && !known.any(|it| it == tip)))
+        // Once the journal names the staged commits, another one with the trailer is a person's amend.
+        let key = Some(&item.key).filter(|_| item.proposal.ours.is_empty());
+        Ok(self.foreign_tip(&item.branch, key)?.filter(|tip| !is_head(tip) && !known.any(|it| it == tip)))
     }
 
     /// The tip that the item's branch had, if going back to `start` takes a person's commits off it.

@@ -2,7 +2,8 @@
 
 use shipwheel_core::ids::Oid;
 
-use super::{Call, Repo, fields};
+use super::call::{Call, fields};
+use super::repo::Repo;
 use crate::error::{At, Result};
 use crate::lockfiles;
 

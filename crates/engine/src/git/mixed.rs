@@ -3,7 +3,7 @@
 use shipwheel_core::ids::Oid;
 use shipwheel_inspect::{Part, graft, part_of};
 
-use super::Repo;
+use super::repo::Repo;
 use crate::error::Result;
 
 /// The mode that removes a file.

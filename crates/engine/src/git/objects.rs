@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use shipwheel_core::ids::Oid;
 
-use super::Git;
+use super::call::Git;
 use super::process::await_reply;
 use crate::error::{At, Error, Result};
 

@@ -7,7 +7,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::measure::Violation;
 use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
 
-use super::Repo;
+use super::repo::Repo;
 use crate::error::{Error, Result};
 
 /// A larger file is not read, and a change to it is held.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Git;
+use super::call::Git;
 use crate::error::Result;
 use crate::files;
 

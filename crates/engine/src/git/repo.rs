@@ -8,9 +8,9 @@ use shipwheel_agents::Environment;
 use shipwheel_core::events::Commit;
 use shipwheel_core::ids::{ItemKey, Oid};
 
+use super::call::{Call, Git};
 use super::objects::Objects;
 use super::version::{MERGES_TREES, is_at_least};
-use super::{Call, Git};
 use crate::error::{Error, Result};
 
 /// Who makes the commits of work in progress. It tells them from a person's, and they never land.
@@ -132,12 +132,13 @@ impl Repo {
         in_our_name(self.git.call(["commit-tree", tree.as_str(), "-m", "Nothing yet"])).oid()
     }
 
-    /// The tip of an item's branch, if a person put it there.
-    pub fn foreign_tip(&self, branch: &str, key: &ItemKey) -> Result<Option<Oid>> {
+    /// The tip of an item's branch, unless it is work in progress or has the trailer of `key`.
+    pub fn foreign_tip(&self, branch: &str, key: Option<&ItemKey>) -> Result<Option<Oid>> {
         let Some(tip) = self.objects.contents(&self.git, &format!("refs/heads/{branch}"))? else { return Ok(None) };
-        let (committer, trailer) = (format!("committer {NAME} <{EMAIL}>"), key.trailer());
-        let is_ours =
-            String::from_utf8_lossy(&tip.content).lines().any(|line| line.starts_with(&committer) || line == trailer);
+        let (committer, trailer) = (format!("committer {NAME} <{EMAIL}>"), key.map(ItemKey::trailer));
+        let is_ours = String::from_utf8_lossy(&tip.content)
+            .lines()
+            .any(|line| line.starts_with(&committer) || Some(line) == trailer.as_deref());
         Ok((!is_ours).then_some(tip.oid))
     }
 }

@@ -9,7 +9,7 @@ use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::shipped::change::Change;
 use shipwheel_core::shipped::history::{History, Mark, REVERTS_COMMIT};
 
-use super::Repo;
+use super::repo::Repo;
 use crate::error::Result;
 use crate::files;
 

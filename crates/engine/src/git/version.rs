@@ -1,6 +1,6 @@
 //! The oldest git that will do.
 
-use super::Git;
+use super::call::Git;
 use crate::error::{Error, Result};
 
 /// The first with `merge-tree --write-tree`.

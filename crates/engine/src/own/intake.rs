@@ -43,15 +43,6 @@ pub struct Handover {
     pub uncommitted: Vec<String>,
 }
 
-pub fn lock(project: &Project) -> Result<EngineLock> {
-    EngineLock::take(&project.journal_dir().join(keep::FOLDER)).map_err(|error| match error {
-        Error::EngineRunning => {
-            Error::refused("another review, qa, note or land is running in this repository", "wait for it to end")
-        }
-        other => other,
-    })
-}
-
 impl<'a> Intake<'a> {
     pub fn open(project: &'a Project, lock: &EngineLock) -> Result<Self> {
         let (journal, repo) = (project.journal()?, project.repo.under(lock.effects.clone()));

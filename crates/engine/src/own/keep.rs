@@ -6,8 +6,9 @@ use shipwheel_core::events::Head;
 use shipwheel_core::item::Item;
 use shipwheel_core::text::fingerprint;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
+use crate::lock::EngineLock;
 use crate::project::Project;
 
 const PACK: &str = "snapshots.pack";
@@ -44,4 +45,14 @@ pub fn restore(project: &Project, item: &Item) -> Result<()> {
 }
 
 /// Under the journal's folder.
-pub const FOLDER: &str = "own";
+const FOLDER: &str = "own";
+
+/// One such command runs at a time.
+pub fn lock(project: &Project) -> Result<EngineLock> {
+    EngineLock::take(&project.journal_dir().join(FOLDER)).map_err(|error| match error {
+        Error::EngineRunning => {
+            Error::refused("another review, qa, note or land is running in this repository", "wait for it to end")
+        }
+        other => other,
+    })
+}

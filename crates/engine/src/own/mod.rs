@@ -1,9 +1,9 @@
 //! One stage alone, on changes that a person made.
 
 mod checkout;
-pub(crate) mod intake;
+mod intake;
 mod intent;
-mod keep;
+pub(crate) mod keep;
 mod lineage;
 mod proposal;
 mod scope;
@@ -88,7 +88,7 @@ fn judge(
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
-    let lock = intake::lock(project)?;
+    let lock = keep::lock(project)?;
     learn_issue(project, scope, observer, interrupt)?;
     let mut intake = Intake::open(project, &lock)?;
     let handover = intake.examine(command, scope)?;
@@ -130,7 +130,7 @@ pub fn note(
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
-    let lock = intake::lock(project)?;
+    let lock = keep::lock(project)?;
     learn_issue(project, scope, observer, interrupt)?;
     let mut intake = Intake::open(project, &lock)?;
     let handover = intake.examine(OwnCommand::Note, scope)?;
@@ -162,7 +162,7 @@ pub fn land(
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
-    let lock = intake::lock(project)?;
+    let lock = keep::lock(project)?;
     project.connect(Waiter { cancel: interrupt, remark: &|text| observer.remark(text) })?;
     learn_issue(project, scope, observer, interrupt)?;
     if let Some(forge) = project.landing_forge()

@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let project = session.project_to_view()?;
     let diff = diffs::of(&project, Survey::of(&project)?.item(&args.id)?, args.round)?;
     if session.json {
         session

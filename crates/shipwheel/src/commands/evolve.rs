@@ -36,7 +36,7 @@ enum Action {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let project = session.project_to_view()?;
     let (id, choice) = match args.action.unwrap_or(Action::List) {
         Action::List => {
             let shown = amendments::list(&project, project.journal_to_read()?.state())?;

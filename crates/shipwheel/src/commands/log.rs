@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let project = session.project_to_view()?;
     let key = Survey::of(&project)?.item(&args.id)?.key.clone();
     let (records, transcripts) = (project.records_of(&key)?, project.transcripts_dir(&key));
     session.print(&json!({"id": args.id, "events": records, "transcripts": transcripts.to_string_lossy()}), || {

@@ -65,7 +65,7 @@ enum Action {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let project = session.project_to_view()?;
     let (store, listing) = (Store::new(&project), || Listing::of(&project, project.journal_to_read()?.state()));
     match args.action.unwrap_or(Action::List) {
         Action::List => {

@@ -4,7 +4,7 @@ use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::documents::{Document, Templates};
 use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::evolve::retro;
+use shipwheel_engine::evolve::request;
 
 use crate::session::{Exit, Session};
 use crate::terminal::plain;
@@ -28,7 +28,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         })?,
     };
     let progress = Progress;
-    let retro = retro::request(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
+    let retro = request::retro(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
     let text = templates.render(Document::Retro, &project.records_of(&item.key)?)?;
     let mut document = json!(retro);
     (document["id"], document["text"]) = (json!(item.task.id), json!(text));

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let project = session.project_to_view()?;
     if let Some(document) = args.document.as_deref().and_then(plans::named) {
         let text = plans::read(&project, &args.id, document)?;
         session.print(&json!({"id": args.id, "document": document, "text": text}), || plain(&text));

@@ -10,7 +10,7 @@ use crate::statistics::{Table, rounds, tables};
 pub struct Args {}
 
 pub fn run(session: &Session, _: Args) -> Result<Exit> {
-    let stats = Stats::of(session.project()?.journal_to_read()?.state());
+    let stats = Stats::of(session.project_to_view()?.journal_to_read()?.state());
     session.print(&stats, || {
         let overall = &stats.overall;
         let headline = match overall.items {

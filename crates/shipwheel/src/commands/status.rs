@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let project = session.project()?;
+    let project = session.project_to_view()?;
     if args.follow && project.is_engine_running() {
         live::follow(&project, session.interrupt())?;
         if session.interrupt().is_cancelled() && !session.json {

@@ -165,3 +165,12 @@ fn one_made_after_staging_lands_too() {
     running.finish().exits(0);
     assert_eq!(world.git(&["log", "-2", "--format=%s"]), "Add a\nIssue 1");
 }
+
+#[test]
+fn an_amend_of_the_items_own_commit_is_reviewed_and_lands() {
+    let world = stopped_at_branch("");
+    on_branch(&world, "echo a >a.txt; git add a.txt; git commit -q --amend --no-edit");
+    world.configure("").run(&["loop"]).exits(0);
+    assert_eq!(world.git(&["log", "--format=%s", "--", "a.txt", "item-1.txt"]), "Issue 1");
+    assert_eq!((world.read("a.txt"), world.calls_to("dev"), world.calls_to("review")), ("a\n".into(), 1, 2));
+}
