@@ -1,14 +1,20 @@
-//! Gives a role the pictures that its task links to. They need not be committed, so they are copied from the checkout.
+//! Gives a role the pictures that its task links to. They need not be committed, so they are copied from the checkout,
+//! or downloaded from the forge.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
+use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 use shipwheel_agents::pictures::{ATTACHMENTS, media_type};
 use shipwheel_core::brief::Brief;
 use shipwheel_core::item::Item;
-use shipwheel_core::text::{fingerprint, one_line};
+use shipwheel_core::task::Task;
+use shipwheel_core::text::{fingerprint, one_line, shortened};
+use shipwheel_trackers::forge::{DownloadError, DownloadLimits};
 
 use crate::error::Result;
 use crate::files;
@@ -18,34 +24,69 @@ use crate::project::Project;
 const MOST: usize = 8;
 /// As base64, this is just within the 5 MB that a model takes.
 const BYTES: u64 = 3_700_000;
+const TOO_LARGE: &str = "it is larger than 3.7 MB";
+const NOT_A_PICTURE: &str = "it is not a PNG, JPEG, GIF, WebP or SVG picture";
+/// For all the downloads of one turn. The run starts nothing else meanwhile.
+const DOWNLOAD_TIME: Duration = Duration::from_secs(20);
+/// A `data:` link holds a whole picture.
+const LINK_BYTES: usize = 200;
 const EXTENSIONS: [&str; 6] = ["gif", "jpeg", "jpg", "png", "svg", "webp"];
 
 static IMG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?i)<img\s[^>]*?src=["']([^"']+)"#).expect("it is valid"));
 
-/// Adds them to the brief. Returns a sentence for each that cannot be had.
-pub fn attach(project: &Project, item: &Item, brief: &mut Brief) -> Result<Vec<String>> {
-    let task = &item.task;
-    let folder = project.handouts_dir().join(fingerprint(format!("{} pictures", item.key)));
-    let mut listing = String::new();
-    let mut copies = Vec::new();
-    let mut missing = Vec::new();
-    for link in links([&task.body].into_iter().chain(&task.design)) {
-        let found = if copies.len() < MOST { read(project, &task.origin, &link) } else { Err("there are too many") };
-        match found {
-            Ok((extension, bytes)) => {
-                let copy = folder.join(fingerprint(&bytes)).with_extension(extension);
-                files::replace(&copy, bytes)?;
-                listing += &format!("{link}: {}\n", copy.display());
-                copies.push(copy.to_string_lossy().into_owned());
+#[derive(Default)]
+pub struct Pictures {
+    /// By link, so that a run downloads each once.
+    downloaded: HashMap<String, Vec<u8>>,
+}
+
+impl Pictures {
+    /// Adds them to the brief. Returns a sentence for each that cannot be had.
+    pub fn attach(&mut self, project: &Project, item: &Item, brief: &mut Brief) -> Result<Vec<String>> {
+        let task = &item.task;
+        let folder = project.handouts_dir().join(fingerprint(format!("{} pictures", item.key)));
+        let limits = DownloadLimits { bytes: BYTES, deadline: Instant::now() + DOWNLOAD_TIME };
+        let mut listing = String::new();
+        let mut copies = Vec::new();
+        let mut missing = Vec::new();
+        for link in links([&task.body].into_iter().chain(&task.design)) {
+            let found = match copies.len() {
+                MOST => Err(format!("a turn gets only {MOST}")),
+                _ => self.get(project, task, &link, limits),
+            };
+            let link = shortened(&one_line(&link), LINK_BYTES);
+            match found.and_then(|bytes| Ok((kind_of(&bytes)?, bytes))) {
+                Ok((extension, bytes)) => {
+                    let copy = folder.join(fingerprint(&bytes)).with_extension(extension);
+                    files::replace(&copy, bytes)?;
+                    listing += &format!("{link}: {}\n", copy.display());
+                    copies.push(copy.to_string_lossy().into_owned());
+                }
+                Err(why) => missing.push(format!("{link}: {why}")),
             }
-            Err(why) => missing.push(one_line(&format!("{link}: {why}"))),
+        }
+        brief.material("The task's pictures, and where you can read each", &listing);
+        brief.material("Pictures that the task links to and that you cannot see; say so if it matters", &missing.join("\n"));
+        brief.lists.insert(ATTACHMENTS.into(), copies.into());
+        Ok(missing)
+    }
+
+    fn get(&mut self, project: &Project, task: &Task, link: &str, limits: DownloadLimits) -> Result<Vec<u8>, String> {
+        let is_url = link.contains("://") || link.starts_with("//") || link.starts_with("data:");
+        if let Some(path) = locate(project, &task.origin, link).filter(|_| !is_url) {
+            return read(project, &path).map_err(String::from);
+        }
+        if let Some(bytes) = self.downloaded.get(link) {
+            return Ok(bytes.clone());
+        }
+        match project.forge().map(|forge| forge.client.download(link, forge.issue_of(task), limits)) {
+            Some(Ok(bytes)) => Ok(self.downloaded.entry(link.into()).or_insert(bytes).clone()),
+            None | Some(Err(DownloadError::Elsewhere)) if !is_url => Err("there is no such file".into()),
+            None => Err("it is not a file in the repository, and only a forge that is the tracker is asked".into()),
+            Some(Err(DownloadError::TooLarge)) => Err(TOO_LARGE.into()),
+            Some(Err(error)) => Err(error.to_string()),
         }
     }
-    brief.material("The task's pictures, and where you can read each", &listing);
-    brief
-        .material("Pictures that the task links to and that you cannot see; say so if it matters", &missing.join("\n"));
-    brief.lists.insert(ATTACHMENTS.into(), copies.into());
-    Ok(missing)
 }
 
 fn links<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
@@ -53,11 +94,11 @@ fn links<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
     for event in texts.flat_map(|text| Parser::new(text)) {
         let found = match event {
             Event::Start(Tag::Image { dest_url, .. }) => vec![dest_url.into_string()],
-            Event::Start(Tag::Link { dest_url, .. }) if extension(Path::new(&*dest_url)).is_some() => {
+            Event::Start(Tag::Link { dest_url, .. }) if is_named_as_picture(Path::new(path_of(&dest_url))) => {
                 vec![dest_url.into_string()]
             }
             Event::Html(html) | Event::InlineHtml(html) => {
-                IMG.captures_iter(&html).map(|it| it[1].to_owned()).collect()
+                IMG.captures_iter(&html).map(|it| it[1].replace("&amp;", "&")).collect()
             }
             _ => Vec::new(),
         };
@@ -66,29 +107,37 @@ fn links<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
     links
 }
 
-/// The link starts from the issue's folder, or else from the root of the checkout, and may not lead out of that.
-fn read(project: &Project, origin: &str, link: &str) -> Result<(&'static str, Vec<u8>), &'static str> {
-    if link.contains("://") || link.starts_with("data:") {
-        return Err("it is not a file in the repository, and nothing is downloaded");
-    }
-    let root = project.repo.checkout.canonicalize().or(Err("the checkout cannot be read"))?;
-    let name = link.split(['?', '#']).next().unwrap_or(link).replace("%20", " ");
-    let issue = root.join(origin);
-    let beside = if issue.is_dir() { issue.join(&name) } else { issue.with_file_name(&name) };
-    let places: [PathBuf; 2] = [beside, root.join(name.trim_start_matches('/'))];
-    let path = places.iter().find_map(|path| path.canonicalize().ok()).ok_or("there is no such file")?;
-    if !path.starts_with(&root) {
-        return Err("it is outside the repository");
-    }
-    let not_a_picture = "it is not a PNG, JPEG, GIF, WebP or SVG picture";
-    let extension = extension(&path).filter(|_| path.is_file()).ok_or(not_a_picture)?;
-    if path.metadata().is_ok_and(|file| file.len() > BYTES) {
-        return Err("it is larger than 3.7 MB");
-    }
-    let bytes = std::fs::read(&path).or(Err("it cannot be read"))?;
-    if extension == "svg" || media_type(&bytes).is_some() { Ok((extension, bytes)) } else { Err(not_a_picture) }
+fn path_of(link: &str) -> &str {
+    link.split(['?', '#']).next().unwrap_or(link)
 }
 
-fn extension(path: &Path) -> Option<&'static str> {
-    EXTENSIONS.into_iter().find(|known| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(known)))
+/// The link starts from the issue's folder, or else from the root of the checkout.
+fn locate(project: &Project, origin: &str, link: &str) -> Option<PathBuf> {
+    let (root, name) = (&project.repo.checkout, percent_decode_str(path_of(link)).decode_utf8_lossy());
+    let issue = root.join(origin);
+    let beside = if issue.is_dir() { issue.join(&*name) } else { issue.with_file_name(&*name) };
+    [beside, root.join(name.trim_start_matches('/'))].iter().find_map(|path| path.canonicalize().ok())
+}
+
+fn read(project: &Project, path: &Path) -> Result<Vec<u8>, &'static str> {
+    if !project.repo.checkout.canonicalize().is_ok_and(|root| path.starts_with(root)) {
+        Err("it is outside the repository")
+    } else if !path.is_file() || !is_named_as_picture(path) {
+        Err(NOT_A_PICTURE)
+    } else if path.metadata().is_ok_and(|file| file.len() > BYTES) {
+        Err(TOO_LARGE)
+    } else {
+        std::fs::read(path).or(Err("it cannot be read"))
+    }
+}
+
+fn is_named_as_picture(path: &Path) -> bool {
+    path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known)))
+}
+
+/// The extension, by the bytes. An upload's link has none, and a forge may answer with its login page.
+fn kind_of(bytes: &[u8]) -> Result<&'static str, &'static str> {
+    let is_svg = || str::from_utf8(bytes).is_ok_and(|text| text.trim_end().ends_with("</svg>"));
+    let raster = media_type(bytes).and_then(|kind| kind.strip_prefix("image/"));
+    raster.or_else(|| is_svg().then_some("svg")).ok_or(NOT_A_PICTURE)
 }

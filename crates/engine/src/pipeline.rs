@@ -31,7 +31,7 @@ use crate::jobs::Jobs;
 use crate::journal::{Journal, News, Writer};
 use crate::loop_state;
 use crate::observer::Observer;
-use crate::pictures;
+use crate::pictures::Pictures;
 use crate::planning::folder;
 use crate::project::Project;
 use crate::watch::Watch;
@@ -52,6 +52,7 @@ pub(crate) struct Pipeline<'a> {
     pub backlog: Option<LiveBacklog<'a>>,
     pub watch: Option<Watch>,
     prompts: Prompts,
+    pictures: Pictures,
     pub store: Store<'a>,
     retros: HashMap<ItemKey, PendingRetro>,
     /// When `.loop-state.json` was last written, and up to which record.
@@ -70,6 +71,7 @@ impl<'a> Pipeline<'a> {
         host.gaps().iter().chain(prompts.left_out()).for_each(|warning| observer.remark(warning));
         Ok(Self {
             prompts,
+            pictures: Pictures::default(),
             remarked: BTreeSet::new(),
             store: Store::new(project),
             retros: HashMap::new(),
@@ -173,7 +175,7 @@ impl Agenda for Pipeline<'_> {
             && let (Role::Dev | Role::Review | Role::Qa, Some(item)) =
                 (turn.brief.role, journal.state().item(&turn.key))
         {
-            for missing in pictures::attach(project, item, &mut turn.brief)? {
+            for missing in self.pictures.attach(project, item, &mut turn.brief)? {
                 let remark = format!("warning: item {} goes without its picture {missing}", item.task.id);
                 if self.remarked.insert(remark.clone()) {
                     self.observer.remark(&remark);

@@ -8,21 +8,26 @@ use crate::real::{openings, role_of};
 use crate::world::World;
 
 /// One red pixel.
-const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\
     \0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";
+
+/// Dev and review each copy their first attachment to the log.
+pub const COPY_PICTURE: &str = r#"
+copy() { cp "$(printf %s "$INPUT" | sed 's/.*"attachments":\["\([^"]*\)".*/\1/')" "$LOG/$SHIPWHEEL_ROLE.png"; }
+dev() { copy; work; finished; }
+review() { copy; judged; }"#;
 
 fn with_picture(world: &World) {
     let links =
-        "![Now](<the look.png>) <img src='gone.png'> ![](https://example.com/a.png) ![](../../../home/mine.png)";
+        "![Now](the%20look-%C3%A9.png) <img src='gone.png'> ![](https://example.com/a.png) ![](../../../home/mine.png)";
     world.issue(1, links);
-    std::fs::write(world.repo.join(".shipwheel/issues/the look.png"), PNG).unwrap();
+    std::fs::write(world.repo.join(".shipwheel/issues/the look-é.png"), PNG).unwrap();
     std::fs::write(world.home.join("mine.png"), PNG).unwrap();
 }
 
 #[test]
 fn a_picture_that_is_not_committed_can_be_read_and_one_that_cannot_be_had_is_named() {
-    let copy = r#"cp "$(printf %s "$INPUT" | sed 's/.*"attachments":\["\([^"]*\)".*/\1/')" "$LOG/$SHIPWHEEL_ROLE.png""#;
-    let world = World::new(&format!("dev() {{ {copy}; work; finished; }}\nreview() {{ {copy}; judged; }}"));
+    let world = World::new(COPY_PICTURE);
     with_picture(&world);
     let ran = world.run(&["loop"]).exits(0);
     for role in ["dev", "review"] {

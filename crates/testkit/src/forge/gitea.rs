@@ -143,6 +143,18 @@ impl World for Gitea {
         format!("{}#{}", other.repository, number(&issue))
     }
 
+    fn upload(&self, issue: u64, bytes: &[u8]) -> String {
+        let site = &self.site;
+        site.call(Person::Owner, "PATCH", "", json!({"private": true}));
+        let head = "--cut\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"image.png\"\r\n\r\n";
+        let request = agent()
+            .post(format!("{}/repos/{}/issues/{issue}/assets", site.api, site.repository))
+            .header("authorization", format!("token {}", site.token(Person::Writer)))
+            .content_type("multipart/form-data; boundary=cut");
+        let mut reply = request.send([head.as_bytes(), bytes, b"\r\n--cut--\r\n"].concat()).unwrap();
+        format!("/attachments/{}", text(&reply.body_mut().read_json::<serde_json::Value>().unwrap()["uuid"]))
+    }
+
     fn allow_only_merge_commits(&self) {
         let styles = json!({"has_pull_requests": true, "allow_squash_merge": false, "allow_rebase": false});
         self.site.call(Person::Owner, "PATCH", "", styles);

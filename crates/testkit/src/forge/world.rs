@@ -56,6 +56,8 @@ pub trait World: Send + Sync {
     fn foreign_issue(&self, open: bool) -> String;
     /// Leaves merge commits as the only way to merge.
     fn allow_only_merge_commits(&self);
+    /// Uploads a file to an issue, where it cannot be read without a login, and returns the link to it.
+    fn upload(&self, issue: u64, bytes: &[u8]) -> String;
 
     fn review(&self, author: Person, pull: u64, review: Review) {
         self.review_with(author, pull, review, "Reviewed", &[]);

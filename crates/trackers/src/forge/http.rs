@@ -10,7 +10,8 @@ use serde_json::Value;
 use shipwheel_core::text::{head, one_line};
 use ureq::http::{HeaderMap, Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body, Proxy};
+use ureq::{Agent, Body, Proxy, Timeout};
+use url::Url;
 
 use super::error::{ForgeError, Result};
 use super::job_log;
@@ -166,6 +167,25 @@ impl Api {
         Some(self.redact(job_log::excerpt(BufReader::new(reader)).ok()?.as_bytes()))
     }
 
+    /// Reads an address that the caller has vetted, and follows no redirect.
+    pub fn get_url(
+        &self,
+        url: &Url,
+        with_token: bool,
+        accept: &str,
+        deadline: Instant,
+    ) -> std::result::Result<Response<Body>, ureq::Error> {
+        let left = deadline.checked_duration_since(Instant::now()).ok_or(ureq::Error::Timeout(Timeout::Global))?;
+        let request = self.agent.get(url.as_str()).header("accept", accept);
+        let request = if with_token { request.header("authorization", self.authorization()) } else { request };
+        request.config().timeout_global(Some(left)).build().call()
+    }
+
+    fn authorization(&self) -> String {
+        let scheme = if self.kind == Kind::GitHub { "Bearer" } else { "token" };
+        format!("{scheme} {}", self.token.secret)
+    }
+
     fn redact(&self, text: &[u8]) -> String {
         String::from_utf8_lossy(text).replace(&self.token.secret, "[token]")
     }
@@ -203,13 +223,10 @@ impl Api {
         body: Option<&Value>,
     ) -> std::result::Result<Response<Body>, ureq::Error> {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.root));
-        let mut request = match self.kind {
-            Kind::GitHub => request
-                .header("authorization", format!("Bearer {}", self.token.secret))
-                .header("accept", "application/vnd.github+json")
-                .header("x-github-api-version", "2022-11-28"),
-            Kind::Gitea => request.header("authorization", format!("token {}", self.token.secret)),
-        };
+        let mut request = request.header("authorization", self.authorization());
+        if self.kind == Kind::GitHub {
+            request = request.header("accept", "application/vnd.github+json").header("x-github-api-version", "2022-11-28");
+        }
         if let Some(etag) = etag {
             request = request.header("if-none-match", etag);
         }

@@ -26,6 +26,7 @@ mod remote;
 mod review_records;
 mod reviews;
 mod token;
+mod uploads;
 mod write;
 
 pub use self::backlog::Selection;
@@ -37,4 +38,5 @@ pub use self::merge::MergeOutcome;
 pub use self::pulls::{Merge, NewPullRequest};
 pub use self::records::{IssueState, PullRequest, PullState};
 pub use self::remote::{Kind, Remote, TrackerUrl};
+pub use self::uploads::{DownloadError, DownloadLimits};
 pub use self::write::{Moment, Write, WriteHook};

@@ -6,6 +6,7 @@ mod exactly_once;
 mod identity;
 mod limits;
 mod people;
+mod pictures;
 mod pushes;
 mod reviews;
 mod settling;

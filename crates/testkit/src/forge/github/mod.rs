@@ -61,6 +61,11 @@ impl GitHub {
         self.state().uses_ruleset = true;
     }
 
+    /// As for a fine-grained token, which can reach an upload only by its signed address in the rendered issue.
+    pub fn hide_uploads(&self) {
+        self.state().hides_uploads = true;
+    }
+
     pub fn require_merge_queue(&self) {
         self.state().has_queue = true;
     }
@@ -221,6 +226,12 @@ impl World for GitHub {
         let closed = (!open).then(|| "completed".into());
         issues.push(Issue { closed, ..Issue::new(number, Person::Owner, &json!({"title": "Elsewhere"})) });
         format!("{}#{number}", state::OTHER_REPOSITORY)
+    }
+
+    fn upload(&self, _issue: u64, bytes: &[u8]) -> String {
+        let mut state = self.state();
+        state.uploads.push(bytes.into());
+        format!("{}/user-attachments/assets/upload-{}", state.url, state.uploads.len() - 1)
     }
 
     fn allow_only_merge_commits(&self) {

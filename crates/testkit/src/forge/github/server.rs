@@ -1,4 +1,4 @@
-//! What surrounds every operation: logging in, rate limits, ETags and the OpenAPI check. Also git and job logs.
+//! What surrounds every operation: logging in, rate limits, ETags and the OpenAPI check. Also git, job logs and uploads.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Cursor;
@@ -26,6 +26,7 @@ pub fn answer(mut request: Request, state: &Mutex<State>) {
     let (path, query) = url.split_once('?').unwrap_or((&url, ""));
     let person = person(&request).filter(|person| !(state.is_revoked && *person == Person::Owner));
     let response = match (path.strip_prefix("/storage/"), path.strip_prefix("/api/v3"), person) {
+        _ if path.starts_with("/user-attachments/") || path.starts_with("/bucket/") => upload(state, path, query, person.is_some()),
         (Some(job), ..) => job_log(state, &request, job),
         (_, Some(path), Some(person)) => {
             let call = Call {
@@ -35,7 +36,12 @@ pub fn answer(mut request: Request, state: &Mutex<State>) {
                 query: url::form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
                 body: serde_json::from_slice(&body).unwrap_or_default(),
             };
-            send(operate(state, &call, header(&request, "if-none-match")))
+            let mut answer = operate(state, &call, header(&request, "if-none-match"));
+            if header(&request, "accept") == Some("application/vnd.github.full+json") {
+                let tag = |number| format!(r#"<img src="{}/user-attachments/7-upload-{number}.png?v=4&amp;jwt=ok">"#, state.url);
+                answer.body["body_html"] = (0..state.uploads.len()).map(tag).collect::<String>().into();
+            }
+            send(answer)
         }
         (_, None, Some(Person::Owner | Person::Writer)) => serve_git(state, &request, path, query, &body),
         _ => send(refusal(401, "Bad credentials")).with_header(field("www-authenticate", "Basic realm=\"GitHub\"")),
@@ -99,6 +105,22 @@ fn job_log(state: &mut State, request: &Request, job: &str) -> Response {
     match job.parse().ok().and_then(|job: usize| state.check_runs.get(job)) {
         Some(run) => Response::from_string(&run.log),
         None => send(refusal(404, "Not Found")),
+    }
+}
+
+fn upload(state: &mut State, path: &str, query: &str, has_token: bool) -> Response {
+    let number = path.trim_end_matches(".png").rsplit('-').next().unwrap();
+    let bytes = number.parse().ok().and_then(|number: usize| state.uploads.get(number));
+    let is_in_storage = path.starts_with("/bucket/");
+    if is_in_storage && has_token {
+        state.violations.push("the token followed a redirect to an upload".into());
+    }
+    match bytes {
+        Some(bytes) if is_in_storage || query == "v=4&jwt=ok" => Response::from_data(bytes.clone()),
+        Some(_) if has_token && !state.hides_uploads => {
+            send(Answer { headers: vec![("location", format!("/bucket/upload-{number}"))], ..Answer::json(302, Value::Null) })
+        }
+        _ => send(refusal(404, "Not Found")),
     }
 }
 

@@ -30,6 +30,8 @@ pub struct State {
     /// Parts of the paths that the owner's token may not read.
     pub forbidden: Vec<&'static str>,
     pub hides_members: bool,
+    pub uploads: Vec<Vec<u8>>,
+    pub hides_uploads: bool,
     pub protection: Option<Protection>,
     pub uses_ruleset: bool,
     pub has_queue: bool,
