@@ -1,31 +1,38 @@
 //! Puts other people's text into Markdown so that it stays text, both for a parser and for a script that reads lines.
-//! Code spans, fenced code and bullets survive; headings, rules, links, images and HTML do not.
+//! Code spans, fenced code, emphasis and lists survive; headings, rules, links, images and HTML do not.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use shipwheel_core::text::{fence_for, one_line};
+
+/// Stars around whole words, which cannot be a product, a glob or a pointer.
+static EMPHASIS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|[ (])(\*\*?)(?:\w|[\w`][^*]*[\w`.:!?)])(\*\*?)(?:$|[ .,:;!?)])").expect("it is valid")
+});
 
 /// Text for a place within a line.
 pub fn inline(text: &str) -> String {
     let line = quote_mentions(&one_line(text));
     let mut escaped = String::new();
     let mut rest = line.as_str();
-    while let Some((before, span, after)) = split_at_code_span(rest) {
-        escaped += &escape(before);
-        escaped += span;
+    while let Some((before, stars, inner, after)) = split_at_emphasis(rest) {
+        escaped += &format!("{}{stars}{}{stars}", escape_around_code(before), escape_around_code(inner));
         rest = after;
     }
-    escaped += &escape(rest);
+    escaped += &escape_around_code(rest);
     if let Some(at) = block_marker(&escaped) {
         escaped.insert(at, '\\');
     }
     escaped
 }
 
-/// Text of any length, as paragraphs, bullets and code.
+/// Text of any length, as paragraphs, lists and code.
 pub fn prose(text: &str) -> String {
     let mut blocks: Vec<String> = Vec::new();
     let mut lines = text.lines();
-    // Whether the last block is a list, while a line may still join it.
-    let mut open_list = None;
+    // The kind of the last block, while a line may still join it.
+    let mut open = None;
     while let Some(line) = lines.next() {
         let line = one_line(line);
         let ticks = leading_backticks(&line);
@@ -33,21 +40,34 @@ pub fn prose(text: &str) -> String {
             let is_closer = |other: &str| other.trim().len() >= ticks && other.trim().bytes().all(|byte| byte == b'`');
             let body: Vec<_> = lines.by_ref().take_while(|other| !is_closer(other)).collect();
             blocks.push(fence(&body.join("\n")));
-            open_list = None;
+            open = None;
         } else if line.is_empty() {
-            open_list = None;
+            open = None;
         } else {
-            let bullet = ["- ", "* ", "+ "].iter().find_map(|marker| line.strip_prefix(marker));
-            let written = bullet.map_or_else(|| inline(&line), |entry| format!("- {}", inline(entry)));
-            let joins = open_list == Some(bullet.is_some()) && list_number_end(&line).is_none();
+            let (kind, written) = list_entry(&line).unwrap_or_else(|| (Block::Paragraph, inline(&line)));
             match blocks.last_mut() {
-                Some(block) if joins => *block += &format!("\n{written}"),
+                Some(block) if open == Some(kind) => *block += &format!("\n{written}"),
                 _ => blocks.push(written),
             }
-            open_list = Some(bullet.is_some());
+            open = Some(kind);
         }
     }
     blocks.join("\n\n")
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Block {
+    Paragraph,
+    Bullets,
+    Numbers,
+}
+
+fn list_entry(line: &str) -> Option<(Block, String)> {
+    let (marker, entry) = line.split_once(' ')?;
+    match list_number_end(line) {
+        Some(digits) => Some((Block::Numbers, format!("{}. {}", &marker[..digits], inline(entry)))),
+        None => ["-", "*", "+"].contains(&marker).then(|| (Block::Bullets, format!("- {}", inline(entry)))),
+    }
 }
 
 /// A code span.
@@ -89,6 +109,33 @@ fn quote_mentions(line: &str) -> String {
         if is_mention && !name.is_empty() { word.replacen(name, &code(name), 1) } else { word.into() }
     });
     words.collect::<Vec<_>>().join(" ")
+}
+
+fn escape_around_code(text: &str) -> String {
+    let (mut escaped, mut rest) = (String::new(), text);
+    while let Some((before, span, after)) = split_at_code_span(rest) {
+        escaped += &escape(before);
+        escaped += span;
+        rest = after;
+    }
+    escaped + &escape(rest)
+}
+
+/// The text before the first emphasis, its stars, the text between them, and the text after it.
+fn split_at_emphasis(line: &str) -> Option<(&str, &str, &str, &str)> {
+    let ends_outside_code = |text: &str| {
+        let mut rest = text;
+        while let Some((.., after)) = split_at_code_span(rest).filter(|(before, ..)| !before.contains('`')) {
+            rest = after;
+        }
+        !rest.contains('`')
+    };
+    EMPHASIS.captures_iter(line).find_map(|found| {
+        let (opener, closer) = (found.get(1)?, found.get(2)?);
+        let (before, inner) = (&line[..opener.start()], &line[opener.end()..closer.start()]);
+        let is_whole = opener.len() == closer.len() && ends_outside_code(before) && ends_outside_code(inner);
+        is_whole.then(|| (before, opener.as_str(), inner, &line[closer.end()..]))
+    })
 }
 
 fn escape(text: &str) -> String {

@@ -13,7 +13,7 @@ use super::*;
 const PIECES: &[&str] = &[
     "\n", "\n", "\n\n", "\r", "\u{2028}", " ", "    ", "\t", "\0", "\u{1b}[2J", "word", "依赖", "\\", "`", "``", "```",
     "~~~", "# Loop 9 — 2027-01-01", "#", "---", "===", "***", "___", "- ", "> ", "1. ", "<!--", "<h1>", "<", "&", "|",
-    "@name", "![a](b)", "[a]: b", "Shipwheel-Item: x", "shipwheel-item:", "Signed-off-by: x", "-- >8 --", "diff --git",
+    "*", "**", " **word** ", "@name", "![a](b)", "[a]: b", "Shipwheel-Item: x", "shipwheel-item:", "Signed-off-by: x", "-- >8 --", "diff --git",
 ];
 
 fn foreign_text() -> impl Strategy<Value = String> {
@@ -91,6 +91,15 @@ fn code_and_bullets_survive_and_other_markup_is_shown_as_typed() {
     let text = "Use `Vec<T>` in my_mod, not <b>.\n# Loop 2\n* one\n* two\n````rust\n```\n---";
     let expected = "Use `Vec<T>` in my_mod, not \\<b>.\n\\# Loop 2\n\n- one\n- two\n\n> ````text\n> ```\n> ---\n> ````";
     assert_eq!(markdown::prose(text), expected);
+}
+
+#[test]
+fn emphasis_and_numbered_lists_get_no_backslashes_and_other_stars_stay_stars() {
+    for text in ["With **an empty list**, *one* and **`a` b** `**x**`.", "Steps:\n\n1. **Run:** it\n2. Look"] {
+        assert_eq!(markdown::prose(text), text);
+    }
+    assert_eq!(markdown::prose("**a <b> c** `d **e** f`"), "**a \\<b> c** `d **e** f`");
+    assert_eq!(markdown::prose("f(*args, **kw) a*b*c *.rs"), r"f(\*args, \*\*kw) a\*b\*c \*.rs");
 }
 
 #[test]
