@@ -87,6 +87,11 @@ async function person(way) {
       await (way === "pointer" ? field.click() : reach(field));
       await page.keyboard.type(text);
     },
+    /** @param {string} label */
+    async tick(label) {
+      await reach(page.getByLabel(label));
+      await (way === "pointer" ? page.getByLabel(label).click() : page.keyboard.press("Space"));
+    },
     /** @param {string} name What the question has to name. */
     async confirm(name) {
       await sees(name);
@@ -97,18 +102,22 @@ async function person(way) {
 }
 
 /**
- * Every action, while a run is going. Item 1 is held, item 2 fails on a finding, and dev does not finish item 3.
+ * Every action, while a run is going. Item 1 is held, item 2 fails on a finding, and dev asks about item 3
+ * and then does not finish it.
  * @param {"pointer" | "keyboard"} way
  */
 async function act(way) {
-  const { page, sees, press, unfold, follow, type, confirm } = await person(way);
+  const { page, sees, press, unfold, follow, type, tick, confirm } = await person(way);
   await unfold("Start a run");
-  await page.getByLabel("Keep running").check();
+  await tick("Keep running");
   await press("Start");
   await confirm("Start a run?");
   await sees("Running in the background");
   await page.getByText("still blocked").first().waitFor();
   await sees("Held for you");
+  await type("Your answer", "Spaces,\nfour.");
+  await press("Answer");
+  await sees("Your answer to 3 is recorded.");
 
   await follow("Read the diff");
   await press("Comment on line 1");
@@ -116,6 +125,10 @@ async function act(way) {
   await sees("Be brief. 1");
   await press("Send to dev");
   await page.getByText("Be brief. 2").waitFor();
+  await unfold("Ask for a change");
+  await type("What dev should change", "Shorter still.");
+  await press("Send to dev");
+  await page.getByText("Be brief. 3").waitFor();
   await press("Yes, land it");
   await confirm("1 “Issue 1”");
   await page.getByRole("button", { name: "Revert" }).waitFor();
@@ -156,7 +169,7 @@ async function act(way) {
   await press("Add");
   await sees("Added issue 4");
 
-  await follow("Memory");
+  await follow("Decide on A1");
   await press("Forget");
   await confirm("Forget the lesson bounds?");
   await sees("Forgotten");
@@ -168,6 +181,13 @@ async function act(way) {
   await press("Accept");
   await confirm("Add A1 to the prompt of review?");
   await sees("A1, to review: accepted");
+  await press("Undo");
+  await confirm("Take A1 out of the prompt of review?");
+  await sees("A1, to review: undone");
+  await unfold("Add a lesson");
+  await type("What to do or avoid", "Dates are in UTC.");
+  await press("Add");
+  await sees("2 of");
 
   await follow("Overview");
   await press("Stop the run");
@@ -216,6 +236,15 @@ const scenarios = {
     run("skip", "3");
     await page.getByRole("link", { name: "2 skipped" }).waitFor();
     assert.match(await page.locator(":focus").innerText(), /Issue 3/);
+  },
+
+  async decline() {
+    const { page, press, confirm, sees } = await person("keyboard");
+    const picture = page.locator(".ask").getByRole("img");
+    assert.equal(await picture.evaluate((/** @type {HTMLImageElement} */ img) => img.decode().then(() => img.naturalWidth)), 1);
+    await press("No, decline");
+    await confirm("1 “Issue 1”");
+    await sees("you declined");
   },
 
   async drafts() {

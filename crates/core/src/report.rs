@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::events::QuestionKind;
+use crate::events::retro::Standing;
 use crate::ids::ItemId;
 use crate::item::Item;
 use crate::outline::{self, Kind};
@@ -13,6 +15,10 @@ pub struct Report<'a> {
     #[serde(serialize_with = "ids")]
     pub needs_you: Vec<&'a Row>,
     pub shipped: Vec<Shipped<'a>>,
+    /// Those of `needs_you` that wait to land, whose caveats bear on the answer.
+    pub held: Vec<Shipped<'a>>,
+    /// The ids of the amendments to prompts that wait for a decision.
+    pub amendments: Vec<&'a str>,
 }
 
 #[derive(Debug, Serialize)]
@@ -42,13 +48,36 @@ impl<'a> Report<'a> {
     pub fn new(rows: &'a [Row], state: &'a State, all: bool) -> Self {
         let with_items = || rows.iter().filter_map(|row| Some((row, state.item(&row.key)?.as_ref())));
         let is_listed = |row: &Row| row.commit.is_some() && (all || state.run.latest_work().contains(&row.key));
+        let is_held = |row: &Row| {
+            row.status == Status::Waiting && row.question.as_ref().is_some_and(|asked| asked.kind == QuestionKind::Hold)
+        };
+        let proposed = state.evolution.amendments.iter().filter(|it| it.standing == Standing::Proposed);
         let mut report = Self {
+            held: with_items().filter(|(row, _)| is_held(row)).map(|(row, item)| shipped(row, item)).collect(),
+            amendments: proposed.map(|amendment| amendment.id.as_str()).collect(),
             needs_you: with_items().filter(|(row, item)| needs_a_person(row, item)).map(|(row, _)| row).collect(),
             shipped: with_items().filter(|(row, _)| is_listed(row)).map(|(row, item)| shipped(row, item)).collect(),
         };
         report.needs_you.sort_by_key(|row| &row.id);
         report.shipped.sort_by_key(|shipped| &shipped.row.id);
         report
+    }
+}
+
+impl Shipped<'_> {
+    /// Each with its label.
+    pub fn caveats(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let lists = [
+            ("for you to confirm", &self.to_confirm[..]),
+            ("open question", self.open_questions),
+            ("deviation", self.deviations),
+            ("let through", &self.let_through),
+        ];
+        lists.into_iter().flat_map(|(label, texts)| texts.iter().map(move |text| (label, text)))
+    }
+
+    pub fn other_notices(&self) -> impl Iterator<Item = &String> {
+        self.row.notices.iter().filter(|notice| !self.let_through.contains(notice))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::checks::log::CheckLog;
 use crate::events::{Event, FORGE, ForgeEvent, Millis, Outcome, Record, Step};
 use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemKey, Oid, RunId};
+use crate::shipped::history::REVERT_SOURCE;
 use crate::usage::Usage;
 
 /// Longer than any one call to a forge can take to fail.
@@ -111,7 +112,9 @@ impl Run {
     pub(crate) fn apply(&mut self, record: &Record) {
         self.checks.apply(&record.event);
         if matches!(&record.event, Event::Started { step, .. } if *step != Step::Retro) {
-            self.items.extend(record.item.clone());
+            // A person reverts an item while they read the night's report, which has to stay.
+            let is_revert = |key: &ItemKey| key.parts().is_some_and(|(source, ..)| source == REVERT_SOURCE);
+            self.items.extend(record.item.clone().filter(|key| !is_revert(key)));
         }
         match &record.event {
             Event::RunPaused { reason } => drop(self.pause.get_or_insert_with(|| reason.clone())),

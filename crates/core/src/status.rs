@@ -189,5 +189,8 @@ fn notices(item: &Item) -> Vec<String> {
     let paths = &item.patch.left_out.paths;
     let left_out =
         (!paths.is_empty()).then(|| format!("left out of its commit, as ignored or generated: {}", paths.join(", ")));
-    excused.chain(left_out).chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
+    let unseen = item.progress.missed_pictures.iter().map(|picture| format!("goes without its picture {picture}"));
+    let lost = item.gate.qa.lost_attachments.iter().map(|file| format!("QA named a file that is not kept, {file}"));
+    let lacking = left_out.into_iter().chain(unseen).chain(lost);
+    excused.chain(lacking).chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
 }

@@ -167,6 +167,10 @@ pub struct ReviewVerdict {
     pub criteria: Vec<CriterionRuling>,
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<String>,
+    // Those that could not be kept. The engine fills this in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub lost_attachments: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
 }

@@ -102,7 +102,15 @@ fn of_round(repo: &Repo, (before, after): &Round) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     // What landed on the base meanwhile is no part of the round.
-    between(repo, &repo.transplant(&before.fork, &before.commit, &after.fork)?.tree, &after.commit)
+    let merged = repo.transplant(&before.fork, &before.commit, &after.fork)?;
+    // Where the two conflict, the round starts from the item's own lines, and not from git's markers.
+    let mut settled = Vec::new();
+    for path in merged.conflicts {
+        let text = repo.merge_file(&path, [&before.commit, &before.fork, &after.fork], &["--ours"])?;
+        let own = repo.read(&format!("{}:{path}", before.commit))?;
+        settled.extend(text.or(own).map(|text| (path, text)));
+    }
+    between(repo, &repo.replace_files(&merged.tree, &settled)?, &after.commit)
 }
 
 fn between(repo: &Repo, from: &Oid, to: &Oid) -> Result<Option<Vec<u8>>> {

@@ -39,6 +39,7 @@ pub mod planning;
 pub mod project;
 mod python;
 pub mod rehearsal;
+pub mod resume;
 pub mod revert;
 pub mod rules;
 pub mod run;

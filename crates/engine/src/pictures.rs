@@ -66,7 +66,10 @@ impl Pictures {
             }
         }
         brief.material("The task's pictures, and where you can read each", &listing);
-        brief.material("Pictures that the task links to and that you cannot see; say so if it matters", &missing.join("\n"));
+        brief.material(
+            "Pictures that the task links to and that you cannot see; say so if it matters",
+            &missing.join("\n"),
+        );
         brief.lists.insert(ATTACHMENTS.into(), copies.into());
         Ok(missing)
     }
@@ -82,7 +85,7 @@ impl Pictures {
         match project.forge().map(|forge| forge.client.download(link, forge.issue_of(task), limits)) {
             Some(Ok(bytes)) => Ok(self.downloaded.entry(link.into()).or_insert(bytes).clone()),
             None | Some(Err(DownloadError::Elsewhere)) if !is_url => Err("there is no such file".into()),
-            None => Err("it is not a file in the repository, and only a forge that is the tracker is asked".into()),
+            None => Err("it is not a file in the repository, nor on the tracker's forge".into()),
             Some(Err(DownloadError::TooLarge)) => Err(TOO_LARGE.into()),
             Some(Err(error)) => Err(error.to_string()),
         }

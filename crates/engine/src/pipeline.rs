@@ -53,6 +53,8 @@ pub(crate) struct Pipeline<'a> {
     pub watch: Option<Watch>,
     prompts: Prompts,
     pictures: Pictures,
+    /// To be journaled when the turn ends.
+    missed_pictures: HashMap<ItemKey, Vec<String>>,
     pub store: Store<'a>,
     retros: HashMap<ItemKey, PendingRetro>,
     /// When `.loop-state.json` was last written, and up to which record.
@@ -72,6 +74,7 @@ impl<'a> Pipeline<'a> {
         Ok(Self {
             prompts,
             pictures: Pictures::default(),
+            missed_pictures: HashMap::new(),
             remarked: BTreeSet::new(),
             store: Store::new(project),
             retros: HashMap::new(),
@@ -175,11 +178,15 @@ impl Agenda for Pipeline<'_> {
             && let (Role::Dev | Role::Review | Role::Qa, Some(item)) =
                 (turn.brief.role, journal.state().item(&turn.key))
         {
-            for missing in self.pictures.attach(project, item, &mut turn.brief)? {
-                let remark = format!("warning: item {} goes without its picture {missing}", item.task.id);
+            let missed = self.pictures.attach(project, item, &mut turn.brief)?;
+            for picture in &missed {
+                let remark = format!("warning: item {} goes without its picture {picture}", item.task.id);
                 if self.remarked.insert(remark.clone()) {
                     self.observer.remark(&remark);
                 }
+            }
+            if missed != item.progress.missed_pictures {
+                self.missed_pictures.insert(item.key.clone(), missed);
             }
             if let (Role::Qa, Some(head)) = (turn.brief.role, &item.patch.head) {
                 let has_pictures = !shipwheel_agents::pictures::attachments(&turn.brief.lists).is_empty();
@@ -192,6 +199,11 @@ impl Agenda for Pipeline<'_> {
     fn conclude(&mut self, writer: &mut Writer, order: &Order, outcome: JobOutcome) -> Result<()> {
         if let Order::Step(key, Step::Retro) = order {
             self.take_retro(writer, key, &outcome)?;
+        }
+        if let Order::Step(key, _) = order
+            && let Some(pictures) = self.missed_pictures.remove(key)
+        {
+            writer.append([(Some(key.clone()), Event::PicturesMissed { pictures })])?;
         }
         if let JobOutcome::Turn(turn) = &outcome {
             self.remark_on_refusals(&turn.refused);

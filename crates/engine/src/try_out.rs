@@ -14,12 +14,13 @@ use shipwheel_core::job::{ItemRef, JobOutcome};
 use shipwheel_core::order::Order;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::Rules;
+use shipwheel_core::task::TaskKind;
 use shipwheel_core::text::{head, one_line};
 
 use crate::error::{Error, Result};
 use crate::exec::{Executor, Site, VISIT};
 use crate::project::Project;
-use crate::{agents, lock};
+use crate::{agents, lock, resume};
 
 /// One argument may hold 128 kB, and quoting can double the text.
 const BRIEF_BYTES: usize = 60_000;
@@ -36,8 +37,9 @@ pub fn try_out<T>(
     let head = match &item.patch.head {
         _ if item.has_shipped() => Err(("has shipped", "try it in your checkout".into())),
         _ if item.identity.is_reverted => Err(("was reverted", format!("`shipwheel retry {id}` builds it again"))),
+        _ if item.task.kind == TaskKind::Idea => Err(("is still being planned", how_to_build(item))),
         _ if !item.has_dev() => Err(("is no agent's work", format!("see `shipwheel diff {id}`"))),
-        None => Err(("has no work yet", format!("`shipwheel loop {id} --hold` builds it and waits for you"))),
+        None => Err(("has no work yet", how_to_build(item))),
         Some(head) => Ok(head),
     };
     let head = head.map_err(|(problem, hint): (_, String)| Error::refused(format!("item {id} {problem}"), hint))?;
@@ -70,6 +72,15 @@ pub fn try_out<T>(
         remark(&format!("Not kept, since git ignores them: {}", left_out.join(", ")));
     }
     copy.end().map(|()| outcome)
+}
+
+fn how_to_build(item: &Item) -> String {
+    let (command, id) = (resume::command(item).unwrap_or_default(), resume::argument(item.task.id.as_str()));
+    match item.task.kind {
+        TaskKind::Idea => format!("carry on with `{command}`"),
+        TaskKind::Issue => format!("`{command} {id} --hold` builds it and waits for you"),
+        _ => format!("`{command} --hold` builds it and waits for you"),
+    }
 }
 
 /// Says where the commit has gone.

@@ -10,10 +10,13 @@ use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, shortened, tail};
 use shipwheel_core::verdict::{Action, Message, Notes};
 
-use super::{Diff, Prompts};
+use super::{Diff, Prompts, rulings};
 
 /// Only a turn that has findings to answer is told how.
 const DISPOSITIONS: &str = include_str!("../../roles/dispositions.md");
+const FIRST_REVIEW: &str = "Start from the task, and ask what a correct change must contain. Then read the diff for what it \
+    lacks, as well as for what it gets wrong. If there are predictions, check each against the code. They are places to \
+    look, and many will be wrong.";
 /// A reviewer is reminded of the latest fixed findings only. One that comes back blocks whether it is known or not.
 const FIXES_RECALLED: usize = 4;
 const TITLE_BYTES: usize = 80;
@@ -155,28 +158,32 @@ impl Prompts {
             brief.instruct("What running the tests showed", &format!("{}.", proof.evidence));
         }
         if diff.since_last_review {
-            let summary = item.dev.summaries.last().map_or("", String::as_str);
-            brief.material("The developer's latest summary", &format!("{summary}\n{}", notes(&item.dev.latest_notes)));
+            let summaries = item.dev.summaries.iter().skip(item.dev.summaries_reviewed);
+            let summaries: String = summaries.map(|summary| format!("{summary}\n")).collect();
+            brief.material("What the developer has done since", &(summaries + &notes(&item.dev.new_notes)));
         } else {
             brief.material(
                 "The developer's summary",
                 &format!("{}\n{}", account(item, usize::MAX), notes(&item.dev.notes)),
             );
         }
-        let heading = "Open findings: rule on each";
+        let heading = "Open findings";
         match &diff.findings {
             Some(file) => brief
                 .material(heading, &abridged_findings(item))
                 .instruct("Their full text", &format!("Read {} before you rule.", file.display())),
             None => brief.material(heading, &describe(item.gate.ledger.open(), is_said_to_be_fixed)),
         };
+        if let Some(rules) = rulings::for_open(&item.gate.ledger) {
+            brief.instruct("Rulings", &rules);
+        }
         brief.material("QA's failing tests, left out of the change while they are disputed", &diff.disputed_tests);
         let disputes = item.gate.unmet.iter().filter_map(|unmet| {
             Some(format!("{}: {}\n  developer: {}\n", unmet.id, unmet.why, unmet.dispute.as_ref()?))
         });
         brief
             .material("Criteria that were ruled unmet, and that the developer disputes", &disputes.collect::<String>());
-        brief.material("Closed findings", &closed(item, FIXES_RECALLED));
+        brief.material("Closed findings; rule one `regressed` if it is back", &closed(item, FIXES_RECALLED));
         if item.dev.claims_done {
             brief.instruct(
                 "No change",
@@ -188,6 +195,9 @@ impl Prompts {
             &item.patch.left_out.paths.join("\n"),
         );
         show(&mut brief, item, diff);
+        if !diff.since_last_review {
+            brief.instruct("Now", FIRST_REVIEW);
+        }
         if let Some(first) = item.gate.review.answers.get(reviewer) {
             let unfounded: Vec<_> = first.unverified.iter().filter_map(|at| first.verdict.findings.get(*at)).collect();
             brief.material("Your findings that lack evidence", &json!(unfounded).to_string());
@@ -379,7 +389,10 @@ pub(super) fn describe<'a>(
             let parts = [Some(said.action.to_string()), said.reason.clone(), said.detail.clone()];
             parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
         });
-        let ruling = found.ruling.map(|ruling| format!("{ruling} {}", found.why.as_deref().unwrap_or_default()));
+        let ruling = found.ruling.map(|ruling| match &found.why {
+            Some(why) => format!("{ruling}: {why}"),
+            None => ruling.to_string(),
+        });
         let details = [
             ("quote", &report.quote),
             ("fix", &report.fix),
@@ -391,10 +404,15 @@ pub(super) fn describe<'a>(
             .iter()
             .skip(if is_brief(found) { 2 } else { 0 })
             .filter_map(|(label, value)| Some(format!("  {label}: {}\n", value.as_ref()?.trim_end())));
-        text += &format!("{}\n  {}\n", headline(found), report.problem);
+        text += &format!("{}\n  {}\n", headline(found), indented(&report.problem));
         text.extend(details);
     }
     text
+}
+
+/// So that a later line is not taken for the start of another finding.
+fn indented(text: &str) -> String {
+    text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n  ")
 }
 
 fn headline(found: &Finding) -> String {

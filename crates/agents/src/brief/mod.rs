@@ -6,6 +6,7 @@ mod evolve;
 mod item;
 mod planning;
 mod prompts;
+mod rulings;
 
 pub use diff::{DIFF_BYTES, Diff};
 pub use evolve::Recall;

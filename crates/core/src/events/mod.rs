@@ -185,6 +185,10 @@ pub enum Event {
     LeftOut {
         files: LeftOut,
     },
+    /// The task's pictures that the last turn went without, each with why.
+    PicturesMissed {
+        pictures: Vec<String>,
+    },
     /// Git no longer has these commits.
     Lost {
         commits: Vec<Oid>,
@@ -266,6 +270,10 @@ pub enum Event {
     /// An interview opens, or is given another idea.
     Pitched {
         idea: Option<String>,
+    },
+    /// A design or a spec waits for the answer to its writer's question, and so does this feedback on it.
+    Postponed {
+        feedback: String,
     },
     /// A planning role's work is in the checkout. `basis` is the fingerprint of what it was made from.
     Written {

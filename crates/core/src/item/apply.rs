@@ -90,6 +90,7 @@ impl Item {
                 self.landing.documents_refused = Some(reason.clone());
             }
             Event::LeftOut { files } => self.patch.left_out = files.clone(),
+            Event::PicturesMissed { pictures } => self.progress.missed_pictures.clone_from(pictures),
             Event::Lost { commits } => self.lose(commits),
             Event::Forge(event) => self.apply_forge(event),
             Event::DocumentsLeftOut { reason } => self.landing.documents_left_out = Some(reason.clone()),

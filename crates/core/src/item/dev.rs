@@ -47,8 +47,10 @@ pub struct DevWork {
     pub first_finished: Option<String>,
     /// That of the latest such turn, unless it only resolved conflicts or reworded the message.
     pub last_finished: Option<String>,
-    /// What the latest turn noted.
-    pub latest_notes: Notes,
+    /// How many of the summaries a review has been given.
+    pub summaries_reviewed: usize,
+    /// What has been noted since the last review.
+    pub new_notes: Notes,
     /// Why it had failed when a person asked for another try, until dev has had a turn.
     pub retried_after: Option<String>,
     /// The latest that dev wrote for the commit.

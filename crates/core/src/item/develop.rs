@@ -16,7 +16,8 @@ impl Item {
             self.gate.review.due = true;
             self.checks.tidied = false;
             self.gate.qa.tests = None;
-            self.gate.qa.done &= !self.gate.qa.blocked;
+            // The owner goes by QA's pictures, which would show the work as it was before.
+            self.gate.qa.done &= !self.gate.qa.blocked && !self.gate.qa.has_pictures();
         }
         changed
     }
@@ -96,8 +97,15 @@ impl Item {
         let question = verdict.question.as_ref().filter(|question| !question.trim().is_empty());
         self.dev.question = Some(question.unwrap_or(&verdict.summary).trim().into());
         self.dev.corrections_taken = corrections;
-        self.dev.notes.absorb(&verdict.notes.clone().unwrap_or_default());
+        self.take_notes(verdict);
         self.take_draft(head);
+    }
+
+    fn take_notes(&mut self, verdict: &DevVerdict) {
+        if let Some(notes) = &verdict.notes {
+            self.dev.notes.absorb(notes);
+            self.dev.new_notes.absorb(notes);
+        }
     }
 
     /// Says whether the turn, with any draft before it, changed the tree.
@@ -112,8 +120,7 @@ impl Item {
         self.dev.summaries.push(verdict.summary.clone());
         self.take_message(verdict);
         self.dev.retried_after = None;
-        self.dev.latest_notes = verdict.notes.clone().unwrap_or_default();
-        self.dev.notes.absorb(&self.dev.latest_notes);
+        self.take_notes(verdict);
         self.measure_lane(head);
         let had_draft = take(&mut self.dev.draft);
         if had_draft {

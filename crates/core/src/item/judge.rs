@@ -85,6 +85,8 @@ impl Item {
         answers.values().for_each(|answer| self.note_manual_criteria(&answer.verdict));
         self.gate.review.due = false;
         self.gate.review.closed += 1;
+        self.dev.summaries_reviewed = self.dev.summaries.len();
+        self.dev.new_notes = Default::default();
         self.gate.review.seen = self.patch.head.as_ref().map(|head| head.commit.clone());
         self.gate.judged_round = self.gate.round;
         self.gate.polish.approved = None;
@@ -106,6 +108,7 @@ impl Item {
         }
         self.gate.qa.done = true;
         self.gate.qa.attachments.clone_from(&verdict.attachments);
+        self.gate.qa.lost_attachments.clone_from(&verdict.lost_attachments);
         self.gate.qa.blocked = self.is_blocked_by_gate();
         self.gate.judged_round = self.gate.round;
     }

@@ -95,9 +95,15 @@ pub struct QaWork {
     pub tests: Option<QaTests>,
     /// The names under which the screenshots and logs of its last turn are kept.
     pub attachments: Vec<String>,
+    pub lost_attachments: Vec<String>,
 }
 
 impl QaWork {
+    /// Whatever else it named is kept as text.
+    pub fn has_pictures(&self) -> bool {
+        self.attachments.iter().any(|name| !name.ends_with(".txt"))
+    }
+
     /// The finding that QA's failing tests became.
     pub fn failing_finding(&self) -> Option<&str> {
         self.tests.as_ref()?.failed.as_ref().map(|(id, _)| id.as_str())

@@ -16,6 +16,8 @@ pub struct Progress {
     /// Steps that an earlier run died in.
     pub interrupted: Vec<Step>,
     pub last_step: Option<Step>,
+    /// The task's pictures that the last turn went without, each with why.
+    pub missed_pictures: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]

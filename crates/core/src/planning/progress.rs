@@ -13,6 +13,8 @@ pub struct Planning {
     /// What the writer of a design or a spec has asked, and has been told.
     pub decisions: Vec<Exchange>,
     unanswered: Option<String>,
+    /// The feedback, which may be empty, of a design or a spec that stopped for a question and is still to be written.
+    pub postponed: Option<String>,
     /// Issues that were shown, and are not written yet.
     pub proposal: Option<ProposedSplit>,
     /// For each role, the fingerprint of what its last document was made from.
@@ -33,9 +35,12 @@ impl Planning {
                 self.decisions
                     .extend(self.unanswered.take().map(|question| Exchange { question, answer: text.clone() }));
             }
+            Event::Postponed { feedback } => self.postponed = Some(feedback.clone()),
+            Event::QuestionDropped => self.postponed = None,
             Event::SplitProposed { proposal } => self.proposal = Some(proposal.clone()),
             Event::Written { role, basis } => {
                 self.bases.insert(*role, basis.clone());
+                self.postponed.take_if(|_| matches!(role, Role::Architect | Role::Spec));
                 self.proposal.take_if(|_| *role == Role::Issues);
             }
             Event::FollowedUp { .. } => self.followed_up = true,

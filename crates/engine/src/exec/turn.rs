@@ -173,13 +173,14 @@ impl Turn<'_> {
         let Some(mut verdict) = with_relative_paths(&mut outcome, &lease) else { return Ok(outcome) };
         let folder = self.turns.asker.project.attachments_dir(&item.key);
         let kept = attachments::keep(&verdict.attachments, &lease, &folder, self.redactor())?;
-        verdict.attachments = kept.names;
+        verdict.attachments.clone_from(&kept.names);
+        verdict.lost_attachments.clone_from(&kept.lost);
         outcome.reply = Some(Ok(serde_json::json!(verdict)));
         let is_by_checks = |path: &Path| artifacts.contains(&shape(path));
         let mut sorted = collect::sort(&lease, &self.turns.preparer, head, |path, _| artifacts.contains(path), "")?;
         sorted.work.retain(|edit| edit.change != Change::Deleted || !is_by_checks(&edit.path));
         sorted.work.retain(|edit| edit.change != Change::Added || !kept.paths.contains(&edit.path));
-        sorted.ignored.retain(|path| !kept.paths.contains(path));
+        sorted.ignored.retain(|path| !kept.paths.iter().any(|named| named.starts_with(path)));
         let mut tree = collect::stage(&lease, &sorted.work, self.redactor())?;
         let changes = if tree == head.tree { Vec::new() } else { self.patches.repo.changes(&head.commit, &tree)? };
         let (by_checks, overreach): (Vec<_>, Vec<_>) =
@@ -193,7 +194,7 @@ impl Turn<'_> {
         if !by_checks.is_empty() {
             tree = lease.unstage(&by_checks)?;
         }
-        outcome.left_out.paths = [collect::names_of(&sorted.ignored), kept.lost].concat();
+        outcome.left_out.paths = collect::names_of(&sorted.ignored);
         let tested = self.patches.advance(item, &tree, "QA's tests")?;
         // QA's worktree stays as it is until the journal has its tests.
         if verdict.findings.iter().any(|report| report.repro.is_some()) {

@@ -69,15 +69,27 @@ impl Job<'_> {
         let current = authored::read(planner.project, path)?;
         let is_a_persons = planner.is_a_persons(path, current.as_ref())?;
         let basis = fingerprint(format!("{asked}\0{third_party_review}"));
+        let item = planner.item()?;
+        let postponed = item.planning.postponed.as_deref();
+        // A person's spec is never revised.
+        let waiting_feedback = postponed.filter(|_| !is_a_persons || *role == Role::Architect).unwrap_or_default();
+        let feedback = if feedback.is_empty() { waiting_feedback } else { feedback };
         if feedback.is_empty() && is_a_persons {
+            // They have written it themselves, so its question is moot.
+            if postponed.is_some() && item.progress.last_step.is_none() && !item.planning.interview.is_open {
+                planner.record([Event::QuestionDropped])?;
+            }
             return Ok(Progress::Over(Fate::Kept));
         }
-        let item = planner.item()?;
         let is_its_own = |asked: &Question| asked.kind == QuestionKind::Interview && !item.planning.interview.is_open;
         if let Some(question) = item.progress.question.clone().filter(is_its_own) {
+            if feedback != waiting_feedback {
+                planner.record([Event::Postponed { feedback: feedback.into() }])?;
+            }
             return Ok(Progress::Waiting(question));
         }
-        if feedback.is_empty() && current.is_some() && item.planning.is_current(*role, &basis) {
+        let is_current = current.is_some() && postponed.is_none() && item.planning.is_current(*role, &basis);
+        if feedback.is_empty() && is_current {
             return Ok(Progress::Over(Fate::Unchanged));
         }
         let earlier_designs = &earlier_designs(planner.project, path)?;
@@ -114,9 +126,11 @@ impl Job<'_> {
         let document = match reply {
             Reply::Document(document) => document,
             Reply::Question(question) => {
-                return planner
-                    .record([Event::Asked { question: question.clone() }])
-                    .map(|()| Progress::Waiting(question));
+                planner.record([
+                    Event::Postponed { feedback: feedback.into() },
+                    Event::Asked { question: question.clone() },
+                ])?;
+                return Ok(Progress::Waiting(question));
             }
         };
         if is_a_persons {

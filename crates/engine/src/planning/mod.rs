@@ -8,7 +8,7 @@ pub(crate) mod folder;
 pub(crate) mod follow_up;
 pub mod interview;
 pub mod plans;
-mod prd;
+pub(crate) mod prd;
 mod session;
 pub mod split;
 pub mod third_party;

@@ -5,6 +5,8 @@ use shipwheel_core::task::{Task, TaskKind};
 
 use crate::error::Error;
 
+pub(crate) const SOURCE: &str = "prd";
+
 pub struct Prd<'a>(pub &'a Name);
 
 impl Prd<'_> {
@@ -19,7 +21,7 @@ impl Prd<'_> {
     /// What stands for it in the journal.
     pub(super) fn idea(&self) -> Task {
         let (id, title) = (self.0.id(), format!("PRD for {}", self.0));
-        Task { kind: TaskKind::Idea, source: "prd".into(), id, title, origin: self.path(), ..Task::default() }
+        Task { kind: TaskKind::Idea, source: SOURCE.into(), id, title, origin: self.path(), ..Task::default() }
     }
 
     pub(super) fn missing(&self) -> Error {

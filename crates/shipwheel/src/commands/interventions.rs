@@ -3,12 +3,12 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::intervention::Intervention;
-use shipwheel_core::task::TaskKind;
 use shipwheel_engine::error::Result;
 use shipwheel_engine::interventions;
 
 use super::item_id;
 use crate::session::{Exit, Session};
+use crate::terminal::advice::what_follows;
 use crate::terminal::plain;
 
 #[derive(clap::Subcommand)]
@@ -102,15 +102,7 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     )?;
     let is_running = project.is_engine_running();
     session.print(&json!({"id": id, "recorded": done, "engine_running": is_running}), || {
-        let next = match item.task.kind {
-            _ if is_running => "The running engine acts on it.",
-            TaskKind::Goal | TaskKind::Feature if item.patch.head.is_some() => {
-                "The next run acts on it: its own command again, or `shipwheel loop`."
-            }
-            TaskKind::Goal | TaskKind::Feature => "To carry on, repeat its command.",
-            _ => "The next run acts on it.",
-        };
-        plain(&format!("{id}: {done}. {next}"))
+        plain(&format!("{id}: {done}. {}", what_follows(&item, is_running)))
     });
     Ok(Exit::Done)
 }

@@ -95,11 +95,11 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
             if matches!(progress, Progress::Over(Fate::Kept)) {
                 say(&format!("To have it revised, say how: shipwheel architect {feature} \"FEEDBACK\""));
             }
-            Ok(conclude(session, &feature, &path, progress, "ship"))
+            Ok(conclude(session, &feature, &path, progress, ["architect", "ship"]))
         }
         Command::Spec { name, feedback } => {
             let (path, progress) = design::spec(&consultant, &name, &feedback.unwrap_or_default())?;
-            Ok(conclude(session, &name, &path, progress, "issues"))
+            Ok(conclude(session, &name, &path, progress, ["spec", "issues"]))
         }
         Command::ThirdPartyReview { feature, provider, model } => {
             let (path, opinions) = third_party::review(&consultant, &feature, provider.as_deref(), model.as_deref())?;
@@ -166,13 +166,14 @@ fn read_answer(question: &Question) -> Result<Option<String>> {
     }
 }
 
-fn conclude(session: &Session, name: &Name, path: &str, progress: Progress, next: &str) -> Exit {
+fn conclude(session: &Session, name: &Name, path: &str, progress: Progress, commands: [&str; 2]) -> Exit {
+    let [this, next] = commands;
     let question = match progress {
         Progress::Over(fate) => return report(session, name, path, fate, next),
         Progress::Waiting(question) => question,
     };
     session.print(&json!({"id": name.id(), "status": "waiting", "question": question}), || plain(&question.text));
-    say(&format!("Answer with `shipwheel answer {name} \"TEXT\"`, then run the same command again."));
+    say(&format!("Answer with `shipwheel answer {name} \"TEXT\"`, then run `shipwheel {this} {name}` again."));
     Exit::Waiting
 }
 

@@ -13,7 +13,7 @@ use shipwheel_engine::rules::Options;
 
 use super::{confirm, running};
 use crate::session::{Exit, Session};
-use crate::terminal::items::Items;
+use crate::terminal::items::{Items, NEXT_STEPS};
 use crate::terminal::{plain, say};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -49,7 +49,9 @@ pub fn run(session: &Session, Args { id, yes }: Args) -> Result<Exit> {
     let rows: Vec<_> = survey.rows().into_iter().filter(|row| row.key == item.key || row.id == id).collect();
     let mut document = json!(Items::new(&rows));
     let Some(Outcome::Shipped { commit }) = survey.state.item(&item.key).and_then(|item| item.outcome.as_ref()) else {
-        session.print(&document, || Items::new(&rows).table());
+        let own: Vec<_> = rows.iter().filter(|row| row.key == item.key).cloned().collect();
+        let items = Items { state: Some(&survey.state), ..Items::new(&own) };
+        session.print(&document, || format!("{}{NEXT_STEPS}{}", items.table(), items.next_steps()));
         return Ok(Exit::of(&rows));
     };
     document["commit"] = json!(commit);

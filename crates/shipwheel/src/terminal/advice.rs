@@ -5,9 +5,9 @@ use shipwheel_core::failure::FailureClass;
 use shipwheel_core::item::Item;
 use shipwheel_core::plan::Blocker;
 use shipwheel_core::status::{Row, Status};
-use shipwheel_core::task::{Standing, TaskKind};
+use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
-use shipwheel_trackers::local::OWN_SOURCE;
+use shipwheel_engine::resume::{self, argument};
 
 /// `None` where the run, or the advice about another item, takes care of it.
 pub fn next_step(row: &Row, item: &Item) -> Option<String> {
@@ -24,7 +24,8 @@ pub fn next_step(row: &Row, item: &Item) -> Option<String> {
             None => return None,
         },
         (Status::Failed, _) if item.is_revert() => {
-            format!("revert what builds on that item first, and try again; or give up with `shipwheel skip {id}`")
+            let again = resume::command(item)?;
+            format!("take out what builds on that item, then `{again}`; or give up with `shipwheel skip {id}`")
         }
         (Status::Failed, Some(Outcome::Failed { class, .. })) => after_failure(*class, &id, item),
         (Status::Blocked, _) if matches!(row.blocker, Some(Blocker::Unselected(_))) => {
@@ -66,26 +67,20 @@ fn take_up(reason: &str, origin: &str) -> Option<String> {
     })
 }
 
-/// The command whose run takes this item up.
-pub fn command_to_resume(item: &Item) -> Option<String> {
-    let id = argument(item.task.id.as_str());
-    match item.task.kind {
-        TaskKind::Issue => Some(match item.task.source.as_str() {
-            OWN_SOURCE => "`shipwheel loop`".into(),
-            forge @ ("github" | "gitea") => format!("`shipwheel loop --tracker {forge}`"),
-            _ => "`shipwheel loop --from PATH`".into(),
-        }),
-        TaskKind::Goal if item.patch.head.is_some() => Some("`shipwheel loop`".into()),
-        TaskKind::Goal => Some(format!("`shipwheel loop {id}`")),
-        TaskKind::Feature => Some(format!("`shipwheel ship {id}`")),
-        TaskKind::Idea | TaskKind::Branch | TaskKind::Revert => None,
+/// What follows a person's intervention.
+pub fn what_follows(item: &Item, is_engine_running: bool) -> String {
+    let is_being_planned = item.planning.interview.is_open || item.planning.postponed.is_some();
+    match resume::command(item) {
+        _ if is_engine_running && !is_being_planned => "The running engine acts on it.".into(),
+        Some(command) if command != "shipwheel loop" => format!("To carry on, run `{command}`."),
+        _ => "The next run acts on it.".into(),
     }
 }
 
 fn answer(kind: QuestionKind, id: &str) -> String {
     let yes = format!("`shipwheel answer {id} yes`");
     match kind {
-        QuestionKind::Interview => format!("`shipwheel answer {id} \"…\"`, then run the same command again"),
+        QuestionKind::Interview => format!("`shipwheel answer {id} \"…\"`"),
         QuestionKind::Dev => format!("`shipwheel answer {id} \"…\"`; its work so far is kept"),
         QuestionKind::Identity => format!("{yes} if it is that issue, edited; `no` builds it as new work"),
         QuestionKind::Rounds => format!("read `shipwheel show {id} review`; {yes} goes on, and `no` gives up"),
@@ -103,10 +98,10 @@ fn after_failure(class: Option<FailureClass>, id: &str, item: &Item) -> String {
         item.gate.ledger.blocking().map(|found| &found.id).chain(item.gate.unmet.iter().map(|unmet| &unmet.id)).next();
     match (class, blocker) {
         _ if item.dev.gave_up.is_some() || class == Some(IssueUnclear) => {
-            format!("give dev what it lacks, in {} or with `shipwheel steer {id} \"…\"`, then {retry}", origin(item))
+            format!("give dev what it lacks with `shipwheel retry {id} \"…\"`, or in {} before {retry}", origin(item))
         }
         (Some(BuildFailure | TestFailure | LintFailure | CiFailure), _) => format!(
-            "commit a fix on the branch {}, or give dev a lead with `shipwheel steer {id} \"…\"`; then {retry}",
+            "give dev a lead with `shipwheel retry {id} \"…\"`, or commit a fix on the branch {} before {retry}",
             argument(&item.branch())
         ),
         (Some(MergeConflict), _) => format!("{retry} once the base has settled; it starts from today's base"),
@@ -121,10 +116,4 @@ fn after_failure(class: Option<FailureClass>, id: &str, item: &Item) -> String {
 
 fn origin(item: &Item) -> String {
     if item.task.origin.is_empty() { "the task".into() } else { one_line(&item.task.origin) }
-}
-
-/// Ids come from file names, and advice gets pasted into a shell.
-fn argument(text: &str) -> String {
-    let text = one_line(text);
-    shlex::try_quote(&text).map(String::from).unwrap_or_default()
 }

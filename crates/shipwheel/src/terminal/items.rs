@@ -15,10 +15,13 @@ use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
 use shipwheel_core::usage::rounded;
 use shipwheel_engine::clock::{in_zone, now};
+use shipwheel_engine::documents::words;
+use shipwheel_engine::resume;
 
-use super::advice::{command_to_resume, next_step};
+use super::advice::next_step;
 use super::{hanging, plain};
 
+pub const NEXT_STEPS: &str = "\nWhat to do next:\n";
 /// How many routine items of one status a list names before it counts them.
 const NAMED: usize = 20;
 /// How many items or commands one line of advice names.
@@ -124,7 +127,7 @@ impl<'a> Items<'a> {
             format!("{}\n{}\n{}{}", self.list(listing), self.totals(), self.state_of_engine(), self.trouble());
         let steps = self.next_steps();
         if !steps.is_empty() {
-            text += &format!("\nWhat to do next:\n{steps}");
+            text += &format!("{NEXT_STEPS}{steps}");
         }
         text
     }
@@ -134,7 +137,7 @@ impl<'a> Items<'a> {
         let always = [Status::Shipped, Status::Skipped, Status::Blocked, Status::Failed, Status::Waiting].map(count);
         let unfinished = [Status::InProgress, Status::Pending].map(count).into_iter().filter(|(count, _)| *count > 0);
         let counts: Vec<_> =
-            always.into_iter().chain(unfinished).map(|(count, status)| format!("{count} {status}")).collect();
+            always.into_iter().chain(unfinished).map(|(count, status)| format!("{count} {}", words(status))).collect();
         let which = if self.engine_running == Some(false) { "the last" } else { "this" };
         let run = self.run_cost_usd.map(|cost| format!(" in all, ${cost:.2} in {which} run")).unwrap_or_default();
         format!("{}; cost ${:.2}{run}", counts.join(", "), self.cost_usd)
@@ -216,8 +219,9 @@ impl<'a> Items<'a> {
             if let Some(step) = next_step(row, item) {
                 steps.entry(step).or_default().push(one_line(row.id.as_str()));
             }
-            if !matches!(row.status, Status::Shipped | Status::Skipped) {
-                commands.extend(command_to_resume(item));
+            if !matches!(row.status, Status::Shipped | Status::Skipped) && !(item.is_revert() && item.outcome.is_some())
+            {
+                commands.extend(resume::command(item).map(|command| format!("`{command}`")));
             }
         }
         let mut steps: Vec<_> = steps.into_iter().collect();

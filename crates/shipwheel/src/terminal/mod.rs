@@ -72,7 +72,8 @@ fn wrapped(lead: &str, text: &str, columns: usize) -> String {
         }
         lines.push(line);
     }
-    format!("{lead}{}\n", lines.join(&format!("\n{:indent$}", "")))
+    let text = format!("{lead}{}", lines.join(&format!("\n{:indent$}", "")));
+    text.split('\n').flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
 #[cfg(test)]

@@ -38,23 +38,35 @@ impl<'a> Morning<'a> {
             let folder = project.attachments_dir(&shipped.row.key);
             shipped.attachments.iter().map(|name| folder.join(name).display().to_string()).collect()
         };
-        let attachments = report.shipped.iter().map(|shipped| (shipped.row.id.as_str(), paths(shipped))).collect();
+        let attachments = report
+            .shipped
+            .iter()
+            .chain(&report.held)
+            .map(|shipped| (shipped.row.id.as_str(), paths(shipped)))
+            .collect();
         Self { items, report, attachments, stale_context: stale_context.unwrap_or_default(), all }
     }
 
     pub fn text(&self) -> String {
-        let Report { needs_you, shipped } = &self.report;
+        let Report { needs_you, shipped, held, amendments } = &self.report;
         let told: HashSet<_> =
             needs_you.iter().copied().chain(shipped.iter().map(|it| it.row)).map(|row| &row.key).collect();
         let others: Vec<Row> = self.items.items.iter().filter(|row| !told.contains(&row.key)).cloned().collect();
-        let needs_you: Vec<Row> = needs_you.iter().copied().cloned().collect();
+        let with_remarks = |row: &&Row| match held.iter().find(|it| it.row.key == row.key) {
+            Some(held) => Row { notices: self.remarks(held), ..Row::clone(row) },
+            None => Row::clone(row),
+        };
+        let needs_you: Vec<Row> = needs_you.iter().map(with_remarks).collect();
+        let amendments = amendments.iter().map(|id| {
+            hanging("  ", &format!("{id}: a retro proposes an amendment to a prompt; see `shipwheel evolve`"))
+        });
         let is_view = self.items.engine_running.is_some();
         let heading = if is_view && !self.all { "Shipped in the last run" } else { "Shipped" };
         let stale = self.stale_context.iter().map(|line| hanging("  ", line));
         let sections = [
-            ("Needs you", self.items.trouble() + &Items::new(&needs_you).table()),
+            ("Needs you", self.items.trouble() + &Items::new(&needs_you).table() + &amendments.collect::<String>()),
             ("What to do next", self.items.next_steps()),
-            (heading, shipped.iter().map(|it| entry(it, &self.attachments[it.row.id.as_str()])).collect()),
+            (heading, shipped.iter().map(|it| entry(it, self.remarks(it))).collect()),
             ("Context that has gone stale", stale.collect()),
             (if told.is_empty() { "Items" } else { "Other items" }, Items::new(&others).list(Listing::Brief)),
         ];
@@ -62,9 +74,15 @@ impl<'a> Morning<'a> {
         let text: String = filled.map(|(heading, text)| format!("{heading}:\n{text}\n")).collect();
         format!("{text}{}\n{}", self.items.totals(), self.items.state_of_engine())
     }
+
+    fn remarks(&self, shipped: &Shipped) -> Vec<String> {
+        let kept = self.attachments[shipped.row.id.as_str()].iter().map(|path| ("from QA", path));
+        let labelled = shipped.caveats().chain(kept).map(|(label, text)| format!("{label}: {}", one_line(text)));
+        labelled.chain(shipped.other_notices().cloned()).collect()
+    }
 }
 
-fn entry(shipped: &Shipped, attachments: &[String]) -> String {
+fn entry(shipped: &Shipped, remarks: Vec<String>) -> String {
     let row = shipped.row;
     let lead = format!("  {}  shipped    ", one_line(row.id.as_str()));
     let size = shipped.size.map(|size| format!("{}, {}", counted(size.files, "file"), counted(size.lines, "line")));
@@ -73,17 +91,7 @@ fn entry(shipped: &Shipped, attachments: &[String]) -> String {
     let evidence = row.evidence.map_or("the checks passed, but report no single tests".into(), |it| it.to_string());
     let mut lines = vec![one_line(&row.title), facts.join(", ")];
     lines.extend(shipped.size.map(|_| evidence));
-    let remarks = [
-        ("for you to confirm", &shipped.to_confirm[..]),
-        ("open question", shipped.open_questions),
-        ("deviation", shipped.deviations),
-        ("let through", &shipped.let_through),
-        ("from QA", attachments),
-    ];
-    for (label, entries) in remarks {
-        lines.extend(entries.iter().map(|entry| format!("{label}: {}", one_line(entry))));
-    }
-    lines.extend(row.notices.iter().filter(|notice| !shipped.let_through.contains(notice)).cloned());
+    lines.extend(remarks);
     hanging(&lead, &lines.join("\n"))
 }
 

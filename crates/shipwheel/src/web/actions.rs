@@ -8,9 +8,13 @@ use shipwheel_engine::error::{At, Error, Result};
 
 use super::address::Fields;
 use crate::detach;
+use crate::terminal::items::NEXT_STEPS;
 
 /// A command that is ready to run.
-pub struct Action(Command);
+pub struct Action {
+    command: Command,
+    is_start: bool,
+}
 
 impl Action {
     /// `item` is the id of the item that the form names, if it names one.
@@ -18,20 +22,28 @@ impl Action {
         let arguments = arguments(form, item.map(ItemId::as_str))
             .ok_or_else(|| Error::refused("the page has no such action, or its item is gone", "load the page again"))?;
         shipwheel.args(arguments).env("NO_COLOR", "1").stdin(Stdio::null());
-        Ok(Self(shipwheel))
+        Ok(Self { command: shipwheel, is_start: form.get("action") == "start" })
     }
 
     /// The first line that the command printed. The rest is advice for a terminal, or is on the page anyway.
     pub fn run(mut self) -> Result<String> {
-        let output = self.0.output().at(self.0.get_program().as_ref())?;
+        let output = self.command.output().at(self.command.get_program().as_ref())?;
         let [said, printed] = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
-        if output.status.success() {
-            return Ok(first_line(&printed).unwrap_or_default().replace(detach::MAY_CLOSE, ""));
+        let first = first_line(&printed).unwrap_or_default();
+        // What comes before an error is the progress of a run.
+        let error = format!("\n{said}").split_once("\nerror: ").map(|(_, error)| error.to_owned());
+        match error {
+            None if self.is_start && !first.contains(detach::MAY_CLOSE) => Ok("The run found nothing to do.".into()),
+            _ if output.status.success() => Ok(first.replace(detach::MAY_CLOSE, "")),
+            Some(error) => Err(refusal(&error, "\nhint: ")),
+            None => Err(refusal(&printed, NEXT_STEPS)),
         }
-        let text = format!("{said}{printed}");
-        let (problem, hint) = text.rsplit_once("\nhint: ").unwrap_or((&text, "see to that, and try again"));
-        Err(Error::refused(problem.trim().trim_start_matches("error: "), hint.trim()))
     }
+}
+
+fn refusal(text: &str, before_hint: &str) -> Error {
+    let (problem, hint) = text.rsplit_once(before_hint).unwrap_or((text, "see to that, and try again"));
+    Error::refused(problem.trim(), hint.trim())
 }
 
 /// What a person wrote stands after `--` or `=`, where it cannot be taken for a flag.

@@ -4,7 +4,6 @@ use std::io::Read;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use shipwheel_core::events::QuestionKind;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::intervention::Intervention;
 use shipwheel_engine::error::{Error, Result};
@@ -17,6 +16,7 @@ use super::address::{Address, Fields};
 use super::pages::{self, View, question};
 use super::reply::Reply;
 use super::watch::{Notice, Watch};
+use crate::terminal::advice::what_follows;
 
 /// Room for the longest answer that the form takes, in any script, once it is percent-encoded.
 const BODY_BYTES: usize = 256 << 10;
@@ -130,11 +130,7 @@ fn answer(watch: &Watch, form: &Fields) -> Result<String> {
     });
     let item = shown.ok_or_else(|| Error::refused("that question is no longer open", "look at the item again"))?;
     interventions::apply_to(&watch.project, item, Intervention::Answer(form.get("text").into()))?;
-    let next = match item.progress.question.as_ref().map(|asked| asked.kind) {
-        Some(QuestionKind::Interview) => "Run the command that asked again, and the interview goes on.",
-        _ if watch.project.is_engine_running() => "The running engine acts on it.",
-        _ => "The next run acts on it.",
-    };
+    let next = what_follows(item, watch.project.is_engine_running());
     Ok(format!("Your answer to {} is recorded. {next}", item.task.id))
 }
 

@@ -37,8 +37,16 @@ pub struct Span {
     pub end: Option<Millis>,
     /// It ended with no answer or result.
     pub was_stopped: bool,
+    /// It set out to land, and got no further than a rebase.
+    pub met_conflicts: bool,
     /// Steps of one item that overlap have different lanes.
     pub lane: usize,
+}
+
+impl Span {
+    pub fn name(&self) -> &'static str {
+        if self.met_conflicts { "rebase" } else { self.step.name() }
+    }
 }
 
 impl Runs {
@@ -51,6 +59,9 @@ impl Runs {
                     span.end = Some(span.start.max(*at));
                     span.was_stopped |= matches!(event, Event::Aborted { .. });
                 }
+            }
+            (Event::Rebased { conflicts, .. }, Some(item)) if !conflicts.is_empty() => {
+                self.open(item).for_each(|span| span.met_conflicts = span.step == Step::Stage);
             }
             (Event::CheckEnded { order, report: None }, _) => {
                 for item in &order.items {
@@ -98,6 +109,7 @@ impl Runs {
             start: at,
             end: None,
             was_stopped: false,
+            met_conflicts: false,
             lane,
         });
     }

@@ -220,3 +220,58 @@ fn a_troubled_items_briefs_say_what_was_built_and_what_is_new() {
     assert!(predict.contains("Built the table.") && !predict.contains("Which one?"), "{predict}");
     assert!(world.prompt("review", "1", 2).contains("Counts from one"));
 }
+
+#[test]
+fn a_later_review_hears_of_every_turn_since_the_last_and_only_of_rulings_that_it_can_give() {
+    let world = World::new(
+        r#"dev() {
+            work; rm -f flaw.txt
+            case $CALL in
+            2) echo BROKEN >flaw.txt; verdict '{"status": "done", "summary": "Fixed the bound.", "notes": {"decisions": ["Counts from one"]}}' ;;
+            4) finished "$(disposition F2 deferred out_of_scope)" ;;
+            *) finished ;;
+            esac
+        }
+        review() {
+            case $CALL in
+            1) judged "$(finding important 'Off by one')" ;;
+            2) judged "$(finding important 'Too slow' item-1.txt 'turn 3')" "$(ruling F1 fixed)" ;;
+            *) judged "" "$(ruling F2 accepted_defer)" ;;
+            esac
+        }"#,
+    );
+    world.issue(1, "").run(&["loop"]).exits(0);
+    let briefs = [1, 2, 3].map(|call| world.prompt("review", "1", call));
+    let with = |text| briefs.each_ref().map(|brief| brief.contains(text));
+    assert_eq!([with("Fixed the bound."), with("Counts from one")], [[false, true, false]; 2]);
+    assert_eq!([with("`still_open`"), with("`accepted_defer`")], [[false, true, true], [false, false, true]]);
+    assert_eq!([with("`regressed`"), with("`justified`")], [[false, false, true], [false; 3]]);
+}
+
+/// Item 1 meets a conflict with item 2 on its way to land, in its second round.
+pub fn conflicted() -> World {
+    let world = World::new(
+        r#"dev() { [ $CALL = 2 ] && work || { echo "hello $ITEM.$CALL" >greeting.txt; [ $CALL = 3 ] || work; }; finished; }
+        review() { [ $ITEM$CALL = 11 ] && judged "$(finding important 'Off by one')" || judged "" "$(ruling F1 fixed)"; }"#,
+    );
+    world.issue(1, "").issue(2, "").run(&["loop", "1", "--hold"]).exits(3);
+    world.run(&["loop", "2"]).exits(0);
+    world.run(&["answer", "1", "yes"]).exits(0);
+    world.run(&["loop"]).says("conflicts in greeting.txt");
+    world
+}
+
+#[test]
+fn the_diff_of_a_round_that_resolved_a_conflict_has_no_markers() {
+    let diff = conflicted().run(&["diff", "1", "--round", "2"]).exits(0).stdout;
+    let changed: Vec<_> = diff.lines().filter(|line| line.starts_with(['+', '-']) && !line.contains('/')).collect();
+    assert_eq!(changed, ["-hello 1.1", "+hello 1.3", "+work on item 1, turn 2"]);
+}
+
+#[test]
+fn a_revert_leaves_the_rest_of_the_nights_report_standing() {
+    let world = World::new("");
+    world.issue(1, "").issue(2, "").run(&["loop"]).exits(0);
+    world.run(&["revert", "1"]).exits(0);
+    assert_eq!(world.run(&["report", "--json"]).json()["shipped"][0]["id"], "2");
+}

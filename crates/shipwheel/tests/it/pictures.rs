@@ -37,6 +37,7 @@ fn a_picture_that_is_not_committed_can_be_read_and_one_that_cannot_be_had_is_nam
             assert!(world.prompt(role, "1", 1).contains(missing) && ran.stderr.matches(missing).count() == 1);
         }
     }
+    world.run(&["report"]).says("goes without its picture gone.png: there is no such file");
 }
 
 #[test]
@@ -81,10 +82,31 @@ fn qa_is_asked_to_look_at_a_visible_change_and_what_it_saw_is_kept_and_does_not_
     );
     std::fs::write(world.log.join("seen.png"), PNG).unwrap();
     world.write("package.json", r#"{"scripts": {"dev": "vite"}}"#).commit();
-    let ran = world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0).says("from QA:").says("link.txt");
+    let ran =
+        world.issue(1, "Do it.").run(&["loop", "--lane", "full"]).exits(0).says("from QA:").says("not kept, link.txt");
     let brief = world.prompt("qa", "1", 1);
     assert!(brief.contains("Look at it") && brief.contains("npm run dev"), "{ran:?}");
     assert_eq!(world.last_files(), "page.html");
     let kept = &world.run(&["report", "--json"]).json()["attachments"]["1"];
     assert_eq!((std::fs::read(kept[0].as_str().unwrap()).unwrap(), kept.get(1)), (PNG.into(), None));
+}
+
+#[test]
+fn held_work_is_reported_with_what_qa_saw_and_qa_looks_again_after_a_correction() {
+    let world = World::new(
+        r#"dev() { echo "<p>$CALL</p>" >page.html; finished; }
+        review() { verdict '{"findings": [], "criteria": [{"criterion": "C1", "met": true, "manual": true}]}'; }
+        qa() { mkdir shots; cp "$LOG/seen.png" shots/look-$CALL.png; printf 'a\0b' >shots/trace.zip
+            verdict '{"findings": [], "attachments": ["shots/"]}'; }"#,
+    );
+    std::fs::write(world.log.join("seen.png"), PNG).unwrap();
+    let run = || world.run(&["loop", "--hold", "--lane", "full"]);
+    world.issue(1, "- [ ] It looks calm");
+    run().exits(3).says("for you to confirm: C1: It looks calm").says("/look-1-").says("trace.zip: it is neither");
+    world.run(&["answer", "1", "Make it blue"]).exits(0);
+    run().exits(3).says("/look-2-");
+    assert!(!world.prompt("dev", "1", 2).contains("trace.zip"));
+    world.run(&["answer", "1", "yes"]).exits(0);
+    run().exits(0);
+    assert_eq!((world.last_files().as_str(), world.calls_to("qa")), ("page.html", 2));
 }

@@ -237,3 +237,27 @@ fn the_architect_can_ask_and_is_given_the_answer() {
     assert!(world.prompt("architect", "export", 2).contains("The owner: Only the csv crate."));
     assert_eq!(world.calls().len(), 2);
 }
+
+#[test]
+fn feedback_outlasts_the_architects_question_and_the_hints_lead_on() {
+    let world = specified("");
+    world.run(&["architect", "export"]).exits(0);
+    world.reply("architect-2", json!({"question": "Which two files?"}));
+    world.run(&["architect", "export", "Split it in two"]).exits(3);
+    let report = world.run(&["report"]).says("Then run `shipwheel architect export`");
+    let answered = crate::hints::follow(&world, &report, "answer").exits(0);
+    crate::hints::follow(&world, &answered, "architect").exits(0).says("Wrote");
+    let brief = world.prompt("architect", "export", 3);
+    assert!(brief.contains("Split it in two") && brief.contains("The owner: My words"), "{brief}");
+    world.run(&["architect", "export"]).exits(0).says("up to date");
+    world.run(&["status"]).says("Run `shipwheel ship export`");
+}
+
+#[test]
+fn the_architects_question_goes_when_a_person_writes_the_design() {
+    let world = specified("");
+    world.reply("architect-1", json!({"question": "Which two files?"}));
+    world.run(&["architect", "export"]).exits(3);
+    world.write(&path("design"), DESIGN).run(&["architect", "export"]).exits(0).says("a person's work");
+    assert_eq!(world.status("export")["question"], json!(null));
+}

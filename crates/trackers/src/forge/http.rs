@@ -225,7 +225,8 @@ impl Api {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.root));
         let mut request = request.header("authorization", self.authorization());
         if self.kind == Kind::GitHub {
-            request = request.header("accept", "application/vnd.github+json").header("x-github-api-version", "2022-11-28");
+            request =
+                request.header("accept", "application/vnd.github+json").header("x-github-api-version", "2022-11-28");
         }
         if let Some(etag) = etag {
             request = request.header("if-none-match", etag);

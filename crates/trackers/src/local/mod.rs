@@ -25,7 +25,7 @@ pub use background::attach_background;
 pub use file::{FileError, markdown_stem};
 pub use locate::GOAL_WORKFLOW_FOLDER;
 pub use new_issue::NewIssue;
-pub use place::{BacklogError, OWN_FOLDER, OWN_SOURCE};
+pub use place::{BacklogError, OWN_FOLDER, OWN_SOURCE, backlog_of};
 use shipwheel_core::task::Task;
 
 use self::locate::Format;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::ItemId;
-use shipwheel_core::task::Standing;
+use shipwheel_core::task::{Standing, Task};
 use shipwheel_core::text::{fingerprint, slug, tail};
 
 use super::file::{self, FileError};
@@ -87,6 +87,12 @@ pub fn origin(checkout: &Path, path: &Path) -> String {
         return OWN_FOLDER.into();
     }
     target.strip_prefix(root).unwrap_or(&target).to_string_lossy().into()
+}
+
+/// What `--from` takes to read the task's backlog again. Its origin starts with that, and its source is made from it.
+pub fn backlog_of(task: &Task) -> Option<&str> {
+    let ends = task.origin.char_indices().map(|(at, _)| at).chain([task.origin.len()]);
+    ends.map(|end| &task.origin[..end]).find(|path| source(path) == task.source)
 }
 
 /// One short word that is the same in every clone and differs between backlogs.

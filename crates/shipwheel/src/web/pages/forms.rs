@@ -89,13 +89,15 @@ pub fn for_item(view: &View, item: &Item) -> Markup {
     let (form, id) = (|action| Form::new(view, action).on(item), &item.task.id);
     html! {
         .acts {
-            @if allows(Intervention::Retry) {
+            @if item.is_revert() && allows(Intervention::Retry) {
+                (form("retry").button("Retry", ""))
+            } @else if allows(Intervention::Retry) {
                 (form("retry").folded("Retry", &html! {
                     (text_box("text", "What dev should do differently, if anything", false))
                     button.primary { "Retry " (id) }
                 }))
             }
-            @if !item.is_own() && item.outcome.is_none() && allows(Intervention::Steer("any".into())) {
+            @if item.has_dev() && item.outcome.is_none() && allows(Intervention::Steer("any".into())) {
                 (form("steer").folded("Steer", &html! {
                     (text_box("text", "What dev should know, or do differently", true))
                     button.primary { "Steer " (id) }

@@ -50,7 +50,7 @@ pub fn page(view: &View) -> Option<Markup> {
     };
     let content = html! {
         (heading(view, position, item))
-        section #questions { @if let Some(asked) = &row.question { (question::card(view, row, item, asked)) } }
+        section #questions { @if let Some(asked) = &row.question { (question::card(view, row, item, asked, &html! {})) } }
         (remarks(row, item))
         (forms::for_item(view, item))
         (parts::attachments(view, &key, &item.gate.qa.attachments))

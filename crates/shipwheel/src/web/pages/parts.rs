@@ -89,7 +89,14 @@ pub fn problem(error: &Error) -> Markup {
 }
 
 pub fn alert(problem: &str, hint: &str) -> Markup {
-    html! { .banner.bad role="alert" { strong { (sentence(problem)) } br; "What to do: " (sentence(hint)) } }
+    let (headline, output) = problem.split_once('\n').unwrap_or((problem, ""));
+    html! {
+        .banner.bad.spaced role="alert" {
+            p { strong { (sentence(headline)) } }
+            @if !output.trim().is_empty() { (code(output)) }
+            p { "What to do: " (sentence(hint)) }
+        }
+    }
 }
 
 /// One of the engine's own messages, which put commands in backticks and are not Markdown otherwise.
@@ -195,7 +202,7 @@ pub fn identity(kind: &str, key: &ItemKey) -> String {
 /// What QA kept of its last turn.
 pub fn attachments(view: &View, key: &ItemKey, names: &[String]) -> Markup {
     html! {
-        @if !names.is_empty() { .attachments { @for name in names {
+        @if !names.is_empty() { .attachments { (pill(Tone::Quiet, "from QA")) @for name in names {
             @let address = view.address.to("/attachment", &[("key", key.as_str()), ("name", name)]);
             a href=(address) { @if name.ends_with(".txt") { (name) } @else { img src=(address) alt={ "QA's picture " (name) }; } }
         } } }

@@ -17,7 +17,8 @@ pub fn stamp(key: &ItemKey, question: &Question) -> String {
     fingerprint(format!("{key} {:?} {}", question.kind, question.text))
 }
 
-pub fn card(view: &View, row: &Row, item: &Item, question: &Question) -> Markup {
+/// `details` bear on the answer.
+pub fn card(view: &View, row: &Row, item: &Item, question: &Question, details: &Markup) -> Markup {
     let stamp = stamp(&row.key, question);
     let (topic, yes, no) = match question.kind {
         QuestionKind::Interview => ("Question", YES, NO),
@@ -57,6 +58,7 @@ pub fn card(view: &View, row: &Row, item: &Item, question: &Question) -> Markup 
                     QuestionKind::Interview | QuestionKind::Dev => (prose(&question.text)),
                     _ => p { (parts::sentence(&question.text)) },
                 }
+                .spaced { (details) }
             }
             @if question.choices.is_empty() {
                 (in_words("Your answer", "Answer"))

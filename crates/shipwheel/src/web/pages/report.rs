@@ -19,21 +19,30 @@ const SHIPPED_SHOWN: usize = 20;
 const WARNINGS_SHOWN: usize = 20;
 
 pub fn sections(view: &View) -> Markup {
-    let Report { mut needs_you, shipped } = Report::new(&view.watch.rows, &view.watch.survey.state, false);
+    let Report { mut needs_you, shipped, held, amendments } =
+        Report::new(&view.watch.rows, &view.watch.survey.state, false);
     // Text boxes go first, so that new holds cannot push one off the page while it is being filled in.
     needs_you.sort_by_key(|row| row.question.as_ref().is_none_or(|question| !question.choices.is_empty()));
     let needs = needs_you.iter().take(NEEDS_SHOWN).filter_map(|row| Some((*row, view.watch.item(&row.key)?)));
     html! {
         section #questions aria-label="Needs you" {
-            @if !needs_you.is_empty() { h2 #needs-you { "Needs you" } }
+            @if !needs_you.is_empty() || !amendments.is_empty() { h2 #needs-you { "Needs you" } }
             @for (row, item) in needs {
                 @match &row.question {
-                    Some(asked) => (question::card(view, row, item, asked)),
+                    Some(asked) => (question::card(view, row, item, asked, &html! {
+                        @if let Some(held) = held.iter().find(|it| it.row.key == row.key) { (details(view, held)) }
+                    })),
                     None => (stuck(view, row, item)),
                 }
             }
             @if needs_you.len() > NEEDS_SHOWN {
                 a #more href="#items" { "And " (needs_you.len() - NEEDS_SHOWN) " more, which are first among the items" }
+            }
+            @for id in amendments {
+                p.banner.warn #{ "amendment-" (id) } {
+                    "A retro proposes an amendment to a prompt. "
+                    a href={ (view.address.to("/memory", &[])) "#amendment-" (id) } { "Decide on " (id) }
+                }
             }
         }
         @if !shipped.is_empty() {
@@ -64,39 +73,30 @@ fn stuck(view: &View, row: &Row, item: &Item) -> Markup {
     }
 }
 
-fn remarks<'a>(shipped: &'a Shipped) -> impl Iterator<Item = (&'static str, Tone, &'a String)> {
-    let lists = [
-        ("for you to confirm", Tone::Warn, &shipped.to_confirm[..]),
-        ("open question", Tone::Warn, shipped.open_questions),
-        ("deviation", Tone::Held, shipped.deviations),
-        ("let through", Tone::Held, &shipped.let_through),
-    ];
-    let notices = shipped.row.notices.iter().filter(|notice| !shipped.let_through.contains(notice));
-    let listed = lists.into_iter().flat_map(|(label, tone, texts)| texts.iter().map(move |text| (label, tone, text)));
-    listed.chain(notices.map(|text| ("note", Tone::Quiet, text)))
-}
-
 fn most_remarkable<'a>(shipped: &'a [Shipped]) -> Vec<&'a Shipped<'a>> {
     let mut shown: Vec<_> = shipped.iter().collect();
-    shown.sort_by_key(|each| remarks(each).next().is_none());
+    shown.sort_by_key(|each| each.caveats().next().is_none() && each.row.notices.is_empty());
     shown.truncate(SHIPPED_SHOWN);
     shown
 }
 
 fn entry(view: &View, shipped: &Shipped) -> Markup {
     let row = shipped.row;
+    html! { li #(parts::identity("shipped", &row.key)) { .grow.spaced { (parts::item_link(view, row)) (details(view, shipped)) } } }
+}
+
+fn details(view: &View, shipped: &Shipped) -> Markup {
+    let row = shipped.row;
     html! {
-        li #(parts::identity("shipped", &row.key)) { .grow.spaced {
-            (parts::item_link(view, row))
-            p.facts {
-                @if let Some(commit) = &row.commit { a href=(view.address.to_item(&row.key, "diff")) { code { (commit.short()) } } }
-                @if let Some(size) = shipped.size { span { (counted(size.files, "file")) ", " (counted(size.lines, "line")) } }
-                span { (dollars(row.cost_usd)) }
-                @if let Some(evidence) = row.evidence { span { (evidence) } }
-            }
-            @for (label, tone, text) in remarks(shipped) { .point { (parts::pill(tone, label)) (prose(text)) } }
-            (parts::attachments(view, &row.key, shipped.attachments))
-        } }
+        p.facts {
+            @if let Some(commit) = &row.commit { a href=(view.address.to_item(&row.key, "diff")) { code { (commit.short()) } } }
+            @if let Some(size) = shipped.size { span { (counted(size.files, "file")) ", " (counted(size.lines, "line")) } }
+            span { (dollars(row.cost_usd)) }
+            @if let Some(evidence) = row.evidence { span { (evidence) } }
+        }
+        @for (label, text) in shipped.caveats() { .point { (parts::pill(Tone::Held, label)) (prose(text)) } }
+        @for notice in shipped.other_notices() { .point { (parts::pill(Tone::Quiet, "note")) (sentence(notice)) } }
+        (parts::attachments(view, &row.key, shipped.attachments))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Who ran when, in one run.
 
 use maud::{Markup, html};
-use shipwheel_core::events::{Millis, Step};
+use shipwheel_core::events::Millis;
 use shipwheel_engine::clock::now;
 use shipwheel_engine::documents::{counted, words};
 
@@ -60,7 +60,7 @@ fn chart(view: &View, run: &Run, is_live: bool) -> Markup {
     let axis = Axis { start, length: (end - start + overhang).max(1), horizon: horizon + overhang, is_live };
     let time_in = |name| -> Millis {
         spans(&run.tracks)
-            .filter(|span| kind(&span.step) == name && (is_live || span.end.is_some()))
+            .filter(|span| kind(span) == name && (is_live || span.end.is_some()))
             .map(|span| axis.length_of(span))
             .sum()
     };
@@ -110,9 +110,9 @@ fn row(view: &View, track: &Track, axis: &Axis) -> Markup {
             @for span in &track.spans {
                 @let length = axis.length_of(span);
                 @let (x, y) = (share(span.start - axis.start), span.lane * LANE_HEIGHT + 7);
-                @let what = words(span.step.name());
+                @let what = words(span.name());
                 @let who = span.agent.as_ref().map_or_else(|| what.clone(), |agent| format!("{what} · {agent}"));
-                g.{ "step-" (kind(&span.step)) }.open[span.end.is_none() || span.was_stopped] {
+                g.{ "step-" (kind(span)) }.open[span.end.is_none() || span.was_stopped] {
                     title {
                         (who) ", from " (view.clock(span.start, "%H:%M:%S"))
                         @if span.end.is_some() || axis.is_live { ", " (duration(length)) }
@@ -142,8 +142,8 @@ fn spans(tracks: &[Track]) -> impl Iterator<Item = &Span> {
 }
 
 /// The entry of the legend that a step counts under.
-fn kind(step: &Step) -> &'static str {
-    match step.name() {
+fn kind(span: &Span) -> &'static str {
+    match span.name() {
         "lint_fix" => "checks",
         "diagnose" => "retro",
         name if KINDS.contains(&name) => name,

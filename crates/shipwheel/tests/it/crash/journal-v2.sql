@@ -40,4 +40,6 @@ INSERT INTO events VALUES (34, 1798881650340, 'local:1:b80a3aca', '{"message_ref
 INSERT INTO events VALUES (35, 1798881650350, 'local:1:b80a3aca', '{"forge":{"commented":{"comments":[{"id":{"line":7},"author":"writer","text":"Name this.","file":"a.txt","line":1,"quote":"a"}]}}}', 1);
 INSERT INTO events VALUES (36, 1798881650360, 'local:1:b80a3aca', '{"forge":{"found_done":{"reason":"It is there."}}}', 1);
 INSERT INTO events VALUES (37, 1798881650370, 'local:1:b80a3aca', '{"commented":{"file":"a.txt","line":1,"text":"Name this."}}', 1);
+INSERT INTO events VALUES (38, 1798881650380, 'local:1:b80a3aca', '{"pictures_missed":{"pictures":["a.png: there is no such file"]}}', 1);
+INSERT INTO events VALUES (39, 1798881650390, 'local:1:b80a3aca', '{"postponed":{"feedback":"Use one file."}}', 1);
 COMMIT;

@@ -22,7 +22,9 @@ fn an_upload_reaches_dev_and_review_and_no_other_host_is_asked(forge: &dyn Forge
     let ran = world.run(LOOP).exits(0);
     for role in ["dev", "review"] {
         assert_eq!(std::fs::read(world.log.join(format!("{role}.png"))).unwrap(), PNG);
-        for (link, why) in [(&large, "it is larger than"), (&text, "it is not a PNG"), (&elsewhere, "only this forge's")] {
+        for (link, why) in
+            [(&large, "it is larger than"), (&text, "it is not a PNG"), (&elsewhere, "only this forge's")]
+        {
             let missing = format!("{link}: {why}");
             assert!(world.prompt(role, "1", 1).contains(&missing) && ran.stderr.contains(&missing), "{ran:?}");
         }

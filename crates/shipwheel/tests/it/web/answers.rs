@@ -15,6 +15,11 @@ fn filled(page: &Response, text: &str) -> (String, String) {
     )
 }
 
+fn act(ui: &Ui, fields: &[(&str, &str)]) -> Response {
+    let body = Serializer::new(String::new()).extend_pairs(fields).finish();
+    ui.send(&format!("POST /do?{}", ui.url.query().unwrap()), &[], &body)
+}
+
 #[test]
 fn a_hold_takes_one_answer_and_only_from_its_own_page() {
     let world = held();
@@ -63,10 +68,7 @@ fn an_action_that_the_command_refuses_says_why_and_gives_the_text_back() {
     let world = held();
     let ui = Ui::start(&world, &[]);
     let key = &ui.page("/").values("name=\"key\" value=\"")[0];
-    let post = |fields: &[(&str, &str)]| {
-        let body = Serializer::new(String::new()).extend_pairs(fields).finish();
-        ui.send(&format!("POST /do?{}", ui.url.query().unwrap()), &[], &body)
-    };
+    let post = |fields: &[(&str, &str)]| act(&ui, fields);
     post(&[("action", "waive"), ("key", key), ("subject", "F9"), ("text", "A careful reason")])
         .is(409)
         .shows(&["no open finding", "A careful reason"]);
@@ -76,4 +78,24 @@ fn an_action_that_the_command_refuses_says_why_and_gives_the_text_back() {
     let sent = post(&[("action", "steer"), ("key", key), ("text", "--help"), ("from", "https://example.com/")]).is(303);
     assert!(sent.head.contains("Location: /?"), "{}", sent.head);
     world.run(&["log", "1"]).says("--help");
+}
+
+#[test]
+fn a_revert_that_fails_shows_why_and_what_to_do_without_the_runs_progress() {
+    let world = World::new("");
+    world.issue(1, "").run(&["loop"]).exits(0);
+    world.test("test -e item-1.txt");
+    let ui = Ui::start(&world, &[]);
+    let key = &ui.item(1, "").values("name=\"key\" value=\"")[0];
+    let refused = act(&ui, &[("action", "revert"), ("key", key)]).is(409);
+    let page = refused.shows(&["the checks fail without the change", "What to do: revert-1: take out what"]).body;
+    assert!(!page.contains("running the checks"), "{page}");
+}
+
+#[test]
+fn a_run_that_has_nothing_to_do_says_so() {
+    let world = World::new("");
+    let ui = Ui::start(&world, &[]);
+    act(&ui, &[("action", "start")]).is(303);
+    ui.get(&format!("{}&done=0", ui.home())).shows(&["The run found nothing to do."]);
 }

@@ -61,7 +61,14 @@ fn hostile_text_stays_inert_and_every_page_fits_a_phone() {
 
 fn acts(way: &str) {
     let world = World::new(
-        r#"dev() { case $ITEM in 1) echo "Be brief. $CALL" >CLAUDE.md ;; 3) await never ;; esac; work; finished; }
+        r#"dev() {
+            case $ITEM$CALL in
+            1*) echo "Be brief. $CALL" >CLAUDE.md ;;
+            31) verdict '{"status": "question", "summary": "", "question": "Tabs or **spaces**?"}'; return ;;
+            3*) await never ;;
+            esac
+            work; finished
+        }
         review() { if [ $ITEM = 2 ] && ! echo "$INPUT" | grep -q 'F1 waived'; then judged "$(finding important 'Off by one')" "$(ruling F1 still_open)"
             else judged "" "$(ruling F1 fixed)"; fi; }
         retro() { verdict '{"report": "Bounds slipped.", "amendments": [{"role": "review", "text": "Check each bound.", "evidence": ["F1"]}]}'; }"#,
@@ -80,6 +87,9 @@ fn acts(way: &str) {
         );
         assert_eq!(world.status("4")["title"], "-v prints the version");
         assert!(world.prompt("dev", "1", 2).contains("CLAUDE.md:1: Say *why*."));
+        assert!(world.prompt("dev", "1", 3).contains("Shorter still."));
+        assert!(world.prompt("dev", "3", 2).contains("Spaces,\nfour."));
+        assert!(world.run(&["memory"]).stdout.contains("Dates are in UTC."));
         assert!(world.prompt("dev", "2", 3).contains("--Try\nharder."));
         assert!(!world.repo.join("item-2.txt").exists());
     }
@@ -120,5 +130,16 @@ fn typed_text_survives_a_reload_a_filter_and_another_action() {
     interview(world.issue(2, "Later."), "Which format?");
     if browse(&world, "drafts") {
         assert_eq!([answers(&world, "1"), answers(&world, "export")], [["yes"], ["Two\nlines"]]);
+    }
+}
+
+#[test]
+fn held_work_shows_what_qa_saw_beside_its_buttons() {
+    let world =
+        World::new(r#"qa() { cp "$LOG/seen.png" wide.png; verdict '{"findings": [], "attachments": ["wide.png"]}'; }"#);
+    std::fs::write(world.log.join("seen.png"), crate::pictures::PNG).unwrap();
+    world.issue(1, "Do it.").run(&["loop", "--hold", "--lane", "full"]).exits(3);
+    if browse(&world, "decline") {
+        assert_eq!(world.status("1")["status"], "failed");
     }
 }

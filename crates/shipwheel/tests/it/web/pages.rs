@@ -169,3 +169,11 @@ fn what_qa_kept_is_served_and_no_other_file() {
     assert!(ui.get(&link).is(200).shows(&["It ran"]).head.contains("text/plain"));
     ui.get(&link.replace("name=", "name=../attachments/")).is(404);
 }
+
+#[test]
+fn a_landing_that_met_a_conflict_is_drawn_as_a_rebase() {
+    let world = crate::morning::conflicted();
+    let page = Ui::start(&world, &[]).page("/timeline").body;
+    let (rebase, dev) = (page.find("<title>rebase").unwrap(), page.find("<title>dev").unwrap());
+    assert!(rebase < dev && !page[..dev].contains("<title>land") && !page[..dev].contains("<title>stage"), "{page}");
+}

@@ -26,7 +26,9 @@ pub fn answer(mut request: Request, state: &Mutex<State>) {
     let (path, query) = url.split_once('?').unwrap_or((&url, ""));
     let person = person(&request).filter(|person| !(state.is_revoked && *person == Person::Owner));
     let response = match (path.strip_prefix("/storage/"), path.strip_prefix("/api/v3"), person) {
-        _ if path.starts_with("/user-attachments/") || path.starts_with("/bucket/") => upload(state, path, query, person.is_some()),
+        _ if path.starts_with("/user-attachments/") || path.starts_with("/bucket/") => {
+            upload(state, path, query, person.is_some())
+        }
         (Some(job), ..) => job_log(state, &request, job),
         (_, Some(path), Some(person)) => {
             let call = Call {
@@ -38,7 +40,9 @@ pub fn answer(mut request: Request, state: &Mutex<State>) {
             };
             let mut answer = operate(state, &call, header(&request, "if-none-match"));
             if header(&request, "accept") == Some("application/vnd.github.full+json") {
-                let tag = |number| format!(r#"<img src="{}/user-attachments/7-upload-{number}.png?v=4&amp;jwt=ok">"#, state.url);
+                let tag = |number| {
+                    format!(r#"<img src="{}/user-attachments/7-upload-{number}.png?v=4&amp;jwt=ok">"#, state.url)
+                };
                 answer.body["body_html"] = (0..state.uploads.len()).map(tag).collect::<String>().into();
             }
             send(answer)
@@ -117,9 +121,10 @@ fn upload(state: &mut State, path: &str, query: &str, has_token: bool) -> Respon
     }
     match bytes {
         Some(bytes) if is_in_storage || query == "v=4&jwt=ok" => Response::from_data(bytes.clone()),
-        Some(_) if has_token && !state.hides_uploads => {
-            send(Answer { headers: vec![("location", format!("/bucket/upload-{number}"))], ..Answer::json(302, Value::Null) })
-        }
+        Some(_) if has_token && !state.hides_uploads => send(Answer {
+            headers: vec![("location", format!("/bucket/upload-{number}"))],
+            ..Answer::json(302, Value::Null)
+        }),
         _ => send(refusal(404, "Not Found")),
     }
 }
