@@ -316,6 +316,8 @@ const scenarios = {
       assert.match(await page.title(), /Shipwheel$/);
       assert.equal(await page.locator("main :is(script, img, [onclick], [onerror])").count(), 0, address);
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, address);
+      const isCut = (/** @type {Element[]} */ all) => all.some((link) => link.getBoundingClientRect().right > innerWidth);
+      assert.equal(await page.locator(":is(#top, #tabs) a").evaluateAll(isCut), false, address);
       for (const link of await page.locator("a").evaluateAll((all) => all.map((a) => a.getAttribute("href") ?? ""))) {
         assert.match(link, /^[/#]/);
         if (link.startsWith("/")) addresses.add(origin + link.split("#")[0]);

@@ -55,6 +55,14 @@ fn a_context_is_drafted_once_and_never_over_an_existing_one() {
 }
 
 #[test]
+fn the_context_role_is_given_no_absolute_path_to_copy() {
+    let world = World::new(r##"context() { verdict '{"document": "# Sample"}'; }"##);
+    world.configure(&format!("checks.test = '{}/.venv/bin/pytest'", world.repo.display()));
+    world.run(&["init", "--context"]).exits(0);
+    assert!(world.prompt("context", "context", 1).contains("\n./.venv/bin/pytest\n"));
+}
+
+#[test]
 fn a_context_written_while_the_agent_drafts_wins() {
     let world = World::new(r#"context() { await go; verdict '{"document": "The draft"}'; }"#);
     let running = world.start(&["init", "--context"]);
