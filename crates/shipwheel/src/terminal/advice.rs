@@ -8,6 +8,7 @@ use shipwheel_core::status::{Row, Status};
 use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
 use shipwheel_engine::resume::{self, argument};
+use shipwheel_trackers::local::OWN_SOURCE;
 
 /// `None` where the run, or the advice about another item, takes care of it.
 pub fn next_step(row: &Row, item: &Item) -> Option<String> {
@@ -72,7 +73,7 @@ pub fn what_follows(item: &Item, is_engine_running: bool) -> String {
     let is_being_planned = item.planning.interview.is_open || item.planning.postponed.is_some();
     match resume::command(item) {
         _ if is_engine_running && !is_being_planned => "The running engine acts on it.".into(),
-        Some(command) if command != "shipwheel loop" => format!("To carry on, run `{command}`."),
+        Some(command) if item.task.source != OWN_SOURCE => format!("To carry on, run `{command}`."),
         _ => "The next run acts on it.".into(),
     }
 }

@@ -219,8 +219,9 @@ impl<'a> Items<'a> {
             if let Some(step) = next_step(row, item) {
                 steps.entry(step).or_default().push(one_line(row.id.as_str()));
             }
-            if !matches!(row.status, Status::Shipped | Status::Skipped) && !(item.is_revert() && item.outcome.is_some())
-            {
+            // No run takes up a revert that has failed, and its own line says what does.
+            let is_over = item.is_revert() && item.outcome.is_some();
+            if !is_over && !matches!(row.status, Status::Shipped | Status::Skipped) {
                 commands.extend(resume::command(item).map(|command| format!("`{command}`")));
             }
         }
