@@ -1,5 +1,6 @@
 //! Makes the job for each of the core's orders: all that an executor needs, from the journal and the user's checkout.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -45,6 +46,8 @@ pub(crate) struct Jobs<'a> {
     pub redactor: &'a Redactor,
     pub journal: &'a Journal,
     pub plan: &'a Plan,
+    /// The project's commit style, as the run first found it.
+    pub convention: &'a OnceCell<String>,
 }
 
 type Handouts = Vec<(PathBuf, String)>;
@@ -113,6 +116,16 @@ impl Jobs<'_> {
         Workspace::Read { commit: commit.clone(), artifacts: self.state().artifacts.clone() }
     }
 
+    /// A message that a hook has refused may have met a rule that landed since.
+    fn convention(&self, duty: Duty) -> Result<String> {
+        if let Some(known) = self.convention.get().filter(|_| duty != Duty::Reword) {
+            return Ok(known.clone());
+        }
+        let found = documents::commit_convention(&self.project.repo, &self.journal.run().checks.base.id)?;
+        self.convention.get_or_init(|| found.clone());
+        Ok(found)
+    }
+
     fn state(&self) -> &State {
         self.journal.state()
     }
@@ -139,9 +152,7 @@ impl Jobs<'_> {
                 let mut brief = self.prompts.dev(item, *duty, &checks, &self.prerequisites(item), &landed);
                 // Once there is a message, that shows the convention.
                 if item.dev.message.is_none() || *duty == Duty::Reword {
-                    let convention =
-                        documents::commit_convention(&self.project.repo, &self.journal.run().checks.base.id)?;
-                    brief.material("The project's commit style", &convention);
+                    brief.material("The project's commit style", &self.convention(*duty)?);
                 }
                 (brief, schema::<DevVerdict>(), Workspace::Develop(self.development(item).into()))
             }

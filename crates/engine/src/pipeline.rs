@@ -1,5 +1,6 @@
 //! The agenda of a run that takes items through the pipeline, and keeps its views up to date.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
@@ -52,6 +53,7 @@ pub(crate) struct Pipeline<'a> {
     pub backlog: Option<LiveBacklog<'a>>,
     pub watch: Option<Watch>,
     prompts: Prompts,
+    convention: OnceCell<String>,
     pictures: Pictures,
     /// To be journaled when the turn ends.
     missed_pictures: HashMap<ItemKey, Vec<String>>,
@@ -73,6 +75,7 @@ impl<'a> Pipeline<'a> {
         host.gaps().iter().chain(prompts.left_out()).for_each(|warning| observer.remark(warning));
         Ok(Self {
             prompts,
+            convention: OnceCell::new(),
             pictures: Pictures::default(),
             missed_pictures: HashMap::new(),
             remarked: BTreeSet::new(),
@@ -157,8 +160,8 @@ impl Agenda for Pipeline<'_> {
     }
 
     fn job(&mut self, journal: &Journal, order: &Order) -> Result<Job> {
-        let Self { project, rules, prompts, store, host, plan, .. } = self;
-        let jobs = Jobs { project, rules, prompts, store, redactor: host.redactor(), journal, plan };
+        let Self { project, rules, prompts, store, host, plan, convention, .. } = self;
+        let jobs = Jobs { project, rules, prompts, store, redactor: host.redactor(), journal, plan, convention };
         match order {
             Order::Step(key, step @ Step::Retro) if let Some(item) = journal.state().item(key) => {
                 let pending = PendingRetro::prepare(store, prompts, item, journal.state())?;

@@ -3,8 +3,8 @@
 use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
 
-use super::Prompts;
 use super::item::{account, changed_files, describe, notes};
+use super::prompts::Prompts;
 
 const PREAMBLE: &str = "You are with the owner of this project, in a private copy of the work on one task. Help them to \
     understand or to change it. What is in the files when they leave becomes their commit, and is checked and reviewed, so do \

@@ -11,8 +11,8 @@ use shipwheel_core::role::Role;
 use shipwheel_core::state::State;
 use shipwheel_core::text::{head, one_line};
 
-use super::Prompts;
 use super::item::{changed_files, describe, notes};
+use super::prompts::Prompts;
 
 const AMENDMENTS_SHOWN: usize = 8;
 const AMENDMENT_BYTES: usize = 300;

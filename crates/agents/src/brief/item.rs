@@ -10,7 +10,9 @@ use shipwheel_core::role::Role;
 use shipwheel_core::text::{head, one_line, shortened, tail};
 use shipwheel_core::verdict::{Action, Message, Notes};
 
-use super::{Diff, Prompts, rulings};
+use super::diff::Diff;
+use super::prompts::Prompts;
+use super::rulings;
 
 /// Only a turn that has findings to answer is told how.
 const DISPOSITIONS: &str = include_str!("../../roles/dispositions.md");

@@ -5,7 +5,7 @@ use shipwheel_core::planning::design::is_refactor;
 use shipwheel_core::planning::interview::Interview;
 use shipwheel_core::role::Role;
 
-use super::Prompts;
+use super::prompts::Prompts;
 
 /// What the architect, or the writer of a spec, works from. Any of it may be blank.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,7 +7,7 @@ use shipwheel_core::text::{head, shortened};
 
 use super::markdown::{code, inline, prose, tidy};
 use super::message::description;
-use super::{counted, words};
+use super::phrases::{counted, words};
 
 /// A pull request has nine sections at most, which keeps it under 60,000 characters.
 const SECTION_BYTES: usize = 6_400;

@@ -11,7 +11,7 @@ use shipwheel_core::text::{first_line, one_line, shortened};
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
 use super::history::Gate;
-use super::{counted, words};
+use super::phrases::{counted, words};
 
 /// As much of someone else's text as a line carries.
 const EXCERPT_BYTES: usize = 160;

@@ -10,7 +10,10 @@ use shipwheel_core::events::{Event, Record};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::{links, text};
 
-use super::{Document, History, counted, markdown, words};
+use super::document::Document;
+use super::history::History;
+use super::markdown;
+use super::phrases::{counted, words};
 
 /// Where a project keeps its own templates, relative to the checkout.
 const FOLDER: &str = ".shipwheel/templates";

@@ -6,7 +6,7 @@ use shipwheel_core::verdict::{Report, Severity};
 use shipwheel_inspect::{FileChange, quote_found};
 
 use super::markdown::{fence, inline, prose, tidy};
-use super::words;
+use super::phrases::words;
 use crate::clock::date;
 
 #[derive(Serialize)]

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use shipwheel_core::planning::feature::Name;
+use shipwheel_core::planning::feature::{BadName, Name};
 use shipwheel_core::text::one_line;
 use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::error::Result;
@@ -13,7 +13,7 @@ use crate::terminal::{plain, prompt, say};
 #[derive(clap::Args)]
 pub struct Args {
     /// The PRD's name or path
-    #[arg(value_parser = super::planning::prd_name)]
+    #[arg(value_parser = prd_name)]
     name: Name,
     /// How to split it differently
     feedback: Option<String>,
@@ -75,4 +75,10 @@ fn graph(issues: &[NewIssue]) -> String {
         format!("#{} {}{facts}\n{criteria}", issue.id, issue.title)
     });
     plain(&entries.collect::<String>())
+}
+
+/// A PRD's name, or the path of the PRD or its spec as a shell completes it.
+pub fn prd_name(text: &str) -> Result<Name, BadName> {
+    let stem = text.trim_start_matches("./").trim_start_matches("tasks/").strip_suffix(".md");
+    stem.and_then(|stem| stem.strip_prefix("prd-").or(stem.strip_prefix("spec-"))).unwrap_or(text).parse()
 }

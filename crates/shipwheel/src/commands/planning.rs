@@ -3,7 +3,7 @@
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 use shipwheel_core::events::Question;
-use shipwheel_core::planning::feature::{BadName, Name};
+use shipwheel_core::planning::feature::Name;
 use shipwheel_core::text::one_line;
 use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::error::Result;
@@ -47,7 +47,7 @@ pub enum Command {
     /// Turn an idea into a PRD with user stories, one question at a time; run it again to carry on
     Prd {
         /// The NAME in tasks/prd-NAME.md
-        #[arg(value_parser = prd_name)]
+        #[arg(value_parser = issues::prd_name)]
         name: Name,
         /// What you want, in your own words
         #[arg(allow_hyphen_values = true, value_parser = prose)]
@@ -57,7 +57,7 @@ pub enum Command {
     #[command(visible_alias = "prd-to-spec")]
     Spec {
         /// The PRD's name or path
-        #[arg(value_parser = prd_name)]
+        #[arg(value_parser = issues::prd_name)]
         name: Name,
         /// What to change
         #[arg(allow_hyphen_values = true, value_parser = prose)]
@@ -65,12 +65,6 @@ pub enum Command {
     },
     #[command(visible_alias = "to-issues")]
     Issues(issues::Args),
-}
-
-/// A PRD's name, or the path of the PRD or its spec as a shell completes it.
-pub fn prd_name(text: &str) -> Result<Name, BadName> {
-    let stem = text.trim_start_matches("./").trim_start_matches("tasks/").strip_suffix(".md");
-    stem.and_then(|stem| stem.strip_prefix("prd-").or(stem.strip_prefix("spec-"))).unwrap_or(text).parse()
 }
 
 /// Free text may start with a hyphen, but a mistyped flag must not pass for feedback and have a design rewritten.

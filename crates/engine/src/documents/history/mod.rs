@@ -5,7 +5,7 @@ mod replay;
 
 use serde::Serialize;
 use shipwheel_core::events::retro::Retro;
-use shipwheel_core::events::{CheckResult, Duty, Outcome, Record};
+use shipwheel_core::events::{CheckResult, Duty, Outcome};
 use shipwheel_core::ids::{ItemId, Oid};
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::task::Lane;
@@ -31,13 +31,6 @@ pub struct History {
     pub cost_usd: f64,
     /// Oldest first.
     pub retros: Vec<Retro>,
-}
-
-impl History {
-    /// Takes one item's records, oldest first.
-    pub fn of(records: &[Record]) -> Self {
-        replay::replay(records)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -12,16 +12,19 @@ use super::judgement::{AddedTests, Gate, Judgement, PendingJudgement};
 use super::{History, Response, Round, Stage, StageState, Turn, Waiver};
 use crate::clock::date;
 
-pub(super) fn replay(records: &[Record]) -> History {
-    let mut records = records.iter();
-    let planned = records.find_map(|record| match (&record.item, &record.event) {
-        (Some(key), Event::Planned { task }) => Some(Item::new(key.clone(), task.clone())),
-        _ => None,
-    });
-    let Some(item) = planned else { return History::default() };
-    let mut replay = Replay { item, ..Replay::default() };
-    records.for_each(|record| replay.take(record));
-    replay.finish()
+impl History {
+    /// Takes one item's records, oldest first.
+    pub fn of(records: &[Record]) -> Self {
+        let mut records = records.iter();
+        let planned = records.find_map(|record| match (&record.item, &record.event) {
+            (Some(key), Event::Planned { task }) => Some(Item::new(key.clone(), task.clone())),
+            _ => None,
+        });
+        let Some(item) = planned else { return History::default() };
+        let mut replay = Replay { item, ..Replay::default() };
+        records.for_each(|record| replay.take(record));
+        replay.finish()
+    }
 }
 
 #[derive(Default)]
