@@ -128,6 +128,11 @@ fn cacheable(request: &Request) -> String {
     }
     let mut parts: Value =
         ["model", "tools", "system", "messages"].iter().map(|part| request.body[part].clone()).collect();
+    // The vendor reads this block for billing, and leaves it out of the prompt and of the cache.
+    if let Some(system) = parts[2].as_array_mut() {
+        system
+            .retain(|block| !block["text"].as_str().is_some_and(|text| text.starts_with("x-anthropic-billing-header")));
+    }
     unmark(&mut parts);
     parts.to_string()
 }

@@ -1,5 +1,6 @@
 //! Who plays a role, what they are asked, and what comes back.
 
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -34,6 +35,37 @@ pub enum Backend {
     },
 }
 
+/// An agent that needs no configuration.
+pub struct BuiltIn {
+    /// Also the name of its program.
+    pub name: &'static str,
+    pub backend: Backend,
+    pub(crate) package: &'static str,
+    /// The oldest release that the tests have passed on.
+    pub(crate) lowest_version: [u32; 3],
+}
+
+/// In order of preference, for a config that names no agent.
+pub const BUILT_IN: &[BuiltIn] = &[
+    BuiltIn {
+        name: "claude",
+        backend: Backend::Claude { provider: None },
+        package: "@anthropic-ai/claude-code",
+        lowest_version: [2, 1, 120],
+    },
+    BuiltIn { name: "codex", backend: Backend::Codex, package: "@openai/codex", lowest_version: [0, 140, 0] },
+];
+
+impl BuiltIn {
+    pub fn named(name: &str) -> Option<&'static BuiltIn> {
+        BUILT_IN.iter().find(|known| known.name == name)
+    }
+
+    pub fn agent(&self) -> Agent {
+        Agent { name: self.name.into(), backend: self.backend.clone(), model: None }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
     #[error("`{program}` is not on PATH; install it with `npm install -g {package}`, or name another agent in [roles]")]
@@ -47,12 +79,26 @@ pub enum AgentError {
 impl Agent {
     /// Agents with the same key share a rate limit.
     pub fn provider_key(&self) -> String {
-        match &self.backend {
-            Backend::Claude { provider: Some(provider) } => provider.name.clone(),
-            Backend::Claude { provider: None } => "claude".into(),
-            Backend::Codex => "codex".into(),
-            Backend::Command { .. } => self.name.split(':').next().unwrap_or_default().into(),
+        match (&self.backend, self.built_in()) {
+            (Backend::Claude { provider: Some(provider) }, _) => provider.name.clone(),
+            (_, Some(built_in)) => built_in.name.into(),
+            (_, None) => self.name.split(':').next().unwrap_or_default().into(),
         }
+    }
+
+    /// The program that it runs, unless that is the user's own.
+    pub(crate) fn built_in(&self) -> Option<&'static BuiltIn> {
+        BUILT_IN.iter().find(|known| discriminant(&known.backend) == discriminant(&self.backend))
+    }
+
+    /// The model that it asks for in `role`. With none, its program chooses.
+    pub fn model_for(&self, role: Role) -> Option<&str> {
+        self.model.as_deref().or(match (&self.backend, role) {
+            (Backend::Claude { provider: Some(provider) }, _) => provider.model.as_deref(),
+            (Backend::Claude { provider: None }, Role::Dev | Role::Qa) => Some("sonnet"),
+            (Backend::Claude { provider: None }, Role::Predict | Role::Review) => Some("opus"),
+            _ => None,
+        })
     }
 
     /// Finds what would stop every turn, without starting a process. A [`Provider`] always has a token.
@@ -61,25 +107,26 @@ impl Agent {
     }
 
     pub(crate) fn program(&self, env: &Environment) -> Result<PathBuf, AgentError> {
-        let installed =
-            |program, package| env.find_program(program).ok_or(AgentError::NotInstalled { program, package });
-        match &self.backend {
+        let program = match &self.backend {
             Backend::Claude { provider: Some(provider) } if self.model.is_none() && provider.model.is_none() => {
-                Err(AgentError::NoModel { name: provider.name.clone(), path: provider.path.clone() })
+                return Err(AgentError::NoModel { name: provider.name.clone(), path: provider.path.clone() });
             }
-            Backend::Claude { .. } => installed("claude", "@anthropic-ai/claude-code"),
-            Backend::Codex => installed("codex", "@openai/codex"),
-            Backend::Command { argv, .. } => {
-                let program = argv.first().cloned().unwrap_or_default();
-                env.find_program(&program).ok_or_else(|| AgentError::NoProgram { agent: self.name.clone(), program })
-            }
-        }
+            Backend::Command { argv, .. } => argv.first().map(String::as_str),
+            _ => self.built_in().map(|built_in| built_in.name),
+        };
+        let program = program.unwrap_or_default();
+        env.find_program(program).ok_or_else(|| match self.built_in() {
+            Some(built_in) => AgentError::NotInstalled { program: built_in.name, package: built_in.package },
+            None => AgentError::NoProgram { agent: self.name.clone(), program: program.into() },
+        })
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Turn<'a> {
     pub role: Role,
+    /// Usually [`Agent::model_for`] the role.
+    pub model: Option<&'a str>,
     pub item: &'a str,
     pub round: u32,
     pub cwd: &'a Path,
@@ -91,7 +138,7 @@ pub struct Turn<'a> {
     pub lists: &'a Map<String, Value>,
     /// Directories beyond `cwd` that file tools may read.
     pub readable: &'a [PathBuf],
-    /// The file to which the agent's output is appended, redacted and capped.
+    /// The file to which the turn's entries are appended, redacted and capped.
     pub transcript: &'a Path,
     pub timeout: Duration,
     pub idle_timeout: Duration,
@@ -99,6 +146,17 @@ pub struct Turn<'a> {
     pub cancel: &'a Cancel,
     /// Gets one redacted line for each tool call, such as `Edit src/a.rs`.
     pub on_activity: &'a (dyn Fn(&str) + Sync),
+    /// Is told of each request that has been paid for, in case there is never a reply.
+    pub on_progress: &'a dyn Fn(Progress),
+    /// The conversation of an attempt that was killed in the same `cwd`.
+    pub resumes: Option<&'a str>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Progress {
+    pub usage: Usage,
+    /// For [`Turn::resumes`].
+    pub conversation: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,6 +167,15 @@ pub struct Reply {
     /// The hosts that its commands asked for in vain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refusal>,
+    /// What its own program would not do for it, each as a phrase.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<String>,
+}
+
+impl Reply {
+    pub fn new(outcome: Outcome, usage: Usage) -> Reply {
+        Reply { outcome, usage, took_ms: 0, refused: Vec::new(), obstacles: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! What Shipwheel takes from the user's settings for Claude Code.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Map, Value};
 use shipwheel_core::text;
@@ -18,7 +19,15 @@ const ACCOUNT_SETTINGS: &[&str] = &[
     "gcpAuthRefresh",
     "model",
     "modelOverrides",
+    "modelSettings",
+    "proxyAuthHelper",
 ];
+
+const KEY: &str = "ANTHROPIC_API_KEY";
+/// Claude Code remembers a key by this many of its last characters.
+const REMEMBERED_CHARACTERS: usize = 20;
+const MANAGED_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
 /// The part of the user's `settings.json` that applies. Loading all of it would bring hooks, plugins and
 /// permissions that widen a role.
@@ -28,14 +37,36 @@ pub(crate) struct UserSettings {
 }
 
 impl UserSettings {
-    /// Like Claude Code, does without a file that it cannot read.
     pub fn read(env: &Environment) -> UserSettings {
-        let bytes = fs::read(env.claude_dir().join("settings.json")).unwrap_or_default();
-        let mut account: Map<String, Value> =
-            serde_json::from_str(&text::decode(&bytes).unwrap_or_default()).unwrap_or_default();
+        let mut account = read_json(&env.claude_dir().join("settings.json")).as_object().cloned().unwrap_or_default();
         let variables = account.get("env").and_then(Value::as_object).into_iter().flatten();
         let env = variables.map(|(name, value)| (name, value.as_str().map_or(value.to_string(), Into::into))).collect();
         account.retain(|name, _| ACCOUNT_SETTINGS.contains(&name.as_str()));
         UserSettings { env, account }
     }
+}
+
+/// Like an agent's own program, does without a file that it cannot read.
+pub(crate) fn read_json(path: &Path) -> Value {
+    serde_json::from_str(&text::decode(&fs::read(path).unwrap_or_default()).unwrap_or_default()).unwrap_or_default()
+}
+
+/// What Claude Code remembers of the user's answers and projects.
+pub(crate) fn state(env: &Environment) -> Value {
+    read_json(&env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home()).join(".claude.json"))
+}
+
+/// At a terminal Claude Code asks whether to use an exported key. Without one it bills the key, whatever the answer was.
+pub(crate) fn without_declined_key(env: &Environment) -> Environment {
+    let Some(key) = env.get(KEY) else { return env.clone() };
+    let remembered = Value::from(text::tail(key.trim(), REMEMBERED_CHARACTERS));
+    let answers = &state(env)["customApiKeyResponses"];
+    let is_among = |list: &str| answers[list].as_array().is_some_and(|keys| keys.contains(&remembered));
+    let is_declined = is_among("rejected") && !is_among("approved");
+    env.keeping(|name, _| name != KEY || !is_declined)
+}
+
+/// Whether an administrator has fixed which MCP servers Claude Code loads.
+pub(crate) fn has_managed_servers() -> bool {
+    Path::new(MANAGED_FOLDER).join("managed-mcp.json").exists()
 }

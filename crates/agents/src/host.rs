@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
@@ -50,13 +50,16 @@ pub enum HostError {
     CannotConfine(io::Error),
     #[error("{agent}'s own sandbox does not start on this system: {said}")]
     AgentSandbox { agent: String, said: String },
+    #[error("{program} {found} is too old: Shipwheel needs {lowest} or later")]
+    TooOld { program: &'static str, package: &'static str, found: String, lowest: String },
     #[error("cannot create a working directory in {path}: {why}")]
     Scratch { path: PathBuf, why: io::Error },
 }
 
 impl HostError {
-    pub fn hint(&self) -> &'static str {
-        match self {
+    pub fn hint(&self) -> String {
+        let hint = match self {
+            HostError::TooOld { package, .. } => &format!("upgrade it, as with `npm install -g {package}`"),
             HostError::CannotConfine(_) => {
                 "to run them with all of your own access, set `sandbox.enabled = false` in ~/.config/shipwheel/config.toml"
             }
@@ -64,7 +67,8 @@ impl HostError {
                 "it needs user namespaces, and docs/safety.md says how to allow them; or name another agent in [roles]"
             }
             HostError::Scratch { .. } => "check its permissions, or free some space",
-        }
+        };
+        hint.to_owned()
     }
 }
 
@@ -77,8 +81,8 @@ pub struct Host {
     pub(crate) neighbours: Neighbours,
     pub(crate) activation: Activation,
     check_variables: Vec<String>,
-    /// Set once Codex's own sandbox has been seen to start.
-    pub(crate) codex_confines: OnceLock<()>,
+    /// The agents' programs that have been found fit.
+    pub(crate) probed: Mutex<BTreeSet<&'static str>>,
     survey: Survey,
     redactor: Redactor,
 }
@@ -97,7 +101,7 @@ impl Host {
             sandbox: sandbox.map(|settings| Sandbox::new(settings, &env, &checkout, &check_variables)),
             neighbours: Neighbours::default(),
             activation: Activation::default(),
-            codex_confines: OnceLock::new(),
+            probed: Mutex::default(),
             survey: Survey::default(),
             exe,
             env,

@@ -24,12 +24,14 @@ mod sandbox;
 mod scratch;
 mod shell;
 mod survey;
+pub mod transcript;
 
 pub use activation::{Activation, PYTHON_ENVIRONMENT, is_in_virtual_environment};
-pub use agent::{Agent, AgentError, Backend, Outcome, Reply, Turn};
+pub use agent::{Agent, AgentError, BUILT_IN, Backend, BuiltIn, Outcome, Progress, Reply, Turn};
+pub use backend::GUARDED_PATHS;
 pub use cancel::Cancel;
 pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_secret, without_logins};
-pub use examine::{Examination, Login};
+pub use examine::Login;
 pub use helper::helper_main;
 pub use host::{Host, HostError, HostSettings};
 pub use job::{End, Job, JobKind, Ran, Recording};

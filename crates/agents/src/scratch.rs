@@ -48,6 +48,11 @@ impl Scratch {
         Ok(Step { mark: format!("{}/{number}/", self.id), temp, private: self.hosts.join(&self.id).join(number) })
     }
 
+    /// A folder that outlives this process, and that no step can reach.
+    pub fn lasting(&self, name: &str) -> PathBuf {
+        self.hosts.with_file_name("agents").join(name)
+    }
+
     pub fn sweep(&self) {
         for entry in fs::read_dir(&self.hosts).into_iter().flatten().flatten() {
             if File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
@@ -106,9 +111,11 @@ pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-/// Removes a folder if it can. One that stays behind costs only space.
+/// Removes a folder or a file if it can. One that stays behind costs only space.
 pub fn discard(dir: &Path) {
-    if fs::remove_dir_all(dir).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+    if fs::remove_file(dir).is_err()
+        && fs::remove_dir_all(dir).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+    {
         make_writable(dir);
         let _ = fs::remove_dir_all(dir);
     }

@@ -19,6 +19,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use crate::Environment;
+use crate::backend::permission;
 use crate::network::random_key;
 use crate::process::descriptors;
 use crate::process::supervisor::{Server, from_its_folder};
@@ -39,6 +40,7 @@ const EXPLAINED_BYTES: u64 = 8192;
 struct Terms {
     socket: PathBuf,
     key: String,
+    worktree: PathBuf,
     explainer: Option<Explainer>,
 }
 
@@ -55,13 +57,14 @@ pub(crate) fn install(
     mut commands: Environment,
     exe: &Path,
     step: &Step,
+    worktree: &Path,
     explainer: Option<Explainer>,
 ) -> io::Result<Server> {
     // Claude Code writes its commands for one of these two, so both sides must agree on which.
     let preferred = env.path("SHELL").filter(|shell| shell.ends_with("bash") || shell.ends_with("zsh"));
     let shell = preferred.filter(|shell| shell.exists()).or_else(|| env.find_program("bash"));
     let shell = shell.unwrap_or_else(|| "/bin/bash".into());
-    let terms = Terms { socket: step.socket(), key: random_key()?, explainer };
+    let terms = Terms { socket: step.socket(), key: random_key()?, worktree: worktree.into(), explainer };
     env.set("CLAUDE_CODE_SHELL", &shell);
     env.set("CLAUDE_CODE_SHELL_PREFIX", format!("{} {WRAPPER_FLAG}", exe.display()));
     env.set(TERMS, step.file("shell.json", &serde_json::to_string(&terms)?)?);
@@ -85,8 +88,12 @@ pub(crate) fn wrapper_main(script: &OsStr) -> ExitCode {
 
 /// The command's status, and what the sandbox refused if it failed.
 fn ask_server(script: &str) -> io::Result<(u8, String)> {
-    let Terms { socket, key, explainer } =
+    let Terms { socket, key, worktree, explainer } =
         serde_json::from_slice(&fs::read(std::env::var_os(TERMS).unwrap_or_default())?)?;
+    if script == permission::HOOK {
+        serde_json::to_writer(io::stdout(), &permission::decide(&serde_json::from_reader(io::stdin())?, &worktree))?;
+        return Ok((0, String::new()));
+    }
     let refused_before = explainer.as_ref().map(Explainer::refused_hosts).unwrap_or_default();
     let request = Request { key, script: script.into(), cwd: std::env::current_dir()? };
     let mut server = UnixStream::connect(from_its_folder(&socket)?)?;

@@ -230,6 +230,8 @@ pub struct TurnOutcome {
     pub repros: Repros,
     /// The hosts that the agent asked for in vain.
     pub refused: Vec<Refusal>,
+    /// What its own program would not do for it.
+    pub obstacles: Vec<String>,
 }
 
 /// The item's work with what a person has committed, and those commits, oldest first.

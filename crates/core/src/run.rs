@@ -205,7 +205,7 @@ impl Run {
 
     fn stumble(&mut self, provider: &str, failure: &Failure, at: Millis) {
         if failure.class == FailureClass::AuthFailure {
-            self.auth_failure = Some(format!("{provider} needs a login: {}", failure.message));
+            self.auth_failure = Some(format!("{provider} needs a login, credit or access: {}", failure.message));
         } else if failure.class.is_outage() {
             let fresh =
                 Outage { failure: failure.clone(), last_at: at, waits: 0, waited: 0, until: None, counted_until: at };

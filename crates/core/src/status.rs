@@ -192,5 +192,7 @@ fn notices(item: &Item) -> Vec<String> {
     let unseen = item.progress.missed_pictures.iter().map(|picture| format!("goes without its picture {picture}"));
     let lost = item.gate.qa.lost_attachments.iter().map(|file| format!("QA named a file that is not kept, {file}"));
     let lacking = left_out.into_iter().chain(unseen).chain(lost);
-    excused.chain(lacking).chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
+    let hindered =
+        item.progress.obstacles.iter().map(|(role, what)| format!("{role} was hindered: {}", what.join("; ")));
+    excused.chain(lacking).chain(hindered).chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
 }

@@ -2,15 +2,12 @@
 
 use std::collections::HashSet;
 
-use shipwheel_agents::{Agent, Backend, Environment, Provider};
+use shipwheel_agents::{Agent, BUILT_IN, Backend, BuiltIn, Environment, Host, Login, Provider};
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::AgentName;
 
 use crate::error::{Error, Result};
 use crate::project::Project;
-
-/// In order of preference, when the config names no agent.
-const BUILT_IN: [&str; 2] = ["claude", "codex"];
 
 /// The agents of a role, at least one. Each can be started.
 pub fn playing(project: &Project, role: Role) -> Result<Vec<Agent>> {
@@ -22,13 +19,28 @@ pub fn playing(project: &Project, role: Role) -> Result<Vec<Agent>> {
     specs.into_iter().filter(|spec| seen.insert(*spec)).map(|spec| named(project, role, spec)).collect()
 }
 
+/// Refuses an agent that cannot work here. Returns a line for each account that will pay.
+pub(crate) fn vet(project: &Project, host: &Host, roles: &[Role]) -> Result<Vec<String>> {
+    let mut seen = HashSet::new();
+    let mut accounts = Vec::new();
+    for role in roles {
+        for agent in playing(project, *role)?.iter().filter(|agent| seen.insert(agent.provider_key())) {
+            host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
+            if let Login::Present(account) = host.login(agent) {
+                accounts.push(format!("{} is paid for with {account}", agent.provider_key()));
+            }
+        }
+    }
+    Ok(accounts)
+}
+
 pub(crate) fn name_of(agent: &Agent) -> AgentName {
     AgentName { name: agent.name.clone(), provider: agent.provider_key() }
 }
 
 /// The agent that plays a role for which the config names none.
 pub fn detect(env: &Environment) -> Result<&'static str> {
-    BUILT_IN.into_iter().find(|name| env.find_program(name).is_some()).ok_or_else(|| {
+    BUILT_IN.iter().map(|known| known.name).find(|name| env.find_program(name).is_some()).ok_or_else(|| {
         let hint = "install Claude Code (`npm install -g @anthropic-ai/claude-code`) or Codex and log in, or name your own \
                     agent under [roles] in .shipwheel/config.toml";
         Error::refused("no coding agent was found: neither `claude` nor `codex` is on PATH", hint)
@@ -38,7 +50,7 @@ pub fn detect(env: &Environment) -> Result<&'static str> {
 /// The agent that `spec`, which is `AGENT` or `AGENT:MODEL`, stands for.
 pub fn named(project: &Project, role: Role, spec: &str) -> Result<Agent> {
     let (name, model) = spec.split_once(':').map_or((spec, None), |(name, model)| (name, Some(model.to_owned())));
-    let backend = match (project.config.agents.get(name), name) {
+    let backend = match (project.config.agents.get(name), BuiltIn::named(name)) {
         (Some(own), _) => {
             let mut argv = own.command.clone();
             if let Some(program) = argv.first_mut().filter(|program| program.contains('/')) {
@@ -46,9 +58,8 @@ pub fn named(project: &Project, role: Role, spec: &str) -> Result<Agent> {
             }
             Backend::Command { argv, env: own.env.clone() }
         }
-        (None, "claude") => Backend::Claude { provider: None },
-        (None, "codex") => Backend::Codex,
-        (None, _) => {
+        (None, Some(built_in)) => built_in.backend.clone(),
+        (None, None) => {
             let found = Provider::find(name, &project.env)
                 .map_err(|cause| Error::refused(cause, "correct the provider's file"))?;
             Backend::Claude { provider: Some(found.ok_or_else(|| unknown(project, role, name))?) }
@@ -66,8 +77,8 @@ pub fn named(project: &Project, role: Role, spec: &str) -> Result<Agent> {
 
 fn unknown(project: &Project, role: Role, name: &str) -> Error {
     let known = BUILT_IN
-        .map(String::from)
-        .into_iter()
+        .iter()
+        .map(|known| known.name.to_owned())
         .chain(project.config.agents.keys().cloned())
         .chain(Provider::names(&project.env));
     let hint = format!("use one of {}, or define [agents.{name}]", known.collect::<Vec<_>>().join(", "));

@@ -27,6 +27,7 @@ pub mod git;
 pub mod interventions;
 mod jobs;
 pub mod journal;
+pub mod live_turn;
 mod lock;
 mod lockfiles;
 mod loop_state;

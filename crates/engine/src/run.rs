@@ -1,6 +1,6 @@
 //! One run of the engine, from taking the lock to the last record.
 
-use shipwheel_agents::{Backend, Cancel, Host};
+use shipwheel_agents::Cancel;
 use shipwheel_core::events::{Event, Step};
 use shipwheel_core::identity::Identified;
 use shipwheel_core::ids::Oid;
@@ -158,7 +158,7 @@ impl Engine<'_> {
         executor.patches.hold.extend_from_slice(&backlog.held);
         executor.committer.probe(&self.repo, &tip)?;
         folder::preflight(project)?;
-        self.probe_sandbox(executor.host(), &roles)?;
+        agents::vet(project, executor.host(), &roles)?.iter().for_each(|account| observer.remark(account));
         let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
         let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
         let base_ref = executor.patches.base_ref.clone();
@@ -181,14 +181,6 @@ impl Engine<'_> {
             Some(RunError { problem, hint }) => driven.and(Err(Error::Refused { problem, hint })),
             None => driven,
         }
-    }
-
-    fn probe_sandbox(&self, host: &Host, roles: &[Role]) -> Result<()> {
-        let all: Vec<_> = roles.iter().map(|role| agents::playing(self.project, *role)).collect::<Result<_>>()?;
-        if let Some(codex) = all.iter().flatten().find(|agent| matches!(agent.backend, Backend::Codex)) {
-            host.probe_agent(codex).map_err(|cause| Error::refused(&cause, cause.hint()))?;
-        }
-        Ok(())
     }
 
     /// Such a turn asks no agent. It takes the receipt if there is one, and commits what is in the worktree.

@@ -95,6 +95,20 @@ impl Request {
         self.path.ends_with("/responses")
     }
 
+    /// Runs a command with the shell tool of the agent that is asking.
+    pub fn shell(&self, command: &str) -> Step {
+        if self.is_codex() { Step::codex_shell(command) } else { Step::bash(command) }
+    }
+
+    /// Creates a file of one line with its tool for that.
+    pub fn write(&self, path: &str, line: &str) -> Step {
+        if self.is_codex() {
+            Step::tool("apply_patch", json!(format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n")))
+        } else {
+            Step::write(path, &format!("{line}\n"))
+        }
+    }
+
     pub fn model(&self) -> &str {
         self.body["model"].as_str().unwrap_or_default()
     }

@@ -1,22 +1,31 @@
-//! Starts Codex, with the user's own login and model settings. Its sandbox does not start inside ours, so it is
-//! told our policy instead.
+//! Codex, with the user's own login and model settings. Its sandbox does not start inside ours, so it is told our
+//! policy instead.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use serde_json::json;
+use jiff::ZonedDateTime;
+use jiff::civil::{DateTime, Time};
+use serde_json::{Value, json};
+use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::role::Access;
+use shipwheel_core::usage::Usage;
 
-use super::codex_stream::CodexStream;
-use super::protocol::{Context, Invocation};
-use super::strict;
-use crate::Environment;
+use super::protocol::{
+    CARRY_ON, Context, Invocation, Log, Stream, answer_in, count, list, text, unexplained, weighted_tokens,
+};
+use super::{phrases, schema};
 use crate::pictures::{attachments, picture};
+use crate::process::supervisor::Exit;
 use crate::sandbox::confinement::Confinement;
+use crate::sandbox::places::entries;
 use crate::sandbox::policy::{Access as FileAccess, Policy};
+use crate::transcript::Entry;
+use crate::{Environment, Outcome};
 
-const FLAGS: &[&str] = &["exec", "--json", "--ephemeral", "--skip-git-repo-check"];
+/// Linux takes no argument over 128 kB.
+const LONGEST_ARGUMENT: usize = 100_000;
 
 const SETTINGS: &[&str] = &[
     // A login shell would read the user's profile, and get their secrets back.
@@ -49,7 +58,7 @@ const FEATURES_OFF: &[&str] = &[
 const FILE_FEATURES: &[&str] = &["shell_tool", "view_image"];
 
 pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
-    let Context { host, agent, turn, step, confined, .. } = context;
+    let Context { host, turn, step, confined, .. } = context;
     let mut env = host.env.without_session();
     let mut settings = Vec::new();
     let mut confinement = context.confinement().map(|whole| Confinement { policy: None, ..whole });
@@ -60,10 +69,21 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
         env.extend(proxy.iter());
         confinement.listeners = confined.network.addresses();
     }
+    let mut stream = CodexStream { sessions: env.codex_dir().join("sessions"), ..CodexStream::default() };
+    let resumed = turn.resumes.filter(|id| stream.follow(id));
+    let mut prompt = resumed.map_or(turn.prompt, |_| CARRY_ON).to_owned();
+    // A ChatGPT login has been known to refuse any instructions but Codex's own, so there the role is added to them.
+    let added = format!("developer_instructions={}", toml::Value::from(turn.system));
+    if has_own_provider(&env) || env.get("CODEX_API_KEY").is_some() {
+        settings.push(format!("model_instructions_file={}", json!(step.file("system.md", turn.system)?)));
+    } else if added.len() < LONGEST_ARGUMENT {
+        settings.push(added);
+    } else if resumed.is_none() {
+        prompt = format!("{}\n\n{prompt}", turn.system);
+    }
     settings.extend([
-        format!("model_instructions_file={}", json!(step.file("system.md", turn.system)?)),
         format!("projects={{{}={{trust_level=\"untrusted\"}}}}", json!(turn.cwd.to_string_lossy())),
-        without_skills(turn.prompt),
+        without_skills(&prompt),
     ]);
     settings.extend(command_variables(&env, &without_links(context.command_environment(&host.env))));
     settings.extend(SETTINGS.iter().map(|&setting| setting.into()));
@@ -72,21 +92,36 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     let policy = confined.and_then(|confined| confined.confinement.policy.as_ref());
     settings.extend(sandbox(turn.role.access(), &turn.cwd.canonicalize()?, policy));
 
-    let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
+    let mut args = vec!["exec".to_owned()];
+    args.extend(resumed.map(|_| "resume".into()));
+    args.extend(["--json", "--skip-git-repo-check"].map(String::from));
     args.extend(settings.iter().map(|setting| format!("--config={setting}")));
-    args.push(format!("--output-schema={}", step.file("schema.json", &strict::schema(turn.schema).to_string())?));
-    args.extend(agent.model.iter().map(|model| format!("--model={model}")));
-    let pictures = attachments(turn.lists).into_iter().filter(|path| picture(path).is_some());
+    let strict = schema::strict(&schema::plain(turn.schema));
+    args.push(format!("--output-schema={}", step.file("schema.json", &strict.to_string())?));
+    args.extend(turn.model.map(|model| format!("--model={model}")));
+    let pictures = attachments(turn.lists).into_iter().filter(|path| resumed.is_none() && picture(path).is_some());
     args.extend(pictures.map(|path| format!("--image={}", path.display())));
-    args.push("-".into());
-    let stream = Box::<CodexStream>::default();
-    Ok(Invocation { args, env, input: without_skill_links(turn.prompt), confinement, server: None, stream })
+    args.extend(resumed.into_iter().chain(["-"]).map(String::from));
+    let input = without_skill_links(&prompt);
+    Ok(Invocation { args, env, input, confinement, server: None, stream: Box::new(stream) })
+}
+
+pub(crate) fn users_config(env: &Environment) -> toml::Table {
+    fs::read_to_string(env.codex_dir().join("config.toml")).unwrap_or_default().parse().unwrap_or_default()
+}
+
+/// Whether the user's config sends requests to an endpoint that it defines.
+pub(crate) fn has_own_provider(env: &Environment) -> bool {
+    let config = json!(users_config(env));
+    let provider = &config["model_provider"];
+    provider
+        .as_str()
+        .is_some_and(|name| name != "openai" && config["model_providers"][name]["requires_openai_auth"] != true)
 }
 
 /// The user's MCP servers run in the step's network too, and Codex gives them only the variables that they ask for.
 fn passing_to_mcp_servers(variables: &Environment, env: &Environment) -> Vec<String> {
-    let config = std::fs::read_to_string(env.codex_dir().join("config.toml")).unwrap_or_default();
-    let config: toml::Table = config.parse().unwrap_or_default();
+    let config = users_config(env);
     let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flatten();
     let setting = |(name, server): (&String, &toml::Value)| {
         let mut asked_for = server.get("env_vars").and_then(toml::Value::as_array).cloned().unwrap_or_default();
@@ -177,4 +212,154 @@ fn entry(path: &str, rule: &str) -> Option<String> {
         "deny" => Some(format!("{}=\"deny\",{}=\"deny\"", json!(pattern), json!(pattern.clone() + "/**"))),
         _ => None,
     }
+}
+
+/// Reads the events of `codex exec --json`.
+#[derive(Default)]
+pub(super) struct CodexStream {
+    sessions: PathBuf,
+    thread: Option<String>,
+    /// Only the saved conversation tells of each request's tokens.
+    saved: Log,
+    tokens: u64,
+    /// Those of the attempts that this one resumes, which Codex counts again.
+    earlier_tokens: u64,
+    message: String,
+    completed: bool,
+    error: Option<String>,
+    running: BTreeSet<String>,
+}
+
+impl CodexStream {
+    /// Finds the saved conversation, and passes over what it holds so far.
+    fn follow(&mut self, thread: &str) -> bool {
+        self.saved.path = saved_conversation(&self.sessions, thread);
+        self.earlier_tokens = self.saved_tokens();
+        self.saved.path.is_some()
+    }
+
+    fn saved_tokens(&mut self) -> u64 {
+        let records = self.saved.news().into_iter().filter(|record| record["type"] == "token_usage_record");
+        records.map(|record| tokens(&record["payload"]["usage"])).fold(0, u64::saturating_add)
+    }
+
+    fn started(&mut self, item: &Value) -> Option<Entry> {
+        let (tool, subject) = match item["type"].as_str()? {
+            "command_execution" => {
+                self.running.insert(item["id"].to_string());
+                let words = shlex::split(text(&item["command"])).filter(|words| words.len() == 3);
+                ("Bash", words.as_ref().map_or(text(&item["command"]), |words| &words[2]).to_owned())
+            }
+            "file_change" => {
+                let paths: Vec<_> = list(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+                ("Edit", paths.join("\n"))
+            }
+            "mcp_tool_call" => return Some(Entry::call(text(&item["tool"]), &item["arguments"])),
+            other => return Some(Entry::call(other, item)),
+        };
+        Some(Entry::Call { tool: tool.into(), input: subject.clone(), subject })
+    }
+
+    fn completed(&mut self, item: &Value) -> Option<Entry> {
+        self.running.remove(&item["id"].to_string());
+        Some(match item["type"].as_str()? {
+            "agent_message" => {
+                text(&item["text"]).clone_into(&mut self.message);
+                Entry::said(&self.message)
+            }
+            "reasoning" => Entry::Thought(text(&item["text"]).into()),
+            "command_execution" => {
+                Entry::Output { text: text(&item["aggregated_output"]).into(), failed: item["exit_code"] != 0 }
+            }
+            "error" => Entry::problem(&item["message"]),
+            _ => return None,
+        })
+    }
+}
+
+impl Stream for CodexStream {
+    fn read(&mut self, event: &Value) -> Option<Vec<Entry>> {
+        let entry = match text(&event["type"]) {
+            "thread.started" => {
+                self.thread = event["thread_id"].as_str().map(Into::into);
+                None
+            }
+            "item.started" => self.started(&event["item"]),
+            "item.completed" => self.completed(&event["item"]),
+            "error" => Some(Entry::problem(&event["message"])),
+            "turn.failed" => {
+                self.error = Some(text(&event["error"]["message"]).to_owned());
+                Some(Entry::problem(&event["error"]["message"]))
+            }
+            "turn.completed" => {
+                self.completed = true;
+                self.tokens = tokens(&event["usage"]).saturating_sub(self.earlier_tokens);
+                self.running.clear();
+                None
+            }
+            "turn.started" | "item.updated" => None,
+            _ => return None,
+        };
+        Some(Vec::from_iter(entry))
+    }
+
+    fn catch_up(&mut self) {
+        if self.saved.path.is_none() {
+            self.saved.path = self.thread.as_ref().and_then(|thread| saved_conversation(&self.sessions, thread));
+        }
+        if !self.completed {
+            self.tokens = self.saved_tokens().saturating_add(self.tokens);
+        }
+    }
+
+    fn is_waiting(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    fn usage(&self) -> Usage {
+        Usage { cost_usd: 0.0, unpriced_tokens: self.tokens }
+    }
+
+    fn conversation(&self) -> Option<(&str, Vec<PathBuf>)> {
+        Some((self.thread.as_deref()?, Vec::from_iter(self.saved.path.clone())))
+    }
+
+    fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass> {
+        match (&self.error, exit) {
+            (Some(message), _) => Ok(Outcome::Failed(Failure {
+                class: phrases::class_of(message).unwrap_or(FailureClass::Unknown),
+                message: message.clone(),
+                retry_after_ms: until_reset(message, &ZonedDateTime::now()),
+            })),
+            (None, Exit::Code(0)) if self.completed => Ok(match answer_in(&self.message) {
+                Outcome::Answer(answer) => Outcome::Answer(schema::without_nulls(answer)),
+                other => other,
+            }),
+            (None, exit) => Err(unexplained(exit)),
+        }
+    }
+}
+
+/// They are kept by year, month and day.
+fn saved_conversation(sessions: &Path, thread: &str) -> Option<PathBuf> {
+    let days = entries(sessions).flat_map(|year| entries(&year)).flat_map(|month| entries(&month));
+    let name = format!("-{thread}.jsonl");
+    let newest_first = days.collect::<BTreeSet<_>>().into_iter().rev();
+    newest_first.flat_map(|day| entries(&day)).find(|file| file.to_string_lossy().ends_with(&name))
+}
+
+fn tokens(usage: &Value) -> u64 {
+    let cached = count(&usage["cached_input_tokens"]);
+    let fresh = count(&usage["input_tokens"]).saturating_sub(cached);
+    weighted_tokens(fresh.saturating_add(count(&usage["output_tokens"])), cached)
+}
+
+/// Codex gives the reset in local time and whole minutes: `9:07 AM` today, or else `Jan 3rd, 2027 9:07 AM`.
+fn until_reset(message: &str, now: &ZonedDateTime) -> Option<u64> {
+    let when = message.split_once("again at ")?.1.trim_end_matches('.');
+    let when = ["st,", "nd,", "rd,", "th,"].iter().fold(when.to_owned(), |when, ordinal| when.replace(ordinal, ","));
+    let today = Time::strptime("%I:%M %p", &when).map(|time| now.date().to_datetime(time));
+    let reset = today.or_else(|_| DateTime::strptime("%b %d, %Y %I:%M %p", &when)).ok()?;
+    let wait = now.duration_until(&reset.to_zoned_datetime(now.time_zone().clone()).ok()?);
+    u64::try_from(wait.as_millis() + 60_000).ok()
 }

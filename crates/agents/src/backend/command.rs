@@ -8,9 +8,10 @@ use super::protocol::{Context, Invocation, Stream};
 use crate::Outcome;
 use crate::pictures::ATTACHMENTS;
 use crate::process::supervisor::Exit;
+use crate::transcript::Entry;
 
 pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
-    let Context { host, agent, turn, .. } = context;
+    let Context { host, turn, .. } = context;
     let env = context.command_environment(&host.env);
     let mut request = json!({
         "role": turn.role,
@@ -22,7 +23,7 @@ pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
     for list in ["findings", "closed", "criteria", "predictions", ATTACHMENTS] {
         request[list] = turn.lists.get(list).cloned().unwrap_or_else(|| json!([]));
     }
-    if let Some(model) = &agent.model {
+    if let Some(model) = turn.model {
         request["model"] = json!(model);
     }
     let args = argv.iter().skip(1).cloned().collect();
@@ -37,28 +38,20 @@ pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
 }
 
 #[derive(Default)]
-struct LastLine(String);
-
-impl LastLine {
-    fn reply(&self) -> Value {
-        serde_json::from_str(&self.0).unwrap_or_default()
-    }
-}
+pub(super) struct LastLine(Value);
 
 impl Stream for LastLine {
-    fn read(&mut self, lines: &str) -> Vec<String> {
-        if let Some(line) = lines.trim_end().lines().next_back() {
-            line.clone_into(&mut self.0);
-        }
-        Vec::new()
+    fn read(&mut self, event: &Value) -> Option<Vec<Entry>> {
+        self.0 = event.clone();
+        event.get("verdict").map(Entry::answer).or(event.get("error").map(Entry::problem)).map(|entry| vec![entry])
     }
 
     fn usage(&self) -> Usage {
-        Usage { cost_usd: self.reply()["cost_usd"].as_f64().unwrap_or_default().max(0.0), unpriced_tokens: 0 }
+        Usage { cost_usd: self.0["cost_usd"].as_f64().unwrap_or_default().max(0.0), unpriced_tokens: 0 }
     }
 
     fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass> {
-        let reply = self.reply();
+        let reply = &self.0;
         match (&reply["error"], &reply["verdict"], exit) {
             (_, _, Exit::NotStarted(_)) => Err(FailureClass::Unknown),
             (Value::Null, verdict @ Value::Object(_), Exit::Code(0)) => Ok(Outcome::Answer(verdict.clone())),

@@ -1,5 +1,9 @@
 //! What every back end is given, and what it gives back.
 
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
 use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::usage::Usage;
@@ -8,7 +12,12 @@ use crate::process::supervisor::{Exit, Server};
 use crate::sandbox::Confined;
 use crate::sandbox::confinement::Confinement;
 use crate::scratch::Step;
+use crate::transcript::Entry;
 use crate::{Agent, Environment, Host, Outcome, Turn};
+
+/// The prompt of a turn that resumes a conversation, which has the brief already.
+pub(super) const CARRY_ON: &str =
+    "You were cut short. Your last step may not have finished: check it, and carry on with your brief.";
 
 /// What a back end needs to start a turn.
 pub(super) struct Context<'a> {
@@ -52,8 +61,11 @@ pub(super) struct Invocation {
 
 /// Reads a program's standard output.
 pub(super) trait Stream {
-    /// Takes whole lines, and returns the tool calls that they tell of.
-    fn read(&mut self, lines: &str) -> Vec<String>;
+    /// Takes one line, which is `Null` if it is not JSON. `None` for what the program is not known to print.
+    fn read(&mut self, event: &Value) -> Option<Vec<Entry>>;
+
+    /// Reads what the program tells only to its files.
+    fn catch_up(&mut self) {}
 
     /// Whether the agent waits for a command of its own.
     fn is_waiting(&self) -> bool {
@@ -67,6 +79,20 @@ pub(super) trait Stream {
 
     fn usage(&self) -> Usage;
 
+    /// Whether the program stops by itself when the budget is spent.
+    fn keeps_to_the_budget(&self) -> bool {
+        false
+    }
+
+    /// The conversation that the program keeps on disk, by its id and with its files.
+    fn conversation(&self) -> Option<(&str, Vec<PathBuf>)> {
+        None
+    }
+
+    fn obstacles(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What the output amounts to, or else the class of an end that it does not explain.
     fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass>;
 }
@@ -75,9 +101,47 @@ pub(super) fn failed(class: FailureClass, message: impl Into<String>) -> Outcome
     Outcome::Failed(Failure::new(class, message))
 }
 
-/// The JSON objects among `lines`.
-pub(super) fn events(lines: &str) -> impl Iterator<Item = Value> {
-    lines.lines().filter(|line| line.starts_with('{')).filter_map(|line| serde_json::from_str(line).ok())
+/// The end of a turn whose program is about to wait too long. The engine holds back the provider's other jobs too.
+pub(super) fn told_to_wait(class: FailureClass, message: &str, delay_ms: u64) -> Option<Outcome> {
+    const LONGEST_OWN_WAIT_MS: u64 = 10_000;
+    let failure = Failure { retry_after_ms: Some(delay_ms), ..Failure::new(class, message) };
+    (delay_ms > LONGEST_OWN_WAIT_MS).then_some(Outcome::Failed(failure))
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
+
+/// Follows a file of JSON lines that a program appends to.
+#[derive(Default)]
+pub(super) struct Log {
+    pub path: Option<PathBuf>,
+    offset: u64,
+}
+
+impl Log {
+    /// The whole lines since the last call.
+    pub fn news(&mut self) -> Vec<Value> {
+        let mut bytes = Vec::new();
+        let read = |path| -> io::Result<usize> {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(self.offset))?;
+            file.read_to_end(&mut bytes)
+        };
+        // What cannot be read now is read the next time.
+        let _ = self.path.as_ref().map(read);
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1));
+        self.offset += bytes.len() as u64;
+        bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    }
 }
 
 /// The answer in a final message that is one JSON object, bare or fenced. An object amid prose may be a quotation.

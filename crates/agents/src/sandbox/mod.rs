@@ -7,7 +7,7 @@ mod files;
 mod home;
 #[cfg(target_os = "linux")]
 pub(crate) mod linux;
-mod places;
+pub(crate) mod places;
 pub(crate) mod policy;
 #[cfg(any(test, not(target_os = "linux")))]
 pub(crate) mod seatbelt;

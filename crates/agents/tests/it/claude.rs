@@ -3,10 +3,10 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
-use shipwheel_agents::{Backend, Outcome};
+use shipwheel_agents::{Backend, BuiltIn, Login, Outcome};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::role::Role;
-use shipwheel_testkit::model::{ScriptedModel, Step, path_with_agents};
+use shipwheel_testkit::model::{KEY, ScriptedModel, Step, path_with_agents};
 
 use crate::network::serving;
 use crate::sandbox::{assert_confined, trial};
@@ -155,7 +155,12 @@ fn the_cached_prefix_is_small_and_the_same_in_every_worktree() {
     (world.cwd, world.prompt, world.budget_usd) = (world.path("pool/two"), "another task".into(), Some(3.0));
     world.ask(CLAUDE);
     let [first, second] = &model.requests()[..] else { panic!("expected one request a turn") };
-    assert_eq!((&first.body["tools"], &first.body["system"]), (&second.body["tools"], &second.body["system"]));
+    let [billing, prefix @ ..] = &first.body["system"].as_array().unwrap()[..] else { panic!("no system prompt") };
+    assert!(billing["text"].as_str().unwrap().starts_with("x-anthropic-billing-header"), "a subscription needs it");
+    assert_eq!(
+        (&first.body["tools"], prefix),
+        (&second.body["tools"], &second.body["system"].as_array().unwrap()[1..])
+    );
     assert!(first.system().ends_with("the role\n") && first.bytes < 10_000, "{} bytes", first.bytes);
 }
 
@@ -243,4 +248,118 @@ fn a_long_command_is_not_silence() {
     let result = json!({"type": "result", "is_error": false, "structured_output": {"summary": "ok"}});
     world.stand_in("claude", &format!("echo '{call}'; sleep 2.5; echo '{result}'"));
     assert_eq!(world.ask(CLAUDE).outcome, answer());
+}
+
+#[test]
+fn a_fault_of_the_account_is_never_the_items() {
+    let capped =
+        json!({"type": "rate_limit_error", "message": "No", "details": {"error_code": "enforced_spend_limit_reached"}});
+    for step in [
+        Step::error(404, "not_found_error", "model: claude-sonnet"),
+        Step::error(400, "invalid_request_error", "You have reached your specified API usage limits."),
+        Step::error(400, "invalid_request_error", "This organization has been disabled."),
+        Step::error(400, "invalid_request_error", "Claude Opus is not available with the Claude Pro plan"),
+        Step::Error { status: 429, error: capped, headers: vec![("retry-after".into(), "600".into())] },
+    ] {
+        let (world, _model) = on([step.clone()]);
+        assert_eq!(failure(world.ask(CLAUDE)).class, FailureClass::AuthFailure, "{step:?}");
+    }
+    let (mut world, model) = on([done()]);
+    world.env.extend([
+        ("CLAUDE_CODE_USE_BEDROCK", "1"),
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    ]);
+    world.env.set("ANTHROPIC_BEDROCK_BASE_URL", model.url());
+    assert_eq!(failure(world.ask(CLAUDE)).class, FailureClass::AuthFailure);
+}
+
+#[test]
+fn a_bare_429_on_a_subscription_is_not_its_limit() {
+    let (mut world, _model) = on([Step::error(429, "rate_limit_error", "Error").header("retry-after", 600)]);
+    without_key(&mut world);
+    log_in(&world);
+    assert_eq!(failure(world.ask(CLAUDE)).class, FailureClass::RateLimit);
+}
+
+#[test]
+fn a_key_that_the_user_declined_is_not_billed() {
+    let claude = BuiltIn::named("claude").unwrap().agent();
+    for (answer, credential, account) in
+        [("rejected", "made-up-subscription", "subscription (max)"), ("approved", KEY, "ANTHROPIC_API_KEY")]
+    {
+        let (world, model) = on([done()]);
+        log_in(&world);
+        world.write(
+            "home/.claude.json",
+            json!({"customApiKeyResponses": {answer: [&KEY[KEY.len() - 20..]]}}).to_string(),
+        );
+        world.ask(CLAUDE);
+        assert!(model.requests()[0].mentions(credential), "{answer}");
+        assert!(matches!(world.host().login(&claude), Login::Present(said) if said.contains(account)), "{answer}");
+    }
+}
+
+#[test]
+fn dev_may_edit_what_claude_code_guards_and_other_refusals_are_reported() {
+    let (world, _model) = on([
+        Step::write(".npmrc", "a"),
+        Step::write(".cargo/config.toml", "b"),
+        Step::bash("mkdir -p .vscode; echo c >.vscode/tasks.json; ln -s ../../home .idea"),
+        Step::write(".idea/planted", "x"),
+        done(),
+    ]);
+    let reply = world.ask(CLAUDE);
+    let written = [".npmrc", ".cargo/config.toml", ".vscode/tasks.json"].map(|path| world.read(world.cwd.join(path)));
+    assert_eq!(written, ["a", "b", "c\n"]);
+    assert!(!world.path("home/planted").exists());
+    assert_eq!(reply.obstacles, ["Claude Code refused Write .idea/planted"]);
+}
+
+#[test]
+fn the_shell_can_read_the_long_output_that_was_saved_and_nothing_is_left_of_it() {
+    let model = ScriptedModel::start(|request| match request.turn() {
+        0 => Step::bash("seq 50000"),
+        1 => {
+            let told = request.tool_results().concat();
+            let path = told.split_once("saved to: ").unwrap().1.lines().next().unwrap();
+            Step::bash(&format!("tail -n 1 '{path}' >last"))
+        }
+        _ => done(),
+    });
+    let (mut world, _unused) = on([done()]);
+    world.env.extend(model.claude_env());
+    assert_eq!(world.ask(CLAUDE).outcome, answer());
+    assert_eq!(world.read(world.cwd.join("last")), "50000\n");
+    let projects = std::fs::read_dir(world.path("home/.claude/projects")).unwrap().flatten();
+    assert_eq!(projects.flat_map(|project| std::fs::read_dir(project.path()).unwrap()).count(), 0);
+}
+
+#[test]
+fn the_schema_has_no_format_and_the_users_model_settings_apply() {
+    let (mut world, model) = on([done()]);
+    world.schema["properties"]["format"] = json!({"type": "integer", "format": "uint32"});
+    world.write("home/.claude/settings.json", r#"{"modelSettings": {"claude-sonnet-5-6": {"effortLevel": "low"}}}"#);
+    world.ask(CLAUDE);
+    assert_eq!(model.requests()[0].schema()["properties"]["format"], json!({"type": "integer"}));
+    assert_eq!(model.requests()[0].body["output_config"]["effort"], "low");
+}
+
+#[test]
+fn a_conversation_that_cannot_be_resumed_starts_over() {
+    let (mut world, model) = on([done()]);
+    world.resumes = Some("11111111-1111-4111-8111-111111111111");
+    world.write(format!("home/.claude/projects/a/{}.jsonl", world.resumes.unwrap()), "{\"type\":\"us");
+    assert_eq!(world.ask(CLAUDE).outcome, answer());
+    assert!(model.requests()[0].prompt().contains("the task"));
+}
+
+#[test]
+fn a_release_that_is_too_old_is_refused_before_any_turn() {
+    let claude = BuiltIn::named("claude").unwrap().agent();
+    for (said, is_fit) in [("2.0.999 (Claude Code)", false), ("2.10.0 (Claude Code)", true), ("unknown", true)] {
+        let mut world = World::new();
+        world.stand_in("claude", &format!("echo '{said}'"));
+        assert_eq!(world.host().probe_agent(&claude).is_ok(), is_fit, "{said}");
+    }
 }

@@ -1,7 +1,7 @@
 //! The real `codex` on a scripted model.
 
 use serde_json::{Value, json};
-use shipwheel_agents::{Agent, Backend};
+use shipwheel_agents::{Agent, Backend, Outcome};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::role::Role;
 use shipwheel_core::verdict::{ReviewVerdict, schema};
@@ -179,6 +179,10 @@ fn failures_have_their_classes() {
         (Step::text("Looks good to me."), FailureClass::BadVerdict),
         (Step::error(401, "invalid_request_error", "Incorrect API key"), FailureClass::AuthFailure),
         (Step::error(429, "rate_limit_error", "slow down"), FailureClass::RateLimit),
+        (Step::error(429, "insufficient_quota", "You exceeded your current quota"), FailureClass::AuthFailure),
+        (Step::error(404, "model_not_found", "No such model"), FailureClass::AuthFailure),
+        (workspace_limit("workspace_member_credits_depleted"), FailureClass::AuthFailure),
+        (workspace_limit("workspace_owner_usage_limit_reached"), FailureClass::AuthFailure),
         (Step::error(500, "server_error", "oops"), FailureClass::NetworkError),
         (Step::Drop, FailureClass::NetworkError),
     ] {
@@ -207,4 +211,30 @@ fn an_unreachable_server_is_a_network_error() {
     drop(model);
     let failure = failure(world.ask(Backend::Codex));
     assert_eq!(failure.class, FailureClass::NetworkError, "{}", world.read("transcript"));
+}
+
+fn workspace_limit(kind: &str) -> Step {
+    Step::error(429, "usage_limit_reached", "No").header("x-codex-rate-limit-reached-type", kind)
+}
+
+#[test]
+fn requests_are_counted_as_they_happen_and_stop_at_the_budget() {
+    let (mut world, model) = on([Step::codex_shell("sleep 0.2")]);
+    world.budget_usd = Some(0.004);
+    let reply = world.ask(Backend::Codex);
+    assert_eq!(reply.outcome, Outcome::OverBudget);
+    assert!(model.requests().len() <= 5 && reply.usage.unpriced_tokens >= 2160, "{reply:?}");
+    assert_eq!(world.progress.lock().unwrap()[0].usage.unpriced_tokens, 1080);
+}
+
+#[test]
+fn on_openais_own_login_the_role_is_added_to_its_instructions() {
+    let (world, model) = on([done()]);
+    let config =
+        world.read("home/.codex/config.toml").replace("env_key = \"SCRIPTED_API_KEY\"", "requires_openai_auth = true");
+    world.write("home/.codex/config.toml", config);
+    world.write("home/.codex/auth.json", json!({"OPENAI_API_KEY": KEY}).to_string());
+    assert_eq!(world.ask(Backend::Codex).outcome, answer());
+    let request = &model.requests()[0];
+    assert!(request.system().contains("You are Codex") && request.system().contains("the role"));
 }

@@ -44,6 +44,8 @@ pub struct World {
     pub budget_usd: Option<f64>,
     pub cancel: Cancel,
     pub activity: Mutex<Vec<String>>,
+    pub progress: Mutex<Vec<Progress>>,
+    pub resumes: Option<&'static str>,
 }
 
 impl World {
@@ -75,6 +77,8 @@ impl World {
             budget_usd: None,
             cancel: Cancel::default(),
             activity: Mutex::default(),
+            progress: Mutex::default(),
+            resumes: None,
         }
     }
 
@@ -166,8 +170,10 @@ impl World {
     }
 
     pub fn ask_on(&self, host: &Host, backend: Backend) -> Reply {
+        let agent = Agent { name: "mine".into(), backend, model: None };
         let turn = Turn {
             role: self.role,
+            model: agent.model_for(self.role),
             item: "25",
             round: 2,
             cwd: &self.cwd,
@@ -182,8 +188,10 @@ impl World {
             budget_usd: self.budget_usd,
             cancel: &self.cancel,
             on_activity: &|line| self.activity.lock().unwrap().push(line.to_owned()),
+            on_progress: &|progress| self.progress.lock().unwrap().push(progress),
+            resumes: self.resumes,
         };
-        host.ask(&Agent { name: "mine".into(), backend, model: None }, &turn)
+        host.ask(&agent, &turn)
     }
 
     pub fn ask_script(&self, script: &str) -> Reply {

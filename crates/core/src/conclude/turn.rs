@@ -14,6 +14,9 @@ use crate::verdict::PredictVerdict;
 
 pub(super) fn step(item: &Item, step: &Step, turn: &TurnOutcome) -> Vec<Event> {
     let mut events = vec![spent(turn)];
+    if !turn.obstacles.is_empty() {
+        events.push(Event::Hindered { role: turn.role, obstacles: turn.obstacles.clone() });
+    }
     let edited = turn.head.clone().filter(|head| item.patch.head.as_ref() != Some(head));
     let judged = match step {
         Step::Dev { corrections, .. } => {

@@ -141,6 +141,11 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         receipt: Option<String>,
     },
+    /// The agent's own program would not do these things for it, in the turn that is just over.
+    Hindered {
+        role: Role,
+        obstacles: Vec<String>,
+    },
     Stumbled {
         role: Role,
         provider: String,

@@ -8,7 +8,7 @@ use crate::failure::FailureClass;
 use crate::ids::Oid;
 use crate::item::dev::{Checks, DevWork, Patch};
 use crate::item::judgement::{Polish, QaWork};
-use crate::role::Role;
+use crate::role::{Access, Role};
 use crate::task::{Task, TaskKind};
 use crate::verdict::names;
 
@@ -36,7 +36,11 @@ impl Item {
                 self.progress.interrupted.extend(self.progress.running.extract_if(.., |other| other == step));
                 self.progress.parked = Some(reason.clone());
             }
+            Event::Hindered { role, obstacles } if role.access() == Access::Write => {
+                self.progress.obstacles.insert(*role, obstacles.clone());
+            }
             Event::Spent { role, agent, usage, .. } => {
+                self.progress.obstacles.remove(role);
                 self.spending.usage += *usage;
                 *self.spending.turns.entry((*role, agent.clone())).or_default() += 1;
                 // One reviewer's answer must not buy another more tries.

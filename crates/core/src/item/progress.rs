@@ -18,6 +18,8 @@ pub struct Progress {
     pub last_step: Option<Step>,
     /// The task's pictures that the last turn went without, each with why.
     pub missed_pictures: Vec<String>,
+    /// What hindered the last turn of each role that edits.
+    pub obstacles: BTreeMap<Role, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default)]

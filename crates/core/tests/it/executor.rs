@@ -99,6 +99,7 @@ impl Sim {
         };
         let outcome = TurnOutcome {
             refused: Vec::new(),
+            obstacles: Vec::new(),
             moved: None,
             role: step.role().unwrap(),
             agent: self.rules.agent(step).unwrap().clone(),

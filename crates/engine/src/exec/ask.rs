@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::pictures::attachments;
-use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn};
+use shipwheel_agents::{Agent, Cancel, Host, Outcome, Progress, Reply, Turn};
 use shipwheel_core::events::{LeftOut, Repros};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::job::{TurnJob, TurnOutcome};
 use shipwheel_core::role::Role;
-use shipwheel_core::usage::Usage;
+use shipwheel_core::text::fingerprint;
 
 use crate::error::{Error, Result, is_exhaustion};
-use crate::exec::receipt::Receipt;
+use crate::exec::receipt::{Receipt, Unfinished};
 use crate::project::Project;
 use crate::{agents, disk, failpoint};
 
@@ -50,11 +50,7 @@ impl Asker<'_> {
         };
         let Receipt { reply, at, .. } = match Receipt::read(&place)? {
             Some(kept) if attempt != Attempt::Fresh && kept.answers(&job.question) => kept,
-            kept => {
-                // A turn's number goes up when its cost is journaled, so a receipt with this number has not been.
-                let unpaid = kept.filter(|_| job.receipt.is_none()).map(|kept| kept.reply.usage).unwrap_or_default();
-                self.ask_afresh(job, &agent, cwd, attempt, control, &place, unpaid)?
-            }
+            kept => self.ask_afresh(job, &agent, cwd, attempt, control, &place, kept)?,
         };
         Ok(TurnOutcome {
             role: job.brief.role,
@@ -79,6 +75,7 @@ impl Asker<'_> {
             unverified: Vec::new(),
             repros: Repros::default(),
             refused: reply.refused,
+            obstacles: reply.obstacles,
         })
     }
 
@@ -86,7 +83,7 @@ impl Asker<'_> {
         self.project.transcripts_dir(&job.key).join(job.transcript())
     }
 
-    /// Leaves a receipt at `place`. Its cost includes `unpaid`, that of attempts which came to nothing.
+    /// Leaves a receipt at `place`. Its cost includes that of the attempts which came to nothing and left `kept`.
     #[expect(clippy::too_many_arguments, reason = "it is the second half of `ask`")]
     fn ask_afresh(
         &self,
@@ -96,14 +93,25 @@ impl Asker<'_> {
         attempt: Attempt,
         control: Control,
         place: &Path,
-        unpaid: Usage,
+        kept: Option<Receipt>,
     ) -> Result<Receipt> {
+        // A turn's number goes up when its cost is journaled, so a receipt with this number has not been.
+        let kept = kept.filter(|kept| job.receipt.is_none() || kept.unfinished.is_some());
+        let unpaid = kept.as_ref().map(|kept| kept.reply.usage).unwrap_or_default();
         if control.cancel.is_cancelled() {
-            return Ok(Receipt::new(
-                None,
-                Reply { outcome: Outcome::Cancelled, usage: unpaid, took_ms: 0, refused: Vec::new() },
-            ));
+            return Ok(Receipt::new(None, Reply::new(Outcome::Cancelled, unpaid)));
         }
+        let setting = fingerprint(format!("{} {}", job.question, cwd.display()));
+        let earlier = kept.and_then(|kept| kept.unfinished);
+        let earlier = earlier.filter(|earlier| attempt != Attempt::Fresh && earlier.setting == setting);
+        let on_progress = |Progress { mut usage, conversation }| {
+            usage += unpaid;
+            let unfinished = Some(Unfinished { setting: setting.clone(), conversation });
+            let mut receipt = Receipt::new(None, Reply::new(Outcome::Cancelled, usage));
+            receipt.unfinished = unfinished;
+            // It matters only after a kill, and a full disk is noticed when the turn ends.
+            let _ = receipt.write(place);
+        };
         self.host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         let folder = self.project.transcripts_dir(&job.key);
         crate::files::create_folder(&folder)?;
@@ -119,6 +127,7 @@ impl Asker<'_> {
         let readable: BTreeSet<_> = given.filter_map(|path| Some(path.parent()?.to_owned())).collect();
         let turn = Turn {
             role: brief.role,
+            model: agent.model_for(brief.role),
             item: job.id.as_str(),
             round: job.round,
             cwd,
@@ -130,17 +139,19 @@ impl Asker<'_> {
             transcript: &self.transcript(job),
             timeout: limits.agent_timeout,
             idle_timeout: limits.idle_timeout,
-            budget_usd: Some(job.budget_usd),
+            budget_usd: Some(job.budget_usd - unpaid.charged_usd()),
             cancel: control.cancel,
             on_activity: control.on_activity,
+            on_progress: &on_progress,
+            resumes: earlier.as_ref().and_then(|earlier| earlier.conversation.as_deref()),
         };
         failpoint::around("agent", || {
             let mut reply = self.host.ask(agent, &turn);
+            reply.usage += unpaid;
             if matches!(reply.outcome, Outcome::OverBudget) {
                 // Were less than the budget charged, the same turn would be started again without end.
-                reply.usage.cost_usd = reply.usage.cost_usd.max(job.budget_usd + 1e-6);
+                reply.usage.cost_usd += (job.budget_usd + 1e-6 - reply.usage.charged_usd()).max(0.0);
             }
-            reply.usage += unpaid;
             // On a machine that has run out of something, edits may be cut short and a failure is not the agent's.
             let is_sound = require_room().and_then(|()| match &reply.outcome {
                 Outcome::Failed(failure) if is_exhaustion(&failure.message) => {

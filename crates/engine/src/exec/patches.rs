@@ -29,7 +29,14 @@ impl Patches {
         // The notify command and git's filters run unconfined in the checkout, so what they run is held too.
         let unconfined = config.notify.command.iter().chain(&source.filters).cloned();
         let commands = config.checks.commands().into_iter().map(String::from).chain(unconfined).collect();
-        Self { repo, base_ref, commands, hold: [config.land.hold.clone(), hooks].concat(), policy: Mutex::default() }
+        let guarded = shipwheel_agents::GUARDED_PATHS.iter().map(|&path| path.into()).collect();
+        Self {
+            repo,
+            base_ref,
+            commands,
+            hold: [config.land.hold.clone(), hooks, guarded].concat(),
+            policy: Mutex::default(),
+        }
     }
 
     pub fn base(&self) -> Result<Commit> {

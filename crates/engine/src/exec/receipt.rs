@@ -7,7 +7,7 @@ use shipwheel_agents::{Outcome, Reply};
 use shipwheel_core::events::Millis;
 
 use crate::clock::now;
-use crate::error::{At, Result};
+use crate::error::Result;
 use crate::files;
 
 #[derive(Serialize, Deserialize)]
@@ -16,6 +16,16 @@ pub struct Receipt {
     question: Option<String>,
     pub at: Millis,
     pub reply: Reply,
+    /// Set while the turn is under way, when `reply` holds only what it has cost so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Unfinished>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Unfinished {
+    /// Stands for what was asked, and where.
+    pub setting: String,
+    pub conversation: Option<String>,
 }
 
 impl Receipt {
@@ -26,7 +36,7 @@ impl Receipt {
             Outcome::Failed(failure) => failure.class.retries().is_some(),
             Outcome::OverBudget | Outcome::Cancelled => false,
         };
-        Self { question: question.filter(|_| stands).map(Into::into), at: now(), reply }
+        Self { question: question.filter(|_| stands).map(Into::into), at: now(), reply, unfinished: None }
     }
 
     /// One that a crash left half written is as good as none.
@@ -35,8 +45,7 @@ impl Receipt {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        path.parent().map_or(Ok(()), crate::files::create_folder)?;
-        std::fs::write(path, serde_json::json!(self).to_string()).at(path)
+        files::replace(path, serde_json::json!(self).to_string())
     }
 
     pub fn answers(&self, question: &str) -> bool {

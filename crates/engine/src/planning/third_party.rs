@@ -1,6 +1,6 @@
 //! Another vendor's opinion of a design. It is advice: nothing here touches the gate.
 
-use shipwheel_agents::{Agent, Backend, Provider};
+use shipwheel_agents::{Agent, BuiltIn, Provider};
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::role::Role;
 use shipwheel_core::verdict::ReviewVerdict;
@@ -55,11 +55,12 @@ pub fn review(
 
 fn opinion(agent: &Agent, ReviewVerdict { mut findings, summary, .. }: ReviewVerdict) -> Opinion {
     findings.sort_by_key(|report| std::cmp::Reverse(report.severity));
-    let providers_own = match &agent.backend {
-        Backend::Claude { provider: Some(provider) } => provider.model.clone(),
-        _ => None,
-    };
-    Opinion { provider: agent.provider_key(), model: agent.model.clone().or(providers_own), summary, findings }
+    Opinion {
+        provider: agent.provider_key(),
+        model: agent.model_for(Role::ThirdParty).map(Into::into),
+        summary,
+        findings,
+    }
 }
 
 /// A design goes only to a vendor that the user has named, or to the only one that they have set up.
@@ -77,9 +78,7 @@ fn reviewers(project: &Project, provider: Option<&str>, model: Option<&str>) -> 
         )
     };
     let specs = match provider.map(|spec| (spec.to_owned(), name_in(spec))) {
-        Some((spec, name))
-            if files.contains(&name) || is_own_program(&spec) || ["codex", "claude"].contains(&&*name) =>
-        {
+        Some((spec, name)) if files.contains(&name) || is_own_program(&spec) || BuiltIn::named(&name).is_some() => {
             vec![spec]
         }
         Some((_, name)) => return Err(Error::refused(format!("there is no provider named `{name}`"), choices())),

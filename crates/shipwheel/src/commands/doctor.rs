@@ -6,16 +6,19 @@ use crate::doctor::{self, Checkup, Depth, Health};
 use crate::session::{Exit, Session};
 use crate::terminal::plain;
 
-/// Check the set-up, and say how to mend what is wrong; calls no model
+/// Check the set-up, and say how to mend what is wrong; calls no model unless asked to
 #[derive(clap::Args)]
 pub struct Args {
     /// Do not run the checks or the hooks
     #[arg(long)]
     quick: bool,
+    /// Also give each role's agent one tiny real turn, which your account pays for
+    #[arg(long)]
+    live: bool,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    let checkups = doctor::examine(session, if args.quick { Depth::Quick } else { Depth::Rehearsal });
+    let checkups = doctor::examine(session, if args.quick { Depth::Quick } else { Depth::Rehearsal }, args.live);
     if session.interrupt().is_cancelled() {
         return Err(Error::Interrupted);
     }

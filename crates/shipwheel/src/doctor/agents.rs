@@ -1,13 +1,16 @@
 //! Whether the agents are installed and logged in.
 
-use shipwheel_agents::{Agent, Backend, Environment, Host, HostSettings, Login};
+use std::collections::BTreeMap;
+
+use shipwheel_agents::{Agent, BUILT_IN, BuiltIn, Cancel, Environment, Host, HostSettings, Login};
 use shipwheel_core::role::Role;
-use shipwheel_engine::agents;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{agents, live_turn};
 
 use super::{Checkup, Health};
 use crate::session::own_binary;
+use crate::terminal::say;
 
 const NAME: &str = "agent";
 
@@ -48,9 +51,7 @@ fn configured(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
 
 /// Without a config to go by, the built-in agents that are installed. The first is the one that a run would take.
 pub fn of_machine(env: &Environment) -> Vec<Checkup> {
-    let built_in = [("claude", Backend::Claude { provider: None }), ("codex", Backend::Codex)];
-    let agents = built_in.map(|(name, backend)| Agent { name: name.into(), backend, model: None });
-    let installed = agents.into_iter().filter(|agent| agent.preflight(env).is_ok());
+    let installed = BUILT_IN.iter().map(BuiltIn::agent).filter(|agent| agent.preflight(env).is_ok());
     let configured: Vec<_> = installed.enumerate().map(|(position, agent)| (agent, position == 0)).collect();
     match agents::detect(env) {
         Ok(_) => examine_all(env, &configured),
@@ -76,15 +77,17 @@ fn examine_all(env: &Environment, configured: &[(Agent, bool)]) -> Vec<Checkup> 
 }
 
 fn examine(host: &Host, agent: &Agent) -> Checkup {
-    let (name, found) = (agent.provider_key(), host.examine(agent));
-    let version = match found.version {
+    let name = agent.provider_key();
+    let version = match host.version(agent) {
         None => return Checkup::ok(NAME, format!("{name}: your own command, which is in place")),
         Some(Err(said)) => return Checkup::fail(NAME, format!("{name} does not start: {said}"), "install it again"),
         Some(Ok(version)) => format!("{name}: {version}"),
     };
-    match found.login {
-        Login::Present => Checkup::ok(NAME, format!("{version}, logged in")),
-        Login::NotNeeded => Checkup::ok(NAME, format!("{version}, with the provider's token")),
+    if let Err(error) = host.probe_agent(agent) {
+        return Checkup::fail(NAME, &error, error.hint());
+    }
+    match host.login(agent) {
+        Login::Present(account) => Checkup::ok(NAME, format!("{version}, logged in\npaid for with {account}")),
         Login::Missing(command) => Checkup::fail(NAME, format!("{version}, not logged in"), format!("run `{command}`")),
         Login::Unknown => Checkup::warn(
             NAME,
@@ -92,6 +95,36 @@ fn examine(host: &Host, agent: &Agent) -> Checkup {
             format!("start `{name}` once yourself to see, and upgrade it if it is old"),
         ),
     }
+}
+
+/// One real turn for each agent and model that a role calls on.
+pub fn live(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
+    const NAME: &str = "live";
+    let host = match project.host() {
+        Ok(host) => host,
+        Err(error) => return vec![Checkup::refused(NAME, &error)],
+    };
+    let mut players = BTreeMap::<String, (Agent, Vec<Role>)>::new();
+    for role in Role::ALL {
+        for agent in agents::playing(project, role).unwrap_or_default() {
+            let model = agent.model_for(role).map(str::to_owned);
+            let name = [agent.provider_key()].into_iter().chain(model.clone()).collect::<Vec<_>>().join(":");
+            players.entry(name.clone()).or_insert((Agent { name, model, ..agent }, Vec::new())).1.push(role);
+        }
+    }
+    let try_out = |(agent, roles): &(Agent, Vec<Role>)| {
+        say(&format!("Asking {} for one tiny turn.", agent.name));
+        let who = format!("{} ({})", agent.name, roles.iter().map(|role| role.name()).collect::<Vec<_>>().join(", "));
+        let checkup = match live_turn::take(project, &host, agent, cancel) {
+            Ok(reply) => {
+                let (seconds, usd) = (reply.took_ms as f64 / 1000.0, reply.usage.charged_usd());
+                Checkup::ok(NAME, format!("{who}: edited, ran a command and answered, in {seconds:.1} s for ${usd:.3}"))
+            }
+            Err(error) => Checkup::fail(NAME, format!("{who}: {error}"), error.hint()),
+        };
+        soften(checkup, roles.iter().any(|role| role.is_in_a_run()))
+    };
+    players.values().filter(|(agent, _)| host.probe_agent(agent).is_ok()).map(try_out).collect()
 }
 
 fn soften(checkup: Checkup, is_needed: bool) -> Checkup {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use shipwheel_agents::brief::{CONTEXT_FILES, Prompts};
-use shipwheel_agents::{Cancel, Environment};
+use shipwheel_agents::{Cancel, Environment, HostError};
 use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
 use shipwheel_engine::config::{self, PROJECT_FILE, TrackerKind};
@@ -73,7 +73,7 @@ impl Checkup {
 }
 
 /// Whatever cannot be examined for want of a repository or a config is left out. The rest still is.
-pub fn examine(session: &Session, depth: Depth) -> Vec<Checkup> {
+pub fn examine(session: &Session, depth: Depth, is_live: bool) -> Vec<Checkup> {
     let env = &session.env;
     let here = std::env::current_dir().unwrap_or_default();
     let mut checkups = vec![git(env)];
@@ -92,8 +92,12 @@ pub fn examine(session: &Session, depth: Depth) -> Vec<Checkup> {
         if depth == Depth::Rehearsal && checkups.iter().filter(is_prerequisite).all(|it| it.status != Health::Fail) {
             checkups.extend(rehearsal(&project, session.interrupt()));
         }
+        if is_live {
+            checkups.extend(agents::live(&project, session.interrupt()));
+        }
     } else {
         checkups.extend(agents::of_machine(env));
+        checkups.extend(is_live.then(|| Checkup::fail("live", "no agent was asked", "mend the faults above first")));
     }
     checkups.extend(repo.iter().flat_map(|repo| project_context(repo, env)));
     checkups
@@ -198,6 +202,7 @@ fn sandbox(project: &Project) -> Vec<Checkup> {
         }
     };
     let refusals = agents::in_a_run(project).into_iter().filter_map(|agent| host.probe_agent(&agent).err());
+    let refusals = refusals.filter(|error| matches!(error, HostError::AgentSandbox { .. }));
     checkups.extend(refusals.map(|error| Checkup::fail(NAME, &error, error.hint())));
     checkups
 }

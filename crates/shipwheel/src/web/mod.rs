@@ -11,7 +11,6 @@ mod reply;
 mod routes;
 mod spans;
 mod story;
-mod stream;
 mod watch;
 
 use std::io;

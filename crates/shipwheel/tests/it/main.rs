@@ -13,6 +13,7 @@ mod debug_log;
 mod demo;
 mod evolve;
 mod features;
+mod first_run;
 mod forge;
 mod formats;
 mod fresh_clone;

@@ -33,16 +33,20 @@ impl World {
             let steps = &conversations.lock().unwrap()[&conversation(request)];
             steps[request.turn().min(steps.len() - 1)].clone()
         });
+        self.use_model(&model);
+        model
+    }
+
+    pub fn use_model(&mut self, model: &ScriptedModel) {
         let variables = model.claude_env().into_iter().chain(model.configure_codex(&self.home));
         self.env.extend(variables.chain([("PATH", path_with_agents())]).map(|(name, value)| (name.into(), value)));
-        model
     }
 }
 
 impl Turn<'_> {
     /// Runs a command with the shell tool of whichever agent is asking.
     pub fn shell(&self, command: &str) -> Step {
-        if self.request.is_codex() { Step::codex_shell(command) } else { Step::bash(command) }
+        self.request.shell(command)
     }
 
     /// A review or QA verdict that finds every criterion met.

@@ -12,7 +12,7 @@ use crate::world::{World, write};
 const LOGIN_TOKEN: &str = "sk-ant-oat01-made-up-subscription-token";
 
 /// A project with one issue and no Shipwheel config anywhere, so that its agent and its check are detected.
-fn project() -> World {
+pub fn project() -> World {
     let world = World::bare();
     world
         .write("package.json", r#"{"scripts": {"test": "sh check.sh"}}"#)

@@ -109,7 +109,10 @@ fn the_doctor_goes_on_with_a_broken_config_and_outside_a_repository() {
     let mut world = World::new("");
     install(&mut world, "codex", "echo codex-cli 1.2.3");
     let ran = world.configure("jbos = 2").run(&["doctor", "--json"]).exits(1).says("did you mean `jobs`");
-    assert_eq!(checkups(&ran, "agent"), ["ok: codex: codex-cli 1.2.3, logged in"]);
+    assert_eq!(
+        checkups(&ran, "agent"),
+        ["ok: codex: codex-cli 1.2.3, logged in\npaid for with the key that Codex has saved"]
+    );
     assert_eq!(checkups(&ran, "context").len(), 1);
 
     let ran = Running::start(world.shipwheel(&["doctor", "--json"]).current_dir(&world.home)).finish().exits(1);

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use maud::{Markup, html};
+use shipwheel_agents::transcript::{self, Entry};
 use shipwheel_core::item::Item;
 use shipwheel_core::text::{head, one_line};
 use shipwheel_engine::documents::counted;
@@ -14,7 +15,6 @@ use shipwheel_engine::files::if_present;
 use super::parts;
 use super::view::View;
 use crate::web::markdown::prose;
-use crate::web::stream::{self, Entry};
 
 const FILE_BYTES: u64 = 16 << 20;
 const ENTRIES_PER_PAGE: usize = 200;
@@ -36,7 +36,7 @@ pub fn tab(view: &View, item: &Item) -> Result<Markup> {
     let mut bytes = Vec::new();
     let length =
         File::open(&chosen.path).and_then(|file| file.take(FILE_BYTES).read_to_end(&mut bytes)).at(&chosen.path)?;
-    let entries = stream::read(&String::from_utf8_lossy(&bytes));
+    let entries = transcript::read(&String::from_utf8_lossy(&bytes));
     let (shown, pager) = parts::paged(view, &entries, ENTRIES_PER_PAGE);
     Ok(html! {
         .split {

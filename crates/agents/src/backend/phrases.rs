@@ -1,0 +1,75 @@
+//! Classes of failure for errors that are text only. The text is a program's or a server's, and never a model's.
+
+use shipwheel_core::failure::FailureClass;
+
+/// The first class with a phrase in the message is its class.
+const PHRASES: &[(FailureClass, &[&str])] = &[
+    // Faults of the account, which no wait cures.
+    (
+        FailureClass::AuthFailure,
+        &[
+            "api usage limits",
+            "credit balance",
+            "exceeded your current quota",
+            "insufficient balance",
+            "insufficient_quota",
+            "out of credits",
+            "spend cap",
+            "spend limit",
+        ],
+    ),
+    (FailureClass::UsageLimit, &["usage limit"]),
+    (
+        FailureClass::AuthFailure,
+        &[
+            "access to model",
+            "does not exist or you do not have access",
+            "log in",
+            "missing environment variable",
+            "model is not supported",
+            "model_not_found",
+            "not available with",
+            "organization has been disabled",
+            "quota",
+            "sign in",
+            "status 401",
+            "status 402",
+            "status 403",
+            "status 404",
+            "upgrade to plus",
+        ],
+    ),
+    (FailureClass::RateLimit, &["status: 429", "status 429", "rate limit"]),
+    (
+        FailureClass::NetworkError,
+        &[
+            "at capacity",
+            "connection",
+            "disconnected",
+            "high demand",
+            "network",
+            "sending request",
+            "status 5",
+            "status: 5",
+            "timed out",
+        ],
+    ),
+];
+
+pub(super) fn class_of(message: &str) -> Option<FailureClass> {
+    let lower = message.to_lowercase();
+    let known = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
+    known.map(|(class, _)| *class)
+}
+
+/// Vendors report a spent balance with any status, 429 among them, so the words can overrule it.
+pub(super) fn class_with_status(status: u64, message: &str) -> FailureClass {
+    let is_the_accounts = PHRASES[0].1.iter().any(|phrase| message.to_lowercase().contains(phrase));
+    match status {
+        401..=404 => FailureClass::AuthFailure,
+        _ if is_the_accounts => FailureClass::AuthFailure,
+        429 => FailureClass::RateLimit,
+        408 | 500.. => FailureClass::NetworkError,
+        _ => class_of(message).filter(|class| *class == FailureClass::AuthFailure).unwrap_or(FailureClass::Unknown),
+    }
+}
