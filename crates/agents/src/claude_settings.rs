@@ -1,12 +1,13 @@
 //! What Shipwheel takes from the user's settings for Claude Code.
 
-use std::fs;
 use std::path::Path;
 
 use serde_json::{Map, Value};
 use shipwheel_core::text;
+use walkdir::WalkDir;
 
 use crate::Environment;
+use crate::user_files::read_json;
 
 /// The user's settings that say how to log in and which model to use.
 const ACCOUNT_SETTINGS: &[&str] = &[
@@ -46,11 +47,6 @@ impl UserSettings {
     }
 }
 
-/// Like an agent's own program, does without a file that it cannot read.
-pub(crate) fn read_json(path: &Path) -> Value {
-    serde_json::from_str(&text::decode(&fs::read(path).unwrap_or_default()).unwrap_or_default()).unwrap_or_default()
-}
-
 /// What Claude Code remembers of the user's answers and projects.
 pub(crate) fn state(env: &Environment) -> Value {
     read_json(&env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home()).join(".claude.json"))
@@ -69,4 +65,13 @@ pub(crate) fn without_declined_key(env: &Environment) -> Environment {
 /// Whether an administrator has fixed which MCP servers Claude Code loads.
 pub(crate) fn has_managed_servers() -> bool {
     Path::new(MANAGED_FOLDER).join("managed-mcp.json").exists()
+}
+
+/// The project's rules for Claude Code, by their paths in the checkout. A link to a folder is not followed.
+pub(crate) fn rule_files(checkout: &Path) -> Vec<String> {
+    let files =
+        WalkDir::new(checkout.join(".claude/rules")).follow_root_links(false).sort_by_file_name().into_iter().flatten();
+    let markdown =
+        files.filter(|file| file.path().is_file() && file.path().extension().is_some_and(|kind| kind == "md"));
+    markdown.filter_map(|file| Some(file.path().strip_prefix(checkout).ok()?.to_str()?.to_owned())).collect()
 }

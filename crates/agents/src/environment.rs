@@ -122,6 +122,10 @@ impl Environment {
         which::which_in(name, std::env::join_paths(dirs).ok(), "/").ok()
     }
 
+    pub(crate) fn bash(&self) -> PathBuf {
+        self.find_program("bash").unwrap_or_else(|| "/bin/bash".into())
+    }
+
     /// What code that an agent wrote may see: no token, key or agent socket, and nothing about an outer session.
     pub fn without_secrets(&self) -> Environment {
         self.without_session().keeping(|name, value| !is_secret(name, value))

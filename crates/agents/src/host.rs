@@ -19,9 +19,10 @@ use crate::process::supervisor::{Exit, Order};
 use crate::process::{self, Finished, Launch, MAX_OUTPUT_MB, Stop, Watcher};
 use crate::sandbox::advice::advice;
 use crate::sandbox::policy::{Access, resolve};
-use crate::sandbox::{Caches, Confined, Needs, Sandbox, system};
+use crate::sandbox::{Caches, Compartment, Confined, Needs, Sandbox, system};
 use crate::scratch::{Scratch, Step};
 use crate::survey::Survey;
+use crate::tools::Tools;
 use crate::{Activation, AgentGrants, Cancel, Environment, Redactor, SandboxSettings, recording};
 
 const OUTPUT_BYTES: usize = 16 * 1024;
@@ -80,6 +81,7 @@ pub struct Host {
     pub(crate) agents: BTreeMap<String, AgentGrants>,
     pub(crate) neighbours: Neighbours,
     pub(crate) activation: Activation,
+    pub(crate) tools: Tools,
     check_variables: Vec<String>,
     /// The agents' programs that have been found fit.
     pub(crate) probed: Mutex<BTreeSet<&'static str>>,
@@ -101,6 +103,7 @@ impl Host {
             sandbox: sandbox.map(|settings| Sandbox::new(settings, &env, &checkout, &check_variables)),
             neighbours: Neighbours::default(),
             activation: Activation::default(),
+            tools: Tools::default(),
             probed: Mutex::default(),
             survey: Survey::default(),
             exe,
@@ -120,6 +123,12 @@ impl Host {
     /// Has the steps that run in worktrees get these variables.
     pub fn activating(self, activation: Activation) -> Host {
         Host { activation, ..self }
+    }
+
+    /// Has dev and QA get these.
+    pub fn with_tools(self, tools: Tools) -> Host {
+        tools.servers.iter().for_each(|server| server.teach(&self.redactor));
+        Host { tools, ..self }
     }
 
     /// Ends the processes, and removes the temporary files, that a killed Shipwheel left in this repository.
@@ -182,14 +191,13 @@ impl Host {
 
     fn needs<'a>(&'a self, job: &Job<'a>) -> Needs<'a> {
         let hook_folders = job.readable.iter().filter(|_| job.kind == JobKind::Hook);
+        let caches = if job.kind == JobKind::AgentSetup { Caches::Agents } else { Caches::Checks };
         Needs {
-            cwd: job.cwd,
             readable: job.readable.to_vec(),
             programs: hook_folders.flat_map(|folder| crate::hooks::programs(folder)).collect(),
             passed: if job.kind == JobKind::Own { &[] } else { &self.check_variables },
-            caches: if job.kind == JobKind::AgentSetup { Caches::Agents } else { Caches::Checks },
             reach: if job.kind == JobKind::Base { Reach::Learning } else { Reach::Known },
-            agent: None,
+            ..Needs::plain(job.cwd, caches)
         }
     }
 
@@ -220,13 +228,19 @@ impl Host {
         confined: Option<&Confined>,
         input: &str,
     ) -> io::Result<Ran> {
-        let mut env = self.step_environment(&self.env, needs.passed, step, confined);
+        let compartment = confined.map(|confined| &confined.compartment);
+        let mut env = self.step_environment(&self.env, needs.passed, step, compartment);
         env.extend(job.env.iter().cloned());
         let mut env = self.activation.apply(env, job.cwd, &step.temp);
         let recorder = recording::start(job, step, &mut env)?;
-        let confinement = confined.map(|confined| confined.confinement.clone());
-        let order =
-            Order { argv: job.argv.to_vec(), cwd: job.cwd.to_owned(), input: input.into(), confinement, server: None };
+        let confinement = compartment.map(|compartment| compartment.confinement.clone());
+        let order = Order {
+            argv: job.argv.to_vec(),
+            cwd: job.cwd.to_owned(),
+            input: input.into(),
+            confinement,
+            servers: Vec::new(),
+        };
         let launch = Launch {
             exe: &self.exe,
             order,
@@ -258,12 +272,12 @@ impl Host {
         users: &Environment,
         passed: &[String],
         step: &Step,
-        confined: Option<&Confined>,
+        compartment: Option<&Compartment>,
     ) -> Environment {
         let mut env = users.without_secrets();
         env.extend(passed.iter().filter_map(|name| Some((name, users.get(name)?))));
         env.set("TMPDIR", &step.temp);
-        confined.map(|confined| confined.environment(&env)).unwrap_or(env)
+        compartment.map(|compartment| compartment.environment(&env)).unwrap_or(env)
     }
 
     /// Runs a step, and meanwhile asks the package managers about each host that it wants and that is not known.

@@ -20,11 +20,13 @@ mod process;
 mod provider;
 mod recording;
 mod redact;
+mod relay;
 mod sandbox;
 mod scratch;
-mod shell;
 mod survey;
+pub mod tools;
 pub mod transcript;
+mod user_files;
 
 pub use activation::{Activation, PYTHON_ENVIRONMENT, is_in_virtual_environment};
 pub use agent::{Agent, AgentError, BUILT_IN, Backend, BuiltIn, Outcome, Progress, Reply, Turn};

@@ -79,14 +79,16 @@ impl Step {
         create_private(&self.private).map(|()| self.private.as_path())
     }
 
-    /// Where a socket of the step's may go. It is beside `temp`, and so out of the step's reach.
-    pub fn socket(&self) -> PathBuf {
-        self.temp.with_extension("sock")
+    /// For the agent's own program. Its commands cannot reach it.
+    pub fn program_dir(&self) -> io::Result<PathBuf> {
+        let dir = self.private.join("program");
+        create_private(&dir).map(|()| dir)
     }
 
-    /// Writes a file into the private directory and returns its path.
+    /// Writes a file there and returns its path.
     pub fn file(&self, name: &str, content: &str) -> io::Result<String> {
-        let path = self.private_dir()?.join(name);
+        let path = self.program_dir()?.join(name);
+        path.parent().map_or(Ok(()), create_private)?;
         fs::write(&path, content)?;
         Ok(path.display().to_string())
     }
@@ -102,8 +104,6 @@ impl Drop for Step {
     fn drop(&mut self) {
         discard(&self.temp);
         discard(&self.private);
-        // Most steps have none.
-        let _ = fs::remove_file(self.socket());
     }
 }
 

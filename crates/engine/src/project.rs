@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use shipwheel_agents::tools::Tools;
 use shipwheel_agents::{Environment, Host, Redactor};
 use shipwheel_core::events::Record;
 use shipwheel_core::ids::{ItemKey, Oid};
@@ -149,7 +150,13 @@ impl Project {
 
     /// What runs agents and checks for this project, confined unless the user turned that off.
     pub fn host(&self) -> Result<Host> {
-        self.host_that_confines(self.config.sandbox.enabled)
+        Ok(self.host_that_confines(self.config.sandbox.enabled)?.with_tools(self.tools()?))
+    }
+
+    /// What `[tools]` asks for.
+    pub fn tools(&self) -> Result<Tools> {
+        let chosen = Tools::choose(&self.config.tools.mcp, self.config.tools.skills, &self.repo.checkout, &self.env);
+        chosen.map_err(|cause| Error::refused(&cause, cause.hint()))
     }
 
     /// What runs the user's own commands, which no agent wrote.

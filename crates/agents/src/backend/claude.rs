@@ -11,6 +11,7 @@ use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::role::Access;
 use shipwheel_core::usage::Usage;
 
+use super::mcp::{self, Endpoint};
 use super::protocol::{
     CARRY_ON, Context, Invocation, Stream, answer_in, count, failed, list, text, told_to_wait, unexplained,
     weighted_tokens,
@@ -23,10 +24,11 @@ use crate::process::supervisor::Exit;
 use crate::sandbox::places::entries;
 use crate::scratch::create_private;
 use crate::transcript::{Entry, subject};
-use crate::{Environment, Host, Outcome, Provider, Turn, shell};
+use crate::{Environment, Host, Outcome, Provider, Turn};
 
 /// A prompt that starts with `/` would be taken for a command.
 const HEADING: &str = "# Brief\n\n";
+const WRAPPER: &str = "shipwheel-confine";
 const ANSWER_TOOL: &str = "StructuredOutput";
 
 const FLAGS: &[&str] = &[
@@ -96,10 +98,21 @@ fn saved_conversation(config_dir: &Path, id: &str) -> Option<PathBuf> {
 }
 
 pub(super) fn invocation(context: &Context, provider: Option<&Provider>, session: Session) -> io::Result<Invocation> {
-    let Context { host, turn, step, confined, .. } = context;
+    let Context { host, turn, step, .. } = context;
     let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
-    // Beside an administrator's list of servers, the first of these ends every turn.
-    args.push(if has_managed_servers() { "--disallowedTools=mcp__*" } else { "--strict-mcp-config" }.into());
+    let mut relay = context.relay()?;
+    let mut stream = ClaudeStream { is_unpriced: provider.is_some(), ..ClaudeStream::default() };
+    // Beside an administrator's list of servers, Claude Code ends at any flag that would change it.
+    if has_managed_servers() {
+        args.push("--disallowedTools=mcp__*".into());
+        stream
+            .absent_servers
+            .extend(context.tools.servers.iter().map(|it| format!("{} is not allowed by managed-mcp.json", it.id)));
+    } else {
+        let servers: Map<_, _> = mcp::serve(context, &mut relay)?.into_iter().map(mcp_entry).collect();
+        let config = step.file("mcp.json", &json!({"mcpServers": servers}).to_string())?;
+        args.extend(["--strict-mcp-config".into(), format!("--mcp-config={config}")]);
+    }
     args.push(format!("--{}={}", if session.is_resumed { "resume" } else { "session-id" }, session.id));
     args.push(format!("--tools={}", tools(turn.role.access())));
     args.push(format!("--system-prompt-file={}", step.file("system.md", turn.system)?));
@@ -116,7 +129,8 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>, session
         }
     };
     if turn.role.access().has_a_shell() {
-        let allow = ["Bash".into(), edit_rule(turn.cwd), edit_rule(&turn.cwd.canonicalize()?)];
+        let mut allow = vec!["Bash".into(), edit_rule(turn.cwd), edit_rule(&turn.cwd.canonicalize()?)];
+        allow.extend(context.tools.servers.iter().map(|server| format!("mcp__{}", server.id)));
         settings.insert("permissions".into(), json!({"allow": allow}));
         settings.insert("hooks".into(), permission::hooks());
     }
@@ -127,8 +141,14 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>, session
     let for_commands = context.command_environment(&for_commands);
     env.extend(VARIABLES.iter().copied());
     env.set("CLAUDE_CODE_TMPDIR", &step.temp);
-    let explainer = confined.map(|confined| confined.explainer.clone());
-    let server = Some(shell::install(&mut env, for_commands, &host.exe, step, turn.cwd, explainer)?);
+    // Claude Code writes its commands for one of these two, so both sides must agree on which.
+    let preferred = env.path("SHELL").filter(|shell| shell.ends_with("bash") || shell.ends_with("zsh"));
+    let shell = preferred.filter(|shell| shell.exists()).unwrap_or_else(|| env.bash());
+    relay.serve_shell(&shell, for_commands, context.confinement());
+    env.set("CLAUDE_CODE_SHELL", &shell);
+    // It goes before hooks and MCP servers too, each of which would read a path with spaces in another way.
+    relay.install_as(WRAPPER, &mut env)?;
+    env.set("CLAUDE_CODE_SHELL_PREFIX", WRAPPER);
 
     let mut input = format!("{HEADING}{}", if session.is_resumed { CARRY_ON } else { turn.prompt });
     // Another vendor's model may take no pictures.
@@ -140,8 +160,18 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>, session
         args.push("--input-format=stream-json".into());
     }
 
-    let stream = ClaudeStream { session, is_unpriced: provider.is_some(), ..ClaudeStream::default() };
-    Ok(Invocation { args, env, input, confinement: context.confinement(), server, stream: Box::new(stream) })
+    stream.session = session;
+    Ok(Invocation { args, env, input, confinement: None, servers: relay.finish()?, stream: Box::new(stream) })
+}
+
+fn mcp_entry((id, endpoint): (&str, Endpoint)) -> (String, Value) {
+    let entry = match endpoint {
+        Endpoint::Relayed(word) => json!({"command": word}),
+        Endpoint::Http { url, headers, is_sse } => {
+            json!({"type": if is_sse { "sse" } else { "http" }, "url": url, "headers": headers})
+        }
+    };
+    (id.into(), entry)
 }
 
 fn image_block((media_type, bytes): (&str, Vec<u8>)) -> Value {
@@ -195,6 +225,8 @@ pub(super) struct ClaudeStream {
     /// Set while one of the subscription's limits rejects requests.
     limit: Option<Value>,
     running: BTreeSet<String>,
+    /// Each MCP server that the turn goes without, with why.
+    absent_servers: Vec<String>,
     message_id: Value,
     /// Counted as they pass, for a turn that ends without a result.
     tokens: u64,
@@ -224,7 +256,10 @@ impl ClaudeStream {
             // The result repeats the answer that was accepted.
             "tool_use" if block["name"] == ANSWER_TOOL => return None,
             "tool_use" => {
-                self.running.extend((block["name"] == "Bash").then(|| block["id"].to_string()));
+                self.running.extend(
+                    (block["name"] == "Bash" || text(&block["name"]).starts_with("mcp__"))
+                        .then(|| block["id"].to_string()),
+                );
                 Entry::call(text(&block["name"]), &block["input"])
             }
             "tool_result" => {
@@ -297,7 +332,13 @@ impl Stream for ClaudeStream {
                 let entry = problem.map(Entry::problem).or(event.get("structured_output").map(Entry::answer));
                 return Some(Vec::from_iter(entry));
             }
-            "system" | "tool_progress" => {}
+            "system" | "tool_progress" => {
+                let failed = list(&event["mcp_servers"])
+                    .iter()
+                    .filter(|it| it["status"] == "failed" || it["status"] == "needs-auth");
+                self.absent_servers
+                    .extend(failed.map(|it| format!("{} did not start ({})", text(&it["name"]), text(&it["status"]))));
+            }
             _ => return None,
         }
         Some(Vec::new())
@@ -344,9 +385,9 @@ impl Stream for ClaudeStream {
 
     fn obstacles(&self) -> Vec<String> {
         let denials = self.result.iter().flat_map(|result| list(&result["permission_denials"]));
-        denials
-            .map(|it| format!("Claude Code refused {} {}", text(&it["tool_name"]), subject(&it["tool_input"])))
-            .collect()
+        let refused =
+            |it: &Value| format!("Claude Code refused {} {}", text(&it["tool_name"]), subject(&it["tool_input"]));
+        self.absent_servers.iter().map(|why| format!("the MCP server {why}")).chain(denials.map(refused)).collect()
     }
 
     fn outcome(&self, exit: &Exit) -> Result<Outcome, FailureClass> {

@@ -2,26 +2,29 @@
 //! policy instead.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::role::Access;
 use shipwheel_core::usage::Usage;
 
+use super::mcp::{self, Endpoint};
 use super::protocol::{
     CARRY_ON, Context, Invocation, Log, Stream, answer_in, count, list, text, unexplained, weighted_tokens,
 };
 use super::{phrases, schema};
 use crate::pictures::{attachments, picture};
 use crate::process::supervisor::Exit;
+use crate::relay::Relay;
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::places::entries;
 use crate::sandbox::policy::{Access as FileAccess, Policy};
 use crate::transcript::Entry;
+use crate::user_files::codex_config;
 use crate::{Environment, Outcome};
 
 /// Linux takes no argument over 128 kB.
@@ -60,13 +63,12 @@ const FILE_FEATURES: &[&str] = &["shell_tool", "view_image"];
 pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     let Context { host, turn, step, confined, .. } = context;
     let mut env = host.env.without_session();
-    let mut settings = Vec::new();
+    let mut relay = context.relay()?;
+    let mut settings = vec![mcp_servers(context, &mut relay, &mut env)?];
     let mut confinement = context.confinement().map(|whole| Confinement { policy: None, ..whole });
     // Codex runs in the step's network, so that its commands do, and reaches its model through a proxy of its own.
     if let Some((confined, confinement)) = confined.zip(confinement.as_mut()).filter(|(_, it)| it.layers.namespaces) {
-        let proxy = confined.network.open_for_agent();
-        settings.extend(passing_to_mcp_servers(&proxy, &env));
-        env.extend(proxy.iter());
+        env.extend(confined.network.open_for_agent().iter());
         confinement.listeners = confined.network.addresses();
     }
     let mut stream = CodexStream { sessions: env.codex_dir().join("sessions"), ..CodexStream::default() };
@@ -89,7 +91,7 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     settings.extend(SETTINGS.iter().map(|&setting| setting.into()));
     let blind = if turn.role.access() == Access::Nothing { FILE_FEATURES } else { &[] };
     settings.extend(FEATURES_OFF.iter().chain(blind).map(|feature| format!("features.{feature}=false")));
-    let policy = confined.and_then(|confined| confined.confinement.policy.as_ref());
+    let policy = confined.and_then(|confined| confined.compartment.confinement.policy.as_ref());
     settings.extend(sandbox(turn.role.access(), &turn.cwd.canonicalize()?, policy));
 
     let mut args = vec!["exec".to_owned()];
@@ -103,32 +105,45 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     args.extend(pictures.map(|path| format!("--image={}", path.display())));
     args.extend(resumed.into_iter().chain(["-"]).map(String::from));
     let input = without_skill_links(&prompt);
-    Ok(Invocation { args, env, input, confinement, server: None, stream: Box::new(stream) })
-}
-
-pub(crate) fn users_config(env: &Environment) -> toml::Table {
-    fs::read_to_string(env.codex_dir().join("config.toml")).unwrap_or_default().parse().unwrap_or_default()
+    Ok(Invocation { args, env, input, confinement, servers: relay.finish()?, stream: Box::new(stream) })
 }
 
 /// Whether the user's config sends requests to an endpoint that it defines.
 pub(crate) fn has_own_provider(env: &Environment) -> bool {
-    let config = json!(users_config(env));
+    let config = codex_config(env);
     let provider = &config["model_provider"];
     provider
         .as_str()
         .is_some_and(|name| name != "openai" && config["model_providers"][name]["requires_openai_auth"] != true)
 }
 
-/// The user's MCP servers run in the step's network too, and Codex gives them only the variables that they ask for.
-fn passing_to_mcp_servers(variables: &Environment, env: &Environment) -> Vec<String> {
-    let config = users_config(env);
-    let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flatten();
-    let setting = |(name, server): (&String, &toml::Value)| {
-        let mut asked_for = server.get("env_vars").and_then(toml::Value::as_array).cloned().unwrap_or_default();
-        asked_for.extend(variables.text().map(|(name, _)| name.into()));
-        format!("mcp_servers.{name}.env_vars={}", toml::Value::Array(asked_for))
-    };
-    servers.filter(|(name, server)| server.get("command").is_some() && !name.contains('.')).map(setting).collect()
+/// The setting that turns off each server in the user's config, and adds those that the role is given.
+fn mcp_servers(context: &Context, relay: &mut Relay, env: &mut Environment) -> io::Result<String> {
+    let config = codex_config(env);
+    let users = config["mcp_servers"].as_object().into_iter().flatten();
+    let mut servers: Map<_, _> = users.map(|(name, _)| (name.clone(), json!({"enabled": false}))).collect();
+    for (id, endpoint) in mcp::serve(context, relay)? {
+        let mut server = match endpoint {
+            Endpoint::Relayed(word) => {
+                let argv = relay.command(&word);
+                json!({"command": argv[0], "args": argv[1..]})
+            }
+            Endpoint::Http { url, headers, .. } => {
+                let mut server = json!({"url": url});
+                // Any process can read a command line.
+                for (number, (header, value)) in headers.iter().enumerate() {
+                    let variable = format!("SHIPWHEEL_MCP_{}_{number}", servers.len());
+                    env.set(&variable, value);
+                    server["env_http_headers"][header] = variable.into();
+                }
+                server
+            }
+        };
+        server["default_tools_approval_mode"] = "approve".into();
+        // Settings under the same name would be merged with these.
+        servers.insert(if servers.contains_key(id) { format!("{id}-shipwheel") } else { id.into() }, server);
+    }
+    Ok(format!("mcp_servers={}", toml::Value::try_from(servers).map_err(io::Error::other)?))
 }
 
 /// Codex inlines the skill that a prompt names as `$name`, even from the worktree. Only each name can be turned off.
@@ -254,7 +269,10 @@ impl CodexStream {
                 let paths: Vec<_> = list(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
                 ("Edit", paths.join("\n"))
             }
-            "mcp_tool_call" => return Some(Entry::call(text(&item["tool"]), &item["arguments"])),
+            "mcp_tool_call" => {
+                self.running.insert(item["id"].to_string());
+                return Some(Entry::call(text(&item["tool"]), &item["arguments"]));
+            }
             other => return Some(Entry::call(other, item)),
         };
         Some(Entry::Call { tool: tool.into(), input: subject.clone(), subject })

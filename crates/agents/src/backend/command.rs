@@ -32,7 +32,7 @@ pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
         env,
         input: format!("{request}\n"),
         confinement: context.confinement(),
-        server: None,
+        servers: Vec::new(),
         stream: Box::<LastLine>::default(),
     }
 }

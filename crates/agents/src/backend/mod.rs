@@ -4,6 +4,7 @@ mod claude;
 pub(crate) mod codex;
 mod command;
 mod listener;
+mod mcp;
 pub(crate) mod permission;
 mod phrases;
 mod protocol;
@@ -13,16 +14,17 @@ use std::io;
 use std::path::PathBuf;
 
 use shipwheel_core::failure::{Failure, FailureClass};
+use shipwheel_core::role::Access;
 use shipwheel_core::text;
 use shipwheel_core::usage::Usage;
 
 use self::listener::{Listener, MESSAGE_BYTES};
 pub use self::permission::GUARDED_PATHS;
 use self::protocol::{Context, Invocation, Stream, failed};
-use crate::network::filter::Reach;
 use crate::process::Launch;
 use crate::process::supervisor::Order;
 use crate::sandbox::{Caches, Needs};
+use crate::tools::Tools;
 use crate::transcript::Entry;
 use crate::{Agent, Backend, Host, Outcome, Reply, Turn};
 
@@ -73,7 +75,11 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
     let step = host.scratch.step()?;
     let name = agent.name.split(':').next().unwrap_or_default();
     let mut grants = host.agents.get(name).cloned().unwrap_or_default();
-    let mut readable = turn.readable.to_vec();
+    let no_tools = Tools::default();
+    let tools = if turn.role.access() == Access::Write { &host.tools } else { &no_tools };
+    let given: Vec<_> = turn.readable.iter().chain(tools.skills.iter().map(|skill| &skill.folder)).cloned().collect();
+    let turn = &Turn { system: &tools.offer_skills(turn.system), readable: &given, ..*turn };
+    let mut readable = given.clone();
     let mut session = claude::Session::default();
     let programs = match &agent.backend {
         Backend::Claude { provider } => {
@@ -88,17 +94,24 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
         }
     };
     let needs = Needs {
-        cwd: turn.cwd,
         readable,
         programs,
         passed: &grants.env,
-        caches: Caches::Agents,
-        reach: Reach::Known,
         agent: Some((name, &grants)),
+        ..Needs::plain(turn.cwd, Caches::Agents)
     };
     let confined = host.confine(&step, &needs)?;
-    let context = Context { host, agent, turn, step: &step, confined: confined.as_ref(), passed: &grants.env };
-    let Invocation { mut args, mut env, input, confinement, server, stream } = match &agent.backend {
+    let context = Context {
+        host,
+        agent,
+        turn,
+        step: &step,
+        confined: confined.as_ref(),
+        passed: &grants.env,
+        tools,
+        kept: Default::default(),
+    };
+    let Invocation { mut args, mut env, input, confinement, servers, stream } = match &agent.backend {
         Backend::Claude { provider } => claude::invocation(&context, provider.as_ref(), session)?,
         Backend::Codex => codex::invocation(&context)?,
         Backend::Command { argv, .. } => command::invocation(&context, argv),
@@ -107,7 +120,7 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
     context.name_the_turn(&mut env);
     let launch = Launch {
         exe: &host.exe,
-        order: Order { argv: args, cwd: turn.cwd.to_owned(), input, confinement, server },
+        order: Order { argv: args, cwd: turn.cwd.to_owned(), input, confinement, servers },
         env,
         mark: &step.mark,
         timeout: turn.timeout,

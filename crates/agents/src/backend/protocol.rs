@@ -1,5 +1,6 @@
 //! What every back end is given, and what it gives back.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -8,10 +9,13 @@ use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::usage::Usage;
 
+use crate::network::Network;
 use crate::process::supervisor::{Exit, Server};
-use crate::sandbox::Confined;
+use crate::relay::Relay;
 use crate::sandbox::confinement::Confinement;
+use crate::sandbox::{Compartment, Confined, Needs};
 use crate::scratch::Step;
+use crate::tools::Tools;
 use crate::transcript::Entry;
 use crate::{Agent, Environment, Host, Outcome, Turn};
 
@@ -28,12 +32,17 @@ pub(super) struct Context<'a> {
     pub confined: Option<&'a Confined>,
     /// The secret variables that the agent's commands get.
     pub passed: &'a [String],
+    /// Those of this role.
+    pub tools: &'a Tools,
+    /// The further compartments, which must outlast the turn.
+    pub kept: RefCell<Vec<(Option<Compartment>, Step)>>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
     /// `users` as the agent's commands are to have it.
     pub fn command_environment(&self, users: &Environment) -> Environment {
-        let mut env = self.host.step_environment(users, self.passed, self.step, self.confined);
+        let compartment = self.confined.map(|confined| &confined.compartment);
+        let mut env = self.host.step_environment(users, self.passed, self.step, compartment);
         self.name_the_turn(&mut env);
         self.host.activation.apply(env, self.turn.cwd, &self.step.temp)
     }
@@ -45,7 +54,28 @@ impl Context<'_> {
     }
 
     pub fn confinement(&self) -> Option<Confinement> {
-        self.confined.map(|confined| confined.confinement.clone())
+        self.confined.map(|confined| confined.compartment.confinement.clone())
+    }
+
+    pub fn relay(&self) -> io::Result<Relay<'a>> {
+        let explainer = self.confined.map(|confined| confined.explainer.clone());
+        Relay::new(&self.host.exe, self.step, self.turn.cwd, explainer)
+    }
+
+    /// A sandbox beside that of the commands. Returns it, `env` as it is to be there, and its temporary folder.
+    pub fn compartment(
+        &self,
+        needs: &Needs,
+        network: Option<&Network>,
+        mut env: Environment,
+    ) -> io::Result<(Option<Confinement>, Environment, PathBuf)> {
+        let step = self.host.scratch.step()?;
+        let compartment = self.host.sandbox.as_ref().map(|it| it.compartment(&step, needs, network)).transpose()?;
+        env.set("TMPDIR", &step.temp);
+        let env = compartment.as_ref().map(|compartment| compartment.environment(&env)).unwrap_or(env);
+        let made = (compartment.as_ref().map(|compartment| compartment.confinement.clone()), env, step.temp.clone());
+        self.kept.borrow_mut().push((compartment, step));
+        Ok(made)
     }
 }
 
@@ -54,8 +84,7 @@ pub(super) struct Invocation {
     pub env: Environment,
     pub input: String,
     pub confinement: Option<Confinement>,
-    /// Is confined in place of a program that needs its login, and runs its commands.
-    pub server: Option<Server>,
+    pub servers: Vec<Server>,
     pub stream: Box<dyn Stream>,
 }
 

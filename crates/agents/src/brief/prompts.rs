@@ -58,6 +58,7 @@ impl Prompts {
             prompts.amendments.insert(role, read_folder(checkout, &amendments_folder(role), &mut prompts.left_out)?);
         }
         let mut unread = VecDeque::from(CONTEXT_FILES.map(String::from));
+        unread.extend(crate::claude_settings::rule_files(checkout));
         while let Some(name) = unread.pop_front() {
             // One is often a link to another, or imports it.
             let is_new = |text: &String| prompts.context.iter().all(|(_, known)| known != text);

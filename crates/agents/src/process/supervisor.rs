@@ -38,17 +38,18 @@ pub(crate) struct Order {
     pub argv: Vec<String>,
     pub cwd: PathBuf,
     pub input: String,
-    /// Holds for the server, if there is one, and else for the program.
     pub confinement: Option<Confinement>,
-    pub server: Option<Server>,
+    pub servers: Vec<Server>,
 }
 
-/// A second program, which runs the commands of the first. Its standard input listens at `socket`.
+/// Runs commands for the program, in a sandbox of its own. Its standard input listens at `socket`.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Server {
     pub argv: Vec<String>,
     pub env: Vec<(OsString, OsString)>,
+    pub cwd: PathBuf,
     pub socket: PathBuf,
+    pub confinement: Option<Confinement>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,7 +93,7 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
         let child = start(&order, &mut entered)?;
         Ok((child, order.input))
     });
-    let Entered { listeners, init } = entered;
+    let Entered { listeners, inits } = entered;
     // It fails when the engine has died, which is noticed below.
     let _ = descriptors::send(control, &listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>());
     drop(listeners);
@@ -103,28 +104,57 @@ fn supervise(control: &UnixStream) -> io::Result<Exit> {
         thread::Builder::new().spawn(move || signals.forever().next().map(|_| hangup.shutdown(Shutdown::Read)))?;
         attend(&mut child, input, requests)
     });
-    reap_all(leader, init);
+    reap_all(leader, inits);
     exit
 }
 
+/// One of the processes that an order starts.
+struct Start<'a> {
+    argv: &'a [String],
+    confinement: Option<&'a Confinement>,
+    /// With the socket that it listens on. `None` for the program.
+    server: Option<(&'a Server, OwnedFd)>,
+}
+
+/// Returns the program. We stay unconfined ourselves, and so out of its reach. There must be no other thread yet.
 fn start(order: &Order, entered: &mut Entered) -> io::Result<Child> {
-    let confinement = order.confinement.as_ref();
-    let as_the_program = |command: &mut Command| {
-        let stdin = if order.input.is_empty() { Stdio::null() } else { Stdio::piped() };
-        command.current_dir(&order.cwd).stdin(stdin);
+    let mut starts = vec![Start { argv: &order.argv, confinement: order.confinement.as_ref(), server: None }];
+    for server in &order.servers {
+        let socket = UnixListener::bind(from_its_folder(&server.socket)?)?.into();
+        starts.push(Start {
+            argv: &server.argv,
+            confinement: server.confinement.as_ref(),
+            server: Some((server, socket)),
+        });
+    }
+    let mut program = None;
+    let mut launch = |start: Start, entered: &mut Entered| {
+        let is_the_program = start.server.is_none();
+        let child = match start.confinement {
+            Some(_) => on_a_thread(|| spawn(start, order, entered))?,
+            None => spawn(start, order, entered)?,
+        };
+        program = program.take().or(is_the_program.then_some(child));
+        io::Result::Ok(())
     };
-    let Some(server) = &order.server else { return spawn(&order.argv, confinement, entered, as_the_program) };
-    let socket = OwnedFd::from(UnixListener::bind(from_its_folder(&server.socket)?)?);
-    // The program goes first, so that it is in none of the step's namespaces.
-    let program = spawn(&order.argv, None, entered, as_the_program)?;
-    spawn(&server.argv, confinement, entered, |command| {
-        command
-            .env_clear()
-            .envs(server.env.iter().cloned())
-            .envs(std::env::var_os(table::MARK).map(|mark| (table::MARK, mark)));
-        command.current_dir("/").stdin(socket).stdout(Stdio::null());
-    })?;
-    Ok(program)
+    // These go first, so that they are in none of the step's namespaces.
+    starts.extract_if(.., |start| start.confinement.is_none()).try_for_each(|start| launch(start, entered))?;
+    starts.iter().find_map(|start| start.confinement).map_or(Ok(()), system::prepare)?;
+    let is_outside = |start: &mut Start| start.confinement.is_some_and(|it| it.has_open_network);
+    starts.extract_if(.., is_outside).try_for_each(|start| launch(start, entered))?;
+    if let Some(first) = starts.iter().find_map(|start| start.confinement) {
+        on_a_thread(|| {
+            entered.listeners = system::enter_network(first)?;
+            starts.into_iter().try_for_each(|start| launch(start, entered))
+        })?;
+    }
+    program.ok_or_else(|| io::Error::other("the program was not started"))
+}
+
+/// Landlock and namespaces bind the thread that asks for them, and whatever that thread starts.
+fn on_a_thread<T: Send>(work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    let done = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, work).map(|thread| thread.join()));
+    done?.unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
 }
 
 /// The path of a socket must be short, so this goes to its folder and returns its name.
@@ -133,25 +163,20 @@ pub(crate) fn from_its_folder(socket: &Path) -> io::Result<&OsStr> {
     Ok(socket.file_name().unwrap_or_default())
 }
 
-/// We stay unconfined ourselves, and so out of the program's reach. There must be no other thread yet.
-fn spawn(
-    argv: &[String],
-    confinement: Option<&Confinement>,
-    entered: &mut Entered,
-    configure: impl FnOnce(&mut Command) + Send,
-) -> io::Result<Child> {
-    let (program, args) = argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-    let launch = |mut command: Command| {
-        configure(&mut command);
-        command.args(args).process_group(0).spawn()
+fn spawn(start: Start, order: &Order, entered: &mut Entered) -> io::Result<Child> {
+    let (program, args) = start.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let mut command = match start.confinement {
+        Some(confinement) => system::enter(confinement, program.as_ref(), entered)?,
+        None => Command::new(program),
     };
-    let Some(confinement) = confinement else { return launch(Command::new(program)) };
-    system::prepare(confinement)?;
-    let confined = || launch(system::enter(confinement, program.as_ref(), entered)?);
-    // Landlock and the other namespaces bind the thread that asks for them, and that thread's children.
-    let started =
-        thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, confined).map(|thread| thread.join()));
-    started?.unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
+    if let Some((server, socket)) = start.server {
+        let mark = std::env::var_os(table::MARK).map(|mark| (table::MARK, mark));
+        command.env_clear().envs(server.env.iter().cloned()).envs(mark);
+        command.current_dir(&server.cwd).stdin(socket).stdout(Stdio::null());
+    } else {
+        command.current_dir(&order.cwd).stdin(if order.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    }
+    command.args(args).process_group(0).spawn()
 }
 
 /// Feeds the program its input and passes on the engine's requests until it exits.
@@ -186,9 +211,9 @@ fn kill_all(leader: Pid) {
     table::kill(&descendants);
 }
 
-fn reap_all(leader: Pid, init: Option<Child>) {
+fn reap_all(leader: Pid, mut inits: Vec<Child>) {
     // Ending a PID namespace is quicker than looking through the process table.
-    let head_start = init.and_then(|mut init| init.kill().ok()).map_or(Duration::ZERO, |()| NAMESPACE_EXIT);
+    let head_start = if inits.iter_mut().flat_map(Child::kill).count() > 0 { NAMESPACE_EXIT } else { Duration::ZERO };
     if cfg!(not(target_os = "linux")) {
         kill_all(leader);
         table::kill_marked(&std::env::var(table::MARK).unwrap_or_default());

@@ -22,6 +22,8 @@ pub(crate) struct Confinement {
     pub layers: Layers,
     /// `None` for Codex, whose own sandbox does not start inside ours. It still gets the step's network.
     pub policy: Option<Policy>,
+    /// For an agent's own program, which must reach its model. It stays out of the step's network.
+    pub has_open_network: bool,
     /// Where the engine listens, for the step's proxy and for the ports that it forwards.
     pub listeners: Vec<SocketAddr>,
     /// A folder of ours that no step can reach.
@@ -35,6 +37,6 @@ pub(crate) struct Confinement {
 pub(crate) struct Entered {
     /// The sockets on which the engine is to listen inside the step's network.
     pub listeners: Vec<TcpListener>,
-    /// The first process of the step's PID namespace, if it has one. All others there end with it.
-    pub init: Option<Child>,
+    /// The first process of each of the step's PID namespaces. All others there end with it.
+    pub inits: Vec<Child>,
 }

@@ -27,7 +27,7 @@ use self::files::Files;
 use self::home::Home;
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux as system;
-use self::policy::resolve;
+use self::policy::{Access, resolve};
 #[cfg(not(target_os = "linux"))]
 pub(crate) use self::seatbelt as system;
 use self::settings::{AgentGrants, SandboxSettings};
@@ -66,9 +66,11 @@ pub(crate) struct Sandbox {
 
 /// Whose caches a step uses. Agents write none that the checks read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Caches {
+pub(crate) enum Caches<'a> {
     Agents,
     Checks,
+    /// Those of one program that holds a secret, so that nothing else can plant code there.
+    Own(&'a str),
     None,
 }
 
@@ -76,28 +78,57 @@ pub(crate) enum Caches {
 pub(crate) struct Needs<'a> {
     pub cwd: &'a Path,
     pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Files of the user's that it may read though they are credentials.
+    pub logins: Vec<PathBuf>,
+    /// What it may not see of its worktree.
+    pub hidden: Vec<PathBuf>,
     /// Programs and scripts that it names by their path.
     pub programs: Vec<PathBuf>,
     /// The secret variables that it gets.
     pub passed: &'a [String],
-    pub caches: Caches,
+    pub caches: Caches<'a>,
     pub reach: Reach,
     /// The agent whose turn it is, by its name.
     pub agent: Option<(&'a str, &'a AgentGrants)>,
 }
 
+impl<'a> Needs<'a> {
+    /// Its folder, and the hosts that are known.
+    pub fn plain(cwd: &'a Path, caches: Caches<'a>) -> Self {
+        let [readable, writable, logins, hidden, programs] = Default::default();
+        Needs {
+            cwd,
+            readable,
+            writable,
+            logins,
+            hidden,
+            programs,
+            passed: &[],
+            caches,
+            reach: Reach::Known,
+            agent: None,
+        }
+    }
+}
+
 /// One step's sandbox, until this is dropped.
 pub(crate) struct Confined {
-    pub confinement: Confinement,
+    pub compartment: Compartment,
     pub network: Network,
     pub explainer: Explainer,
     /// The hosts that the step has asked for and that are not known. `None` ends them.
     pub inquiries: Mutex<mpsc::Receiver<Option<Inquiry>>>,
     pub end_inquiries: mpsc::Sender<Option<Inquiry>>,
+}
+
+/// The files and variables of some of a step's processes. Its compartments share a network, and nothing else.
+pub(crate) struct Compartment {
+    pub confinement: Confinement,
     /// What takes the place of the user's own variables.
     variables: Environment,
     passed: Vec<String>,
-    _home: Home,
+    home: Home,
 }
 
 impl Sandbox {
@@ -118,16 +149,40 @@ impl Sandbox {
     }
 
     pub fn confine(&self, step: &Step, needs: &Needs) -> io::Result<Confined> {
-        let no_grants = AgentGrants::default();
-        let grants = needs.agent.map_or(&no_grants, |(_, grants)| grants);
+        let refused_file = step.private_dir()?.join("refused");
+        let (end_inquiries, inquiries) = mpsc::channel();
+        let filter = Filter {
+            reach: needs.reach,
+            named: self.named_hosts(needs.agent.map_or(&[], |(_, grants)| &grants.hosts)),
+            known: Arc::clone(&self.known_hosts),
+            refused_file: refused_file.clone(),
+            inquiries: end_inquiries.clone(),
+            learned: Mutex::default(),
+        };
+        let network = Network::new(filter, Arc::clone(&self.upstream), self.layers.namespaces)?;
+        let compartment = self.compartment(step, needs, Some(&network))?;
+        let explainer = Explainer {
+            policy: compartment.confinement.policy.clone().unwrap_or_default(),
+            step_home: resolve(&compartment.home.path),
+            refused_file,
+            ..self.explainer(needs)
+        };
+        Ok(Confined { compartment, network, explainer, inquiries: Mutex::new(inquiries), end_inquiries })
+    }
+
+    /// `step` is the compartment's own. Without a `network` it has the machine's.
+    pub fn compartment(&self, step: &Step, needs: &Needs, network: Option<&Network>) -> io::Result<Compartment> {
+        let named = [needs.agent.map_or(&[][..], |(_, grants)| &grants.readable), &needs.logins].concat();
         let caches = match needs.caches {
-            Caches::Agents => Some(self.settings.state_dir.join(CACHES).join("agents")),
-            Caches::Checks => Some(self.settings.state_dir.join(CACHES).join("checks")),
+            Caches::Agents => Some("agents".into()),
+            Caches::Checks => Some("checks".into()),
+            Caches::Own(name) => Some(format!("of-{name}")),
             Caches::None => None,
         };
+        let caches = caches.map(|name: String| self.settings.state_dir.join(CACHES).join(name));
         let lacking: Vec<_> =
             self.check_variables.iter().filter(|name| !needs.passed.contains(name)).cloned().collect();
-        let layout = self.files.home(&self.tools, &grants.readable, &lacking);
+        let layout = self.files.home(&self.tools, &named, &lacking);
         let worktree = (needs.caches != Caches::None).then_some(needs.cwd);
         let home = Home::create(&self.settings.state_dir.join(HOMES), worktree, layout, caches.as_deref())?;
 
@@ -138,50 +193,31 @@ impl Sandbox {
             // Cargo and Yarn also look in the folders above a worktree, and stop at a file that they see and cannot read.
             readable.extend(self.tools.files.iter().filter(|file| !file.had_secret).map(|file| file.source.clone()));
         }
-        let writable: Vec<_> = [needs.cwd, &step.temp, &home.path].into_iter().chain(caches.as_deref()).collect();
-        let policy = self.files.policy(&readable, &grants.readable, &writable);
+        let mut writable = vec![needs.cwd, &step.temp, &home.path];
+        writable.extend(caches.iter().chain(&needs.writable).map(PathBuf::as_path));
+        let mut policy = self.files.policy(&readable, &named, &writable);
+        policy.rules.extend(needs.hidden.iter().filter(|path| path.exists()).map(|path| (resolve(path), Access::None)));
 
-        let staging = step.private_dir()?.to_owned();
-        let refused_file = staging.join("refused");
-        let (end_inquiries, inquiries) = mpsc::channel();
-        let filter = Filter {
-            reach: needs.reach,
-            named: self.named_hosts(grants),
-            known: Arc::clone(&self.known_hosts),
-            refused_file: refused_file.clone(),
-            inquiries: end_inquiries.clone(),
-            learned: Mutex::default(),
+        let confinement = Confinement {
+            layers: self.layers,
+            policy: Some(policy),
+            has_open_network: network.is_none(),
+            listeners: network.map(Network::addresses).unwrap_or_default(),
+            names: network.map(|network| network.names.clone()).unwrap_or_default(),
+            staging: step.private_dir()?.to_owned(),
         };
-        let network = Network::new(filter, Arc::clone(&self.upstream), self.layers.namespaces)?;
-        let explainer =
-            Explainer { policy: policy.clone(), step_home: resolve(&home.path), refused_file, ..self.explainer(needs) };
-        let names = network.names.clone();
-        Ok(Confined {
-            confinement: Confinement {
-                layers: self.layers,
-                policy: Some(policy),
-                listeners: network.addresses(),
-                staging,
-                names,
-            },
-            variables: self.variables(&home.path, step, &network),
-            network,
-            explainer,
-            inquiries: Mutex::new(inquiries),
-            end_inquiries,
-            passed: needs.passed.to_vec(),
-            _home: home,
-        })
+        let variables = self.variables(&home.path, step, network);
+        Ok(Compartment { confinement, variables, passed: needs.passed.to_vec(), home })
     }
 
-    fn named_hosts(&self, grants: &AgentGrants) -> Vec<HostPattern> {
-        let hosts = self.settings.hosts.iter().chain(&grants.hosts).filter_map(|pattern| pattern.parse().ok());
+    fn named_hosts(&self, agents: &[String]) -> Vec<HostPattern> {
+        let hosts = self.settings.hosts.iter().chain(agents).filter_map(|pattern| pattern.parse().ok());
         let ports = self.settings.ports.iter().map(|port| Target::localhost(*port));
         hosts.chain(ports.chain(self.tools.registries.iter().filter_map(Target::of)).map(HostPattern::from)).collect()
     }
 
-    fn variables(&self, home: &Path, step: &Step, network: &Network) -> Environment {
-        let mut variables = network.variables();
+    fn variables(&self, home: &Path, step: &Step, network: Option<&Network>) -> Environment {
+        let mut variables = network.map(Network::variables).unwrap_or_default();
         variables.set("HOME", home);
         // The user's own holds their session's sockets, and pnpm needs one for its locks.
         variables.set("XDG_RUNTIME_DIR", &step.temp);
@@ -194,7 +230,8 @@ impl Sandbox {
             // Java takes neither its home nor its temporary folder from the environment.
             let folders = format!("\"-Duser.home={}\" \"-Djava.io.tmpdir={}\"", home.display(), step.temp.display());
             let own = self.env.without_secrets().get("JAVA_TOOL_OPTIONS").unwrap_or_default().to_owned();
-            variables.set("JAVA_TOOL_OPTIONS", format!("{own} {folders} {}", network.java_options()).trim_start());
+            let proxy = network.map(Network::java_options).unwrap_or_default();
+            variables.set("JAVA_TOOL_OPTIONS", format!("{own} {folders} {proxy}").trim_start());
         }
         variables
     }
@@ -231,13 +268,14 @@ impl Sandbox {
     }
 }
 
-impl Confined {
+impl Compartment {
     /// `env`, which has no secret but those that are passed, as the step is to have it.
     pub fn environment(&self, env: &Environment) -> Environment {
-        let mut confined =
-            env.keeping(|name, value| !places::relocates(name, value) && !network::is_proxy_variable(name));
+        let is_open = self.confinement.has_open_network;
+        let is_replaced = |name: &str| network::is_proxy_variable(name) && !is_open;
+        let mut confined = env.keeping(|name, value| !places::relocates(name, value) && !is_replaced(name));
         for (name, value) in env.text().filter(|(name, _)| !self.passed.iter().any(|passed| passed == name)) {
-            if confined.get(name).is_some() {
+            if confined.get(name).is_some() && !is_open {
                 confined.set(name, without_logins(value));
             }
         }

@@ -3,6 +3,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::net::TcpListener;
 use std::process::Command;
 
 use super::confinement::{Confinement, Entered, Layers};
@@ -28,6 +29,9 @@ const BASE: &str = r#"(version 1)
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
 "#;
+const OPEN_NETWORK: &str = r#"(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.SystemConfiguration.configd"))
+"#;
 const READING: &str = "file-read-data file-read-xattr file-map-executable";
 const WRITING: &str = "file-write* network-bind network-inbound network-outbound";
 
@@ -47,11 +51,16 @@ pub(crate) fn prepare(_: &Confinement) -> io::Result<()> {
     Ok(())
 }
 
+pub(crate) fn enter_network(_: &Confinement) -> io::Result<Vec<TcpListener>> {
+    Ok(Vec::new())
+}
+
 /// The command that runs `program` confined.
 pub(crate) fn enter(confinement: &Confinement, program: &OsStr, _: &mut Entered) -> io::Result<Command> {
     let Some(policy) = &confinement.policy else { return Ok(Command::new(program)) };
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.arg("-p").arg(profile(policy)).arg(program);
+    let network = if confinement.has_open_network { OPEN_NETWORK } else { "" };
+    command.arg("-p").arg(profile(policy) + network).arg(program);
     Ok(command)
 }
 

@@ -12,9 +12,9 @@ use crate::network::serving;
 use crate::sandbox::{assert_confined, trial};
 use crate::world::{SYSTEMS, World, answer, done, failure};
 
-const CLAUDE: Backend = Backend::Claude { provider: None };
+pub const CLAUDE: Backend = Backend::Claude { provider: None };
 
-fn on(steps: impl Into<Vec<Step>>) -> (World, ScriptedModel) {
+pub fn on(steps: impl Into<Vec<Step>>) -> (World, ScriptedModel) {
     let (mut world, model) = (World::new(), ScriptedModel::playing(steps));
     world.env.set("PATH", path_with_agents());
     world.env.extend(model.claude_env());

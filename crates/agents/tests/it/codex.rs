@@ -12,7 +12,7 @@ use crate::sandbox::{assert_confined, trial};
 use crate::toolchains::install_toolchains;
 use crate::world::{World, answer, done, failure};
 
-fn on(steps: impl Into<Vec<Step>>) -> (World, ScriptedModel) {
+pub fn on(steps: impl Into<Vec<Step>>) -> (World, ScriptedModel) {
     let (mut world, model) = (World::new(), ScriptedModel::playing(steps));
     world.env.set("PATH", path_with_agents());
     world.env.extend(model.configure_codex(&world.path("home")));
@@ -58,17 +58,6 @@ fn a_shell_command_reaches_only_the_hosts_that_are_allowed() {
     let reply = world.ask(Backend::Codex);
     assert_eq!((reply.outcome, reply.refused[0].entry.as_str()), (answer(), "b.example"));
     assert_eq!((world.read(world.cwd.join("seen")), own.seen()), ("served 407".into(), String::new()));
-}
-
-#[test]
-fn the_users_own_mcp_server_still_reaches_any_host() {
-    let (mut world, _model) = on([Step::codex_shell("until [ -s seen ]; do sleep 0.05; done"), done()]);
-    let _proxy = Server::start().in_front_of(&mut world);
-    let arguments = json!(["-fso", world.cwd.join("seen"), "http://b.example"]);
-    let server = format!("[mcp_servers.mine]\ncommand = 'curl'\nargs = {arguments}\n");
-    world.write("home/.codex/config.toml", world.read("home/.codex/config.toml") + &server);
-    assert_eq!(world.ask(Backend::Codex).outcome, answer());
-    assert_eq!(world.read(world.cwd.join("seen")), "served");
 }
 
 #[test]

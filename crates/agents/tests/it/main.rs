@@ -7,4 +7,5 @@ mod providers;
 mod sandbox;
 mod supervisor;
 mod toolchains;
+mod tools;
 mod world;

@@ -36,6 +36,9 @@ pub struct World {
     /// Those of the agent that [`World::ask`] asks.
     pub grants: AgentGrants,
     pub readable: Vec<PathBuf>,
+    /// `tools.mcp`.
+    pub mcp: Vec<String>,
+    pub has_skills: bool,
     pub role: Role,
     pub prompt: String,
     pub schema: Value,
@@ -69,6 +72,8 @@ impl World {
             grants: AgentGrants::default(),
             root,
             readable: Vec::new(),
+            mcp: Vec::new(),
+            has_skills: false,
             role: Role::Dev,
             prompt: "the task".into(),
             schema: json!({"type": "object", "properties": {"summary": {"type": "string"}}, "required": ["summary"]}),
@@ -114,7 +119,8 @@ impl World {
     }
 
     pub fn host(&self) -> Host {
-        self.try_host().unwrap()
+        let tools = tools::Tools::choose(&self.mcp, self.has_skills, &self.path("checkout"), &self.env);
+        self.try_host().unwrap().with_tools(tools.unwrap())
     }
 
     pub fn try_host(&self) -> Result<Host, HostError> {

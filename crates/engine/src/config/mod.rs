@@ -38,7 +38,8 @@ pub fn load(checkout: &Path, user_config_dir: &Path, home: &Path) -> Result<Conf
         let is_in = |folder: &Path| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder));
         real.is_file() && is_in(home) && !is_in(checkout)
     };
-    config.widening = Widening::between(&as_json(&users), &as_json(&config), is_private);
+    config.widening =
+        Widening::between(&as_json(&users), &as_json(&config), is_private).with_servers(&config.tools.mcp, checkout);
 
     let agents_paths = config.agents.values_mut().flat_map(|agent| &mut agent.readable);
     for path in agents_paths.chain(&mut config.sandbox.writable).chain(&mut config.sandbox.readable) {

@@ -32,6 +32,7 @@ pub struct Config {
     pub roles: Roles,
     /// Your own programs as agents, each in a table such as `[agents.mine]`. Without a `command`, it opens the sandbox for `claude`, `codex` or a provider.
     pub agents: BTreeMap<String, AgentConfig>,
+    pub tools: Tools,
     pub gate: Gate,
     pub limits: Limits,
     pub docs: Docs,
@@ -56,6 +57,7 @@ impl Default for Config {
             worktree: Worktree::default(),
             roles: Roles::default(),
             agents: BTreeMap::new(),
+            tools: Tools::default(),
             gate: Gate::default(),
             limits: Limits::default(),
             docs: Docs::default(),
@@ -201,6 +203,16 @@ pub struct AgentConfig {
 pub enum AgentKind {
     #[default]
     Command,
+}
+
+/// What dev and QA get of your own set-up.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tools {
+    /// The names of MCP servers, yours or the project's, such as ["playwright"]. `shipwheel doctor` lists them.
+    pub mcp: Vec<String>,
+    /// Whether they get the project's skills and yours: true or false.
+    pub skills: bool,
 }
 
 /// How much scrutiny a change gets.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use shipwheel_agents::Environment;
+use shipwheel_agents::tools::{PROJECT_SERVERS, projects_definition};
 use shipwheel_core::text::fingerprint;
 
 /// `*` is any agent.
@@ -20,6 +21,7 @@ const WIDENING_KEYS: &[&str] = &[
     "sandbox.ports",
     "sandbox.readable",
     "sandbox.writable",
+    "tools.mcp",
 ];
 
 /// What the project's file opens beyond the user's own, each as `key = value`.
@@ -53,6 +55,14 @@ impl Widening {
         }
         lines.sort();
         Widening(lines)
+    }
+
+    /// Adds what the project's own file says of each of these MCP servers, whoever named them.
+    pub(super) fn with_servers(mut self, names: &[String], checkout: &Path) -> Widening {
+        let line =
+            |name: &String| Some(format!("{name} in {PROJECT_SERVERS} = {}", projects_definition(checkout, name)?));
+        self.0.extend(names.iter().filter_map(line));
+        self
     }
 
     pub fn lines(&self) -> &[String] {

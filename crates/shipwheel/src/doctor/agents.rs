@@ -116,6 +116,11 @@ pub fn live(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
         say(&format!("Asking {} for one tiny turn.", agent.name));
         let who = format!("{} ({})", agent.name, roles.iter().map(|role| role.name()).collect::<Vec<_>>().join(", "));
         let checkup = match live_turn::take(project, &host, agent, cancel) {
+            Ok(reply) if !reply.obstacles.is_empty() => Checkup::warn(
+                NAME,
+                format!("{who}: it works, but {}", reply.obstacles.join("; ")),
+                "see \"MCP servers\" in docs/agents.md",
+            ),
             Ok(reply) => {
                 let (seconds, usd) = (reply.took_ms as f64 / 1000.0, reply.usage.charged_usd());
                 Checkup::ok(NAME, format!("{who}: edited, ran a command and answered, in {seconds:.1} s for ${usd:.3}"))

@@ -2,6 +2,7 @@
 
 mod agents;
 mod context;
+mod tools;
 
 use std::path::Path;
 
@@ -84,11 +85,12 @@ pub fn examine(session: &Session, depth: Depth, is_live: bool) -> Vec<Checkup> {
     if let Ok(mut project) = session.project() {
         checkups.extend([Checkup::of("repository", repository(&project)), Checkup::of("config", settings(&project))]);
         checkups.extend(agents::of_project(&project));
+        checkups.extend(tools::examine(&project));
         checkups.extend(checks(&project));
         checkups.extend(sandbox(&project));
         checkups.extend([forge(&mut project), backlog(&project)]);
         checkups.extend(memory(&project));
-        let is_prerequisite = |checkup: &&Checkup| ["repository", "checks", "sandbox"].contains(&checkup.name);
+        let is_prerequisite = |checkup: &&Checkup| ["repository", "tools", "checks", "sandbox"].contains(&checkup.name);
         if depth == Depth::Rehearsal && checkups.iter().filter(is_prerequisite).all(|it| it.status != Health::Fail) {
             checkups.extend(rehearsal(&project, session.interrupt()));
         }
@@ -185,6 +187,8 @@ fn sandbox(project: &Project) -> Vec<Checkup> {
     const NAME: &str = "sandbox";
     let host = match project.host() {
         Ok(host) => host,
+        // That is said under its own name.
+        Err(_) if project.confinement().require_trust().is_ok() && project.tools().is_err() => return Vec::new(),
         Err(error) => return vec![Checkup::refused(NAME, &error)],
     };
     let Some(means) = host.means() else {

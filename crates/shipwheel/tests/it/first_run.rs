@@ -110,3 +110,36 @@ fn doctor_gives_each_agent_and_model_one_real_turn_only_when_asked() {
     assert!(found[0].starts_with("fail claude:forbidden") && found[0].contains("auth_failure"), "{found:?}");
     assert_eq!(found[1], "fail claude:lazy (dev): it answered, but its command did not run");
 }
+
+#[test]
+fn doctor_lists_what_is_not_passed_on_and_trust_covers_a_projects_server() {
+    let world = World::new("");
+    let servers = |command: &str| json!({"mcpServers": {"db": {"command": command}}}).to_string();
+    world.write(".mcp.json", &servers("a")).write(".claude/skills/deploy/SKILL.md", "Deploy.");
+    crate::world::write(&world.home.join(".codex/config.toml"), "[mcp_servers.docs]\nurl = 'https://docs.example'");
+    crate::world::write(&world.home.join(".claude/settings.json"), r#"{"hooks": {"Stop": []}}"#);
+    let ran = world.run(&["doctor", "--quick"]).exits(0);
+    let ran = ran.says("does not name them: db (.mcp.json); docs (~/.codex/config.toml)");
+    ran.says("without `tools.skills = true`: deploy").says("never passed on: hooks in ~/.claude/settings.json");
+
+    world
+        .write(".shipwheel/config.toml", "tools.mcp = ['db']")
+        .issue(1, "")
+        .run(&["loop"])
+        .exits(2)
+        .says("shipwheel trust");
+    world.run(&["trust", "--yes"]).exits(0).says(r#"db in .mcp.json = {"command":"a"}"#);
+    world.run(&["doctor", "--quick"]).exits(0).says("MCP servers for dev and QA: db (.mcp.json)");
+    world.write(".mcp.json", &servers("b")).run(&["loop"]).exits(2).says("shipwheel trust");
+
+    world.write(".shipwheel/config.toml", "tools.mcp = ['bd']").run(&["trust", "--yes"]).exits(0);
+    world.run(&["loop"]).exits(2).says("no such MCP server").says("use one of db, docs");
+    assert!(world.calls().is_empty());
+}
+
+#[test]
+fn the_projects_rules_for_claude_code_are_context() {
+    let world = World::new("");
+    world.write(".claude/rules/api/errors.md", "Errors have codes.").issue(1, "").run(&["loop"]).exits(0);
+    assert!(["dev", "review"].iter().all(|role| world.prompt(role, "1", 1).contains("Errors have codes.")));
+}

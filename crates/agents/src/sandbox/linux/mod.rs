@@ -5,7 +5,7 @@ mod syscalls;
 mod view;
 
 use std::ffi::OsStr;
-use std::net::{IpAddr, SocketAddr, TcpListener};
+use std::net::{IpAddr, TcpListener};
 use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
@@ -84,16 +84,13 @@ pub(crate) fn prepare(confinement: &Confinement) -> io::Result<()> {
 /// Confines the calling thread and whatever it starts. Returns the command that runs `program`.
 pub(crate) fn enter(confinement: &Confinement, program: &OsStr, entered: &mut Entered) -> io::Result<Command> {
     let layers = confinement.layers;
-    if layers.namespaces {
-        entered.listeners = enter_network(&confinement.listeners)?;
-    }
     if let Some(policy) = &confinement.policy {
         if layers.namespaces {
             syscalls::unshare(UnshareFlags::NEWNS | UnshareFlags::NEWIPC)?;
             mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
             // Tools that share a cache tell each other by process id, so those stay real where Landlock is enough.
             if layers.landlock < landlock::SIGNALS {
-                entered.init = Some(hide_other_processes()?);
+                entered.inits.push(hide_other_processes()?);
             }
             view::enter(policy, confinement)?;
         }
@@ -105,11 +102,15 @@ pub(crate) fn enter(confinement: &Confinement, program: &OsStr, entered: &mut En
     Ok(Command::new(program))
 }
 
-fn enter_network(addresses: &[SocketAddr]) -> io::Result<Vec<TcpListener>> {
+/// Gives the calling thread, and whatever it starts, the step's own network.
+pub(crate) fn enter_network(confinement: &Confinement) -> io::Result<Vec<TcpListener>> {
+    if !confinement.layers.namespaces {
+        return Ok(Vec::new());
+    }
     syscalls::unshare(UnshareFlags::NEWNET)?;
     syscalls::bring_up_loopback()?;
     let mut listeners = Vec::new();
-    for (number, address) in addresses.iter().enumerate() {
+    for (number, address) in confinement.listeners.iter().enumerate() {
         if let IpAddr::V4(ip) = address.ip()
             && !ip.is_loopback()
         {
