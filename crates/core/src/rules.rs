@@ -44,6 +44,8 @@ pub struct Rules {
     pub destination: Destination,
     /// Who plays each role. Review may have several agents.
     pub agents: BTreeMap<Role, Vec<AgentName>>,
+    /// Who stands in, in order, while a provider is at its usage limit.
+    pub fallback: Vec<AgentName>,
 }
 
 /// What a run does about a base that is red when it starts.

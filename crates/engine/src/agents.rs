@@ -6,6 +6,7 @@ use shipwheel_agents::{Agent, BUILT_IN, Backend, BuiltIn, Environment, Host, Log
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::AgentName;
 
+use crate::config::FALLBACK;
 use crate::error::{Error, Result};
 use crate::project::Project;
 
@@ -19,16 +20,20 @@ pub fn playing(project: &Project, role: Role) -> Result<Vec<Agent>> {
     specs.into_iter().filter(|spec| seen.insert(*spec)).map(|spec| named(project, role, spec)).collect()
 }
 
+/// Those who stand in at a usage limit, in order. Each can be started.
+pub fn fallback(project: &Project) -> Result<Vec<Agent>> {
+    project.config.roles.fallback().iter().map(|spec| find(project, FALLBACK, spec)).collect()
+}
+
 /// Refuses an agent that cannot work here. Returns a line for each account that will pay.
 pub(crate) fn vet(project: &Project, host: &Host, roles: &[Role]) -> Result<Vec<String>> {
+    let usual = roles.iter().map(|role| playing(project, *role)).collect::<Result<Vec<_>>>()?;
     let mut seen = HashSet::new();
     let mut accounts = Vec::new();
-    for role in roles {
-        for agent in playing(project, *role)?.iter().filter(|agent| seen.insert(agent.provider_key())) {
-            host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
-            if let Login::Present(account) = host.login(agent) {
-                accounts.push(format!("{} is paid for with {account}", agent.provider_key()));
-            }
+    for agent in usual.iter().flatten().chain(&fallback(project)?).filter(|agent| seen.insert(agent.provider_key())) {
+        host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
+        if let Login::Present(account) = host.login(agent) {
+            accounts.push(format!("{} is paid for with {account}", agent.provider_key()));
         }
     }
     Ok(accounts)
@@ -49,6 +54,11 @@ pub fn detect(env: &Environment) -> Result<&'static str> {
 
 /// The agent that `spec`, which is `AGENT` or `AGENT:MODEL`, stands for.
 pub fn named(project: &Project, role: Role, spec: &str) -> Result<Agent> {
+    find(project, role.name(), spec)
+}
+
+/// `role` is a key of `[roles]`.
+fn find(project: &Project, role: &str, spec: &str) -> Result<Agent> {
     let (name, model) = spec.split_once(':').map_or((spec, None), |(name, model)| (name, Some(model.to_owned())));
     let backend = match (project.config.agents.get(name), BuiltIn::named(name)) {
         (Some(own), _) => {
@@ -75,7 +85,7 @@ pub fn named(project: &Project, role: Role, spec: &str) -> Result<Agent> {
     Ok(agent)
 }
 
-fn unknown(project: &Project, role: Role, name: &str) -> Error {
+fn unknown(project: &Project, role: &str, name: &str) -> Error {
     let known = BUILT_IN
         .iter()
         .map(|known| known.name.to_owned())

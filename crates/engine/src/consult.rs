@@ -20,7 +20,7 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::Rules;
 use shipwheel_core::run::{Run, RunError};
-use shipwheel_core::schedule::consultation;
+use shipwheel_core::schedule::{consultation, fallback};
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 use shipwheel_core::text::fingerprint;
@@ -101,6 +101,12 @@ impl<'a> Consultant<'a> {
             request,
             rules: Rules {
                 agents: [(role, vec![agents::name_of(&agent)])].into(),
+                // An agent that was asked for by name has no stand-in.
+                fallback: if request.agent.is_some() {
+                    Vec::new()
+                } else {
+                    agents::fallback(project)?.iter().map(agents::name_of).collect()
+                },
                 ..rules(project, &Options::default(), &[])?
             },
             commit: request.commit.cloned().map_or_else(|| self.checked_out(), Ok)?,
@@ -177,7 +183,8 @@ impl<T> Agenda for Consultation<'_, T> {
             brief.material("Your last answer, to correct", &self.rejected);
             brief.material("Why your last attempt at this turn did not count", &failure.to_string());
         }
-        let (role, agent) = (brief.role, &self.rules.agents(brief.role)[0].name);
+        let (role, usual) = (brief.role, &self.rules.agents(brief.role)[0]);
+        let agent = &fallback::choose(usual, run, &self.rules, now()).unwrap_or(usual).name;
         let item =
             self.request.item.and_then(|key| journal.state().item(key)).cloned().unwrap_or_else(|| stand_in(role));
         let question = fingerprint(format!("{role} {agent} {} {}", item.key, self.request.gist));
@@ -205,7 +212,9 @@ impl<T> Agenda for Consultation<'_, T> {
 
     fn publish(&mut self, journal: &mut Journal) {
         let mut news = journal.news();
-        news.retain(|news| matches!(news.record.event, Event::Stumbled { .. } | Event::BackedOff { .. }));
+        news.retain(|news| {
+            matches!(news.record.event, Event::Stumbled { .. } | Event::BackedOff { .. } | Event::StoodIn { .. })
+        });
         self.consultant.observer.recorded(&news, journal.state(), &Plan::default());
     }
 }

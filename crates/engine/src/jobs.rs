@@ -21,6 +21,7 @@ use shipwheel_core::queue::ci::CiWait;
 use shipwheel_core::queue::pass::GatePass;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::{Destination, Rules};
+use shipwheel_core::schedule::fallback;
 use shipwheel_core::state::State;
 use shipwheel_core::text::{fingerprint, head};
 use shipwheel_core::verdict::{DevVerdict, Diagnosis, PredictVerdict, ReviewVerdict, schema};
@@ -108,7 +109,7 @@ impl Jobs<'_> {
     /// The job of an item's step, with the budget that is reserved for it.
     pub fn ask(&self, item: &Item, step: &Step, brief: Brief, schema: Value, workspace: Workspace) -> Result<TurnJob> {
         let missing = || Error::refused(format!("no agent plays {}", brief.role), "name one under [roles]");
-        let agent = &self.rules.agent(step).ok_or_else(missing)?.name;
+        let agent = &fallback::player(item, step, self.rules).ok_or_else(missing)?.name;
         Ok(turn(item, agent, brief, schema, workspace, self.journal.run().reserved_for(Some(&item.key), step)))
     }
 

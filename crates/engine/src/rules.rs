@@ -56,6 +56,11 @@ pub(crate) fn rules(project: &Project, options: &Options, roles: &[Role]) -> Res
         copied: config.worktree.copy.clone(),
         destination,
         agents: roles.iter().map(named).collect::<Result<_>>()?,
+        fallback: if roles.is_empty() {
+            Vec::new()
+        } else {
+            agents::fallback(project)?.iter().map(agents::name_of).collect()
+        },
         ..Rules::default()
     })
 }

@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::{FromArgMatches, Parser};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use shipwheel_engine::config::agent_spec;
 
 use crate::commands::Command;
 use crate::session::{Exit, Session};
@@ -27,6 +28,9 @@ pub struct Cli {
     /// Print one JSON document on stdout at the end; progress goes to stderr
     #[arg(long, global = true)]
     json: bool,
+    /// Who plays the roles that the config gives to no one else [default: `roles.default`]
+    #[arg(long, global = true, value_name = "AGENT[:MODEL]", value_parser = agent_spec)]
+    agent: Option<String>,
     #[command(subcommand)]
     command: Command,
 }
@@ -47,7 +51,7 @@ fn main() -> ExitCode {
             usage.exit()
         }
     };
-    let session = Session::new(cli.json, is_detached);
+    let session = Session::new(cli.json, cli.agent, is_detached);
     let exit: Exit = cli.command.run(&session).unwrap_or_else(|error| session.fail(&error));
     ExitCode::from(exit as u8)
 }

@@ -54,14 +54,17 @@ pub struct Session {
     /// This is the process that `--detach` started.
     pub is_detached: bool,
     pub env: Environment,
+    /// `--agent`.
+    agent: Option<String>,
     interrupt: Cancel,
     listens: std::sync::Once,
 }
 
 impl Session {
-    pub fn new(json: bool, is_detached: bool) -> Self {
+    pub fn new(json: bool, agent: Option<String>, is_detached: bool) -> Self {
         Self {
             json,
+            agent,
             is_detached,
             env: std::env::vars_os().collect(),
             interrupt: Cancel::default(),
@@ -77,6 +80,7 @@ impl Session {
     /// Without detected checks, which take a look at every file's name.
     pub fn project_to_view(&self) -> Result<Project> {
         let mut project = Project::open(&here()?, self.env.clone(), own_binary()?)?;
+        self.agent.iter().for_each(|spec| project.config.roles.set_default(spec));
         project.repo.git.limit(project.config.limits.check_timeout, &self.interrupt);
         crate::debug_log::start(&project).map(|()| project)
     }

@@ -119,6 +119,12 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         budget_usd: Option<f64>,
     },
+    /// `agent` takes the step that starts next, since the provider `absent` is at its usage limit.
+    StoodIn {
+        step: Step,
+        agent: String,
+        absent: String,
+    },
     Finished {
         step: Step,
     },

@@ -31,6 +31,13 @@ impl Item {
             Event::Finished { step } => {
                 self.progress.running.retain(|other| other != step);
                 self.progress.interrupted.retain(|other| other.name() != step.name());
+                let running = &self.progress.running;
+                self.progress.stand_ins.retain(|(other, _)| other.name() != step.name() || running.contains(other));
+            }
+            Event::StoodIn { step, agent, absent } => {
+                self.progress.stand_ins.retain(|(other, _)| other != step);
+                self.progress.stand_ins.push((step.clone(), agent.clone()));
+                self.spending.stood_in.extend(step.role().map(|role| (role, agent.clone(), absent.clone())));
             }
             Event::Aborted { step, reason } => {
                 self.progress.interrupted.extend(self.progress.running.extract_if(.., |other| other == step));

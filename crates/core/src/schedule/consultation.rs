@@ -1,6 +1,6 @@
 //! The decision step of a side run that asks one role one question, by the same rules as the engine's.
 
-use super::recovery;
+use super::{fallback, recovery};
 use crate::events::{Event, Millis};
 use crate::failure::Failure;
 use crate::ids::ItemKey;
@@ -24,9 +24,14 @@ pub fn decide(run: &Run, role: Role, item: Option<&ItemKey>, rules: &Rules, now:
         let reason = format!("{role} has used its budget of ${budget:.2} (limits.item_usd and limits.run_usd)");
         return Decision::recording(Event::RunPaused { reason });
     }
-    match rules.agents(role).first().and_then(|agent| run.waits_until(&agent.provider, now)) {
-        Some(until) => decision.wake_by(until),
-        None => decision.begin(Order::Consult { role, item: item.cloned() }, Some(left)),
+    let Some(usual) = rules.agents(role).first() else { return decision };
+    match fallback::choose(usual, run, rules, now) {
+        Ok(chosen) => {
+            let order = Order::Consult { role, item: item.cloned() };
+            decision.intent.extend(fallback::announce(&order.step(), usual, chosen).map(|event| (None, event)));
+            decision.begin(order, Some(left));
+        }
+        Err(until) => decision.wake_by(until),
     }
     decision
 }

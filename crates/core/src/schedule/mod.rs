@@ -4,6 +4,7 @@ mod budget;
 mod capacity;
 pub mod consultation;
 mod critical_path;
+pub mod fallback;
 mod recovery;
 mod retros;
 mod stacking;
@@ -23,7 +24,7 @@ use crate::queue::train::Train;
 use crate::queue::{chain, runs};
 
 use crate::role::Role;
-use crate::rules::{Destination, Rules};
+use crate::rules::{AgentName, Destination, Rules};
 use crate::run::Run;
 use crate::schedule::budget::Budget;
 use crate::schedule::capacity::{Capacity, Urgency};
@@ -55,6 +56,7 @@ pub fn decide(state: &State, run: &Run, plan: &Plan, rules: &Rules, now: Millis)
         early_reviews: state.pace.early_reviews(),
         awaits_base: rules.watches,
         lacks_a_slot: false,
+        reviewing: Vec::new(),
     };
     scheduler.budget.extra_turns = retros::wanted_beside(state, &survey, rules);
     scheduler.gather(plan, &survey);
@@ -103,6 +105,8 @@ struct Scheduler<'a> {
     awaits_base: bool,
     /// An item's step had to wait for an agent's slot.
     lacks_a_slot: bool,
+    /// The reviews that this decision starts, each by its item and its agent.
+    reviewing: Vec<(&'a ItemKey, &'a AgentName)>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -219,6 +223,11 @@ impl<'a> Scheduler<'a> {
         if is_early && self.early_reviews == 0 || spends && !self.may_spend()? || !self.is_available(item, step) {
             return Ok(());
         }
+        let mut players = None;
+        if let Some(usual) = fallback::player(item, step, self.rules) {
+            let Some(chosen) = self.free_agent(item, step, usual) else { return Ok(()) };
+            players = Some((usual, chosen));
+        }
         if !self.capacity.has_room_for(item, step, *urgency) {
             self.lacks_a_slot |= spends && self.capacity.agents == 0 && *urgency != Urgency::Speculative;
             return Ok(());
@@ -234,6 +243,12 @@ impl<'a> Scheduler<'a> {
         }
         self.early_reviews -= usize::from(is_early);
         self.capacity.admit(item, step);
+        if let Some((usual, chosen)) = players {
+            self.decision
+                .intent
+                .extend(fallback::announce(step, usual, chosen).map(|event| (Some(item.key.clone()), event)));
+            self.reviewing.extend((step.role() == Some(Role::Review)).then_some((&item.key, chosen)));
+        }
         self.decision.begin(order, budget_usd);
         Ok(())
     }
@@ -246,7 +261,18 @@ impl<'a> Scheduler<'a> {
         self.budget.pause().map_or(Ok(base::is_cleared(&self.run.checks, self.rules)), |pause| Err(pause.into()))
     }
 
-    /// Whether the provider or the forge that the step needs can be had now.
+    /// Who can take the step now. One agent has one of an item's reviews at a time, since turns are named by agent.
+    fn free_agent(&mut self, item: &Item, step: &Step, usual: &'a AgentName) -> Option<&'a AgentName> {
+        let chosen = fallback::choose(usual, self.run, self.rules, self.now);
+        let chosen = chosen.inspect_err(|until| self.decision.wake_by(*until)).ok()?;
+        let under_way = item.progress.running.iter().filter(|other| other.role() == Some(Role::Review));
+        let is_busy =
+            under_way.filter_map(|other| fallback::player(item, other, self.rules)).any(|agent| agent == chosen)
+                || self.reviewing.contains(&(&item.key, chosen));
+        (step.role() != Some(Role::Review) || !is_busy).then_some(chosen)
+    }
+
+    /// Whether the forge can be had now, if the step needs it.
     fn is_available(&mut self, item: &Item, step: &Step) -> bool {
         // An item begins from the base as it is fetched then.
         let needs_forge =
@@ -254,8 +280,8 @@ impl<'a> Scheduler<'a> {
         if needs_forge && self.run.has_given_up_on_forge() {
             return false;
         }
-        let provider = self.rules.agent(step).map(|agent| agent.provider.as_str()).or(needs_forge.then_some(FORGE));
-        let Some(until) = provider.and_then(|provider| self.run.waits_until(provider, self.now)) else { return true };
+        let is_waiting = |_: &Millis| needs_forge && step.role().is_none();
+        let Some(until) = self.run.waits_until(FORGE, self.now).filter(is_waiting) else { return true };
         self.decision.wake_by(until);
         false
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::fallback;
 use crate::events::{Event, Millis};
 use crate::failure::FailureClass;
 use crate::rules::Rules;
@@ -28,7 +29,10 @@ pub fn review_run(run: &Run, rules: &Rules) -> Option<Event> {
     }
     let (provider, outage) = run.outages.iter().find(|(_, outage)| outage.until.is_none())?;
     let until = outage.last_at.saturating_add(millis(wait(outage, rules)));
-    Some(if outage.waited_by(until) > millis(rules.max_wait) {
+    let max_wait = millis(rules.max_wait);
+    let is_covered =
+        outage.failure.class == FailureClass::UsageLimit && fallback::covers(provider, run, rules, max_wait);
+    Some(if outage.waited_by(until) > max_wait && !is_covered {
         let reason = format!("{provider} is unavailable for longer than limits.max_wait ({})", outage.failure);
         Event::RunPaused { reason }
     } else {

@@ -15,6 +15,7 @@ use shipwheel_core::order::Order;
 use shipwheel_core::queue::ci::{CiSighting, CiState};
 use shipwheel_core::queue::pass::GatePass;
 use shipwheel_core::rules::Destination;
+use shipwheel_core::schedule::fallback;
 use shipwheel_core::usage::Usage;
 
 use crate::replies::Reply;
@@ -102,7 +103,7 @@ impl Sim {
             obstacles: Vec::new(),
             moved: None,
             role: step.role().unwrap(),
-            agent: self.rules.agent(step).unwrap().clone(),
+            agent: fallback::player(item, step, &self.rules).unwrap().clone(),
             prompt_version: String::new(),
             usage: Usage { cost_usd: if reply.is_some() { self.turn_usd } else { 0.0 }, unpriced_tokens: 0 },
             took_ms,

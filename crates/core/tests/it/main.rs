@@ -2,6 +2,7 @@
 
 mod checks;
 mod executor;
+mod fallback;
 mod forge;
 mod gate;
 mod identity;

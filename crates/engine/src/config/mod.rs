@@ -15,7 +15,7 @@ use shipwheel_agents::AgentGrants;
 
 pub use error::{ConfigError, PROJECT_FILE};
 use file::ConfigFile;
-pub use roles::Roles;
+pub use roles::{FALLBACK, Roles, agent_spec};
 pub use settings::*;
 pub use trust::Widening;
 

@@ -10,6 +10,7 @@ use shipwheel_core::role::Role;
 use super::error::{ConfigError, PROJECT_FILE, Place};
 
 const DEFAULT: &str = "default";
+pub const FALLBACK: &str = "fallback";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Roles {
@@ -20,7 +21,17 @@ pub struct Roles {
 impl Roles {
     /// Each `AGENT[:MODEL]` that plays `role`: its own, else the default, else none.
     pub fn specs(&self, role: Role) -> &[String] {
-        self.specs.get(self.key_for(role)).map_or(&[], Vec::as_slice)
+        self.specs.get(self.key_for(role.name())).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn fallback(&self) -> &[String] {
+        self.specs.get(FALLBACK).map_or(&[], Vec::as_slice)
+    }
+
+    /// For `--agent`.
+    pub fn set_default(&mut self, spec: &str) {
+        self.specs.insert(DEFAULT, vec![spec.into()]);
+        self.places.insert(DEFAULT, Place::whole("--agent"));
     }
 
     /// Whether `role` has a line of its own, rather than taking the default.
@@ -29,7 +40,7 @@ impl Roles {
     }
 
     /// An error that points at the line which chose the agents for `role`.
-    pub fn error_at(&self, role: Role, message: impl Into<String>, hint: impl Into<String>) -> ConfigError {
+    pub fn error_at(&self, role: &str, message: impl Into<String>, hint: impl Into<String>) -> ConfigError {
         let place = self.places.get(self.key_for(role)).cloned();
         ConfigError::new(place.unwrap_or_else(|| Place::whole(PROJECT_FILE)), message, hint)
     }
@@ -38,9 +49,15 @@ impl Roles {
         self.places = self.specs.keys().filter_map(|&key| Some((key, place_of(key)?))).collect();
     }
 
-    fn key_for(&self, role: Role) -> &'static str {
-        if self.names(role) { role.name() } else { DEFAULT }
+    fn key_for<'a>(&self, role: &'a str) -> &'a str {
+        if self.specs.contains_key(role) { role } else { DEFAULT }
     }
+}
+
+/// `AGENT` or `AGENT:MODEL`, without stray spaces.
+pub fn agent_spec(spec: &str) -> Result<String, String> {
+    let parts: Vec<_> = spec.splitn(2, ':').map(str::trim).collect();
+    if parts.contains(&"") { Err(format!("{spec:?} is not AGENT or AGENT:MODEL")) } else { Ok(parts.join(":")) }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -55,7 +72,7 @@ struct Key(&'static str);
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         static KEYS: std::sync::LazyLock<Vec<&str>> =
-            std::sync::LazyLock::new(|| [DEFAULT].into_iter().chain(Role::ALL.map(Role::name)).collect());
+            std::sync::LazyLock::new(|| [DEFAULT, FALLBACK].into_iter().chain(Role::ALL.map(Role::name)).collect());
         let name = String::deserialize(input)?;
         KEYS.iter().find(|key| **key == name).map(|key| Key(key)).ok_or_else(|| Error::unknown_field(&name, &KEYS))
     }
@@ -69,20 +86,17 @@ impl<'de> serde::de::DeserializeSeed<'de> for &Key {
             Specs::One(spec) => vec![spec],
             Specs::Several(specs) => specs,
         };
-        if specs.is_empty() {
+        // A project may empty the user's list of fallbacks.
+        if specs.is_empty() && self.0 != FALLBACK {
             return Err(Error::custom("it names no agent"));
         }
-        if specs.len() > 1 && !matches!(Role::named(self.0), Some(Role::Review | Role::ThirdParty)) {
-            return Err(Error::custom("only review and third_party may list several agents"));
+        if specs.len() > 1
+            && self.0 != FALLBACK
+            && !matches!(Role::named(self.0), Some(Role::Review | Role::ThirdParty))
+        {
+            return Err(Error::custom("only review, third_party and fallback may list several agents"));
         }
-        let tidy = |spec: &String| {
-            let parts: Vec<_> = spec.splitn(2, ':').map(str::trim).collect();
-            if parts.contains(&"") {
-                return Err(Error::custom(format!("{spec:?} is not AGENT or AGENT:MODEL")));
-            }
-            Ok(parts.join(":"))
-        };
-        specs.iter().map(tidy).collect()
+        specs.iter().map(|spec| agent_spec(spec).map_err(Error::custom)).collect()
     }
 }
 

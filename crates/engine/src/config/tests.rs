@@ -28,8 +28,8 @@ fn the_project_overlays_the_user_key_by_key() {
     assert_eq!((config.jobs, config.limits.item_usd, config.limits.max_wait.as_secs()), (2, 0.5, 5400));
     assert_eq!(config.roles.specs(Role::Review), ["claude:opus", "codex"]);
     assert_eq!(config.roles.specs(Role::Dev), ["codex"]);
-    assert_eq!(config.roles.error_at(Role::Review, "no", "").to_string(), ".shipwheel/config.toml:4: no");
-    assert!(config.roles.error_at(Role::Dev, "no", "").to_string().ends_with(".user/config.toml:6: no"));
+    assert_eq!(config.roles.error_at("review", "no", "").to_string(), ".shipwheel/config.toml:4: no");
+    assert!(config.roles.error_at("dev", "no", "").to_string().ends_with(".user/config.toml:6: no"));
     assert_eq!((config.gate.lane, config.checks.commands()), (Some(Lane::Full), vec!["true"]));
     assert_eq!(config.sandbox.writable, [Path::new("/home/me/cache")]);
     assert_eq!(config.docs.root.as_deref(), Some("notes"));
@@ -43,6 +43,7 @@ fn only_what_the_project_opens_beyond_the_user_needs_trust() {
     for (project, lines) in [
         ("jobs = 2\nsandbox = { enabled = true, hosts = ['a.example'], ports = [] }\nnotify.command = ''", &[][..]),
         ("agents.theirs.command = ['./agent']", &[]),
+        ("tools = { mcp = ['db'], skills = true }", &[r#"tools.mcp = ["db"]"#]),
         ("sandbox.enabled = false", &["sandbox.enabled = false"]),
         ("sandbox.hosts = ['*']\nchecks.env = ['B']", &[r#"checks.env = ["B"]"#, r#"sandbox.hosts = ["*"]"#]),
         ("sandbox = { readable = ['~'], ports = [1] }", &["sandbox.ports = [1]", r#"sandbox.readable = ["~"]"#]),
@@ -71,7 +72,7 @@ fn a_bad_config_gets_its_line_and_a_hint() {
         ("\ntest = 'x'", "unknown key `test`", "under [checks]"),
         ("[land]\nbase = 'x'", "unknown key `land.base`", "top of the file"),
         ("[roles]\nreveiw = 'x'", "unknown role `roles.reveiw`", "did you mean `review`?"),
-        ("[roles]\ndev = ['a', 'b']", "only review and third_party", "AGENT:MODEL"),
+        ("[roles]\ndev = ['a', 'b']", "only review, third_party and fallback", "AGENT:MODEL"),
         ("[roles]\ndev = 'claude:'", "is not AGENT or AGENT:MODEL", "AGENT:MODEL"),
         ("[gate]\nlane = 'Quik'", "`gate.lane` cannot be \"Quik\"", "did you mean \"quick\"?"),
         ("\njobs = 0", "0 is not between 1 and 1000", "at once"),

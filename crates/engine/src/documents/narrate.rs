@@ -32,6 +32,9 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
             "git no longer has its commits, so it starts again".into()
         }
         Event::Started { step, .. } => started(step)?,
+        Event::StoodIn { step, agent, absent } => {
+            format!("{agent} plays {} while {absent} is at its usage limit", step.role()?)
+        }
         Event::Hindered { role, obstacles } => format!("{role} was hindered: {}", excerpt(&obstacles.join("; "))),
         Event::Stumbled { role, failure, .. } => {
             format!("{role} hit a problem ({}): {}", words(failure.class), excerpt(&failure.message))

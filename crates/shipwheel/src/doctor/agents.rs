@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use shipwheel_agents::{Agent, BUILT_IN, BuiltIn, Cancel, Environment, Host, HostSettings, Login};
 use shipwheel_core::role::Role;
+use shipwheel_engine::config::FALLBACK;
 use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
 use shipwheel_engine::{agents, live_turn};
@@ -28,23 +29,26 @@ pub fn in_a_run(project: &Project) -> Vec<Agent> {
 /// What is wrong with the roles, and each agent with whether a run needs it.
 fn configured(project: &Project) -> (Vec<Checkup>, Vec<(Agent, bool)>) {
     let (mut checkups, mut configured) = (Vec::new(), Vec::<(Agent, bool)>::new());
+    let mut add = |agent: &Agent, is_needed| {
+        if configured.iter().all(|(known, _)| known.provider_key() != agent.provider_key()) {
+            configured.push((agent.clone(), is_needed));
+        }
+    };
     let mut roles = Role::ALL;
     roles.sort_by_key(|role| !role.is_in_a_run());
     for role in roles {
         match agents::playing(project, role) {
-            Ok(agents) => {
-                for agent in &agents {
-                    if configured.iter().all(|(known, _)| known.provider_key() != agent.provider_key()) {
-                        configured.push((agent.clone(), role.is_in_a_run()));
-                    }
-                }
-            }
+            Ok(agents) => agents.iter().for_each(|agent| add(agent, role.is_in_a_run())),
             // The roles that take the default all fail alike.
             Err(error)
                 if checkups.iter().any(|told: &Checkup| told.remedy == Some(error.hint()))
                     && !project.config.roles.names(role) => {}
             Err(error) => checkups.push(soften(Checkup::refused(NAME, &error), role.is_in_a_run())),
         }
+    }
+    match agents::fallback(project) {
+        Ok(agents) => agents.iter().for_each(|agent| add(agent, true)),
+        Err(error) => checkups.push(Checkup::refused(NAME, &error)),
     }
     (checkups, configured)
 }
@@ -104,17 +108,21 @@ pub fn live(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
         Ok(host) => host,
         Err(error) => return vec![Checkup::refused(NAME, &error)],
     };
-    let mut players = BTreeMap::<String, (Agent, Vec<Role>)>::new();
-    for role in Role::ALL {
-        for agent in agents::playing(project, role).unwrap_or_default() {
+    let usual = Role::ALL.map(|role| (role.name(), role, agents::playing(project, role)));
+    let mut players = BTreeMap::<String, (Agent, Vec<&str>, bool)>::new();
+    for (part, role, agents) in usual.into_iter().chain([(FALLBACK, Role::Dev, agents::fallback(project))]) {
+        for agent in agents.unwrap_or_default() {
             let model = agent.model_for(role).map(str::to_owned);
             let name = [agent.provider_key()].into_iter().chain(model.clone()).collect::<Vec<_>>().join(":");
-            players.entry(name.clone()).or_insert((Agent { name, model, ..agent }, Vec::new())).1.push(role);
+            let (_, parts, is_needed) =
+                players.entry(name.clone()).or_insert((Agent { name, model, ..agent }, Vec::new(), false));
+            parts.push(part);
+            *is_needed |= role.is_in_a_run();
         }
     }
-    let try_out = |(agent, roles): &(Agent, Vec<Role>)| {
+    let try_out = |(agent, parts, is_needed): &(Agent, Vec<&str>, bool)| {
         say(&format!("Asking {} for one tiny turn.", agent.name));
-        let who = format!("{} ({})", agent.name, roles.iter().map(|role| role.name()).collect::<Vec<_>>().join(", "));
+        let who = format!("{} ({})", agent.name, parts.join(", "));
         let checkup = match live_turn::take(project, &host, agent, cancel) {
             Ok(reply) if !reply.obstacles.is_empty() => Checkup::warn(
                 NAME,
@@ -127,9 +135,9 @@ pub fn live(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
             }
             Err(error) => Checkup::fail(NAME, format!("{who}: {error}"), error.hint()),
         };
-        soften(checkup, roles.iter().any(|role| role.is_in_a_run()))
+        soften(checkup, *is_needed)
     };
-    players.values().filter(|(agent, _)| host.probe_agent(agent).is_ok()).map(try_out).collect()
+    players.values().filter(|(agent, ..)| host.probe_agent(agent).is_ok()).map(try_out).collect()
 }
 
 fn soften(checkup: Checkup, is_needed: bool) -> Checkup {

@@ -34,6 +34,7 @@ const FIRST_STEPS: [&str; 4] = [
 /// The command line, with all of its help.
 pub fn command() -> Command {
     let command = Cli::command()
+        .mut_arg("agent", |agent| agent.display_order(LAST_OPTION))
         .mut_arg("json", |json| json.display_order(LAST_OPTION))
         .mut_subcommands(|command| with_examples(command, "shipwheel"));
     let template = format!(

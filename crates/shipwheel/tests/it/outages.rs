@@ -1,6 +1,6 @@
 //! A provider that is down is never an item's fault.
 
-use crate::world::World;
+use crate::world::{World, wait_until};
 
 /// At the default waits of 30, 30, 30, 60, 120, 240 and 480 seconds, the seventh ends after a quarter of an hour.
 #[test]
@@ -42,4 +42,39 @@ fn three_unknown_failures_in_a_row_pause_the_run() {
     let world = World::new("dev() { failure unknown; }");
     world.issue(1, "").issue(2, "").issue(3, "").issue(4, "").run(&["loop", "--jobs", "1"]).exits(1).says("in a row");
     assert_eq!(world.status("4")["status"], "pending");
+}
+
+/// With a second name for the scripted agent, which is told from the first by its model.
+fn with_a_spare(roles: &str, config: &str) -> World {
+    let world = World::new(roles);
+    world.configure(&format!("{config}\nagents.spare.command = ['sh', {:?}]", world.agent_script()));
+    world
+}
+
+#[test]
+fn a_fallback_takes_over_at_a_usage_limit_and_keeps_its_turn_through_a_kill() {
+    let world = with_a_spare(
+        "dev() { case $CALL in 1) failure usage_limit 900000 ;; 2) work; touch stalled; sleep 600 ;; *) rm stalled; finished ;; esac; }",
+        "roles.fallback = ['spare:b']",
+    );
+    let running = world.issue(1, "").start(&["loop"]);
+    wait_until(|| !world.sh("find ~/.local/state -name stalled || true").is_empty());
+    assert!(running.has_said("spare:b plays dev while scripted is at its usage limit"));
+    drop(running);
+    world.run(&["loop"]).exits(0).says("spare:b played dev while scripted was at its usage limit");
+    assert_eq!(
+        (world.input("dev", "1", 3)["model"].as_str(), world.read("item-1.txt").lines().count()),
+        (Some("b"), 1)
+    );
+    assert!(world.input("review", "1", 1).get("model").is_none());
+}
+
+#[test]
+fn the_agent_on_the_command_line_takes_the_roles_that_name_no_other() {
+    let world = with_a_spare("", "roles.review = 'scripted:a'");
+    world.issue(1, "");
+    world.run(&["loop", "--agent", "nobody"]).exits(2).says("--agent: there is no agent");
+    world.run(&["loop", "--agent", "spare:"]).exits(2).says("is not AGENT or AGENT:MODEL");
+    world.run(&["loop", "--agent", "spare:b"]).exits(0);
+    assert_eq!(["dev", "review"].map(|role| world.input(role, "1", 1)["model"].clone()), ["b", "a"]);
 }

@@ -66,7 +66,7 @@ impl World {
         self
     }
 
-    fn agent_script(&self) -> PathBuf {
+    pub fn agent_script(&self) -> PathBuf {
         self.root.path().join("agent.sh")
     }
 
