@@ -27,6 +27,8 @@ pub enum Backend {
         provider: Option<Provider>,
     },
     Codex,
+    OpenCode,
+    Gemini,
     Command {
         /// A relative program is already resolved against the checkout.
         argv: Vec<String>,
@@ -54,6 +56,8 @@ pub const BUILT_IN: &[BuiltIn] = &[
         lowest_version: [2, 1, 120],
     },
     BuiltIn { name: "codex", backend: Backend::Codex, package: "@openai/codex", lowest_version: [0, 140, 0] },
+    BuiltIn { name: "opencode", backend: Backend::OpenCode, package: "opencode-ai", lowest_version: [1, 19, 5] },
+    BuiltIn { name: "gemini", backend: Backend::Gemini, package: "@google/gemini-cli", lowest_version: [0, 72, 0] },
 ];
 
 impl BuiltIn {

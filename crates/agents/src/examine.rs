@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use shipwheel_core::text::{head, one_line};
 
-use crate::backend::codex;
+use crate::backend::{codex, gemini, opencode};
 use crate::claude_settings::without_declined_key;
 use crate::network::filter::lock;
 use crate::{Agent, Backend, Cancel, End, Host, HostError, Job, JobKind, Ran};
@@ -37,6 +37,8 @@ impl Host {
     pub fn login(&self, agent: &Agent) -> Login {
         match &agent.backend {
             Backend::Command { .. } => Login::Unknown,
+            Backend::OpenCode => opencode::login(&self.env),
+            Backend::Gemini => gemini::login(&self.env),
             Backend::Claude { provider: Some(provider) } => {
                 Login::Present(format!("the token in {}", provider.path.display()))
             }

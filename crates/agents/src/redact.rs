@@ -9,6 +9,7 @@ use shipwheel_core::text;
 
 use crate::claude_settings::UserSettings;
 use crate::environment::{is_secret, logins};
+use crate::user_files::{gemini_dir, gemini_variables, opencode_config, opencode_login, read_json};
 use crate::{Environment, Provider, dotenv};
 
 const MASK: &str = "[redacted]";
@@ -22,13 +23,26 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Knows the secrets in the environment, in Claude Code's settings and in the provider files.
+    /// Knows the secrets in the environment, in the agents' settings and logins, and in the provider files.
     pub fn of(env: &Environment) -> Self {
         let (redactor, files) = (Self::default(), Provider::variables_of_all(env));
-        for variables in [env, &UserSettings::read(env).env].into_iter().chain(&files) {
+        for variables in [env, &UserSettings::read(env).env, &gemini_variables(env)].into_iter().chain(&files) {
             variables.text().for_each(|(name, value)| redactor.add_variable(name, value));
         }
+        // These two programs have file tools that run beside their logins.
+        let logins = [opencode_login(env), gemini_dir(env).join("oauth_creds.json")].map(|file| read_json(&file));
+        logins.iter().chain([&opencode_config(env)["provider"]]).for_each(|login| redactor.add_fields(login));
         redactor
+    }
+
+    fn add_fields(&self, object: &Value) {
+        for (name, value) in object.as_object().into_iter().flatten() {
+            match value.as_str() {
+                Some(token) if name == "access" || name == "refresh" => self.add(token),
+                Some(text) => self.add_variable(name, text),
+                None => self.add_fields(value),
+            }
+        }
     }
 
     /// Learns a secret. A value that could be ordinary text, such as `true` or `postgres`, is ignored.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use shipwheel_core::text;
 
-use crate::Environment;
+use crate::{Environment, dotenv};
 
 /// Comments and trailing commas are allowed.
 pub(crate) fn read_json(path: &Path) -> Value {
@@ -24,6 +24,21 @@ pub(crate) fn codex_config(env: &Environment) -> Value {
 
 pub(crate) fn gemini_dir(env: &Environment) -> PathBuf {
     env.path("GEMINI_CLI_HOME").unwrap_or_else(|| env.home()).join(".gemini")
+}
+
+/// The variables in the user's own `.env` for Gemini CLI, where its guide says to put the key.
+pub(crate) fn gemini_variables(env: &Environment) -> Environment {
+    let text =
+        fs::read_to_string(gemini_dir(env).join(".env")).or_else(|_| fs::read_to_string(env.home().join(".env")));
+    let entries =
+        dotenv::entries(&text.unwrap_or_default()).into_iter().map(|entry| (entry.name.clone(), entry.literal()));
+    entries
+        .filter(|(name, _)| name.starts_with("GOOGLE_") || name.starts_with("GEMINI_API_") || name == "GEMINI_MODEL")
+        .collect()
+}
+
+pub(crate) fn opencode_login(env: &Environment) -> PathBuf {
+    env.dir("XDG_DATA_HOME", ".local/share").join("opencode/auth.json")
 }
 
 pub(crate) fn opencode_dir(env: &Environment) -> PathBuf {

@@ -46,9 +46,9 @@ pub(crate) fn name_of(agent: &Agent) -> AgentName {
 /// The agent that plays a role for which the config names none.
 pub fn detect(env: &Environment) -> Result<&'static str> {
     BUILT_IN.iter().map(|known| known.name).find(|name| env.find_program(name).is_some()).ok_or_else(|| {
-        let hint = "install Claude Code (`npm install -g @anthropic-ai/claude-code`) or Codex and log in, or name your own \
-                    agent under [roles] in .shipwheel/config.toml";
-        Error::refused("no coding agent was found: neither `claude` nor `codex` is on PATH", hint)
+        let hint = "install Claude Code (`npm install -g @anthropic-ai/claude-code`), Codex, OpenCode or Gemini CLI and log \
+                    in, or name your own agent under [roles] in .shipwheel/config.toml";
+        Error::refused("no coding agent was found: none of `claude`, `codex`, `opencode` and `gemini` is on PATH", hint)
     })
 }
 

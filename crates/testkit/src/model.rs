@@ -1,5 +1,5 @@
-//! A model on loopback whose every answer comes from a closure. It speaks Anthropic's Messages API to the real
-//! `claude`, and OpenAI's Responses API to the real `codex`.
+//! A model on loopback whose every answer comes from a closure. It speaks to the real `claude`, `codex`, `opencode` and
+//! `gemini`, each in its own API.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -10,7 +10,7 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::model_wire;
+use crate::{model_requests, model_wire};
 
 /// The made-up key with which the agents are pointed at the model.
 pub const KEY: &str = "made-up-model-key-0123";
@@ -88,29 +88,99 @@ pub struct Request {
     pub headers: BTreeMap<String, String>,
     pub body: Value,
     pub bytes: usize,
+    /// The body in the shape of Anthropic's API, unless it is Codex's.
+    plain: Value,
+}
+
+/// Who is asking, going by the API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Client {
+    Claude,
+    Codex,
+    OpenCode,
+    Gemini,
+}
+
+impl Client {
+    fn of(path: &str) -> Option<Client> {
+        let endings = [
+            ("/messages", Client::Claude),
+            ("/responses", Client::Codex),
+            ("/chat/completions", Client::OpenCode),
+            (":streamGenerateContent", Client::Gemini),
+        ];
+        endings.into_iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, client)| client)
+    }
+
+    /// Codex answers in a message.
+    pub(crate) fn answer_tool(self) -> &'static str {
+        match self {
+            Client::Claude | Client::Codex => "StructuredOutput",
+            Client::OpenCode => "shipwheel_answer",
+            Client::Gemini => "mcp_shipwheel_answer",
+        }
+    }
 }
 
 impl Request {
+    pub fn client(&self) -> Client {
+        Client::of(&self.path).unwrap_or(Client::Claude)
+    }
+
     pub fn is_codex(&self) -> bool {
-        self.path.ends_with("/responses")
+        self.client() == Client::Codex
     }
 
     /// Runs a command with the shell tool of the agent that is asking.
     pub fn shell(&self, command: &str) -> Step {
-        if self.is_codex() { Step::codex_shell(command) } else { Step::bash(command) }
+        match self.client() {
+            Client::Claude => Step::bash(command),
+            Client::Codex => Step::codex_shell(command),
+            Client::OpenCode => Step::tool("bash", json!({"command": command, "description": "A command"})),
+            Client::Gemini => Step::tool("run_shell_command", json!({"command": command})),
+        }
     }
 
     /// Creates a file of one line with its tool for that.
     pub fn write(&self, path: &str, line: &str) -> Step {
-        if self.is_codex() {
-            Step::tool("apply_patch", json!(format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n")))
-        } else {
-            Step::write(path, &format!("{line}\n"))
+        let content = format!("{line}\n");
+        match self.client() {
+            Client::Claude => Step::write(path, &content),
+            Client::Codex => Step::tool(
+                "apply_patch",
+                json!(format!("*** Begin Patch\n*** Add File: {path}\n+{content}*** End Patch\n")),
+            ),
+            Client::OpenCode => Step::tool("write", json!({"filePath": path, "content": content})),
+            Client::Gemini => Step::tool("write_file", json!({"file_path": path, "content": content})),
         }
     }
 
+    /// Reads a file with its tool for that.
+    pub fn read(&self, path: &str) -> Step {
+        match self.client() {
+            Client::Claude => Step::tool("Read", json!({"file_path": path})),
+            Client::Codex => self.shell(&format!("cat '{path}'")),
+            Client::OpenCode => Step::tool("read", json!({"filePath": path})),
+            Client::Gemini => Step::tool("read_file", json!({"file_path": path})),
+        }
+    }
+
+    /// The text that holds the brief, which stays the same through a conversation.
+    pub fn brief(&self) -> Option<String> {
+        let blocks = self.messages().iter().flat_map(|item| {
+            item["content"]
+                .as_str()
+                .into_iter()
+                .chain(list(&item["content"]).iter().filter_map(|it| it["text"].as_str()))
+        });
+        blocks
+            .chain(self.plain["system"].as_str())
+            .find(|text| text.contains("# Your brief"))
+            .map(|text| text.trim_end().into())
+    }
+
     pub fn model(&self) -> &str {
-        self.body["model"].as_str().unwrap_or_default()
+        self.plain["model"].as_str().unwrap_or_default()
     }
 
     /// How many times the model has already answered in this conversation.
@@ -122,7 +192,7 @@ impl Request {
     }
 
     pub fn system(&self) -> String {
-        text_in(&self.body["system"]) + &text_in(&self.body["instructions"]) + &self.said_by("developer")
+        text_in(&self.plain["system"]) + &text_in(&self.plain["instructions"]) + &self.said_by("developer")
     }
 
     /// Everything said in the user's name, without tool results.
@@ -132,13 +202,13 @@ impl Request {
 
     /// The names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
-        list(&self.body["tools"]).iter().filter_map(|tool| tool["name"].as_str()).collect()
+        list(&self.plain["tools"]).iter().filter_map(|tool| tool["name"].as_str()).collect()
     }
 
     /// The schema of the structured answer that is asked for.
     pub fn schema(&self) -> &Value {
-        let tool = list(&self.body["tools"]).iter().find(|tool| tool["name"] == "StructuredOutput");
-        tool.map_or(&self.body["text"]["format"]["schema"], |tool| &tool["input_schema"])
+        let tool = list(&self.plain["tools"]).iter().find(|tool| tool["name"] == self.client().answer_tool());
+        tool.map_or(&self.plain["text"]["format"]["schema"], |tool| &tool["input_schema"])
     }
 
     /// What each tool call so far returned.
@@ -154,7 +224,7 @@ impl Request {
     }
 
     fn messages(&self) -> &[Value] {
-        list(&self.body[if self.is_codex() { "input" } else { "messages" }])
+        list(&self.plain[if self.is_codex() { "input" } else { "messages" }])
     }
 
     fn said_by(&self, role: &str) -> String {
@@ -162,11 +232,11 @@ impl Request {
     }
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn text_in(content: &Value) -> String {
+pub(crate) fn text_in(content: &Value) -> String {
     let blocks = list(content).iter().filter_map(|block| block["text"].as_str());
     content.as_str().into_iter().chain(blocks).map(|text| format!("{text}\n")).collect()
 }
@@ -225,9 +295,25 @@ impl ScriptedModel {
              request_max_retries = 0\nstream_max_retries = 0\n",
             self.url()
         );
-        fs::create_dir_all(home.join(".codex")).unwrap();
-        fs::write(home.join(".codex/config.toml"), config).unwrap();
+        write(&home.join(".codex/config.toml"), &config);
         [("SCRIPTED_API_KEY", KEY.into())]
+    }
+
+    /// Points `opencode` at this model, through the config and the login in `home`.
+    pub fn configure_opencode(&self, home: &Path) {
+        let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": self.url() + "/v1"}, "models": {"large": {}}});
+        let config = json!({"model": "scripted/large", "provider": {"scripted": provider}});
+        write(&home.join(".config/opencode/opencode.jsonc"), &format!("// The user's own.\n{config}"));
+        write(
+            &home.join(".local/share/opencode/auth.json"),
+            &json!({"scripted": {"type": "api", "key": KEY}}).to_string(),
+        );
+    }
+
+    /// Points `gemini` at this model, through the settings in `home`.
+    pub fn configure_gemini(&self, home: &Path) {
+        write(&home.join(".gemini/settings.json"), r#"{"model": {"name": "gemini-2.5-pro"}}"#);
+        write(&home.join(".gemini/.env"), &format!("GEMINI_API_KEY={KEY}\nGOOGLE_GEMINI_BASE_URL={}\n", self.url()));
     }
 }
 
@@ -239,7 +325,12 @@ impl Drop for ScriptedModel {
     }
 }
 
-/// Where the pinned `claude` and `codex` are.
+fn write(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+/// Where the pinned agents are.
 pub fn agents_bin_dir() -> PathBuf {
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/tools/node_modules/.bin");
     dir.canonicalize().expect("the pinned agents are not installed; run the tests with tests/run")
@@ -259,12 +350,15 @@ fn serve(mut connection: TcpStream, shared: &Shared) -> io::Result<()> {
     };
     let (status, headers, body) = if request.path.ends_with("/count_tokens") {
         (200, Vec::new(), json!({"input_tokens": request.bytes / 4}).to_string())
-    } else if !request.is_codex() && !request.path.ends_with("/messages") {
+    } else if Client::of(&request.path).is_none() {
         (404, Vec::new(), "{}".into())
     } else {
         match (shared.script)(&request) {
             Step::Drop => return Ok(()),
-            Step::Error { status, error, headers } => {
+            Step::Error { status, mut error, headers } => {
+                if request.client() == Client::Gemini {
+                    error["code"] = status.into();
+                }
                 (status, headers, json!({"type": "error", "error": error}).to_string())
             }
             step => (200, Vec::new(), model_wire::events(&request, step, number)),
@@ -285,5 +379,11 @@ fn receive(connection: &TcpStream) -> io::Result<Request> {
     let headers: BTreeMap<_, _> = fields.map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    Ok(Request { path, headers, bytes: body.len(), body: serde_json::from_slice(&body).unwrap_or_default() })
+    let (bytes, body) = (body.len(), serde_json::from_slice::<Value>(&body).unwrap_or_default());
+    let plain = match Client::of(&path) {
+        Some(Client::OpenCode) => model_requests::from_chat(&body),
+        Some(Client::Gemini) => model_requests::from_gemini(&path, &body),
+        _ => body.clone(),
+    };
+    Ok(Request { path, headers, body, bytes, plain })
 }

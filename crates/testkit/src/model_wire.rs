@@ -2,21 +2,51 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Request, Step};
+use crate::model::{Client, Request, Step};
 
 /// `number` makes the ids in the answer unique.
 pub(crate) fn events(request: &Request, step: Step, number: usize) -> String {
     let (text, calls) = match step {
         Step::Text(text) => (Some(text), Vec::new()),
         Step::Verdict(verdict) if request.is_codex() => (Some(verdict.to_string()), Vec::new()),
-        Step::Verdict(verdict) => (None, vec![("StructuredOutput".into(), verdict)]),
+        // These two go on after the answer, until the model stops calling tools.
+        Step::Verdict(_) if request.tool_results().last().is_some_and(|result| result.contains("Accepted.")) => {
+            (Some("Done.".into()), Vec::new())
+        }
+        Step::Verdict(verdict) => (None, vec![(request.client().answer_tool().into(), verdict)]),
         Step::Tools(calls) => (None, calls),
         Step::Error { .. } | Step::Drop => (None, Vec::new()),
     };
-    let events =
-        if request.is_codex() { responses(text, &calls, number) } else { messages(request, text, &calls, number) };
-    let named = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
-    events.iter().map(named).collect()
+    let events = match request.client() {
+        Client::Claude => messages(request, text, &calls, number),
+        Client::Codex => responses(text, &calls, number),
+        Client::OpenCode => chat(text, &calls, number),
+        Client::Gemini => gemini(text, &calls),
+    };
+    let name = |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect()
+}
+
+fn chat(text: Option<String>, calls: &[(String, Value)], number: usize) -> Vec<Value> {
+    let call = |(index, (name, input)): (usize, &(String, Value))| {
+        let function = json!({"name": name, "arguments": input.to_string()});
+        json!({"index": index, "id": format!("call_{number}_{index}"), "type": "function", "function": function})
+    };
+    let delta = json!({"role": "assistant", "content": text, "tool_calls": calls.iter().enumerate().map(call).collect::<Value>()});
+    let choice =
+        json!({"index": 0, "delta": delta, "finish_reason": if calls.is_empty() { "stop" } else { "tool_calls" }});
+    let usage =
+        json!({"prompt_tokens": 1300, "prompt_tokens_details": {"cached_tokens": 300}, "completion_tokens": 50});
+    vec![json!({"id": format!("chat_{number}"), "choices": [choice], "usage": usage})]
+}
+
+fn gemini(text: Option<String>, calls: &[(String, Value)]) -> Vec<Value> {
+    let calls = calls.iter().map(|(name, input)| json!({"functionCall": {"name": name, "args": input}}));
+    let parts: Value = text.map(|text| json!({"text": text})).into_iter().chain(calls).collect();
+    let usage = json!({"promptTokenCount": 1300, "cachedContentTokenCount": 300, "candidatesTokenCount": 50, "totalTokenCount": 1350});
+    vec![
+        json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}], "usageMetadata": usage}),
+    ]
 }
 
 fn messages(request: &Request, text: Option<String>, calls: &[(String, Value)], number: usize) -> Vec<Value> {

@@ -13,8 +13,8 @@ use shipwheel_core::usage::Usage;
 
 use super::mcp::{self, Endpoint};
 use super::protocol::{
-    CARRY_ON, Context, Invocation, Stream, answer_in, count, failed, list, text, told_to_wait, unexplained,
-    weighted_tokens,
+    CARRY_ON, COMMAND_TIMEOUT_MS, Context, Invocation, Stream, answer_in, count, failed, list, text, told_to_wait,
+    unexplained, weighted_tokens,
 };
 use super::{permission, phrases, schema};
 use crate::claude_settings::{UserSettings, has_managed_servers, without_declined_key};
@@ -49,7 +49,7 @@ const ACCOUNT_ERRORS: &[&str] =
 
 const VARIABLES: &[(&str, &str)] = &[
     // The same in every turn, because the shell tool's description quotes them and is part of the cached prefix.
-    ("BASH_DEFAULT_TIMEOUT_MS", "2100000"),
+    ("BASH_DEFAULT_TIMEOUT_MS", COMMAND_TIMEOUT_MS),
     ("BASH_MAX_TIMEOUT_MS", "7200000"),
     // Otherwise `@path` in an issue would inline that file, from anywhere.
     ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),

@@ -144,7 +144,9 @@ impl Watcher for Listener<'_> {
 
     fn stderr(&mut self, bytes: &[u8]) {
         self.complaints.push(bytes);
-        self.transcript.append_printed(&self.stderr.push(bytes));
+        let lines = self.stderr.push(bytes);
+        self.stream.read_log(&lines);
+        self.transcript.append_printed(&lines);
     }
 
     fn is_waiting(&self) -> bool {

@@ -1,14 +1,18 @@
 //! One turn of any agent. A back end says how its program is started and what its output means.
 
+pub(crate) mod answer_tool;
 mod claude;
 pub(crate) mod codex;
 mod command;
+pub(crate) mod gemini;
 mod listener;
 mod mcp;
+pub(crate) mod opencode;
 pub(crate) mod permission;
 mod phrases;
 mod protocol;
 mod schema;
+mod whole;
 
 use std::io;
 use std::path::PathBuf;
@@ -88,6 +92,11 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
             vec![host.exe.clone()]
         }
         Backend::Codex => vec![program.clone()],
+        Backend::OpenCode => {
+            readable.push(opencode::saved_output(&step)?);
+            vec![host.exe.clone()]
+        }
+        Backend::Gemini => vec![host.exe.clone()],
         Backend::Command { argv, env } => {
             grants.env.clone_from(env);
             argv.iter().map(PathBuf::from).filter(|path| path.is_absolute()).collect()
@@ -114,6 +123,8 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
     let Invocation { mut args, mut env, input, confinement, servers, stream } = match &agent.backend {
         Backend::Claude { provider } => claude::invocation(&context, provider.as_ref(), session)?,
         Backend::Codex => codex::invocation(&context)?,
+        Backend::OpenCode => opencode::invocation(&context)?,
+        Backend::Gemini => gemini::invocation(&context)?,
         Backend::Command { argv, .. } => command::invocation(&context, argv),
     };
     args.insert(0, program.display().to_string());

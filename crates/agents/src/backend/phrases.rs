@@ -2,31 +2,33 @@
 
 use shipwheel_core::failure::FailureClass;
 
+/// A balance or a cap that no wait restores.
+const SPENT: &[&str] = &[
+    "api usage limits",
+    "credit balance",
+    "exceeded your current quota",
+    "insufficient balance",
+    "insufficient_quota",
+    "out of credits",
+    "spend cap",
+    "spend limit",
+];
+
 /// The first class with a phrase in the message is its class.
 const PHRASES: &[(FailureClass, &[&str])] = &[
-    // Faults of the account, which no wait cures.
-    (
-        FailureClass::AuthFailure,
-        &[
-            "api usage limits",
-            "credit balance",
-            "exceeded your current quota",
-            "insufficient balance",
-            "insufficient_quota",
-            "out of credits",
-            "spend cap",
-            "spend limit",
-        ],
-    ),
+    (FailureClass::AuthFailure, SPENT),
     (FailureClass::UsageLimit, &["usage limit"]),
     (
         FailureClass::AuthFailure,
         &[
             "access to model",
+            "api key expired",
+            "api key not valid",
             "does not exist or you do not have access",
             "log in",
             "missing environment variable",
             "model is not supported",
+            "model not found",
             "model_not_found",
             "not available with",
             "organization has been disabled",
@@ -44,10 +46,11 @@ const PHRASES: &[(FailureClass, &[&str])] = &[
         FailureClass::NetworkError,
         &[
             "at capacity",
-            "connection",
-            "disconnected",
+            "connect",
+            "fetch failed",
             "high demand",
             "network",
+            "overloaded",
             "sending request",
             "status 5",
             "status: 5",
@@ -58,13 +61,18 @@ const PHRASES: &[(FailureClass, &[&str])] = &[
 
 pub(super) fn class_of(message: &str) -> Option<FailureClass> {
     let lower = message.to_lowercase();
+    // Google words a minute's limit as OpenAI does a spent balance, but adds when to try again.
+    if lower.contains("please retry in") {
+        return Some(FailureClass::RateLimit);
+    }
     let known = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
     known.map(|(class, _)| *class)
 }
 
 /// Vendors report a spent balance with any status, 429 among them, so the words can overrule it.
 pub(super) fn class_with_status(status: u64, message: &str) -> FailureClass {
-    let is_the_accounts = PHRASES[0].1.iter().any(|phrase| message.to_lowercase().contains(phrase));
+    let is_the_accounts = SPENT.iter().any(|phrase| message.to_lowercase().contains(phrase))
+        && class_of(message) == Some(FailureClass::AuthFailure);
     match status {
         401..=404 => FailureClass::AuthFailure,
         _ if is_the_accounts => FailureClass::AuthFailure,

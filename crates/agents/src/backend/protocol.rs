@@ -23,6 +23,9 @@ use crate::{Agent, Environment, Host, Outcome, Turn};
 pub(super) const CARRY_ON: &str =
     "You were cut short. Your last step may not have finished: check it, and carry on with your brief.";
 
+/// How long one of an agent's shell commands may run, unless it asks for longer.
+pub(super) const COMMAND_TIMEOUT_MS: &str = "2100000";
+
 /// What a back end needs to start a turn.
 pub(super) struct Context<'a> {
     pub host: &'a Host,
@@ -92,6 +95,9 @@ pub(super) struct Invocation {
 pub(super) trait Stream {
     /// Takes one line, which is `Null` if it is not JSON. `None` for what the program is not known to print.
     fn read(&mut self, event: &Value) -> Option<Vec<Entry>>;
+
+    /// Takes whole lines of standard error.
+    fn read_log(&mut self, _lines: &str) {}
 
     /// Reads what the program tells only to its files.
     fn catch_up(&mut self) {}

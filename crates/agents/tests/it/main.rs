@@ -8,4 +8,5 @@ mod sandbox;
 mod supervisor;
 mod toolchains;
 mod tools;
+mod whole;
 mod world;

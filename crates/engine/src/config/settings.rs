@@ -30,7 +30,7 @@ pub struct Config {
     /// Who plays each role, as "AGENT" or "AGENT:MODEL". `default` covers the rest; `review` and `third_party` take a list. `fallback` lists who takes over, in order, while a provider is at its usage limit.
     #[schemars(with = "BTreeMap<String, roles::Specs>")]
     pub roles: Roles,
-    /// Your own programs as agents, each in a table such as `[agents.mine]`. Without a `command`, it opens the sandbox for `claude`, `codex` or a provider.
+    /// Your own programs as agents, each in a table such as `[agents.mine]`. Without a `command`, it opens the sandbox for a built-in agent or a provider.
     pub agents: BTreeMap<String, AgentConfig>,
     pub tools: Tools,
     pub gate: Gate,

@@ -1,4 +1,4 @@
-//! Puts the real `claude` and `codex` behind the binary, talking to a model that is scripted role by role.
+//! Puts the real agents behind the binary, talking to a model that is scripted role by role.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -19,7 +19,7 @@ pub struct Turn<'a> {
 }
 
 impl World {
-    /// Puts both agents on PATH and points them at the model. `script` gives the model's steps for each conversation,
+    /// Puts the agents on PATH and points them at the model. `script` gives the model's steps for each conversation,
     /// and the last of them repeats. The model serves until it is dropped.
     pub fn real_agents(&mut self, script: impl Fn(&Turn) -> Vec<Step> + Send + Sync + 'static) -> ScriptedModel {
         let (calls, conversations) = (Mutex::new(HashMap::new()), Mutex::new(HashMap::new()));
@@ -38,6 +38,8 @@ impl World {
     }
 
     pub fn use_model(&mut self, model: &ScriptedModel) {
+        model.configure_opencode(&self.home);
+        model.configure_gemini(&self.home);
         let variables = model.claude_env().into_iter().chain(model.configure_codex(&self.home));
         self.env.extend(variables.chain([("PATH", path_with_agents())]).map(|(name, value)| (name.into(), value)));
     }
@@ -51,7 +53,7 @@ impl Turn<'_> {
 
     /// A review or QA verdict that finds every criterion met.
     pub fn judged(&self, findings: Value, rulings: Value) -> Step {
-        let prompt = self.request.prompt();
+        let prompt = self.request.brief().unwrap_or_default();
         let ids = (1..).map(|number| format!("C{number}")).take_while(|id| prompt.contains(&format!("\n{id}: ")));
         let criteria: Vec<_> = ids.map(|id| json!({"criterion": id, "met": true})).collect();
         Step::verdict(json!({"findings": findings, "rulings": rulings, "criteria": criteria}))
@@ -90,12 +92,5 @@ pub fn openings(model: &ScriptedModel) -> Vec<Request> {
 
 /// What stays the same through a conversation, and tells it from others that run beside it.
 fn conversation(request: &Request) -> String {
-    let messages = &request.body[if request.is_codex() { "input" } else { "messages" }];
-    let brief = messages.as_array().into_iter().flatten().map(texts).find(|text| text.contains("# Your brief"));
-    format!("{} {} {brief:?}", role_of(request), request.model())
-}
-
-fn texts(message: &Value) -> String {
-    let blocks = message["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    message["content"].as_str().into_iter().chain(blocks).collect()
+    format!("{} {} {:?}", role_of(request), request.model(), request.brief())
 }

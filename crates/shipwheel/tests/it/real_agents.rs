@@ -174,3 +174,30 @@ fn a_reviewer_that_fails_is_not_outvoted_by_those_that_approve() {
     assert_eq!(world.run(&["loop", "--json"]).exits(1).item("1")["status"], "failed");
     assert!(world.landed().is_empty());
 }
+
+fn ships_a_two_round_item(agent: &str) {
+    let mut world = project();
+    let model = world.real_agents(|turn| match (turn.role, turn.call) {
+        (Role::Dev, 1) => vec![turn.request.write("greeting.txt", "helo world"), finished()],
+        (Role::Dev, _) => vec![turn.shell("echo hello world >greeting.txt"), finished()],
+        (Role::Review, 1) => vec![turn.request.read("greeting.txt"), turn.judged(misspelling(), json!([]))],
+        (Role::Review, _) => vec![turn.judged(json!([]), json!([{"finding": "F1", "ruling": "fixed"}]))],
+        _ => turn.as_usual(),
+    });
+    let item =
+        world.run(&["loop", "--json", "--agent", agent]).exits(0).says(&format!("{agent} is paid for with")).item("1");
+    assert_eq!((&item["round"], world.git(&["show", "main:greeting.txt"])), (&json!(2), "hello world".into()));
+    assert!(
+        openings(&model).iter().all(|request| request.system().contains("Indent with tabs.") && request.mentions(KEY))
+    );
+}
+
+#[test]
+fn opencode_ships_a_two_round_item() {
+    ships_a_two_round_item("opencode");
+}
+
+#[test]
+fn gemini_ships_a_two_round_item() {
+    ships_a_two_round_item("gemini");
+}
