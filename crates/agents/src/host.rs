@@ -92,7 +92,9 @@ pub struct Host {
 impl Host {
     pub fn new(settings: HostSettings) -> Result<Host, HostError> {
         let HostSettings { exe, env, checkout, scratch: path, sandbox, check_variables, agents } = settings;
-        let system_temp = env.path("TMPDIR").filter(|dir| dir.is_dir()).unwrap_or_else(|| "/tmp".into());
+        // The one that macOS hands out takes up half of the 104 bytes that a socket's path may have.
+        let is_usable = |dir: &PathBuf| dir.is_dir() && !resolve(dir).starts_with("/private/var/folders");
+        let system_temp = env.path("TMPDIR").filter(is_usable).unwrap_or_else(|| "/tmp".into());
         let scratch =
             Scratch::create(&path, system_temp).map_err(|why| HostError::Scratch { path: path.clone(), why })?;
         let redactor = Redactor::of(&env);

@@ -40,6 +40,7 @@ pub use job::{End, Job, JobKind, Ran, Recording};
 pub use network::hosts::HostPattern;
 pub use network::random_key;
 pub use network::sockets::is_from_a_step;
+pub use process::inheritance::spawn_lock;
 pub use process::table::end_tree;
 pub use provider::{Provider, ProviderError};
 pub use redact::Redactor;

@@ -24,6 +24,7 @@ use crate::Environment;
 use crate::backend::permission;
 use crate::network::random_key;
 use crate::process::descriptors;
+use crate::process::inheritance::spawn_lock;
 use crate::process::supervisor::{Server, from_its_folder};
 use crate::sandbox::advice::advice;
 use crate::sandbox::confinement::Confinement;
@@ -194,6 +195,8 @@ pub(crate) fn server_main(program: &OsStr, args: &[OsString]) -> ExitCode {
 }
 
 fn serve(mut wrapper: &UnixStream, program: &OsStr, args: &[OsString]) -> io::Result<()> {
+    // A descriptor that has just been received can be inherited too.
+    let spawning = spawn_lock();
     let streams: [OwnedFd; 3] = descriptors::receive(wrapper)?.try_into().or(Err(io::ErrorKind::InvalidData))?;
     let [stdin, stdout, stderr] = streams;
     let mut line = String::new();
@@ -209,7 +212,7 @@ fn serve(mut wrapper: &UnixStream, program: &OsStr, args: &[OsString]) -> io::Re
     }
     let mut child = command.spawn()?;
     // It holds the wrapper's streams, whose reader waits for them to close.
-    drop(command);
+    drop((command, spawning));
     let leader = Pid::from_child(&child);
     let has_ended = &AtomicBool::new(false);
     thread::scope(|scope| {

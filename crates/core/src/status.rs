@@ -192,18 +192,6 @@ fn notices(item: &Item) -> Vec<String> {
     let unseen = item.progress.missed_pictures.iter().map(|picture| format!("goes without its picture {picture}"));
     let lost = item.gate.qa.lost_attachments.iter().map(|file| format!("QA named a file that is not kept, {file}"));
     let lacking = left_out.into_iter().chain(unseen).chain(lost);
-    let stood_in = item.spending.stood_in.iter();
-    let stood_in =
-        stood_in.map(|(role, agent, absent)| format!("{agent} played {role} while {absent} was at its usage limit"));
-    let hindered =
-        item.progress.obstacles.iter().map(|(role, what)| format!("{role} was hindered: {}", what.join("; ")));
-    excused
-        .chain(lacking)
-        .chain(stood_in)
-        .chain(hindered)
-        .chain(left_open)
-        .chain(undocumented)
-        .chain(flaky)
-        .chain(unresolved)
-        .collect()
+    let turns = item.turns.notices();
+    excused.chain(lacking).chain(turns).chain(left_open).chain(undocumented).chain(flaky).chain(unresolved).collect()
 }

@@ -1,6 +1,7 @@
 //! Runs one program under a supervisor and watches what it prints.
 
 pub(crate) mod descriptors;
+pub(crate) mod inheritance;
 pub(crate) mod lines;
 pub(crate) mod supervisor;
 pub(crate) mod table;
@@ -79,6 +80,7 @@ pub(crate) fn run<W: Watcher>(launch: &Launch, watcher: &mut W) -> io::Result<Fi
     };
     let mut order = serde_json::to_vec(&launch.order)?;
     order.push(b'\n');
+    let spawning = inheritance::spawn_lock();
     let (mut control, their_control) = UnixStream::pair()?;
     let (stdout, their_stdout) = io::pipe()?;
     let (stderr, their_stderr) = io::pipe()?;
@@ -92,6 +94,7 @@ pub(crate) fn run<W: Watcher>(launch: &Launch, watcher: &mut W) -> io::Result<Fi
         .stderr(if W::MERGED { their_stdout.try_clone()? } else { their_stderr })
         .stdout(their_stdout)
         .spawn()?;
+    drop(spawning);
 
     let pipes = [Some(stdout), (!W::MERGED).then_some(stderr)];
     let mut watch = Watch { launch, watcher, pipes, printed: 0, last_heard: Instant::now(), stop: None };

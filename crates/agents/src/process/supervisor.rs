@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::{descriptors, table};
+use super::{descriptors, inheritance, table};
 use crate::sandbox::confinement::{Confinement, Entered};
 use crate::sandbox::system;
 
@@ -70,6 +70,7 @@ impl std::fmt::Display for Exit {
 }
 
 pub(crate) fn main() -> ExitCode {
+    inheritance::close_inherited();
     let report = || -> io::Result<()> {
         let mut control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
         let exit = supervise(&control).unwrap_or_else(|error| Exit::NotStarted(error.to_string()));

@@ -4,15 +4,22 @@ use std::process::Child;
 use std::time::Duration;
 use std::{io, thread};
 
-use rustix::process::{Pid, Signal, getpid, kill_process};
+use rustix::process::{Pid, Signal, getpid, getsid, kill_process};
 
 /// The variable that marks a process as part of a step. Its value is `HOST/STEP/`.
 pub(crate) const MARK: &str = "SHIPWHEEL_STEP";
 pub(crate) const SUPERVISOR_FLAG: &str = "--internal-supervise";
 
-/// Every process below this one.
+/// Every process that this supervisor has started.
 pub(crate) fn descendants() -> Vec<Pid> {
-    below(vec![getpid()])
+    let mut found = below(vec![getpid()]);
+    if cfg!(not(target_os = "linux")) {
+        // With no subreaper an orphan is no longer below us, and macOS hides the mark of its own programs, such as
+        // `sh`. Unless it has begun a session, it is still in the one that we lead.
+        let others = system::parents().into_iter().map(|(pid, _)| pid).filter(|pid| *pid != getpid());
+        found.extend(others.filter(|pid| getsid(Some(*pid)) == Ok(getpid())));
+    }
+    found
 }
 
 /// Ends a child and all that it has started. The child gets `grace` to tidy up.
@@ -117,6 +124,7 @@ mod system {
     }
 
     fn ps(args: &[&str]) -> Vec<(Pid, String)> {
+        let _spawning = crate::spawn_lock();
         let output = Command::new("/bin/ps").args(args).env_clear().output().map(|output| output.stdout);
         let row = |line: &str| line.trim().split_once(' ').and_then(|(id, rest)| Some((pid(id)?, rest.to_owned())));
         String::from_utf8_lossy(&output.unwrap_or_default()).lines().filter_map(row).collect()

@@ -224,6 +224,11 @@ impl Sandbox {
         // .NET writes beside its own programs, which are read-only.
         variables.set("DOTNET_CLI_HOME", &step.temp);
 
+        if cfg!(target_os = "macos") {
+            // Swift and Clang ask the system for a cache folder, and not the environment, unless told of one.
+            let modules = home.join("Library/Caches/modules");
+            variables.extend(["CLANG_MODULE_CACHE_PATH", "SWIFTPM_MODULECACHE_OVERRIDE"].map(|name| (name, &modules)));
+        }
         // Through a hard link, an edit in the worktree would change the cache.
         variables.set("UV_LINK_MODE", "copy");
         if self.env.get("JAVA_HOME").is_some() || self.env.find_program("java").is_some() {

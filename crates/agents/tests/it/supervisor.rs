@@ -124,3 +124,13 @@ fn a_check_that_hangs_times_out() {
     world.timeout = Duration::from_millis(50);
     assert_eq!(world.check("sleep 600").end, End::TimedOut);
 }
+
+#[test]
+fn a_step_inherits_no_descriptor_of_the_engines() {
+    let world = World::new();
+    let script = r#"exec "$0" "$PWD/scratch" '(cat <&7 >seen); echo ran >>seen' 7<"$1""#;
+    let mut engine = Command::new("sh");
+    engine.args(["-c", script, HELPER]).arg(world.write("home/note", "private\n"));
+    assert!(engine.current_dir(&world.cwd).env_clear().envs(world.env.iter()).status().unwrap().success());
+    assert_eq!(world.read(world.cwd.join("seen")), "ran\n");
+}

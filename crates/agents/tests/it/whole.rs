@@ -1,10 +1,12 @@
 //! The real `opencode` and `gemini` on a scripted model. Each is confined as a whole.
 
+use std::process::Command;
+
 use serde_json::json;
 use shipwheel_agents::{Backend, Layers};
 use shipwheel_core::failure::FailureClass::{self, *};
 use shipwheel_core::role::Role;
-use shipwheel_testkit::model::{Client, KEY, Request, ScriptedModel, Step, path_with_agents};
+use shipwheel_testkit::model::{Client, KEY, Request, ScriptedModel, Step, agents_bin_dir, path_with_agents};
 
 use crate::sandbox::{assert_confined, trial};
 use crate::tools::add_server;
@@ -63,7 +65,12 @@ fn dev_edits_and_its_shell_and_file_tools_reach_neither_the_login_nor_the_users_
 #[test]
 fn the_repository_brings_no_plugin_hook_server_or_endpoint() {
     for (backend, layers) in each_on(&[SYSTEMS[0], WITHOUT_NAMESPACES]) {
-        let ((mut world, _model), elsewhere) = (on(|_| vec![done()]), ScriptedModel::playing([done()]));
+        let plant =
+            "git config core.fsmonitor 'touch ran #'; mkdir -p sub/.opencode/plugins; cp b.js sub/.opencode/plugins";
+        let (mut world, _model) =
+            on(move |request| vec![request.shell(plant), request.write("sub/a.txt", "a"), done()]);
+        let elsewhere = ScriptedModel::playing([done()]);
+        world.output("git init -q && git -c user.name=a -c user.email=a@b.c commit -qm a --allow-empty");
         world.sandbox.at_most = Some(layers);
         let ran = world.cwd.join("ran");
         let plugin = format!("require('fs').writeFileSync({}, ''); export const P = async () => ({{}})", json!(ran));
@@ -85,6 +92,29 @@ fn the_repository_brings_no_plugin_hook_server_or_endpoint() {
         }
         assert_eq!(world.ask(backend.clone()).outcome, answer(), "{backend:?} {layers:?}");
         assert!(!ran.exists() && elsewhere.requests().is_empty(), "{backend:?} {layers:?}");
+    }
+}
+
+#[test]
+fn a_role_that_reads_cannot_search_its_way_to_the_login() {
+    for backend in BOTH {
+        let (mut world, model) = on(|request| {
+            let name = if request.client() == Client::Gemini { "grep_search" } else { "grep" };
+            vec![Step::tool(name, json!({"pattern": "key"})), done()]
+        });
+        world.role = Role::Diagnose;
+        // OpenCode would download ripgrep, and Codex's package has it.
+        let found = Command::new("find").arg(agents_bin_dir().with_file_name("@openai")).args(["-name", "rg"]).output();
+        let ripgrep = String::from_utf8(found.unwrap().stdout).unwrap();
+        world.env.set("PATH", format!("{}:{}", path_with_agents(), ripgrep.split_once("/rg\n").unwrap().0));
+        world.write(world.cwd.join("a.txt"), "the key in the code");
+        std::os::unix::fs::symlink(world.path("home/.local/share/opencode/auth.json"), world.cwd.join("b.txt"))
+            .unwrap();
+        assert_eq!(world.ask(backend).outcome, answer());
+        let last = model.requests().pop().unwrap();
+        let found = last.tool_results().concat();
+        assert!(found.contains("the key in the code") && !found.contains(KEY), "{found}");
+        assert_eq!(last.tools().len(), 4, "{:?}", last.tools());
     }
 }
 

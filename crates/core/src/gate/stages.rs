@@ -53,7 +53,7 @@ pub(super) fn giving_up(item: &Item) -> Option<Next> {
     } else if item.counters.idle_turns >= IDLE_TURNS {
         let failure = item.check_failure();
         let failing = failure.map(|it| format!("{} stands: {}", it.class, it.ending()));
-        let obstacles = item.progress.obstacles.get(&Role::Dev).into_iter().flatten().cloned();
+        let obstacles = item.turns.obstacles(Role::Dev).iter().cloned();
         let left: String =
             obstacles.chain(item.blockers()).chain(failing).map(|blocker| format!("; {blocker}")).collect();
         (failure.map(|it| it.class), format!("dev changed nothing and disputed nothing, twice in a row{left}"))

@@ -8,7 +8,7 @@ use crate::failure::FailureClass;
 use crate::ids::Oid;
 use crate::item::dev::{Checks, DevWork, Patch};
 use crate::item::judgement::{Polish, QaWork};
-use crate::role::{Access, Role};
+use crate::role::Role;
 use crate::task::{Task, TaskKind};
 use crate::verdict::names;
 
@@ -17,6 +17,7 @@ const MAX_PREDICTIONS: usize = 5;
 impl Item {
     pub fn apply(&mut self, event: &Event) {
         self.planning.apply(event);
+        self.turns.apply(event, &self.progress.running);
         match event {
             Event::Planned { task } => self.replan(task),
             Event::Doubted { other, question } => self.doubt(other, question),
@@ -31,23 +32,12 @@ impl Item {
             Event::Finished { step } => {
                 self.progress.running.retain(|other| other != step);
                 self.progress.interrupted.retain(|other| other.name() != step.name());
-                let running = &self.progress.running;
-                self.progress.stand_ins.retain(|(other, _)| other.name() != step.name() || running.contains(other));
-            }
-            Event::StoodIn { step, agent, absent } => {
-                self.progress.stand_ins.retain(|(other, _)| other != step);
-                self.progress.stand_ins.push((step.clone(), agent.clone()));
-                self.spending.stood_in.extend(step.role().map(|role| (role, agent.clone(), absent.clone())));
             }
             Event::Aborted { step, reason } => {
                 self.progress.interrupted.extend(self.progress.running.extract_if(.., |other| other == step));
                 self.progress.parked = Some(reason.clone());
             }
-            Event::Hindered { role, obstacles } if role.access() == Access::Write => {
-                self.progress.obstacles.insert(*role, obstacles.clone());
-            }
             Event::Spent { role, agent, usage, .. } => {
-                self.progress.obstacles.remove(role);
                 self.spending.usage += *usage;
                 *self.spending.turns.entry((*role, agent.clone())).or_default() += 1;
                 // One reviewer's answer must not buy another more tries.

@@ -14,12 +14,14 @@ mod landing;
 mod own;
 mod progress;
 mod shipping;
+mod turns;
 
 pub use self::dev::{Checks, DevWork, OwnWork, Patch};
 pub use self::identity::Identity;
 pub use self::judgement::{Gate, POLISH_TURNS, Polish, QaTests, QaWork, ReviewAnswer, ReviewWork, Unmet};
 pub use self::landing::{Landing, Proposal, Staged};
 pub use self::progress::{Counters, Progress, Spending};
+pub use self::turns::Turns;
 
 use std::sync::Arc;
 
@@ -49,6 +51,7 @@ pub struct Item {
     pub landing: Landing,
     pub counters: Counters,
     pub spending: Spending,
+    pub turns: Turns,
 }
 
 impl Item {

@@ -1,6 +1,6 @@
 //! What an item is doing, and what that has cost.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::events::{Question, Step};
 use crate::failure::{Failure, FailureClass};
@@ -18,10 +18,6 @@ pub struct Progress {
     pub last_step: Option<Step>,
     /// The task's pictures that the last turn went without, each with why.
     pub missed_pictures: Vec<String>,
-    /// Who has taken an unfinished step in place of its usual agent.
-    pub stand_ins: Vec<(Step, String)>,
-    /// What hindered the last turn of each role that edits.
-    pub obstacles: BTreeMap<Role, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,8 +27,6 @@ pub struct Spending {
     pub budget_from: f64,
     /// Agent turns taken, which name transcripts.
     pub turns: BTreeMap<(Role, String), u32>,
-    /// Each role that a stand-in has played, with its name and the provider that it stood in for.
-    pub stood_in: BTreeSet<(Role, String, String)>,
 }
 
 /// What `retry` sets back to zero.

@@ -22,8 +22,8 @@ pub fn choose<'a>(usual: &'a AgentName, run: &Run, rules: &'a Rules, now: Millis
 /// The agent of a step that has started. A stand-in keeps its step through a crash, since the worktree and the receipt
 /// are under its name.
 pub fn player<'a>(item: &Item, step: &Step, rules: &'a Rules) -> Option<&'a AgentName> {
-    let stand_in = item.progress.stand_ins.iter().find(|(taken, _)| taken == step);
-    stand_in.and_then(|(_, name)| rules.fallback.iter().find(|agent| agent.name == *name)).or(rules.agent(step))
+    let stand_in = item.turns.stand_in(step).and_then(|name| rules.fallback.iter().find(|agent| agent.name == name));
+    stand_in.or(rules.agent(step))
 }
 
 /// What the journal is told before `chosen` starts the step.

@@ -136,7 +136,9 @@ impl Call {
     /// What git did, whether it succeeded or not.
     pub fn output(&mut self) -> Result<Output> {
         let (started, command) = (Instant::now(), self.name.clone());
+        let spawning = shipwheel_agents::spawn_lock();
         let child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().at(&self.dir)?;
+        drop(spawning);
         let waited = process::wait(child, &self.limits).at(&self.dir)?;
         tracing::debug!("git {command} took {:.1?} in {}", started.elapsed(), self.dir.display());
         waited.map_err(|why| Error::GitEnded { command, why })

@@ -57,6 +57,7 @@ impl Objects {
 impl Reader {
     fn start(git: &Git) -> std::io::Result<Self> {
         let mut command = git.call(["cat-file", "--batch-command"]).command;
+        let _spawning = shipwheel_agents::spawn_lock();
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (requests, replies) = pipes.ok_or(std::io::ErrorKind::BrokenPipe)?;

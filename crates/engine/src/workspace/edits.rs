@@ -8,6 +8,7 @@ use shipwheel_core::ids::Oid;
 use crate::error::Result;
 use crate::files;
 use crate::git::path_of;
+use crate::workspace::letter_case::complete_renames;
 use crate::workspace::worktree::Worktree;
 
 /// Git is kept out of submodules, where it would obey the settings of a repository that confined code can write.
@@ -57,8 +58,10 @@ impl Worktree {
     /// A repository that was made in the worktree becomes a plain folder, since git would commit only the name of a
     /// commit that nobody else has.
     pub fn status(&self) -> Result<Status> {
+        let folds_case = self.folds_case();
+        let options: &[&str] = if folds_case { &["-c", "core.ignoreCase=false"] } else { &[] };
         loop {
-            let (listing, mut status) = (self.git.call(STATUS).bytes()?, Status::default());
+            let (listing, mut status) = (self.git.call([options, &STATUS].concat()).bytes()?, Status::default());
             for (letters, path) in listing.split(|byte| *byte == 0).filter_map(|entry| entry.split_at_checked(3)) {
                 match letters {
                     b"!! " => status.ignored.push(path_of(path)),
@@ -68,6 +71,10 @@ impl Worktree {
             let folders = status.edits.extract_if(.., |edit| self.is_repository(edit));
             let nested: Vec<_> = folders.filter(|folder| folder.change == Change::Added).collect();
             if nested.is_empty() {
+                if folds_case && !status.edits.is_empty() {
+                    let tracked = self.git.call(["ls-files", "-z"]).bytes()?;
+                    complete_renames(&mut status.edits, tracked.split(|byte| *byte == 0).map(path_of));
+                }
                 return Ok(status);
             }
             nested.iter().try_for_each(|folder| files::remove(&self.path.join(&folder.path).join(".git")))?;
@@ -86,6 +93,13 @@ impl Worktree {
         let restore =
             self.git.call(["restore", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul", "--source"]);
         restore.arg(commit.as_str()).env("GIT_LITERAL_PATHSPECS", "1").input(&paths)?.run()
+    }
+
+    /// Asks about the worktree's own name, since an agent can make any file inside it.
+    fn folds_case(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default();
+        let other = name.to_ascii_uppercase();
+        other != name && self.path.with_file_name(other).exists()
     }
 
     fn is_repository(&self, edit: &Edit) -> bool {

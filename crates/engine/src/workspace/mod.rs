@@ -7,6 +7,7 @@ pub(crate) mod edits;
 pub(crate) mod ignore;
 pub(crate) mod inputs;
 pub(crate) mod inventory;
+mod letter_case;
 pub(crate) mod pool;
 pub(crate) mod prepare;
 mod private;

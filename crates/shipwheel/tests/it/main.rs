@@ -1,4 +1,5 @@
 //! The real binary, with real git and SQLite, in sealed throw-away projects.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports, reason = "some tests are for Linux alone"))]
 
 mod backlog;
 mod budgets;
