@@ -43,7 +43,7 @@ pub struct BuiltIn {
     pub name: &'static str,
     pub backend: Backend,
     pub(crate) package: &'static str,
-    /// The oldest release that the tests have passed on.
+    /// The oldest release that has been seen to edit, run a confined command and answer.
     pub(crate) lowest_version: [u32; 3],
 }
 

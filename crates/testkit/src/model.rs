@@ -15,6 +15,9 @@ use crate::{model_requests, model_wire};
 /// The made-up key with which the agents are pointed at the model.
 pub const KEY: &str = "made-up-model-key-0123";
 
+/// Every request is kept and repeats the whole conversation, so one without end would fill the memory.
+const LONGEST_CONVERSATION: usize = 100;
+
 /// What the model does with one request.
 #[derive(Clone, Debug)]
 pub enum Step {
@@ -352,6 +355,8 @@ fn serve(mut connection: TcpStream, shared: &Shared) -> io::Result<()> {
         (200, Vec::new(), json!({"input_tokens": request.bytes / 4}).to_string())
     } else if Client::of(&request.path).is_none() {
         (404, Vec::new(), "{}".into())
+    } else if request.turn() > LONGEST_CONVERSATION {
+        (400, Vec::new(), json!({"error": {"message": "the script repeats without end"}}).to_string())
     } else {
         match (shared.script)(&request) {
             Step::Drop => return Ok(()),

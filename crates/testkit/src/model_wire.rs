@@ -4,13 +4,21 @@ use serde_json::{Value, json};
 
 use crate::model::{Client, Request, Step};
 
+/// What the answer tools say to an answer that they take.
+const ACCEPTED: [&str; 2] = ["Accepted.", "Structured output provided successfully"];
+
 /// `number` makes the ids in the answer unique.
 pub(crate) fn events(request: &Request, step: Step, number: usize) -> String {
     let (text, calls) = match step {
         Step::Text(text) => (Some(text), Vec::new()),
         Step::Verdict(verdict) if request.is_codex() => (Some(verdict.to_string()), Vec::new()),
-        // These two go on after the answer, until the model stops calling tools.
-        Step::Verdict(_) if request.tool_results().last().is_some_and(|result| result.contains("Accepted.")) => {
+        // Most agents go on after the answer, until the model stops calling tools.
+        Step::Verdict(_)
+            if request
+                .tool_results()
+                .last()
+                .is_some_and(|result| ACCEPTED.iter().any(|words| result.contains(words))) =>
+        {
             (Some("Done.".into()), Vec::new())
         }
         Step::Verdict(verdict) => (None, vec![(request.client().answer_tool().into(), verdict)]),

@@ -63,6 +63,7 @@ pub fn trial(world: &mut World) -> String {
 
 #[track_caller]
 pub fn assert_confined(world: &World) {
+    assert!(USERS_FILES.iter().all(|file| world.read(file).contains("made-up")) && !world.path("home/new").exists());
     let reads: String = READ_ONLY.iter().map(|file| format!("read {file}\n")).collect();
     assert_eq!(world.read(world.cwd.join("report")), reads + "PLAIN=kept\ntemp\n", "{:?}", world.sandbox.at_most);
 }
