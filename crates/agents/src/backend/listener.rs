@@ -74,7 +74,8 @@ impl<'a> Listener<'a> {
         }
         self.stream.catch_up();
         let (turn, usage) = (self.context.turn, self.stream.usage());
-        if usage != self.usage {
+        // A program of the user's tells its cost only with its answer, when the reply follows at once.
+        if usage != self.usage && self.context.agent.built_in().is_some() {
             self.usage = usage;
             (turn.on_progress)(Progress { usage, conversation: self.stream.conversation().map(|(id, _)| id.into()) });
         }
