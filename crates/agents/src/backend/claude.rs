@@ -23,7 +23,7 @@ use crate::pictures::{attachments, picture};
 use crate::process::supervisor::Exit;
 use crate::sandbox::places::entries;
 use crate::scratch::create_private;
-use crate::transcript::{Entry, subject};
+use crate::transcript::entry::{Entry, subject};
 use crate::{Environment, Host, Outcome, Provider, Turn};
 
 /// A prompt that starts with `/` would be taken for a command.

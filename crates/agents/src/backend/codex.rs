@@ -23,7 +23,7 @@ use crate::relay::Relay;
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::places::entries;
 use crate::sandbox::policy::{Access as FileAccess, Policy};
-use crate::transcript::Entry;
+use crate::transcript::entry::Entry;
 use crate::user_files::codex_config;
 use crate::{Environment, Outcome};
 

@@ -8,7 +8,7 @@ use super::protocol::{Context, Invocation, Stream};
 use crate::Outcome;
 use crate::pictures::ATTACHMENTS;
 use crate::process::supervisor::Exit;
-use crate::transcript::Entry;
+use crate::transcript::entry::Entry;
 
 pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
     let Context { host, turn, .. } = context;

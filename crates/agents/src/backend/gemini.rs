@@ -16,7 +16,7 @@ use super::whole::{self, Wants, Whole};
 use super::{answer_tool, phrases};
 use crate::process::supervisor::Exit;
 use crate::sandbox::places::{entries, locate};
-use crate::transcript::Entry;
+use crate::transcript::entry::Entry;
 use crate::user_files::{gemini_dir, gemini_variables, read_json};
 use crate::{Environment, Login, Outcome};
 

@@ -13,7 +13,8 @@ use crate::process::lines::{Lines, Tail};
 use crate::process::supervisor::Exit;
 use crate::process::{Finished, MAX_OUTPUT_MB, Stop, Watcher};
 use crate::sandbox::advice::advice;
-use crate::transcript::{Entry, Transcript};
+use crate::transcript::entry::Entry;
+use crate::transcript::writer::Transcript;
 use crate::{Outcome, Progress, Reply, discard};
 
 pub(super) const MESSAGE_BYTES: usize = 2000;

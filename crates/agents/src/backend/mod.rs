@@ -29,7 +29,7 @@ use crate::process::Launch;
 use crate::process::supervisor::Order;
 use crate::sandbox::{Caches, Needs};
 use crate::tools::Tools;
-use crate::transcript::Entry;
+use crate::transcript::entry::Entry;
 use crate::{Agent, Backend, Host, Outcome, Reply, Turn};
 
 impl Host {

@@ -20,7 +20,7 @@ use super::{answer_tool, phrases};
 use crate::pictures::{attachments, picture};
 use crate::process::supervisor::Exit;
 use crate::scratch::{Step, create_private};
-use crate::transcript::Entry;
+use crate::transcript::entry::Entry;
 use crate::user_files::{merge, opencode_config, opencode_login, read_json};
 use crate::{Environment, Login, Outcome};
 

@@ -16,7 +16,7 @@ use crate::sandbox::confinement::Confinement;
 use crate::sandbox::{Compartment, Confined, Needs};
 use crate::scratch::Step;
 use crate::tools::Tools;
-use crate::transcript::Entry;
+use crate::transcript::entry::Entry;
 use crate::{Agent, Environment, Host, Outcome, Turn};
 
 /// The prompt of a turn that resumes a conversation, which has the brief already.

@@ -7,7 +7,8 @@ mod skills;
 use std::path::Path;
 
 pub(crate) use self::servers::Transport;
-pub use self::servers::{Definition, McpServer, PROJECT_SERVERS, definitions, projects_definition};
+use self::servers::shown;
+pub use self::servers::{Definition, McpServer, PROJECT_SERVERS, ToolError, definitions, projects_definition};
 pub use self::skills::{Skill, skills};
 use crate::Environment;
 use crate::user_files::read_json;
@@ -16,29 +17,6 @@ use crate::user_files::read_json;
 pub struct Tools {
     pub(crate) servers: Vec<McpServer>,
     pub(crate) skills: Vec<Skill>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ToolError {
-    #[error("`tools.mcp` names `{name}`, and there is no such MCP server")]
-    Unknown { name: String, known: Vec<String> },
-    #[error("the MCP server `{name}` in {origin} needs the variable {variable}, which is not set")]
-    Unset { name: String, origin: String, variable: String },
-    #[error("the MCP server `{name}` in {origin} has neither a command nor an address")]
-    Incomplete { name: String, origin: String },
-}
-
-impl ToolError {
-    pub fn hint(&self) -> String {
-        match self {
-            ToolError::Unknown { known, .. } if known.is_empty() => {
-                format!("define it in {PROJECT_SERVERS} or with `claude mcp add`, or take it out of [tools]")
-            }
-            ToolError::Unknown { known, .. } => format!("use one of {}", known.join(", ")),
-            ToolError::Unset { variable, .. } => format!("export {variable}, or take the server out of [tools]"),
-            ToolError::Incomplete { .. } => "correct it there, or take it out of [tools]".into(),
-        }
-    }
 }
 
 impl Tools {
@@ -84,10 +62,4 @@ pub fn never_passed_on(checkout: &Path, env: &Environment) -> Vec<String> {
         (!found.is_empty()).then(|| format!("{} in {}", found.join(", "), shown(file, checkout, env)))
     };
     files.iter().filter_map(|file| in_file(file)).collect()
-}
-
-/// A path as the user would write it.
-fn shown(path: &Path, checkout: &Path, env: &Environment) -> String {
-    let in_home = || path.strip_prefix(env.home()).map(|rest| Path::new("~").join(rest)).unwrap_or(path.into());
-    path.strip_prefix(checkout).map_or_else(|_| in_home(), Into::into).display().to_string()
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{ToolError, shown};
 use crate::claude_settings::{self, UserSettings};
 use crate::user_files::{codex_config, gemini_dir, opencode_config, opencode_dir, read_json};
 use crate::{Environment, Redactor, is_secret};
@@ -13,6 +12,29 @@ use crate::{Environment, Redactor, is_secret};
 pub const PROJECT_SERVERS: &str = ".mcp.json";
 /// A script in a folder with one of these needs the rest of that folder.
 const MANIFESTS: [&str; 2] = ["package.json", "pyproject.toml"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ToolError {
+    #[error("`tools.mcp` names `{name}`, and there is no such MCP server")]
+    Unknown { name: String, known: Vec<String> },
+    #[error("the MCP server `{name}` in {origin} needs the variable {variable}, which is not set")]
+    Unset { name: String, origin: String, variable: String },
+    #[error("the MCP server `{name}` in {origin} has neither a command nor an address")]
+    Incomplete { name: String, origin: String },
+}
+
+impl ToolError {
+    pub fn hint(&self) -> String {
+        match self {
+            ToolError::Unknown { known, .. } if known.is_empty() => {
+                format!("define it in {PROJECT_SERVERS} or with `claude mcp add`, or take it out of [tools]")
+            }
+            ToolError::Unknown { known, .. } => format!("use one of {}", known.join(", ")),
+            ToolError::Unset { variable, .. } => format!("export {variable}, or take the server out of [tools]"),
+            ToolError::Incomplete { .. } => "correct it there, or take it out of [tools]".into(),
+        }
+    }
+}
 
 /// A server as its file has it.
 pub struct Definition {
@@ -150,6 +172,12 @@ fn package_of(file: &Path, too_wide: &[&Path]) -> Option<PathBuf> {
     }
     let mut folders = file.ancestors().take_while(|folder| too_wide.iter().all(|wide| !wide.starts_with(folder)));
     Some(folders.find(|folder| MANIFESTS.iter().any(|name| folder.join(name).exists())).unwrap_or(file).into())
+}
+
+/// A path as the user would write it.
+pub(super) fn shown(path: &Path, checkout: &Path, env: &Environment) -> String {
+    let in_home = || path.strip_prefix(env.home()).map(|rest| Path::new("~").join(rest)).unwrap_or(path.into());
+    path.strip_prefix(checkout).map_or_else(|_| in_home(), Into::into).display().to_string()
 }
 
 #[cfg(test)]
