@@ -36,7 +36,7 @@ pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
         tests_after += count_tests(&new);
         parts.new_test_files.extend(after.map(|_| change.path.clone()));
         // The old tests could only fail for want of the old names.
-        if only_renames(change, &symbols) {
+        if symbols.only_renames(change.old_text(), change.new_text()) {
             continue;
         }
         let is_support = change.paths().any(|path| part_of(path) == Part::TestSupport);
@@ -46,19 +46,6 @@ pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
     }
     parts.new_definitions = tests_after.saturating_sub(tests_before);
     parts
-}
-
-/// Whether the file differs only in names that the patch changes throughout.
-fn only_renames(change: &FileChange, symbols: &Symbols) -> bool {
-    let is_in_a_name = |c: char| c.is_alphanumeric() || c == '_';
-    let texts = [change.old_text(), change.new_text()];
-    let [old, new] =
-        texts.map(|text| text.split(|c| !is_in_a_name(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>());
-    let [old_rest, new_rest] = texts.map(|text| text.replace(is_in_a_name, ""));
-    old_rest == new_rest
-        && old != new
-        && old.len() == new.len()
-        && old.iter().zip(&new).all(|(was, is)| was == is || symbols.renames(was, is))
 }
 
 fn count_tests(side: &Side) -> usize {

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use shipwheel_core::text::among;
 
+use super::symbols::Symbols;
 use crate::change::FileChange;
 use crate::paths;
 use crate::report::{Report, Weakening};
 
 /// Every example that asserted something must still be there, in any file.
-pub(super) fn report(changes: &[&FileChange], report: &mut Report) {
+pub(super) fn report(changes: &[&FileChange], symbols: &Symbols, report: &mut Report) {
     let mut unmatched: HashMap<String, usize> = HashMap::new();
     for example in changes.iter().flat_map(|change| examples(&change.path, change.new_text())) {
         *unmatched.entry(without_layout(&example)).or_default() += 1;
@@ -22,15 +23,21 @@ pub(super) fn report(changes: &[&FileChange], report: &mut Report) {
         });
         lost.push(examples);
     }
-    for (change, lost) in changes.iter().zip(lost).filter(|(_, lost)| !lost.is_empty()) {
+    for (change, mut lost) in changes.iter().zip(lost).filter(|(_, lost)| !lost.is_empty()) {
+        let mut fresh = examples(&change.path, change.new_text());
+        fresh.retain(|example| unmatched[&without_layout(example)] > 0);
+        lost.retain(|old| {
+            fresh.iter().position(|new| symbols.only_renames(old, new)).map(|at| fresh.remove(at)).is_none()
+        });
+        if lost.is_empty() {
+            continue;
+        }
         let finding = report.on(&change.path, Weakening::Altered);
         for example in lost {
             finding.because(without_layout(&example)).was(&example);
         }
         // A ruling on one replacement must not carry over to another.
-        for example in
-            examples(&change.path, change.new_text()).iter().filter(|example| unmatched[&without_layout(example)] > 0)
-        {
+        for example in &fresh {
             finding.because(format!("now {}", without_layout(example))).now(example);
         }
     }

@@ -40,8 +40,8 @@ pub fn report(changes: &[FileChange], policy: &Policy, report: &mut Report) {
     let old = read(changes.iter().map(|change| Version::before(change)), policy);
     let new = read(changes.iter().map(|change| Version::after(change)), policy);
     whole_file::report(&changes, &old, &new, policy, report);
-    doctests::report(&changes, report);
     let symbols = Symbols::new(&changes);
+    doctests::report(&changes, &symbols, report);
     let pairs = Pairs::new(&old, &new, &symbols);
     Comparison { changes: &changes, old: &old, new: &new, pairs: &pairs, symbols: &symbols }.report(policy, report);
 }

@@ -60,6 +60,11 @@ impl<'c> Symbols<'c> {
                 new = new_rest;
                 continue;
             }
+            // A path in place of an import names the same thing.
+            if was != is && new_rest.first().is_some_and(|next| next.code() == "::") && names_in_path(new, was) {
+                new = &new_rest[1..];
+                continue;
+            }
             let before = &whole[..whole.len() - old.len()];
             // Nor does passing a value in place of a reference to it.
             let starts_an_argument = before.last().is_some_and(|last| among(last.code(), "( ,"));
@@ -100,8 +105,20 @@ impl<'c> Symbols<'c> {
         old.is_empty() && new.is_empty()
     }
 
+    /// Whether two texts differ, and only in names that the patch changes throughout.
+    pub fn only_renames(&self, old: &str, new: &str) -> bool {
+        let is_in_a_name = |c: char| c.is_alphanumeric() || c == '_';
+        let [old_rest, new_rest] = [old, new].map(|text| text.replace(is_in_a_name, ""));
+        let [old, new] =
+            [old, new].map(|text| text.split(|c| !is_in_a_name(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>());
+        old_rest == new_rest
+            && old != new
+            && old.len() == new.len()
+            && old.iter().zip(&new).all(|(was, is)| was == is || self.renames(was, is))
+    }
+
     /// Whether one name has fewer definitions than it had, and the other more.
-    pub fn renames(&self, from: &str, to: &str) -> bool {
+    fn renames(&self, from: &str, to: &str) -> bool {
         let growth = |name| {
             let [before, after] = self.definitions(name);
             after.len().cmp(&before.len())
@@ -138,6 +155,11 @@ impl<'c> Symbols<'c> {
         }
         found
     }
+}
+
+/// Whether the path at the start of `tokens`, such as `std::net::Ipv4Addr`, goes through `name`.
+fn names_in_path(tokens: &[Token], name: &Token) -> bool {
+    tokens[1..].chunks_exact(2).take_while(|step| step[0].code() == "::").any(|step| step[1] == *name)
 }
 
 fn read(path: &str, text: &str) -> Definitions {

@@ -153,3 +153,16 @@ fn a_changed_condition_is_shown() {
     let found = violations(&[edited("test/a_test.rb", text, "a?", "b?")]);
     assert_eq!(found[0].quote, "- omit if a?\n+ omit if b?\n  assert f");
 }
+
+#[test]
+fn a_doctest_may_follow_a_rename_and_a_name_may_get_its_path() {
+    let rust =
+        "/// ```\n/// assert_eq!(up(1), 2);\n/// ```\nfn up(n: u8) -> u8 { n + 1 }\nfn same(n: u8) -> u8 { n }\n";
+    let python = "def up(n):\n    \"\"\"\n    >>> up(1)\n    2\n    \"\"\"\n\ndef same(n):\n    return n\n";
+    for (path, text) in [("src/a.rs", rust), ("a.py", python)] {
+        assert_eq!(violations(&[change(path, Some(text), Some(&text.replace("up(", "raise_by_one(")))]), []);
+        judge_file(path, text, &[("up(1)", "same(1)"), ("up(1)", "up(3)")], &[]);
+    }
+    let test = "#[test]\nfn a() { assert_eq!(Addr::new(1), f()); }\n";
+    judge_file("src/a.rs", test, &[("Addr::", "net::Other::")], &[("Addr::", "std::net::Addr::")]);
+}
