@@ -33,7 +33,8 @@ struct Recent(VecDeque<f64>);
 impl Pace {
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
-            Event::CheckEnded { report: Some(report), .. } if report.failure.is_none() => {
+            // A trial runs a few tests, so it says nothing of how long the suite takes.
+            Event::CheckEnded { order, report: Some(report) } if report.failure.is_none() && order.trial.is_none() => {
                 self.suite_ms.push(report.took_ms as f64);
             }
             Event::Spent { role: Role::Dev, answered: true, took_ms, .. } => self.dev_ms.push(*took_ms as f64),
@@ -86,7 +87,21 @@ impl Recent {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    #[test]
+    fn a_quick_trial_does_not_make_the_suite_quick() {
+        let mut pace = Pace::default();
+        pace.dev_ms.push(300e3);
+        for (trial, took_ms) in [(json!(null), 60_000), (json!({"only": [], "limit_ms": 1}), 900)] {
+            let order = json!({"purpose": "patch", "commit": "a", "start": "warm", "trial": trial});
+            let event = json!({"check_ended": {"order": order, "report": {"took_ms": took_ms}}});
+            pace.apply(&serde_json::from_value(event).unwrap());
+        }
+        assert!(pace.has_slow_suite());
+    }
 
     #[test]
     fn speculation_needs_a_suite_that_takes_time_and_patches_that_mostly_pass() {
