@@ -61,6 +61,8 @@ impl Reply {
 
     pub fn send(self, request: Request) {
         let own = self.headers.iter().map(|(name, value)| (*name, value.as_str()));
+        // The server would send a line break as it is, and so start another header.
+        let own = own.filter(|(_, value)| !value.contains(['\r', '\n']));
         let headers = ALWAYS.into_iter().chain(own).filter_map(|(name, value)| Header::from_bytes(name, value).ok());
         let response = Response::from_data(self.body).with_status_code(self.status).with_chunked_threshold(usize::MAX);
         // A client that has gone away needs no answer.
