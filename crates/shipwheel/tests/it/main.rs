@@ -46,6 +46,7 @@ mod snapshots;
 mod splitting;
 mod terminal;
 mod toolchains;
+mod tutorial;
 mod unattended;
 mod watching;
 mod web;

@@ -82,6 +82,14 @@ impl World {
         self.write(".shipwheel/config.toml", toml)
     }
 
+    /// As `configure`, with no check named.
+    pub fn detect_checks(&self) -> &Self {
+        self.configure("");
+        let file = self.home.join(".config/shipwheel/config.toml");
+        write(&file, &fs::read_to_string(&file).unwrap().replace("[checks]\ntest = 'sh check.sh'\n", ""));
+        self
+    }
+
     /// An issue titled "Issue `id`".
     pub fn issue(&self, id: u32, body: &str) -> &Self {
         self.write(&format!(".shipwheel/issues/{id:03}.md"), &format!("# Issue {id}\n\n{body}\n"))

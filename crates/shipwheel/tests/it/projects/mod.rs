@@ -7,7 +7,7 @@ mod surroundings;
 
 use shipwheel_testkit::tools::require;
 
-use crate::world::{Ran, World, write};
+use crate::world::{Ran, World};
 
 const GIVES_UP: &str = r#"verdict '{"status": "blocked", "summary": "No."}'"#;
 
@@ -18,9 +18,7 @@ impl World {
         world.agent(&format!(
             "dev() {{ case $ITEM-$CALL in 1-1) work; finished;; 2-1) {change}; finished;; *) {GIVES_UP};; esac; }}"
         ));
-        world.configure("");
-        let file = world.home.join(".config/shipwheel/config.toml");
-        write(&file, &std::fs::read_to_string(&file).unwrap().replace("[checks]\ntest = 'sh check.sh'\n", ""));
+        world.detect_checks();
         world
     }
 
