@@ -47,7 +47,9 @@ impl From<minijinja::Error> for TemplateError {
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
         let plain = Self::in_file(error.name().unwrap_or_default(), format!("{}{detail}", error.kind()));
         let hint = match error.kind() {
-            ErrorKind::UndefinedError => "docs/pipelines.md says which fields there are; test an optional one with `if`".into(),
+            ErrorKind::UndefinedError => {
+                "docs/pipelines.md says which fields there are; test an optional one with `if`".into()
+            }
             _ => plain.hint.clone(),
         };
         Self { line: error.line(), hint, ..plain }

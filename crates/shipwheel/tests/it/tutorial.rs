@@ -29,14 +29,15 @@ fn the_tutorial_is_true() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tutorial.md");
     let page = std::fs::read_to_string(path).unwrap();
     let transcript = |line: &str| format!("$ {line}\n{}\n", world.sh(&format!("{line} 2>&1")));
-    let printed = Regex::new(r"(?s)```(sh|console)\n(.*?)```").unwrap().replace_all(&page, |block: &regex::Captures| {
-        if &block[1] == "sh" {
-            world.sh(&block[2]);
-            return block[0].to_owned();
-        }
-        let commands = block[2].lines().filter_map(|line| line.strip_prefix("$ "));
-        format!("```console\n{}```", commands.map(transcript).collect::<String>())
-    });
+    let printed =
+        Regex::new(r"(?s)```(sh|console)\n(.*?)```").unwrap().replace_all(&page, |block: &regex::Captures| {
+            if &block[1] == "sh" {
+                world.sh(&block[2]);
+                return block[0].to_owned();
+            }
+            let commands = block[2].lines().filter_map(|line| line.strip_prefix("$ "));
+            format!("```console\n{}```", commands.map(transcript).collect::<String>())
+        });
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return std::fs::write(path, printed.as_ref()).unwrap();
     }
