@@ -7,6 +7,8 @@ use shipwheel_core::text::among;
 use super::commands::{Commands, Found, all_of};
 use crate::tree::{Folder, quoted};
 
+/// On macOS, SwiftPM's own sandbox cannot start inside a step's.
+const SWIFT: &str = "swift test --disable-sandbox";
 /// By the extensions of the tests. `{folder}` is theirs, and `{files}` a pattern for them.
 const BY_EXTENSION: &[(&str, &str)] = &[
     ("bats", "bats -r {folder}"),
@@ -26,14 +28,14 @@ const BY_EXTENSION: &[(&str, &str)] = &[
     ("rs", "cargo test"),
     ("scala", "sbt test"),
     ("sh", "for test in {files}; do bash \"$test\" || exit 1; done"),
-    ("swift", "swift test"),
+    ("swift", SWIFT),
     ("t", "prove -lr {folder}"),
     ("zig", "zig build test"),
 ];
 /// By the files at the top, for kinds that are not detected.
 const BY_MANIFEST: &[(&str, &str)] = &[
     ("MODULE.bazel WORKSPACE WORKSPACE.bazel", "bazel test //..."),
-    ("Package.swift", "swift test"),
+    ("Package.swift", SWIFT),
     ("Project.toml", "julia --project -e 'using Pkg; Pkg.test()'"),
     ("build.sbt", "sbt test"),
     ("build.xml", "ant test"),
