@@ -102,6 +102,16 @@ pub fn unfinished_in(state: &State) -> impl Fn(&str) -> bool + use<> {
     move |turn| starts.iter().any(|start| turn.starts_with(start))
 }
 
+/// Whether both are dev's turns on one item and one commit. Another agent may take over a turn that was cut short.
+fn is_the_same_development(kept: &str, turn: &str) -> bool {
+    fn item_and_commit(turn: &str) -> Option<(&str, &str)> {
+        let (rest, commit) = turn.rsplit_once(' ')?;
+        let (item, transcript) = rest.rsplit_once(' ')?;
+        transcript.starts_with("dev-").then_some((item, commit))
+    }
+    item_and_commit(turn).is_some_and(|work| item_and_commit(kept) == Some(work))
+}
+
 impl Pool {
     /// `is_unfinished` says whether the turn that last used a worktree may yet be resumed.
     pub fn open(
@@ -152,7 +162,11 @@ impl Pool {
     fn take_slot(&self, turn: Option<&str>) -> (usize, bool) {
         let is_full = |slots: &mut Vec<Slot>| slots.iter().filter(|slot| **slot == Slot::Busy).count() >= self.capacity;
         let mut slots = self.freed.wait_while(self.slots(), is_full).unwrap_or_else(PoisonError::into_inner);
-        let kept = turn.and_then(|turn| slots.iter().position(|slot| matches!(slot, Slot::Kept(kept) if kept == turn)));
+        let kept_for = |fits: fn(&str, &str) -> bool| {
+            let turn = turn?;
+            slots.iter().position(|slot| matches!(slot, Slot::Kept(kept) if fits(kept, turn)))
+        };
+        let kept = kept_for(|kept, turn| kept == turn).or_else(|| kept_for(is_the_same_development));
         let number = kept.or_else(|| slots.iter().position(|slot| *slot == Slot::Free)).unwrap_or(slots.len());
         if number == slots.len() {
             slots.push(Slot::Free);

@@ -78,3 +78,17 @@ fn the_agent_on_the_command_line_takes_the_roles_that_name_no_other() {
     world.run(&["loop", "--agent", "spare:b"]).exits(0);
     assert_eq!(["dev", "review"].map(|role| world.input(role, "1", 1)["model"].clone()), ["b", "a"]);
 }
+
+#[test]
+fn another_agent_goes_on_with_the_edits_of_a_turn_that_was_killed() {
+    let world = with_a_spare(
+        "dev() { case $CALL in 1) work; touch stalled; sleep 600 ;; *) rm -f stalled; work; finished ;; esac; }",
+        "",
+    );
+    let running = world.issue(1, "").start(&["loop"]);
+    wait_until(|| !world.sh("find ~/.local/state -name stalled || true").is_empty());
+    drop(running);
+    world.run(&["loop", "--agent", "spare:b"]).exits(0);
+    assert_eq!(world.read("item-1.txt").lines().count(), 2);
+    assert!(world.prompt("dev", "1", 2).contains("cut short"));
+}
