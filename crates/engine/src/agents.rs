@@ -68,8 +68,8 @@ fn find(project: &Project, role: &str, spec: &str) -> Result<Agent> {
             }
             Backend::Command { argv, env: own.env.clone() }
         }
-        (None, Some(built_in)) => built_in.backend.clone(),
-        (None, None) => {
+        (None, Some(built_in)) if !is_a_providers_name(name, &project.env) => built_in.backend.clone(),
+        (None, _) => {
             let found = Provider::find(name, &project.env)
                 .map_err(|cause| Error::refused(cause, "correct the provider's file"))?;
             Backend::Claude { provider: Some(found.ok_or_else(|| unknown(project, role, name))?) }
@@ -83,6 +83,11 @@ fn find(project: &Project, role: &str, spec: &str) -> Result<Agent> {
         )
     })?;
     Ok(agent)
+}
+
+/// A provider's file could have these names before they were built in, and a prompt must not go to another vendor.
+fn is_a_providers_name(name: &str, env: &Environment) -> bool {
+    ["gemini", "opencode"].contains(&name) && Provider::names(env).iter().any(|provider| provider == name)
 }
 
 fn unknown(project: &Project, role: &str, name: &str) -> Error {

@@ -138,6 +138,15 @@ fn doctor_lists_what_is_not_passed_on_and_trust_covers_a_projects_server() {
 }
 
 #[test]
+fn a_provider_keeps_a_name_that_is_now_built_in() {
+    let mut world = project();
+    let model = world.real_agents(|turn| turn.as_usual());
+    let file = format!("ANTHROPIC_BASE_URL={}\nANTHROPIC_AUTH_TOKEN=made-up-token\nTPR_MODEL=vendor-1\n", model.url());
+    crate::world::write(&world.home.join(".claude/providers/opencode.env"), &file);
+    world.run(&["doctor", "--quick", "--agent", "opencode"]).exits(0).says("providers/opencode.env");
+}
+
+#[test]
 fn the_projects_rules_for_claude_code_are_context() {
     let world = World::new("");
     world.write(".claude/rules/api/errors.md", "Errors have codes.").issue(1, "").run(&["loop"]).exits(0);
