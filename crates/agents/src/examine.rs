@@ -70,9 +70,9 @@ impl Host {
     pub fn probe_agent(&self, agent: &Agent) -> Result<(), HostError> {
         let mut probed = lock(&self.probed);
         let Some(built_in) = agent.built_in().filter(|built_in| !probed.contains(built_in.name)) else { return Ok(()) };
-        // A program that does not say is given its chance.
+        // A program that does not say is given its chance. One that was built from source says 0.0.0.
         let found = self.version(agent).and_then(Result::ok).and_then(|said| version_in(&said));
-        if let Some(found) = found.filter(|found| *found < built_in.lowest_version) {
+        if let Some(found) = found.filter(|found| *found != [0; 3] && *found < built_in.lowest_version) {
             let [found, lowest] = [found, built_in.lowest_version].map(|[a, b, c]| format!("{a}.{b}.{c}"));
             return Err(HostError::TooOld { program: built_in.name, package: built_in.package, found, lowest });
         }

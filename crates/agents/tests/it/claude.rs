@@ -357,7 +357,9 @@ fn a_conversation_that_cannot_be_resumed_starts_over() {
 #[test]
 fn a_release_that_is_too_old_is_refused_before_any_turn() {
     let claude = BuiltIn::named("claude").unwrap().agent();
-    for (said, is_fit) in [("2.0.999 (Claude Code)", false), ("2.10.0 (Claude Code)", true), ("unknown", true)] {
+    for (said, is_fit) in
+        [("2.0.999 (Claude Code)", false), ("2.10.0 (Claude Code)", true), ("unknown", true), ("0.0.0-dev", true)]
+    {
         let mut world = World::new();
         world.stand_in("claude", &format!("echo '{said}'"));
         assert_eq!(world.host().probe_agent(&claude).is_ok(), is_fit, "{said}");
