@@ -182,9 +182,12 @@ impl Stream for OpenCodeStream {
             // It would wait in silence for as long as it is told to, and retry a spent balance for a minute.
             "shipwheel.retry" => {
                 let message = text(&event["message"]);
-                self.foregone = match phrases::class_of(message).unwrap_or(FailureClass::RateLimit) {
-                    FailureClass::AuthFailure => Some(failed(FailureClass::AuthFailure, message)),
-                    class => told_to_wait(class, message, count(&event["delay"])),
+                self.foregone = if phrases::is_spent(message) {
+                    Some(failed(FailureClass::AuthFailure, message))
+                } else {
+                    // Azure and Google speak of a quota in a minute's limit too.
+                    let class = phrases::class_of(message).filter(|class| *class != FailureClass::AuthFailure);
+                    told_to_wait(class.unwrap_or(FailureClass::RateLimit), message, count(&event["delay"]))
                 };
                 entry = Some(Entry::problem(&event["message"]));
             }

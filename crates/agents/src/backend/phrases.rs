@@ -69,13 +69,16 @@ pub(super) fn class_of(message: &str) -> Option<FailureClass> {
     known.map(|(class, _)| *class)
 }
 
+pub(super) fn is_spent(message: &str) -> bool {
+    SPENT.iter().any(|phrase| message.to_lowercase().contains(phrase))
+        && class_of(message) == Some(FailureClass::AuthFailure)
+}
+
 /// Vendors report a spent balance with any status, 429 among them, so the words can overrule it.
 pub(super) fn class_with_status(status: u64, message: &str) -> FailureClass {
-    let is_the_accounts = SPENT.iter().any(|phrase| message.to_lowercase().contains(phrase))
-        && class_of(message) == Some(FailureClass::AuthFailure);
     match status {
         401..=404 => FailureClass::AuthFailure,
-        _ if is_the_accounts => FailureClass::AuthFailure,
+        _ if is_spent(message) => FailureClass::AuthFailure,
         429 => FailureClass::RateLimit,
         408 | 500.. => FailureClass::NetworkError,
         _ => class_of(message).filter(|class| *class == FailureClass::AuthFailure).unwrap_or(FailureClass::Unknown),

@@ -180,6 +180,11 @@ fn opencodes_failures_have_their_classes() {
             UsageLimit,
             Some(900),
         ),
+        (
+            Step::error(429, "", "Resource has been exhausted (e.g. check quota).").header("retry-after", 60),
+            RateLimit,
+            Some(60),
+        ),
         (Step::error(429, "insufficient_quota", "You exceeded your current quota"), AuthFailure, None),
         (Step::text("Looks good to me."), BadVerdict, None),
     ];
