@@ -72,6 +72,8 @@ pub struct Outage {
     /// `None` until the wait for the last failure has been decided.
     pub until: Option<Millis>,
     counted_until: Millis,
+    /// Another agent has worked meanwhile, so the run has not stood still for `waited`.
+    had_a_stand_in: bool,
 }
 
 /// What a run has heard from CI.
@@ -141,6 +143,9 @@ impl Run {
                 self.failures.extend(record.item.is_none().then(|| failure.clone()));
                 self.stumble(provider, failure, record.at);
             }
+            Event::StoodIn { absent, .. } => {
+                self.outages.get_mut(absent).into_iter().for_each(|outage| outage.had_a_stand_in = true);
+            }
             Event::Forge(event) => self.hear_from_forge(event, record.at),
             Event::BackedOff { provider, until, .. } => {
                 if let Some(outage) = self.outages.get_mut(provider) {
@@ -207,8 +212,21 @@ impl Run {
         if failure.class == FailureClass::AuthFailure {
             self.auth_failure = Some(format!("{provider} needs a login, credit or access: {}", failure.message));
         } else if failure.class.is_outage() {
-            let fresh =
-                Outage { failure: failure.clone(), last_at: at, waits: 0, waited: 0, until: None, counted_until: at };
+            // A usage limit that was covered may have lasted for days, which do not count against the next fault.
+            if failure.class != FailureClass::UsageLimit
+                && self.outages.get(provider).is_some_and(|outage| outage.had_a_stand_in)
+            {
+                self.end_outage(provider, at);
+            }
+            let fresh = Outage {
+                failure: failure.clone(),
+                last_at: at,
+                waits: 0,
+                waited: 0,
+                until: None,
+                counted_until: at,
+                had_a_stand_in: false,
+            };
             let outage = self.outages.entry(provider.into()).or_insert(fresh);
             let asks_for =
                 |failure: &Failure, at: Millis| at.saturating_add_unsigned(failure.retry_after_ms.unwrap_or(0));

@@ -36,6 +36,15 @@ fn a_fallback_takes_over_for_however_long_and_hands_back_at_the_reset() {
 }
 
 #[test]
+fn a_limit_that_was_covered_does_not_count_against_the_next_outage() {
+    let mut sim = with_fallback(&["b"]);
+    sim.rules.max_wait = std::time::Duration::from_millis(900);
+    sim.script("1", "dev", [told_to_wait(UsageLimit, 1)]);
+    sim.script("1", "review", [told_to_wait(RateLimit, 0)]).run().expect("1", Shipped, "");
+    assert_eq!(turns(&sim), "dev:a dev:b review:a review:a");
+}
+
+#[test]
 fn any_other_outage_is_waited_out() {
     for class in [RateLimit, NetworkError] {
         let mut sim = with_fallback(&["b"]);
