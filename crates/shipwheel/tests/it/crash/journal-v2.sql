@@ -42,4 +42,6 @@ INSERT INTO events VALUES (36, 1798881650360, 'local:1:b80a3aca', '{"forge":{"fo
 INSERT INTO events VALUES (37, 1798881650370, 'local:1:b80a3aca', '{"commented":{"file":"a.txt","line":1,"text":"Name this."}}', 1);
 INSERT INTO events VALUES (38, 1798881650380, 'local:1:b80a3aca', '{"pictures_missed":{"pictures":["a.png: there is no such file"]}}', 1);
 INSERT INTO events VALUES (39, 1798881650390, 'local:1:b80a3aca', '{"postponed":{"feedback":"Use one file."}}', 1);
+INSERT INTO events VALUES (40, 1798881650400, 'local:1:b80a3aca', '{"stood_in":{"step":"qa","agent":"codex","absent":"claude"}}', 1);
+INSERT INTO events VALUES (41, 1798881650410, 'local:1:b80a3aca', '{"hindered":{"role":"dev","obstacles":["Claude Code refused to edit a.txt"]}}', 1);
 COMMIT;
