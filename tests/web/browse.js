@@ -261,6 +261,9 @@ const scenarios = {
     await page.getByRole("button", { name: "Answer" }).dblclick();
     await page.getByText("Your answer to export is recorded.").waitFor();
     await page.locator("#items").getByRole("link", { name: "export" }).click();
+    // Line breaks show only once the style sheet is there.
+    await page.locator(".typed").waitFor();
+    await page.waitForLoadState();
     assert.equal(await page.locator(".typed").innerText(), "Two\nlines");
   },
 

@@ -129,8 +129,13 @@ fn an_issue_that_gitea_will_not_close_ships_with_a_notice() {
     let world = project(&forge, "");
     issue(&forge, "Do it.");
     // A prerequisite that is linked any earlier holds the merge back.
-    let killed = Running::start(world.shipwheel(LOOP).env("SHIPWHEEL_FAILPOINT", "after forge Merge")).finish();
-    assert_eq!(killed.says("failpoint: ").code, None);
+    let is_merged_when_killed = |_| {
+        let killed = Running::start(world.shipwheel(LOOP).env("SHIPWHEEL_FAILPOINT", "after forge Merge")).finish();
+        assert_eq!(killed.says("failpoint: ").code, None);
+        !forge.pulls()[0].open
+    };
+    // Gitea puts a merge off while it is still examining the pull request.
+    assert!((0..10).any(is_merged_when_killed));
     forge.site().call(Person::Writer, "PATCH", "/issues/1", json!({"state": "open"}));
     forge.link(1, forge.create_issue(Person::Stranger, "Add another thing", "An afterthought."));
     assert_eq!(world.run(LOOP).exits(0).says("its issue is still open").item("1")["status"], "shipped");
