@@ -1,6 +1,7 @@
-//! Identifiers. Each is text, and none can be passed for another.
+//! Identifiers. Each is text, and none can be passed for another. They are copied often, so copies share the text.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ macro_rules! text_id {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize $(, $extra)*)]
         #[serde(transparent)]
-        pub struct $name(String);
+        pub struct $name(Arc<str>);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -80,7 +81,7 @@ impl ItemKey {
     pub fn new(source: &str, id: &ItemId, title: &str) -> Self {
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
         let key = format!("{source}:{id}:{}", short_fingerprint(&title));
-        Self(key.replace(|c: char| c.is_whitespace() || c.is_control(), "_"))
+        Self(key.replace(|c: char| c.is_whitespace() || c.is_control(), "_").into())
     }
 
     /// A key as it was read back from a trailer or the journal.

@@ -115,14 +115,13 @@ impl State {
     }
 
     fn apply_to_item(&mut self, key: &ItemKey, event: &Event) -> Option<usize> {
-        match (self.positions.get(key), event) {
-            (Some(position), _) => Arc::make_mut(&mut self.items[*position]).apply(event),
-            (None, Event::Planned { task }) => {
-                self.positions.insert(key.clone(), self.items.len());
-                self.items.push(Arc::new(Item::new(key.clone(), task.clone())));
-            }
-            (None, _) => {}
+        if let Some(&position) = self.positions.get(key) {
+            Arc::make_mut(&mut self.items[position]).apply(event);
+            return Some(position);
         }
-        self.positions.get(key).copied()
+        let Event::Planned { task } = event else { return None };
+        self.positions.insert(key.clone(), self.items.len());
+        self.items.push(Arc::new(Item::new(key.clone(), task.clone())));
+        Some(self.items.len() - 1)
     }
 }

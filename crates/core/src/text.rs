@@ -17,7 +17,12 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
 
 /// Sixteen hex digits that stand for `content`.
 pub fn fingerprint(content: impl AsRef<[u8]>) -> String {
-    Sha256::digest(content)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(content)[..8])
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 /// Eight hex digits, for a name that people see.

@@ -40,10 +40,14 @@ pub struct Identified {
 /// `tasks` are one reading of one backlog.
 pub fn identify(tasks: &[Arc<Task>], state: &State, traces: &Traces, files: &dyn Files) -> Identified {
     let known = known::all(state, traces);
+    let mut origins = HashMap::new();
+    for task in tasks {
+        *origins.entry(task.origin.as_str()).or_default() += 1;
+    }
     let mut matching = Matching {
         tasks,
         own_keys: tasks.iter().map(|task| task.key()).collect(),
-        origins: tasks.iter().map(|task| task.origin.as_str()).collect(),
+        origins,
         keys: vec![None; tasks.len()],
         claimed: HashSet::new(),
         doubts: HashMap::new(),
@@ -69,7 +73,8 @@ pub fn identify(tasks: &[Arc<Task>], state: &State, traces: &Traces, files: &dyn
 struct Matching<'a> {
     tasks: &'a [Arc<Task>],
     own_keys: Vec<ItemKey>,
-    origins: HashSet<&'a str>,
+    /// How many of the tasks each file has.
+    origins: HashMap<&'a str, usize>,
     keys: Vec<Option<&'a ItemKey>>,
     claimed: HashSet<&'a ItemKey>,
     doubts: HashMap<usize, &'a Known<'a>>,
@@ -219,7 +224,7 @@ impl<'a> Matching<'a> {
     }
 
     fn shares_its_file(&self, task: &Task) -> bool {
-        !task.origin.ends_with(".md") || self.tasks.iter().filter(|other| other.origin == task.origin).nth(1).is_some()
+        !task.origin.ends_with(".md") || self.origins[task.origin.as_str()] > 1
     }
 
     fn is_of_this_source(&self, known: &Known) -> bool {
@@ -227,7 +232,7 @@ impl<'a> Matching<'a> {
     }
 
     fn was_read_or_is_gone(&self, task: &Task) -> bool {
-        self.origins.contains(task.origin.as_str()) || self.is_gone(task)
+        self.origins.contains_key(task.origin.as_str()) || self.is_gone(task)
     }
 
     fn is_gone(&self, task: &Task) -> bool {
