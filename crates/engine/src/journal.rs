@@ -1,15 +1,16 @@
 //! The only state: an append-only list of events in SQLite, and what they replay to.
 
+use std::mem::ManuallyDrop;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use shipwheel_agents::Redactor;
-use shipwheel_core::events::{Entry, Event, Record};
+use shipwheel_core::events::{Entry, Event, Millis, Record};
 use shipwheel_core::ids::{ItemKey, RunId};
 use shipwheel_core::item::Item;
 use shipwheel_core::run::Run;
@@ -42,6 +43,13 @@ pub struct Journal {
     replay: Replay,
 }
 
+/// What the journal replayed to when it was last opened, with the time of its last record. A command may open it several
+/// times, and then replays only what is new.
+///
+/// It is never dropped, since the end of the process frees a long history sooner.
+#[derive(Default)]
+pub struct LastReplay(ManuallyDrop<Mutex<Option<(State, Millis)>>>);
+
 struct Replay {
     path: PathBuf,
     state: State,
@@ -61,19 +69,19 @@ pub struct Writer<'a> {
 
 impl Journal {
     /// Opens the journal in `folder`, creating or migrating it as need be.
-    pub fn open(folder: &Path, redactor: Redactor) -> Result<Self> {
+    pub fn open(folder: &Path, redactor: Redactor, last: &LastReplay) -> Result<Self> {
         let path = folder.join(FILE);
         if !path.exists() {
             create(folder)?;
         }
-        Ok(Self { redactor, ..Self::load(path)? })
+        Ok(Self { redactor, ..Self::load(path, last)? })
     }
 
     /// For views: where there is no journal yet, this is an empty one that leaves nothing on disk.
-    pub fn open_to_read(folder: &Path) -> Result<Self> {
+    pub fn open_to_read(folder: &Path, last: &LastReplay) -> Result<Self> {
         let path = folder.join(FILE);
         if path.exists() {
-            return Self::load(path);
+            return Self::load(path, last);
         }
         let db = migrated(Path::new(":memory:")).map_err(|cause| unusable(&path, cause))?;
         Ok(Self::unread(db, path))
@@ -90,17 +98,16 @@ impl Journal {
     }
 
     fn unread(db: Connection, path: PathBuf) -> Self {
-        let (inode, redactor) = (inode(&path), Redactor::default());
         Self {
             db,
-            inode,
-            redactor,
+            inode: inode(&path),
+            redactor: Redactor::default(),
             replay: Replay { path, state: State::default(), news: None, run: None, is_side_run: false },
         }
     }
 
     /// A journal that is refused is left as it is: even its write-ahead log is folded in only after all has been read.
-    fn load(path: PathBuf) -> Result<Self> {
+    fn load(path: PathBuf, last: &LastReplay) -> Result<Self> {
         let (db, version) = connect(&path).map_err(|cause| unusable(&path, cause))?;
         if version > MIGRATIONS.len() {
             let problem = format!("the journal {} has format {version}, from a newer Shipwheel", path.display());
@@ -111,10 +118,28 @@ impl Journal {
             journal.rehearse_migration()?;
             migrate(&mut journal.db).map_err(|cause| journal.replay.error(cause))?;
         }
-        journal.catch_up()?;
+        journal.replay_from(last)?;
         let checkpoints = journal.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         checkpoints.map_err(|cause| journal.replay.error(cause))?;
         Ok(journal)
+    }
+
+    fn replay_from(&mut self, last: &LastReplay) -> Result<()> {
+        let mut last = last.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // If that record has another time, another journal has taken this one's place.
+        if let Some((state, at)) = last.take()
+            && self.time_of(state.seq)? == Some(at)
+        {
+            self.replay.state = state;
+        }
+        self.catch_up()?;
+        *last = self.time_of(self.state().seq)?.map(|at| (self.state().clone(), at));
+        Ok(())
+    }
+
+    fn time_of(&self, seq: i64) -> Result<Option<Millis>> {
+        let found = self.db.query_row("SELECT at FROM events WHERE seq = ?", [seq], |row| row.get(0));
+        found.optional().map_err(|cause| self.replay.error(cause))
     }
 
     /// Migrates and reads a copy, so that a damaged journal is refused before anything is written to it.
@@ -268,7 +293,8 @@ fn connect(path: &Path) -> Stored<(Connection, usize)> {
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.busy_timeout(BUSY_TIMEOUT)?;
     db.set_transaction_behavior(TransactionBehavior::Immediate);
-    db.execute_batch("PRAGMA synchronous = FULL")?;
+    // A replay reads each page once, so a larger cache would only take memory.
+    db.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = 64")?;
     match db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
         0 => Err("it is not a Shipwheel journal".into()),
         version => Ok((db, version as usize)),
@@ -369,9 +395,35 @@ fn select(db: &Connection, filter: &str, value: impl rusqlite::ToSql, mut visit:
         let seq = row.get(0)?;
         let event: Event = serde_json::from_str(row.get_ref(3)?.as_str()?)
             .map_err(|cause| format!("record {seq} is damaged, or is from a newer Shipwheel ({cause})"))?;
-        let (item, run) =
-            (row.get_ref(2)?.as_str_or_null()?.map(ItemKey::stored), row.get::<_, Option<i64>>(4)?.map(RunId));
+        let item = row.get_ref(2)?.as_str_or_null()?.map(ItemKey::stored);
+        let run = row.get::<_, Option<i64>>(4)?.map(RunId);
         visit(Record { seq, at: row.get(1)?, item, run, event });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn opening_it_again_replays_only_what_is_new_unless_it_was_replaced() {
+        let (folder, last) = (tempfile::tempdir().unwrap(), LastReplay::default());
+        let open = |last| Journal::open(folder.path(), Redactor::default(), last).unwrap();
+        let plan = |key: &str| (Some(ItemKey::stored(key)), Event::Planned { task: Arc::default() });
+        let keys = || open(&last).state().items().map(|item| item.key.to_string()).collect::<String>();
+        open(&last).append([plan("a")]).unwrap();
+        assert_eq!(keys(), "a");
+        open(&last).append([plan("b")]).unwrap();
+        assert_eq!(keys(), "ab");
+        open(&last).db.execute("UPDATE events SET event = 'unreadable'", []).unwrap();
+        assert_eq!(keys(), "ab");
+
+        files::remove(&folder.path().join(FILE)).unwrap();
+        let elsewhere = LastReplay::default();
+        let mut another = open(&elsewhere);
+        another.append(["c", "d", "e"].map(plan)).unwrap();
+        another.db.execute("UPDATE events SET at = 0", []).unwrap();
+        assert_eq!(keys(), "cde");
+    }
 }

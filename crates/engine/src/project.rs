@@ -16,7 +16,7 @@ use crate::confinement::Confinement;
 use crate::error::{Error, Result};
 use crate::forge::origin::{self, Forge, tracking_ref};
 use crate::git::Repo;
-use crate::journal::Journal;
+use crate::journal::{Journal, LastReplay};
 use crate::lock::EngineLock;
 
 pub struct Project {
@@ -27,6 +27,7 @@ pub struct Project {
     pub exe: PathBuf,
     /// Empty until `connect` has been called.
     pub connection: OnceLock<Forge>,
+    last_replay: LastReplay,
 }
 
 impl Project {
@@ -38,7 +39,7 @@ impl Project {
     }
 
     pub fn new(repo: Repo, config: Config, env: Environment, exe: PathBuf) -> Self {
-        Self { repo, config, env, exe, connection: OnceLock::new() }
+        Self { repo, config, env, exe, connection: OnceLock::new(), last_replay: LastReplay::default() }
     }
 
     /// Holds the journal, the transcripts and the locks. No agent can read it.
@@ -85,11 +86,11 @@ impl Project {
     }
 
     pub fn journal(&self) -> Result<Journal> {
-        Journal::open(&self.journal_dir(), self.redactor())
+        Journal::open(&self.journal_dir(), self.redactor(), &self.last_replay)
     }
 
     pub fn journal_to_read(&self) -> Result<Journal> {
-        Journal::open_to_read(&self.journal_dir())
+        Journal::open_to_read(&self.journal_dir(), &self.last_replay)
     }
 
     pub fn records_of(&self, key: &ItemKey) -> Result<Vec<Record>> {

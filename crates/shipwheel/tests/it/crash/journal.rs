@@ -124,7 +124,7 @@ fn opens_whole(fixture: &str) -> Vec<Value> {
     let stored: Vec<Value> =
         rows.query_map([], |row| row.get::<_, String>(0)).unwrap().map(|text| text.unwrap().parse().unwrap()).collect();
 
-    let (journal, mut read) = (Journal::open_to_read(file.parent().unwrap()).unwrap(), Vec::new());
+    let (journal, mut read) = (Journal::open_to_read(file.parent().unwrap(), &Default::default()).unwrap(), Vec::new());
     journal.each_record_after(0, |record| read.push(json!(record.event))).unwrap();
     assert_eq!(read.len(), stored.len());
     for (read, stored) in read.iter().zip(&stored) {
