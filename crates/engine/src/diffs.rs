@@ -98,7 +98,7 @@ fn rounds(records: &[Record]) -> BTreeMap<u32, Round> {
 
 fn of_round(repo: &Repo, (before, after): &Round) -> Result<Option<Vec<u8>>> {
     let Some(before) = before else { return between(repo, &after.fork, &after.commit) };
-    if !has_all(repo, &[&before.fork, &before.commit, &after.fork])? {
+    if !(repo.has(&before.fork)? && repo.has(&before.commit)? && repo.has(&after.fork)?) {
         return Ok(None);
     }
     // What landed on the base meanwhile is no part of the round.
@@ -114,13 +114,7 @@ fn of_round(repo: &Repo, (before, after): &Round) -> Result<Option<Vec<u8>>> {
 }
 
 fn between(repo: &Repo, from: &Oid, to: &Oid) -> Result<Option<Vec<u8>>> {
-    let diff =
-        || repo.git.call(["diff-tree", "-p", "-M", "--ignore-submodules=none", from.as_str(), to.as_str()]).bytes();
-    has_all(repo, &[from, to])?.then(diff).transpose()
-}
-
-fn has_all(repo: &Repo, objects: &[&Oid]) -> Result<bool> {
-    objects.iter().try_fold(true, |all, object| Ok(all && repo.resolve(object.as_str())?.is_some()))
+    (repo.has(from)? && repo.has(to)?).then(|| repo.patch(from, to)).transpose()
 }
 
 fn or_saved(diff: Option<Vec<u8>>, project: &Project, item: &Item, round: Option<u32>) -> Result<Option<Vec<u8>>> {

@@ -7,7 +7,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{among, decode, shell_quoted};
 
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Kind, Repo};
 
 /// Folders whose manifests and tests describe something other than the product.
 const NOT_THE_PRODUCT: &str = "3rdparty bench benches benchmark benchmarks build contrib demo demos deps dist doc docs e2e \
@@ -76,11 +76,10 @@ impl Tree {
 
     /// The checkout as it would be at this commit.
     pub fn at(repo: &Repo, id: &Oid) -> Result<Self> {
-        let entries = repo.git.call(["ls-tree", "-r", "-z", "--full-tree", id.as_str()]).fields()?;
-        let entries = || entries.iter().filter_map(|entry| entry.split_once('\t'));
-        let links = entries().filter(|(mode, _)| mode.starts_with("120000")).map(|(_, path)| path.to_owned()).collect();
+        let files: Vec<_> = repo.files(id)?.collect();
+        let links = files.iter().filter(|(_, kind)| *kind == Kind::Link).map(|(path, _)| path.clone()).collect();
         let commit = Some(Commit { repo: repo.clone(), id: id.clone(), links });
-        Ok(Self { commit, ..Self::new(&repo.checkout, entries().map(|(_, path)| path.to_owned())) })
+        Ok(Self { commit, ..Self::new(&repo.checkout, files.into_iter().map(|(path, _)| path)) })
     }
 
     pub fn folder(&self, prefix: &str) -> Folder<'_> {

@@ -42,8 +42,7 @@ impl shipped::Base for Base<'_> {
 
     fn has_commit(&self, commit: &Oid, after: Option<&Oid>) -> Result<bool> {
         let repo = &self.project.repo;
-        let is_there = repo.resolve(commit.as_str())?.is_some() && repo.is_ancestor(commit, self.tip)?;
-        Ok(is_there && after.map_or(Ok(true), |earlier| repo.is_ancestor(earlier, commit))?)
+        Ok(repo.contains(self.tip, commit)? && after.map_or(Ok(true), |earlier| repo.is_ancestor(earlier, commit))?)
     }
 
     fn change_of(&self, item: &Item) -> Result<Option<Change>> {

@@ -30,7 +30,6 @@ impl Source {
 
 /// The backlog at `from`, or else the project's own. An issue that is cited by its URL at origin is the local one.
 pub(super) fn read_files(project: &Project, from: Option<&Path>) -> Result<local::Backlog> {
-    let origin = project.repo.git.call(["config", "remote.origin.url"]).answer()?;
-    let repository = origin.as_deref().and_then(Repository::at);
+    let repository = project.repo.origin()?.and_then(Repository::at);
     Ok(local::load_of(&project.repo.checkout, from, repository.as_ref())?)
 }

@@ -86,7 +86,7 @@ impl<'a> Store<'a> {
         // With no base, as on a detached HEAD, the checkout is all that there is.
         let base = self.project.base().ok().map(|(_, tip)| tip);
         for commit in base.iter().chain(work) {
-            files.extend(repo.git.call(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).fields()?);
+            files.extend(repo.files(commit)?.map(|(path, _)| path));
         }
         Ok(files)
     }

@@ -105,12 +105,12 @@ pub fn tracking_ref(branch: &str) -> String {
 
 /// `insteadOf` may expand an alias into the forge's address, or swap that address for a mirror on disk.
 pub(crate) fn url(repo: &Repo) -> Result<String> {
-    let Some(written) = repo.git.call(["config", &format!("remote.{ORIGIN}.url")]).answer()? else {
+    let Some(written) = repo.origin()? else {
         let hint = "add it with `git remote add origin URL`, or work locally with `--tracker local`";
         return Err(Error::refused("the tracker is a forge, but this repository has no remote named origin", hint));
     };
     let expanded = repo.git.call(["remote", "get-url", ORIGIN]).text()?;
-    Ok(if expanded.starts_with(['/', '.']) || expanded.starts_with("file:") { written } else { expanded })
+    Ok(if expanded.starts_with(['/', '.']) || expanded.starts_with("file:") { written.into() } else { expanded })
 }
 
 /// The command that git would use for SSH, with limits on a stall. Options that the user gives come first, and so win.

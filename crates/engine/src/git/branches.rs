@@ -37,16 +37,13 @@ impl Repo {
     /// The tip that the item's branch had, if going back to `start` takes a person's commits off it.
     pub fn rewound_from(&self, item: &ItemRef, start: &Oid) -> Result<Option<Oid>> {
         let (Some(adopted), Some(head)) = (&item.adopted_tip, &item.head) else { return Ok(None) };
-        if self.resolve(adopted.as_str())?.is_none()
-            || self.is_ancestor(adopted, start)?
-            || self.is_ancestor(start, &head.fork)?
-        {
+        if !self.has(adopted)? || self.is_ancestor(adopted, start)? || self.is_ancestor(start, &head.fork)? {
             return Ok(None);
         }
         // Without a forge, the branch may since have been moved to staged copies of their commits.
         let staged = item.proposal.ours.iter().rev().filter(|_| item.proposal.pushed.is_none());
         for former in [adopted].into_iter().chain(staged) {
-            if former != start && self.resolve(former.as_str())?.is_some() && self.is_ancestor(start, former)? {
+            if former != start && self.has(former)? && self.is_ancestor(start, former)? {
                 return Ok(Some(former.clone()));
             }
         }
@@ -97,7 +94,7 @@ impl Repo {
             let mut lost = Vec::new();
             for commit in if item.is_own() { staged.collect() } else { item.commits() } {
                 let name = kept_ref(&item.key, commit);
-                if self.resolve(commit.as_str())?.is_none() {
+                if !self.has(commit)? {
                     lost.push(commit.clone());
                 } else if !refs.contains(name.as_str()) {
                     missing.insert(name, commit);

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use shipwheel_agents::{Cancel, Environment, GIT_LOCATION_VARIABLES};
 use shipwheel_core::ids::Oid;
 
-use super::process;
+use super::process::{Limits, Running};
 use crate::error::{At, Error, Result};
 
 /// Hooks run code that an agent may have written, so git never runs them for us: the queue does, confined.
@@ -39,14 +39,14 @@ pub struct Git {
     pub(super) effects_lock: Option<Arc<File>>,
     /// `merge-tree` takes trees, and is told its merge base.
     pub(super) merges_trees: bool,
-    pub(super) limits: process::Limits,
+    pub(super) limits: Limits,
 }
 
 pub struct Call {
     pub(super) command: Command,
     name: String,
     dir: PathBuf,
-    pub(super) limits: process::Limits,
+    limits: Limits,
 }
 
 impl Git {
@@ -60,13 +60,13 @@ impl Git {
             options: Vec::new(),
             effects_lock: None,
             merges_trees: false,
-            limits: process::Limits::default(),
+            limits: Limits::default(),
         })
     }
 
     /// Each call is ended after `deadline`, or soon after `stop` is cancelled.
     pub fn limit(&mut self, deadline: Duration, stop: &Cancel) {
-        self.limits = process::Limits { deadline, stop: stop.clone(), ..process::Limits::default() };
+        self.limits = Limits { deadline, stop: stop.clone(), ..Limits::default() };
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -135,13 +135,14 @@ impl Call {
 
     /// What git did, whether it succeeded or not.
     pub fn output(&mut self) -> Result<Output> {
-        let (started, command) = (Instant::now(), self.name.clone());
-        let spawning = shipwheel_agents::spawn_lock();
-        let child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().at(&self.dir)?;
-        drop(spawning);
-        let waited = process::wait(child, &self.limits).at(&self.dir)?;
-        tracing::debug!("git {command} took {:.1?} in {}", started.elapsed(), self.dir.display());
-        waited.map_err(|why| Error::GitEnded { command, why })
+        let started = Instant::now();
+        let mut running = Running::start(&mut self.command).at(&self.dir)?;
+        let ended = running.read(&self.limits, |_| false).at(&self.dir)?;
+        tracing::debug!("git {} took {:.1?} in {}", self.name, started.elapsed(), self.dir.display());
+        match ended {
+            Some(why) => Err(Error::GitEnded { command: self.name.clone(), why }),
+            None => running.finish().at(&self.dir),
+        }
     }
 
     pub fn bytes(mut self) -> Result<Vec<u8>> {

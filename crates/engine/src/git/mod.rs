@@ -3,6 +3,7 @@
 mod authors;
 mod branches;
 mod call;
+mod diff;
 mod merge;
 mod mixed;
 mod objects;
@@ -10,13 +11,15 @@ mod patch;
 mod process;
 mod refs;
 mod repo;
+mod resident;
 #[cfg(test)]
 mod tests;
 mod trailers;
+mod trees;
 mod version;
 
 pub use authors::PersonsCommit;
 pub use call::{Call, Git, path_of};
 pub use merge::Merged;
-pub use refs::packed_refs;
 pub use repo::Repo;
+pub use trees::Kind;

@@ -1,88 +1,66 @@
-//! Reads refs and objects through one long-lived `git cat-file`, as a process for each would be most of the engine's time.
+//! Reads refs and objects through one resident `git cat-file`.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use shipwheel_core::ids::Oid;
 
-use super::call::Git;
-use super::process::await_reply;
-use crate::error::{At, Error, Result};
+use super::repo::Repo;
+use super::resident::Resident;
+use crate::error::Result;
 
-#[derive(Default)]
-pub struct Objects(Mutex<Option<Reader>>);
-
-struct Reader {
-    child: Child,
-    requests: ChildStdin,
-    replies: BufReader<ChildStdout>,
-}
-
-pub struct Object {
+pub(super) struct Object {
     pub oid: Oid,
     pub size: usize,
-    /// Empty unless it was asked for.
-    pub content: Vec<u8>,
 }
 
-impl Objects {
-    pub fn info(&self, git: &Git, name: &str) -> Result<Option<Object>> {
-        self.request(git, name, false)
+/// The first line of a reply.
+struct Header {
+    /// `None` if the name stands for none.
+    object: Option<Object>,
+    length: usize,
+}
+
+pub(super) fn reader() -> Resident {
+    Resident::new(&["cat-file", "--batch-command"], Duration::MAX)
+}
+
+impl Repo {
+    pub(super) fn info(&self, name: &str) -> Result<Option<Object>> {
+        let reply = self.cat_file("info", name, |reply| reply.ends_with(b"\n"))?;
+        Ok(Header::of(&reply).and_then(|header| header.object))
     }
 
-    pub fn contents(&self, git: &Git, name: &str) -> Result<Option<Object>> {
-        self.request(git, name, true)
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let is_whole = |reply: &[u8]| Header::of(reply).is_some_and(|header| reply.len() >= header.reply_length());
+        let mut reply = self.cat_file("contents", name, is_whole)?;
+        let Some(Header { object: Some(object), length }) = Header::of(&reply) else { return Ok(None) };
+        reply.drain(..length);
+        reply.truncate(object.size);
+        Ok(Some(reply))
     }
 
-    fn request(&self, git: &Git, name: &str, with_content: bool) -> Result<Option<Object>> {
+    fn cat_file(&self, command: &str, name: &str, is_whole: impl Fn(&[u8]) -> bool) -> Result<Vec<u8>> {
         if name.contains(['\n', '\0']) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        // A reader that failed is out of step with its replies, so it is put back only on success.
-        let mut reader = slot.take().map_or_else(|| Reader::start(git), Ok).at(&git.dir)?;
-        let request = format!("{} {name}\n", if with_content { "contents" } else { "info" });
-        reader.requests.write_all(request.as_bytes()).at(&git.dir)?;
-        // In a partial clone, git may have to fetch the object.
-        if let Some(why) = await_reply(&mut reader.child, reader.replies.get_ref(), &git.limits).at(&git.dir)? {
-            return Err(Error::GitEnded { command: "cat-file".into(), why });
-        }
-        let object = reader.reply(name, with_content).at(&git.dir)?;
-        *slot = Some(reader);
-        Ok(object)
+        self.shared.objects.ask(&self.git, &format!("{command} {name}\n"), is_whole)
     }
 }
 
-impl Reader {
-    fn start(git: &Git) -> std::io::Result<Self> {
-        let mut command = git.call(["cat-file", "--batch-command"]).command;
-        let _spawning = shipwheel_agents::spawn_lock();
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
-        let (requests, replies) = pipes.ok_or(std::io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, requests, replies: BufReader::new(replies) })
-    }
-
-    fn reply(&mut self, name: &str, with_content: bool) -> std::io::Result<Option<Object>> {
-        let mut header = String::new();
-        if self.replies.read_line(&mut header)? == 0 {
-            return Err(std::io::Error::other(format!("git could not read {name}")));
-        }
-        let words: Vec<_> = header.split_whitespace().collect();
-        let (&[oid, _, _], Some(Ok(size))) = (words.as_slice(), words.last().map(|size| size.parse())) else {
-            return Ok(None);
+impl Header {
+    /// `None` until the whole line has arrived.
+    fn of(reply: &[u8]) -> Option<Self> {
+        let end = reply.iter().position(|byte| *byte == b'\n')?;
+        let words: Vec<_> = str::from_utf8(&reply[..end]).unwrap_or_default().split(' ').collect();
+        let object = match words[..] {
+            [oid, _kind, size] => size.parse().ok().map(|size| Object { oid: Oid::new(oid), size }),
+            _ => None,
         };
-        let mut content = vec![0; if with_content { size + 1 } else { 0 }];
-        self.replies.read_exact(&mut content)?;
-        content.pop();
-        Ok(Some(Object { oid: Oid::new(oid), size, content }))
+        Some(Self { object, length: end + 1 })
     }
-}
 
-impl Drop for Reader {
-    fn drop(&mut self) {
-        // It only reads, so killing it loses nothing, and it may be gone already.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+    /// With the content, and the line break that follows it.
+    fn reply_length(&self) -> usize {
+        self.length + self.object.as_ref().map_or(0, |object| object.size + 1)
     }
 }

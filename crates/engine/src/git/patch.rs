@@ -1,4 +1,4 @@
-//! Differences between trees. None of this needs a working tree.
+//! What a patch changes, as the gate reads it. None of this needs a working tree.
 
 use std::cell::Cell;
 
@@ -8,6 +8,7 @@ use shipwheel_core::measure::Violation;
 use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
 
 use super::repo::Repo;
+use super::trees::Kind;
 use crate::error::{Error, Result};
 
 /// A larger file is not read, and a change to it is held.
@@ -48,9 +49,7 @@ impl Content {
 impl Repo {
     /// What is held for a person in a patch on `fork`, where the checks and hooks are `commands`.
     pub fn policy(&self, fork: &Oid, commands: &[&str], hold: &[String]) -> Result<Policy> {
-        let listing = self.git.call(["ls-tree", "-r", "-z", "--full-tree", fork.as_str()]).fields()?;
-        let files = listing.iter().filter_map(|entry| entry.split_once('\t'));
-        let files = files.map(|(mode, path)| TrackedFile { path: path.to_owned(), is_link: mode.starts_with(SYMLINK) });
+        let files = self.files(fork)?.map(|(path, kind)| TrackedFile { path, is_link: kind == Kind::Link });
         // A script that could not be read would not be held, so a failed read fails the whole.
         let failed = Cell::new(None);
         let read = |path: &str| self.file(fork, path).map_err(|error| failed.set(Some(error))).ok().flatten();
@@ -64,8 +63,7 @@ impl Repo {
         let mut measure = inspect::measure(&changes, policy);
         if let Some(earlier) = earlier {
             inspect::keep_fingerprints(&mut measure, &earlier.measure, || -> Result<_> {
-                // Git may have collected a commit that only the journal names.
-                if self.resolve(earlier.commit.as_str())?.is_none() {
+                if !self.has(&earlier.commit)? {
                     return Ok(Default::default());
                 }
                 Ok(inspect::measure(&self.changes(&earlier.fork, &earlier.commit)?, policy))
@@ -80,18 +78,7 @@ impl Repo {
 
     /// Every file that differs, whole.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
-        let listing = [
-            "diff-tree",
-            "-r",
-            "-z",
-            "-M",
-            "--raw",
-            "--numstat",
-            "--ignore-submodules=none",
-            from.as_str(),
-            to.as_str(),
-        ];
-        let mut listing = self.git.call(listing).fields()?.into_iter().peekable();
+        let mut listing = self.list_changes(from, to)?.into_iter().peekable();
         let mut changes = Vec::new();
         let mut allowance = PATCH_BYTES;
         while let Some(raw) = listing.next_if(|field| field.starts_with(':')) {
@@ -136,7 +123,7 @@ impl Repo {
             SUBMODULE => return Ok(Content::Binary(String::new())),
             _ => {}
         }
-        let size = self.objects.info(&self.git, oid)?.map(|blob| blob.size);
+        let size = self.info(oid)?.map(|blob| blob.size);
         let Some(size) = size.filter(|&size| size <= FILE_BYTES.min(*allowance)) else { return Ok(Content::Unread) };
         *allowance -= size;
         Ok(match self.read(oid)? {
@@ -155,13 +142,5 @@ impl Repo {
         let Some(blob) = self.resolve(&format!("{commit}:{path}"))? else { return Ok(None) };
         let mut allowance = FILE_BYTES;
         Ok(self.content("", blob.as_str(), &mut allowance)?.into_text())
-    }
-
-    pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
-        self.git.call(["diff-tree", "-p", "-M", "--ignore-submodules=none", from.as_str(), to.as_str()]).text()
-    }
-
-    pub fn changed_paths(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
-        self.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()
     }
 }

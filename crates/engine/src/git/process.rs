@@ -2,8 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
-use std::process::{Child, Output};
+use std::os::fd::OwnedFd;
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -21,25 +21,11 @@ pub struct Limits {
     pub grace: Duration,
 }
 
-/// One wait, against its limits.
-struct Watch<'a> {
-    limits: &'a Limits,
-    started: Instant,
-    stopping: Option<Instant>,
-}
-
-impl<'a> Watch<'a> {
-    fn new(limits: &'a Limits) -> Self {
-        Self { limits, started: Instant::now(), stopping: None }
-    }
-
-    fn is_over(&mut self) -> Option<String> {
-        let Limits { deadline, stop, grace } = self.limits;
-        if stop.is_cancelled() && self.stopping.get_or_insert_with(Instant::now).elapsed() > *grace {
-            return Some("the run was stopped".into());
-        }
-        (self.started.elapsed() > *deadline).then(|| format!("it outlasted limits.check_timeout ({deadline:?})"))
-    }
+/// A child, and what it has printed so far.
+pub struct Running {
+    pub child: Child,
+    /// Standard output and standard error, each with its pipe for as long as that is open.
+    streams: [(Option<File>, Vec<u8>); 2],
 }
 
 impl Default for Limits {
@@ -48,48 +34,60 @@ impl Default for Limits {
     }
 }
 
-/// The child's output has to be piped. The inner error says why it was ended.
-pub fn wait(mut child: Child, limits: &Limits) -> io::Result<Result<Output, String>> {
-    let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-    let mut streams = pipes.map(|pipe| (pipe.map(File::from), Vec::new()));
-    let mut watch = Watch::new(limits);
-    while streams.iter().any(|(pipe, _)| pipe.is_some()) {
-        // A daemon that git started may hold the pipes for good.
-        if !read_some(&mut streams)? && child.try_wait()?.is_some() {
-            while read_some(&mut streams)? {}
-            break;
-        }
-        if let Some(why) = watch.is_over() {
-            return end_tree(&mut child, TIDY_UP).map(|()| Err(why));
-        }
+impl Running {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        let _spawning = shipwheel_agents::spawn_lock();
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+        Ok(Self { child, streams: pipes.map(|pipe| (pipe.map(File::from), Vec::new())) })
     }
-    let [(_, stdout), (_, stderr)] = streams;
-    Ok(Ok(Output { status: child.wait()?, stdout, stderr }))
-}
 
-/// Says whether anything happened within a tick.
-fn read_some(streams: &mut [(Option<File>, Vec<u8>)]) -> io::Result<bool> {
-    let open = streams.iter().filter_map(|(pipe, _)| pipe.as_ref());
-    let mut polled: Vec<_> = open.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-    rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
-    let ready: Vec<_> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
-    let mut buffer = [0; 16 << 10];
-    for ((slot, bytes), _) in streams.iter_mut().filter(|(pipe, _)| pipe.is_some()).zip(&ready).filter(|(_, it)| **it) {
-        match slot.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
-            0 => *slot = None,
-            length => bytes.extend(&buffer[..length]),
+    /// Reads until its output `is_whole`, or it has no more to say. If it had to be ended first, this says why.
+    pub fn read(&mut self, limits: &Limits, is_whole: impl Fn(&[u8]) -> bool) -> io::Result<Option<String>> {
+        let Limits { deadline, stop, grace } = limits;
+        let (started, mut stopping) = (Instant::now(), None);
+        while self.streams.iter().any(|(pipe, _)| pipe.is_some()) && !is_whole(&self.streams[0].1) {
+            let why = if stop.is_cancelled() && stopping.get_or_insert_with(Instant::now).elapsed() > *grace {
+                Some("the run was stopped".into())
+            } else {
+                (started.elapsed() > *deadline).then(|| format!("it outlasted limits.check_timeout ({deadline:?})"))
+            };
+            if why.is_some() {
+                return end_tree(&mut self.child, TIDY_UP).map(|()| why);
+            }
+            // A daemon that git started may hold the pipes for good.
+            if !self.read_some()? && self.child.try_wait()?.is_some() {
+                while self.read_some()? {}
+                break;
+            }
         }
+        Ok(None)
     }
-    Ok(ready.contains(&true))
-}
 
-/// Returns when a child that stays has something to say on `pipe`, or else with why it was ended.
-pub fn await_reply(child: &mut Child, pipe: impl AsFd, limits: &Limits) -> io::Result<Option<String>> {
-    let mut watch = Watch::new(limits);
-    while rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&TICK)))? == 0 {
-        if let Some(why) = watch.is_over() {
-            return end_tree(child, TIDY_UP).map(|()| Some(why));
-        }
+    /// Takes its output and its errors so far.
+    pub fn take(&mut self) -> [Vec<u8>; 2] {
+        self.streams.each_mut().map(|(_, bytes)| std::mem::take(bytes))
     }
-    Ok(None)
+
+    pub fn finish(&mut self) -> io::Result<Output> {
+        let [stdout, stderr] = self.take();
+        Ok(Output { status: self.child.wait()?, stdout, stderr })
+    }
+
+    /// Says whether anything happened within a tick.
+    fn read_some(&mut self) -> io::Result<bool> {
+        let open = self.streams.iter().filter_map(|(pipe, _)| pipe.as_ref());
+        let mut polled: Vec<_> = open.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+        rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
+        let ready: Vec<_> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
+        let mut buffer = [0; 16 << 10];
+        let open = self.streams.iter_mut().filter(|(pipe, _)| pipe.is_some());
+        for ((slot, bytes), _) in open.zip(&ready).filter(|(_, is_ready)| **is_ready) {
+            match slot.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
+                0 => *slot = None,
+                length => bytes.extend(&buffer[..length]),
+            }
+        }
+        Ok(ready.contains(&true))
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::call::Git;
+use super::repo::Repo;
 use crate::error::Result;
 use crate::files;
 
@@ -12,29 +12,32 @@ const SHARED: [&str; 3] = ["refs/heads/", "refs/remotes/", "refs/tags/"];
 /// By name: an object's id, or `ref: ` and another name.
 type Refs = BTreeMap<Vec<u8>, Vec<u8>>;
 
-/// The branches, remote branches and tags, as a `packed-refs` file.
-pub fn packed_refs(git: &Git, common_dir: &Path) -> Result<Vec<u8>> {
-    if common_dir.join("reftable").exists() {
-        return git.call(["for-each-ref", "--format=%(objectname) %(refname)"]).args(SHARED).bytes();
-    }
-    // Git packs a ref before it removes the loose one, so in this order none is missed.
-    let mut refs = Refs::new();
-    SHARED.iter().try_for_each(|folder| read_loose(common_dir, folder.as_ref(), &mut refs))?;
-    for line in files::read(&common_dir.join("packed-refs"))?.unwrap_or_default().split(|byte| *byte == b'\n') {
-        let mut words = line.split(|byte| *byte == b' ');
-        let is_shared = |name: &&[u8]| SHARED.iter().any(|folder| name.starts_with(folder.as_bytes()));
-        if let Some((id, name)) = words.next().zip(words.next().filter(is_shared)) {
-            refs.entry(name.into()).or_insert_with(|| id.into());
+impl Repo {
+    /// The branches, remote branches and tags, as a `packed-refs` file.
+    pub fn packed_refs(&self) -> Result<Vec<u8>> {
+        let Self { git, common_dir, .. } = self;
+        if common_dir.join("reftable").exists() {
+            return git.call(["for-each-ref", "--format=%(objectname) %(refname)"]).args(SHARED).bytes();
         }
-    }
-    let mut packed = Vec::new();
-    for (name, value) in &refs {
-        let id = value.strip_prefix(b"ref: ").map_or(Some(value), |target| refs.get(target));
-        if let Some(id) = id.filter(|id| is_object_id(id)) {
-            packed.extend([id, &b" "[..], name, b"\n"].concat());
+        // Git packs a ref before it removes the loose one, so in this order none is missed.
+        let mut refs = Refs::new();
+        SHARED.iter().try_for_each(|folder| read_loose(common_dir, folder.as_ref(), &mut refs))?;
+        for line in files::read(&common_dir.join("packed-refs"))?.unwrap_or_default().split(|byte| *byte == b'\n') {
+            let mut words = line.split(|byte| *byte == b' ');
+            let is_shared = |name: &&[u8]| SHARED.iter().any(|folder| name.starts_with(folder.as_bytes()));
+            if let Some((id, name)) = words.next().zip(words.next().filter(is_shared)) {
+                refs.entry(name.into()).or_insert_with(|| id.into());
+            }
         }
+        let mut packed = Vec::new();
+        for (name, value) in &refs {
+            let id = value.strip_prefix(b"ref: ").map_or(Some(value), |target| refs.get(target));
+            if let Some(id) = id.filter(|id| is_object_id(id)) {
+                packed.extend([id, &b" "[..], name, b"\n"].concat());
+            }
+        }
+        Ok(packed)
     }
-    Ok(packed)
 }
 
 fn read_loose(common_dir: &Path, folder: &Path, refs: &mut Refs) -> Result<()> {
@@ -81,6 +84,6 @@ mod tests {
         std::fs::write(common_dir.join("refs/heads/empty"), "").unwrap();
         let listed = git.call(["for-each-ref", "--format=%(objectname) %(refname)"]).args(SHARED).text().unwrap();
         assert_eq!(listed.lines().count(), 6);
-        assert_eq!(String::from_utf8(packed_refs(git, common_dir).unwrap()).unwrap(), listed + "\n");
+        assert_eq!(String::from_utf8(sample.repo.packed_refs().unwrap()).unwrap(), listed + "\n");
     }
 }

@@ -2,14 +2,17 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use shipwheel_agents::Environment;
 use shipwheel_core::events::Commit;
 use shipwheel_core::ids::{ItemKey, Oid};
 
 use super::call::{Call, Git};
-use super::objects::Objects;
+use super::diff::Differs;
+use super::objects;
+use super::resident::Resident;
+use super::trees::Trees;
 use super::version::{MERGES_TREES, is_at_least};
 use crate::error::{Error, Result};
 
@@ -23,7 +26,16 @@ pub struct Repo {
     pub checkout: PathBuf,
     pub common_dir: PathBuf,
     pub git: Git,
-    pub(super) objects: Arc<Objects>,
+    pub(super) shared: Arc<Shared>,
+}
+
+/// What all copies of a [`Repo`] share, so that they start git less often.
+pub(super) struct Shared {
+    pub objects: Resident,
+    pub differs: Differs,
+    /// The trees of the commit that was listed last.
+    pub trees: Mutex<Trees>,
+    origin: OnceLock<Option<String>>,
 }
 
 impl Repo {
@@ -47,7 +59,13 @@ impl Repo {
             return Err(Error::refused(problem, "rename that folder, or move the repository"));
         };
         let git = git.within(checkout.as_ref(), Vec::new());
-        Ok(Self { checkout: checkout.into(), common_dir: common_dir.into(), git, objects: Arc::default() })
+        let shared = Shared {
+            objects: objects::reader(),
+            differs: Differs::new(common_dir.as_ref())?,
+            trees: Mutex::default(),
+            origin: OnceLock::new(),
+        };
+        Ok(Self { checkout: checkout.into(), common_dir: common_dir.into(), git, shared: shared.into() })
     }
 
     /// The same repository, for the engine that holds this lock.
@@ -57,7 +75,12 @@ impl Repo {
     }
 
     pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
-        Ok(self.objects.info(&self.git, name)?.map(|object| object.oid))
+        Ok(self.info(name)?.map(|object| object.oid))
+    }
+
+    /// Git may have collected an object that only the journal names.
+    pub fn has(&self, object: &Oid) -> Result<bool> {
+        Ok(self.resolve(object.as_str())?.is_some())
     }
 
     pub fn require(&self, name: &str) -> Result<Oid> {
@@ -84,13 +107,18 @@ impl Repo {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
-    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.objects.contents(&self.git, name)?.map(|object| object.content))
+    /// The address of `origin` as the config has it, before any `insteadOf`. It is read once.
+    pub fn origin(&self) -> Result<Option<&str>> {
+        if let Some(known) = self.shared.origin.get() {
+            return Ok(known.as_deref());
+        }
+        let found = self.git.call(["config", "remote.origin.url"]).answer()?;
+        Ok(self.shared.origin.get_or_init(|| found).as_deref())
     }
 
     /// In bytes; 0 for what does not exist.
     pub fn size_of(&self, name: &str) -> Result<u64> {
-        Ok(self.objects.info(&self.git, name)?.map_or(0, |object| object.size as u64))
+        Ok(self.info(name)?.map_or(0, |object| object.size as u64))
     }
 
     pub fn current_branch(&self) -> Result<Option<String>> {
@@ -116,6 +144,11 @@ impl Repo {
             || self.git.call(["merge-base", "--is-ancestor", older.as_str(), newer.as_str()]).answer()?.is_some())
     }
 
+    /// As [`Self::is_ancestor`], where git may no longer have `older`.
+    pub fn contains(&self, newer: &Oid, older: &Oid) -> Result<bool> {
+        Ok(self.has(older)? && self.is_ancestor(older, newer)?)
+    }
+
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
         Ok(self.git.call(["merge-base", one.as_str(), other.as_str()]).answer()?.map(|found| Oid::new(&found)))
     }
@@ -134,12 +167,12 @@ impl Repo {
 
     /// The tip of an item's branch, unless it is work in progress or has the trailer of `key`.
     pub fn foreign_tip(&self, branch: &str, key: Option<&ItemKey>) -> Result<Option<Oid>> {
-        let Some(tip) = self.objects.contents(&self.git, &format!("refs/heads/{branch}"))? else { return Ok(None) };
+        let Some(tip) = self.tip(branch)? else { return Ok(None) };
         let (committer, trailer) = (format!("committer {NAME} <{EMAIL}>"), key.map(ItemKey::trailer));
-        let is_ours = String::from_utf8_lossy(&tip.content)
+        let is_ours = String::from_utf8_lossy(&self.read(tip.as_str())?.unwrap_or_default())
             .lines()
             .any(|line| line.starts_with(&committer) || Some(line) == trailer.as_deref());
-        Ok((!is_ours).then_some(tip.oid))
+        Ok((!is_ours).then_some(tip))
     }
 }
 

@@ -38,19 +38,43 @@ impl Repo {
         let (cache, shallow) = (self.common_dir.join(CACHE), files::read(&self.common_dir.join("shallow"))?);
         let mut scan = Scan { tip: tip.clone(), shallow: shallow.unwrap_or_default(), marks: Vec::new() };
         let earlier = files::read(&cache)?.and_then(|json| serde_json::from_slice::<Scan>(&json).ok());
-        // After a rebase, git may have collected the earlier tip.
-        let still_holds = |earlier: &Scan| self.is_ancestor(&earlier.tip, tip).unwrap_or(false);
-        scan.marks = match earlier.filter(|earlier| earlier.shallow == scan.shallow && still_holds(earlier)) {
+        scan.marks = match earlier.filter(|earlier| earlier.shallow == scan.shallow) {
             Some(earlier) if earlier.tip == *tip => return Ok(History::new(&earlier.marks)),
-            Some(earlier) => self.add_marks(earlier.marks, &format!("{}..{tip}", earlier.tip))?,
-            None => self.add_marks(Vec::new(), tip.as_str())?,
+            Some(mut earlier) if let Some(new) = self.only_shipped_between(&earlier.tip, tip)? => {
+                earlier.marks.extend(new);
+                earlier.marks
+            }
+            // After a rebase, git may have collected the earlier tip.
+            Some(earlier) if self.is_ancestor(&earlier.tip, tip).unwrap_or(false) => {
+                self.add_marks(earlier.marks, &format!("{}..{tip}", earlier.tip))?
+            }
+            _ => self.add_marks(Vec::new(), tip.as_str())?,
         };
         // A view leaves nothing in a repository that Shipwheel has never worked in.
         if cache.parent().is_some_and(|folder| folder.exists()) {
             // A view must work on a disk that is full or read-only.
-            let _ = files::replace(&cache, serde_json::json!(scan).to_string());
+            let _ = files::replace(&cache, serde_json::to_vec(&scan).unwrap_or_default());
         }
         Ok(History::new(&scan.marks))
+    }
+
+    /// The marks after `earlier`, if each commit on the way to `tip` ships an item and does nothing else. A run moves the
+    /// base like that, and then there is nothing to search for.
+    fn only_shipped_between(&self, earlier: &Oid, tip: &Oid) -> Result<Option<Vec<Mark>>> {
+        let mut marks = Vec::new();
+        let mut commit = tip.clone();
+        while commit != *earlier {
+            let mark = Mark::read(commit.clone(), &self.message_of(&commit)?);
+            let is_merge = self.resolve(&format!("{commit}^2"))?.is_some();
+            let only_ships = !mark.ships.is_empty() && mark.reverts.is_empty() && !is_merge;
+            match self.resolve(&format!("{commit}^"))? {
+                Some(parent) if only_ships && marks.len() < COMPARED => commit = parent,
+                _ => return Ok(None),
+            }
+            marks.push(mark);
+        }
+        marks.reverse();
+        Ok(Some(marks))
     }
 
     fn add_marks(&self, mut marks: Vec<Mark>, commits: &str) -> Result<Vec<Mark>> {
@@ -158,6 +182,12 @@ mod tests {
         assert_eq!(shipped(), "a");
         ship("b");
         assert_eq!((shipped(), shipped()), ("ab".into(), "ab".into()));
+        let b = sample.repo.require("HEAD").unwrap();
+        sample.commit(&format!("Undo\n\n{REVERTS_COMMIT}{b}"));
+        ship("d");
+        assert_eq!(shipped(), "ad");
+        sample.git(&format!("reset --quiet --hard {b}"));
+        assert_eq!(shipped(), "ab");
         sample.git("reset --quiet --hard HEAD^");
         assert_eq!(shipped(), "a");
 

@@ -136,8 +136,7 @@ impl<'a> Intake<'a> {
             (None, _) => at.tip.clone(),
             // Answers that were paid for and never journaled are kept by commit.
             (Some(tree), Some(earlier))
-                if (&earlier.head.tree, &earlier.tip) == (tree, &at.tip)
-                    && repo.resolve(earlier.head.commit.as_str())?.is_some() =>
+                if (&earlier.head.tree, &earlier.tip) == (tree, &at.tip) && repo.has(&earlier.head.commit)? =>
             {
                 earlier.head.commit.clone()
             }

@@ -11,15 +11,11 @@ use crate::git::Repo;
 
 /// The tree that an earlier patch gives on `onto`, unless it conflicts there or git no longer has it.
 fn carry(repo: &Repo, patch: &Head, onto: &Oid) -> Result<Option<Oid>> {
-    if repo.resolve(patch.commit.as_str())?.is_none() || repo.resolve(patch.fork.as_str())?.is_none() {
+    if !repo.has(&patch.commit)? || !repo.has(&patch.fork)? {
         return Ok(None);
     }
     let merged = repo.transplant(&patch.fork, &patch.commit, onto)?;
     Ok(merged.conflicts.is_empty().then_some(merged.tree))
-}
-
-fn contains(repo: &Repo, newer: &Oid, older: &Oid) -> Result<bool> {
-    Ok(repo.resolve(older.as_str())?.is_some() && repo.is_ancestor(older, newer)?)
 }
 
 /// Landing squashes, so the commits stay on the branch. New work begins after the last of them.
@@ -27,11 +23,11 @@ pub fn skip_landed_commits(repo: &Repo, state: &State, at: &mut Position) -> Res
     for item in state.items().rev() {
         if let (Some(Outcome::Shipped { commit }), Some(landed)) = (&item.outcome, &item.own.submission)
             && landed.base == at.base
-            && contains(repo, &at.tip, &landed.tip)?
+            && repo.contains(&at.tip, &landed.tip)?
             && repo.is_ancestor(&at.fork, &landed.tip)?
         {
             for base in checkout::tips(repo, &at.base)? {
-                if contains(repo, &base, commit)? {
+                if repo.contains(&base, commit)? {
                     at.fork = landed.tip.clone();
                 }
             }
@@ -49,7 +45,7 @@ pub fn keep_blocked_commits(repo: &Repo, item: &Item, snapshot: &Oid, at: &mut P
     if !item.is_blocked_by_gate() && !is_as_reviewed {
         return Ok(());
     }
-    if at.branch != at.base || at.is_partial || head.fork == at.tip || !contains(repo, &at.tip, &head.fork)? {
+    if at.branch != at.base || at.is_partial || head.fork == at.tip || !repo.contains(&at.tip, &head.fork)? {
         return Ok(());
     }
     let is_about_it = |paths: Vec<String>| paths.is_empty() || paths.iter().any(|it| head.measure.files.contains(it));
@@ -84,12 +80,12 @@ pub fn continues(repo: &Repo, item: &Item, head: &Head, at: &Position) -> Result
     let has_landed = match &carried {
         Some(tree) => *tree == repo.tree_of(&head.fork)?,
         // On the base itself, committing is landing, and they may have edited it first.
-        None => at.branch == at.base || had_commits && contains(repo, &head.fork, &earlier.tip)?,
+        None => at.branch == at.base || had_commits && repo.contains(&head.fork, &earlier.tip)?,
     };
     if has_landed && !at.is_partial {
         return Ok(false);
     }
-    let builds_on_it = had_commits && at.branch != at.base && contains(repo, &at.tip, &earlier.tip)?;
+    let builds_on_it = had_commits && at.branch != at.base && repo.contains(&at.tip, &earlier.tip)?;
     if builds_on_it || carried.as_ref() == Some(&head.tree) {
         return Ok(true);
     }

@@ -141,8 +141,8 @@ impl Environments {
         if self.is_empty() {
             return Ok(String::new());
         }
-        let mut declaring = repo.git.call(["ls-tree", "-r", "--name-only", "-z", tree.as_str()]).fields()?;
-        declaring.retain(|file| file.contains("requirements") || file.ends_with("pyproject.toml"));
+        let declares = |file: &String| file.contains("requirements") || file.ends_with("pyproject.toml");
+        let declaring: Vec<_> = repo.files(tree)?.map(|(path, _)| path).filter(declares).collect();
         let installed = |project: &PythonProject| {
             let libraries =
                 project.users_environment.iter().flat_map(|root| files::entries(&root.join("lib"))).flatten();

@@ -64,7 +64,7 @@ impl Inputs {
     /// Whether `setup`, which read this much of the tree `from`, would read the very same of the tree `to`.
     pub fn are_same(&self, setup: &str, from: &Oid, to: &Oid, repo: &Repo) -> Result<bool> {
         let (Self::Only { files, listed_folders }, true) = (self, from != to) else { return Ok(from == to) };
-        if repo.resolve(from.as_str())?.is_none() {
+        if !repo.has(from)? {
             return Ok(false);
         }
         let changes = repo.git.call(["diff-tree", "-r", "-t", "-z", "--raw", from.as_str(), to.as_str()]).fields()?;

@@ -122,14 +122,14 @@ impl Pool {
         is_unfinished: impl Fn(&str) -> bool,
     ) -> Result<Self> {
         let mut slots = Vec::new();
-        for found in existing(&source.common_dir)?.into_iter().filter(|found| found.pool == name) {
+        for found in existing(&source.repo.common_dir)?.into_iter().filter(|found| found.pool == name) {
             slots.resize(found.number, Slot::Free);
             slots.push(found.turn()?.filter(|turn| is_unfinished(turn)).map_or(Slot::Free, Slot::Kept));
         }
         Ok(Self {
             name: name.into(),
             root: root.into(),
-            admin_root: source.common_dir.join(ADMIN_FOLDER),
+            admin_root: source.repo.common_dir.join(ADMIN_FOLDER),
             source: source.clone(),
             capacity,
             slots: Mutex::new(slots),

@@ -11,7 +11,7 @@ use shipwheel_core::ids::Oid;
 use super::edits::{Change, Edit};
 use crate::error::{At, Result};
 use crate::files;
-use crate::git::{packed_refs, path_of};
+use crate::git::path_of;
 use crate::workspace::worktree::Worktree;
 
 const ALTERNATES: &str = "objects/info/alternates";
@@ -27,12 +27,12 @@ impl Worktree {
         let mut contents = vec![
             ("HEAD", format!("{head}\n").into_bytes()),
             ("config", source.private_config.clone().into()),
-            ("packed-refs", packed_refs(&source.git, &source.common_dir)?),
+            ("packed-refs", source.repo.packed_refs()?),
             ("info/exclude", source.ignored.clone().into()),
             (ALTERNATES, self.alternates().into()),
         ];
         for name in ["shallow", "info/attributes"] {
-            contents.extend(files::read(&source.common_dir.join(name))?.map(|content| (name, content)));
+            contents.extend(files::read(&source.repo.common_dir.join(name))?.map(|content| (name, content)));
         }
         for (name, content) in contents {
             fs::write(private.join(name), content).at(&private)?;
@@ -61,7 +61,7 @@ impl Worktree {
     }
 
     fn alternates(&self) -> String {
-        format!("{}/objects\n", self.source.common_dir.display())
+        format!("{}/objects\n", self.source.repo.common_dir.display())
     }
 
     /// A file in it, if confined code has left it a plain file.
@@ -69,12 +69,21 @@ impl Worktree {
         self.locate(&Path::new(".git").join(name)).filter(|path| path.is_file())
     }
 
-    /// The paths in which its index differs from `tree`.
+    /// The paths in which its index differs from `tree`, which must be what the engine's index holds.
     pub fn staged_privately(&self, tree: &Oid) -> Result<Vec<Edit>> {
         let Some(index) = self.private_file("index") else { return Ok(Vec::new()) };
+        if have_same_content(&index, &self.admin.join("index"))? {
+            return Ok(Vec::new());
+        }
         let args = ["diff-index", "--cached", "--name-status", "-z", "--no-renames", tree.as_str()];
         let listing = self.git.call(args).env("GIT_INDEX_FILE", index).bytes()?;
         let fields: Vec<_> = listing.split(|byte| *byte == 0).collect();
         Ok(fields.chunks_exact(2).map(|entry| Edit { change: Change::of(entry[0]), path: path_of(entry[1]) }).collect())
     }
+}
+
+/// The lengths are compared first, since confined code may have left a file of any size.
+fn have_same_content(one: &Path, other: &Path) -> Result<bool> {
+    let length = |file: &Path| file.metadata().map(|found| found.len()).at(file);
+    Ok(length(one)? == length(other)? && files::read(one)? == files::read(other)?)
 }

@@ -1,13 +1,11 @@
 //! The repository that worktrees are made from, and what its settings mean for them.
 
-use std::path::PathBuf;
-
 use shipwheel_agents::{git_config_entry, is_secret, without_logins};
 use shipwheel_core::text::shell_quoted;
 
 use crate::error::Result;
 use crate::files;
-use crate::git::{Git, Repo};
+use crate::git::Repo;
 
 /// A worktree is whole, and its index is one plain file whose every entry is looked at.
 const OVERRIDES: [&str; 7] = [
@@ -26,9 +24,7 @@ const NOT_SHARED: &str = "core.bare core.worktree core.hookspath core.fsmonitor 
 const PRIVATE_SETTINGS: &str = "[commit]\n\tgpgSign = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
 pub struct Source {
-    pub(super) checkout: PathBuf,
-    pub(super) common_dir: PathBuf,
-    pub(super) git: Git,
+    pub(super) repo: Repo,
     /// Settings for the engine's git, each as `name=value`.
     pub(super) overrides: Vec<String>,
     /// The config file of a private repository.
@@ -43,9 +39,7 @@ impl Source {
     pub fn read(repo: &Repo, ignored: &str) -> Result<Self> {
         let excluded = files::read_lossy(&repo.common_dir.join("info/exclude"))?;
         let mut source = Self {
-            checkout: repo.checkout.clone(),
-            common_dir: repo.common_dir.clone(),
-            git: repo.git.clone(),
+            repo: repo.clone(),
             overrides: OVERRIDES.map(String::from).into(),
             private_config: String::new(),
             ignored: format!("{ignored}\n{excluded}\n"),
@@ -77,7 +71,7 @@ impl Source {
         if program.is_empty() || program.ends_with("git-lfs") || command.starts_with("git lfs ") {
             return self.overrides.push(format!("{name}={command}"));
         }
-        let mut checkout = shell_quoted(&self.checkout.to_string_lossy());
+        let mut checkout = shell_quoted(&self.repo.checkout.to_string_lossy());
         if !name.ends_with(".process") {
             checkout = checkout.replace('%', "%%");
         }

@@ -24,7 +24,7 @@ impl Worktree {
     pub(super) fn fill_submodules(&self) -> Result<bool> {
         let mut had_more = false;
         for Submodule { path, commit, worktree } in self.submodules()? {
-            if worktree.source.git.call(["cat-file", "-e", commit.as_str()]).answer()?.is_none() {
+            if !worktree.source.repo.has(&commit)? {
                 let problem =
                     format!("your clone of the submodule {} does not have the commit {commit}", path.display());
                 return Err(Error::refused(problem, "run `git submodule update --init --recursive`"));
@@ -57,9 +57,9 @@ impl Worktree {
             let mut parts = entry.splitn(3, u8::is_ascii_whitespace);
             let (Some(commit), Some(name)) = (parts.next(), parts.nth(1)) else { continue };
             let (path, commit) = (path_of(name), Oid::new(&String::from_utf8_lossy(commit)));
-            let clone = self.source.checkout.join(&path);
+            let clone = self.source.repo.checkout.join(&path);
             if let Some(folder) = self.locate(&path).filter(|folder| folder.is_dir() && clone.join(".git").exists()) {
-                let source = Source::read(&Repo::found_by(&self.source.git, &clone)?, "")?;
+                let source = Source::read(&Repo::found_by(&self.source.repo.git, &clone)?, "")?;
                 let worktree = Worktree::new(Arc::new(source), folder, self.admin.join(fingerprint(name)));
                 submodules.push(Submodule { path, commit, worktree });
             }

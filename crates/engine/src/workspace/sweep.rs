@@ -6,11 +6,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use shipwheel_core::ids::Oid;
 
 use super::caches::is_cache;
 use crate::error::{At, Result};
 use crate::files;
-use crate::git::path_of;
+use crate::git::{Kind, Repo};
 
 /// The paths of a commit.
 #[derive(Default)]
@@ -44,19 +45,17 @@ pub struct Swept {
 }
 
 impl Tracked {
-    /// From `git ls-tree -r -t -z`.
-    pub fn parse(listing: &[u8]) -> Self {
+    pub fn of(repo: &Repo, commit: &Oid) -> Result<Self> {
         let mut tracked = Self::default();
-        for entry in listing.split(|byte| *byte == 0) {
-            let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
-            let kind = match &entry[..3] {
-                b"040" => &mut tracked.folders,
-                b"160" => &mut tracked.submodules,
-                _ => &mut tracked.files,
+        for (path, kind) in repo.entries(commit)? {
+            match kind {
+                Kind::File | Kind::Link => tracked.files.insert(path),
+                Kind::Submodule if repo.checkout.join(&path).join(".git").exists() => tracked.submodules.insert(path),
+                // A submodule that the user has not cloned is an empty folder.
+                Kind::Folder | Kind::Submodule => tracked.folders.insert(path),
             };
-            kind.insert(path_of(&entry[tab + 1..]));
         }
-        tracked
+        Ok(tracked)
     }
 }
 

@@ -37,17 +37,13 @@ impl Worktree {
         for setting in settings.chain([option("core.excludesFile=", &admin.join("exclude"))]) {
             options.extend(["-c".into(), setting]);
         }
-        Self { git: source.git.within(&path, options), path, admin, source }
+        Self { git: source.repo.git.within(&path, options), path, admin, source }
     }
 
     /// Makes it hold exactly `commit`, and what `keep` spares. One that is damaged is made anew.
     pub fn reset(&self, commit: &Oid, keep: Keep) -> Result<(Tracked, Swept)> {
         failpoint::around("worktree", || {
-            let mut tracked =
-                Tracked::parse(&self.source.git.call(["ls-tree", "-r", "-t", "-z", commit.as_str()]).bytes()?);
-            // One that the user has not cloned is an empty folder.
-            let uncloned = tracked.submodules.extract_if(|path| !self.source.checkout.join(path).join(".git").exists());
-            tracked.folders.extend(uncloned);
+            let tracked = Tracked::of(&self.source.repo, commit)?;
             let is_there = self.admin.join("index").exists() && self.path.exists();
             let mut swept = match is_there.then(|| self.check_out(commit, &tracked, keep)) {
                 Some(Ok(swept)) => swept,
@@ -89,7 +85,7 @@ impl Worktree {
     }
 
     fn point_at(&self, commit: &Oid) -> Result<()> {
-        let common_dir = format!("{}\n", self.source.common_dir.display());
+        let common_dir = format!("{}\n", self.source.repo.common_dir.display());
         let exclude = self.source.ignored.clone();
         for (name, text) in [("HEAD", format!("{commit}\n")), ("commondir", common_dir), ("exclude", exclude)] {
             if self.noted(name)? != text {

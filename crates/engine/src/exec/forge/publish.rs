@@ -141,10 +141,7 @@ impl Remote<'_> {
     fn built_on<'p>(&self, proposal: &'p Proposal, theirs: &Oid) -> Result<Option<&'p Oid>> {
         let (repo, pushed) = (self.repo(), proposal.pushed.as_ref().map(|pushed| &pushed.commit));
         for ours in proposal.ours.iter().rev().take_while(|ours| Some(*ours) != pushed) {
-            if repo.resolve(ours.as_str())?.is_some()
-                && repo.is_ancestor(ours, theirs)?
-                && !pushed.map_or(Ok(false), |pushed| repo.is_ancestor(ours, pushed))?
-            {
+            if repo.contains(theirs, ours)? && !pushed.map_or(Ok(false), |pushed| repo.is_ancestor(ours, pushed))? {
                 return Ok(Some(ours));
             }
         }

@@ -1,0 +1,126 @@
+//! Compares trees through resident `git diff-tree` commands.
+
+use std::path::Path;
+use std::time::Duration;
+
+use shipwheel_core::ids::Oid;
+
+use super::call::fields;
+use super::repo::Repo;
+use super::resident::Resident;
+use crate::error::{At, Error, Result};
+use crate::files;
+
+const SUBMODULES: &str = "--ignore-submodules=none";
+const LISTING: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-r", "-z", "--raw", "--numstat"];
+const PATCH: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-p"];
+/// `diff-tree` reads settings and attributes once, and keeps each tree that it is given, so it serves only a burst.
+const LIFETIME: Duration = Duration::from_secs(1);
+
+pub(super) struct Differs {
+    listing: Resident,
+    patch: Resident,
+}
+
+impl Differs {
+    pub fn new(common_dir: &Path) -> Result<Self> {
+        let packs = files::entries(&common_dir.join("objects/pack"))?;
+        let is_partial_clone = packs.iter().any(|pack| pack.path().extension().is_some_and(|kind| kind == "promisor"));
+        // There it would ask the server for the objects that have been made here since it started.
+        let lifetime = if is_partial_clone { Duration::ZERO } else { LIFETIME };
+        Ok(Self { listing: Resident::new(LISTING, lifetime), patch: Resident::new(PATCH, lifetime) })
+    }
+}
+
+impl Repo {
+    pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.patch(from, to)?).trim_end_matches('\n').into())
+    }
+
+    /// The diff as git prints it, which need not be text.
+    pub fn patch(&self, from: &Oid, to: &Oid) -> Result<Vec<u8>> {
+        self.compare(&self.shared.differs.patch, from, to)
+    }
+
+    /// The fields of `--raw`, and then those of `--numstat`.
+    pub(super) fn list_changes(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
+        Ok(fields(&self.compare(&self.shared.differs.listing, from, to)?))
+    }
+
+    pub fn changed_paths(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
+        self.git.call(["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()]).fields()
+    }
+
+    /// `diff-tree` repeats the pair of trees before their diff. It repeats any other line too, so one can mark the end.
+    fn compare(&self, differ: &Resident, from: &Oid, to: &Oid) -> Result<Vec<u8>> {
+        let pair = format!("{} {}\n", self.tree_of(from)?, self.tree_of(to)?);
+        // It is random, so that no file can hold it.
+        let end = format!("end {}\n", shipwheel_agents::random_key().at(&self.checkout)?);
+        let reply = differ.ask(&self.git, &format!("{pair}{end}"), |reply| reply.ends_with(end.as_bytes()))?;
+        let diff = reply.strip_prefix(pair.as_bytes()).and_then(|rest| rest.strip_suffix(end.as_bytes()));
+        let unread = || Error::Git { command: "diff-tree".into(), output: format!("cannot compare {from} with {to}") };
+        diff.map(Vec::from).ok_or_else(unread)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::tests::Sample;
+
+    #[test]
+    fn each_diff_is_the_one_that_a_process_of_its_own_gives() {
+        let sample = Sample::new();
+        let repo = &sample.repo;
+        let long: String = (0..50_000).map(|line| format!("end {line}\n")).collect();
+        for (name, text) in [("long", long.as_str()), ("binary", "\0\n"), ("long", "no line break")] {
+            let from = repo.require("HEAD").unwrap();
+            files::replace(&repo.checkout.join(name), text).unwrap();
+            let to = sample.commit("Edit").git("gc --quiet").repo.require("HEAD").unwrap();
+            let alone = repo.git.call(["diff-tree", "-p", from.as_str(), to.as_str()]).bytes().unwrap();
+            assert_eq!(repo.patch(&from, &to).unwrap(), alone);
+            assert_eq!(repo.changes(&from, &to).unwrap()[0].path, name);
+            assert_eq!(repo.diff(&to, &to).unwrap(), "");
+        }
+    }
+
+    #[test]
+    fn a_diff_that_git_cannot_make_is_an_error_and_the_next_one_works() {
+        let sample = Sample::new();
+        let repo = &sample.repo;
+        let from = repo.require("HEAD").unwrap();
+        files::replace(&repo.checkout.join("file"), "text").unwrap();
+        let to = sample.commit("Add").repo.require("HEAD").unwrap();
+        let blob = repo.require("HEAD:file").unwrap();
+        sample.git("rm -q file");
+        let (folder, name) = blob.as_str().split_at(2);
+        files::remove(&repo.common_dir.join("objects").join(folder).join(name)).unwrap();
+        assert!(repo.patch(&from, &to).unwrap_err().to_string().contains(blob.as_str()));
+        assert!(repo.patch(&from, &blob).is_err());
+        repo.write_blob(b"text").unwrap();
+        assert!(repo.diff(&from, &to).unwrap().contains("+text"));
+    }
+
+    #[test]
+    fn a_partial_clone_does_not_ask_its_server_for_what_was_made_here() {
+        let sample = Sample::new();
+        let asked = sample.repo.common_dir.join("asked");
+        let server = format!("touch {}; false", asked.display());
+        sample.git("gc --quiet").git("remote add origin .").git("config remote.origin.promisor true");
+        sample.repo.git.call(["config", "remote.origin.uploadpack", &server]).run().unwrap();
+        for pack in files::entries(&sample.repo.common_dir.join("objects/pack")).unwrap() {
+            files::replace(&pack.path().with_extension("promisor"), "").unwrap();
+        }
+        let repo = Repo::found_by(&sample.repo.git, &sample.repo.checkout).unwrap();
+        let from = repo.require("HEAD").unwrap();
+        // Git remembers its objects by the first byte of their ids, so it takes many to meet one that it has looked up.
+        for round in ["first", "second"] {
+            for number in 0..100 {
+                files::replace(&repo.checkout.join(number.to_string()), format!("{round} {number}")).unwrap();
+            }
+            sample.commit("Edit");
+            assert!(repo.diff(&from, &repo.require("HEAD").unwrap()).unwrap().contains(round));
+        }
+        assert!(!asked.exists());
+    }
+}
