@@ -129,7 +129,9 @@ impl Finding {
     }
 
     fn reopen(&mut self, why: Option<String>) {
-        (self.status, self.ruling, self.why) = (FindingStatus::Open, Some(RulingKind::Regressed), why);
+        self.status = FindingStatus::Open;
+        self.ruling = Some(RulingKind::Regressed);
+        self.why = why;
         self.disposition = None;
     }
 
@@ -227,7 +229,8 @@ impl Ledger {
                 RulingKind::AcceptedDefer => FindingStatus::Deferred,
                 RulingKind::RejectedDefer | RulingKind::StillOpen | RulingKind::Regressed => FindingStatus::Open,
             };
-            (finding.ruling, finding.why) = (Some(ruling), why);
+            finding.ruling = Some(ruling);
+            finding.why = why;
             if finding.is_open() {
                 finding.disposition = None;
             }
@@ -260,7 +263,8 @@ impl Ledger {
 
     pub(crate) fn waive(&mut self, id: &str, why: &str) {
         if let Some(finding) = self.open_mut(id) {
-            (finding.status, finding.why) = (FindingStatus::Waived, Some(why.into()));
+            finding.status = FindingStatus::Waived;
+            finding.why = Some(why.into());
         }
     }
 
@@ -305,8 +309,11 @@ fn measured_reports(measure: &Measure) -> Vec<(String, Source, Report)> {
     let weakened = measure.violations.iter().map(|violation| {
         let restore = "The change weakens a test that the base has. Restore the test, unless the task requires this.";
         let problem = violation.problem.as_deref().unwrap_or(restore);
-        let mut report = Report::new(Severity::Important, Category::Tests, &violation.title, problem);
-        (report.file, report.quote) = (Some(violation.file.clone()), Some(violation.quote.clone()));
+        let report = Report {
+            file: Some(violation.file.clone()),
+            quote: Some(violation.quote.clone()),
+            ..Report::new(Severity::Important, Category::Tests, &violation.title, problem)
+        };
         (violation.fingerprint.clone(), Source::Integrity, report)
     });
     let leaked = measure.secrets.iter().map(|secret| {

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use crate::events::QuestionKind;
 use crate::events::retro::Standing;
-use crate::ids::ItemId;
 use crate::item::Item;
 use crate::outline::{self, Kind};
 use crate::state::State;
@@ -118,5 +117,5 @@ fn manual_rows(design: &str) -> Vec<String> {
 }
 
 fn ids<S: serde::Serializer>(rows: &[&Row], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(rows.iter().map(|row| -> &ItemId { &row.id }))
+    to.collect_seq(rows.iter().map(|row| &row.id))
 }

@@ -84,7 +84,7 @@ pub fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -
     }
     let output = tail(&failed.failure.message, OUTPUT_BYTES);
     let problem = format!("the base branch {} is red before any change:\n{output}", rules.base);
-    // Nor one that the sandbox keeps something from.
+    // No agent can repair a base that the sandbox keeps something from, either.
     let is_refused = failed.refused.iter().any(|refusal| !refusal.is_guess);
     if is_refused && matches!(rules.red_base, RedBase::Refuse | RedBase::Repair) {
         let hint = "if the checks need that, add those lines. If the fault is in the code, add `--red-base`";

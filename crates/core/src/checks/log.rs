@@ -131,7 +131,6 @@ impl CheckLog {
                     self.add(order, report);
                 }
             }
-
             _ => return,
         }
         if let Some(tests) = self.tests_at(&self.base.id) {

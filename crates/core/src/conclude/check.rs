@@ -2,7 +2,6 @@
 
 use crate::checks::log::CheckLog;
 use crate::events::{CheckFailure, CheckOrder, CheckReport, Event, Purpose};
-
 use crate::item::Item;
 
 const NO_TESTS: &str = "The checks exit with 0, but no test ran, and tests do run without this change. Something ends \

@@ -51,7 +51,6 @@ pub(super) fn events(item: &Item, run: &Run, rules: &Rules, outcome: ForgeOutcom
             ))
         }
         ForgeOutcome::Merged(commit) => Event::Forge(ForgeEvent::Merged { commit }),
-
         ForgeOutcome::NotMerged(NotMerged::Refused(_) | NotMerged::PutOff(_))
             if item.landing.proposal.merges_as_pushed =>
         {

@@ -41,7 +41,9 @@ pub(super) fn rebase(prerequisites: &Prerequisites) -> Next {
 
 /// Dev may have been blocked by a fault in a prerequisite, which is being mended.
 pub(super) fn blocked_from_below(item: &Item, prerequisites: &Prerequisites) -> Option<Next> {
-    item.dev.gave_up.as_ref().filter(|_| !item.patch.stacked_on.is_empty() && item.gate.polish.approved.is_none())?;
+    if item.dev.gave_up.is_none() || item.patch.stacked_on.is_empty() || item.gate.polish.approved.is_some() {
+        return None;
+    }
     restack(item, prerequisites).or((!prerequisites.are_green).then_some(Next::Wait))
 }
 

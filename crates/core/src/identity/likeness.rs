@@ -193,7 +193,7 @@ fn title_words(task: &Task) -> Vec<String> {
         (!rest.is_empty() && number.iter().zip(&id).all(|(word, id)| is_id(word, id))).then(|| rest.to_vec())
     };
     let is_labelled = title.first().is_some_and(|label| ["issue", "story", "task"].contains(&label.as_str()));
-    after_id(usize::from(is_labelled)).unwrap_or(title)
+    after_id(if is_labelled { 1 } else { 0 }).unwrap_or(title)
 }
 
 /// Chinese and Japanese have no spaces, so each character counts as a word.
@@ -215,7 +215,7 @@ fn differ_by_typos(one: &[String], other: &[String]) -> bool {
     one.len() == other.len() && are_typos || one.concat() == other.concat()
 }
 
-/// Two slips would also join `import` and `export`, were it not for their first letters.
+/// Words that are two slips apart must start alike, or `import` would be a typo of `export`.
 fn is_typo(one: &str, other: &str) -> bool {
     let sorted = |word: &str| word.chars().collect::<BTreeSet<_>>();
     let longest = one.chars().count().max(other.chars().count());
@@ -237,6 +237,7 @@ fn has_digit(word: &str) -> bool {
     word.contains(|c: char| c.is_ascii_digit())
 }
 
+/// The Sørensen–Dice coefficient: 0 for sets with no word in common, and 1 for equal ones.
 fn dice(shared: usize, one: &BTreeSet<String>, other: &BTreeSet<String>) -> f64 {
     2.0 * shared as f64 / (one.len() + other.len()).max(1) as f64
 }

@@ -131,7 +131,8 @@ impl Item {
             self.gate.review.due |= self.gate.review.closed > 0;
             self.discard_approvals();
             self.gate.review.outdated.clone_from(&self.progress.running);
-            (self.landing.candidate, self.gate.polish.approved) = (None, None);
+            self.landing.candidate = None;
+            self.gate.polish.approved = None;
             if task.criteria != self.task.criteria {
                 self.gate.unmet.clear();
                 self.gate.waived_criteria.clear();
@@ -241,8 +242,11 @@ impl Item {
             self.dev.message = self.gate.polish.approved_message.take();
             self.gate.review.due = false;
         }
-        (self.gate.polish.turns, self.gate.polish.due) = (POLISH_TURNS, false);
-        (self.dev.draft, self.dev.gave_up, self.counters.stumble) = (false, None, None);
+        self.gate.polish.turns = POLISH_TURNS;
+        self.gate.polish.due = false;
+        self.dev.draft = false;
+        self.dev.gave_up = None;
+        self.counters.stumble = None;
         self.dev.phases_built = self.phases();
         self.dev.claims_done = false;
         self.gate.ledger.forget_dispositions();
@@ -309,9 +313,13 @@ impl Item {
     }
 
     pub(super) fn reopen(&mut self) {
-        (self.outcome, self.progress.question, self.progress.parked, self.gate.diagnosis) = Default::default();
+        self.outcome = None;
+        self.progress.question = None;
+        self.progress.parked = None;
+        self.gate.diagnosis = None;
         self.counters = Counters { rounds_before: self.gate.judged_round, ..Counters::default() };
-        (self.dev.gave_up, self.landing.overtaken) = (None, 0);
+        self.dev.gave_up = None;
+        self.landing.overtaken = 0;
         self.landing.proposal.look_again();
     }
 
@@ -324,12 +332,15 @@ impl Item {
             }
             self.outcome = Some(outcome);
         }
-        (self.progress.question, self.progress.parked, self.landing.candidate) = Default::default();
+        self.progress.question = None;
+        self.progress.parked = None;
+        self.landing.candidate = None;
     }
 
     /// A new run looks again at whatever the last one left.
     pub(crate) fn start_run(&mut self) {
-        (self.progress.parked, self.landing.overtaken) = (None, 0);
+        self.progress.parked = None;
+        self.landing.overtaken = 0;
         self.landing.proposal.look_again();
         self.progress.interrupted.append(&mut self.progress.running);
     }

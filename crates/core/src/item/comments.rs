@@ -32,7 +32,7 @@ impl Item {
     fn await_another_round(&mut self) {
         self.landing.candidate = None;
         self.landing.proposal.is_catching_up = false;
-        // Or it could be merged as it was pushed, with no answer given.
+        // While CI counts as green, the pull request could be merged as it was pushed, with the comment unanswered.
         self.landing.proposal.green = None;
         // A person asked for this round, so the rounds before it do not count against the item.
         self.gate.judged_round = self.gate.round;

@@ -66,7 +66,9 @@ impl Item {
             self.take_empty_patch(verdict.status)
         } else {
             self.dev.claims_done = false;
-            self.dev.phases_built += usize::from(was_building);
+            if was_building {
+                self.dev.phases_built += 1;
+            }
             changed || was_building || repair == Some(FailureClass::MergeConflict)
         };
         let is_worth_a_review = moved_on || (contested && self.is_built());

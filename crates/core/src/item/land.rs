@@ -8,7 +8,8 @@ impl Item {
         let proposal = &mut self.landing.proposal;
         match event {
             ForgeEvent::Published { pull, head } => {
-                (proposal.pull, proposal.pushed) = (Some(pull.clone()), Some(head.clone()));
+                proposal.pull = Some(pull.clone());
+                proposal.pushed = Some(head.clone());
                 proposal.is_published = true;
             }
             ForgeEvent::CiPassed { commit, reported } => {
@@ -17,25 +18,33 @@ impl Item {
             }
             ForgeEvent::CiFailed { commit } => {
                 proposal.red.push(commit.clone());
-                (proposal.has_ci, proposal.is_catching_up, self.landing.candidate) = (true, false, None);
+                proposal.has_ci = true;
+                proposal.is_catching_up = false;
+                self.landing.candidate = None;
             }
             ForgeEvent::Changed | ForgeEvent::MustBeUpToDate => {
-                (proposal.is_published, proposal.merges_as_pushed, proposal.green) = (false, false, None)
+                proposal.is_published = false;
+                proposal.merges_as_pushed = false;
+                proposal.green = None;
             }
             ForgeEvent::Chained => proposal.is_chained = true,
             ForgeEvent::MergesAsPushed => proposal.merges_as_pushed = true,
             ForgeEvent::Overtaken => {
-                (proposal.is_catching_up, self.landing.candidate) = (true, None);
+                proposal.is_catching_up = true;
+                self.landing.candidate = None;
                 proposal.losses += 1;
             }
             ForgeEvent::Adopted { head } => {
-                (proposal.theirs, proposal.pushed) = (Some(head.commit.clone()), Some(head.clone()));
+                proposal.theirs = Some(head.commit.clone());
+                proposal.pushed = Some(head.clone());
                 self.landing.candidate = None;
             }
             ForgeEvent::Merged { commit } => {
                 // It is on the base, whatever was decided about it meanwhile.
                 proposal.merged = Some(commit.clone());
-                (self.outcome, self.progress.question, self.progress.parked) = Default::default();
+                self.outcome = None;
+                self.progress.question = None;
+                self.progress.parked = None;
             }
             ForgeEvent::Commented { comments } => self.take_comments(comments),
             ForgeEvent::FoundDone { reason } => proposal.found_done = Some(reason.clone()),
@@ -62,7 +71,9 @@ impl Item {
     pub(super) fn stage(&mut self, candidate: Option<&Candidate>, head: Option<&Head>, has_documents: bool) {
         let landing = &mut self.landing;
         landing.proposal.stage(candidate);
-        landing.overtaken += u32::from(candidate.is_none());
+        if candidate.is_none() {
+            landing.overtaken += 1;
+        }
         landing.candidate = candidate.cloned();
         landing.last_staged = head.map(|head| Staged { head: head.clone(), has_documents });
         landing.goes_first = false;

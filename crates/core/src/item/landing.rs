@@ -92,14 +92,19 @@ impl Proposal {
     }
 
     pub(crate) fn stage(&mut self, candidate: Option<&Candidate>) {
-        (self.is_published, self.is_chained, self.merges_as_pushed) = (false, false, false);
+        self.is_published = false;
+        self.is_chained = false;
+        self.merges_as_pushed = false;
         if let Some(Candidate { commit, .. }) = candidate.filter(|staged| !self.ours.contains(&staged.commit)) {
             self.ours.push(commit.clone());
         }
     }
 
     pub(crate) fn look_again(&mut self) {
-        (self.is_published, self.is_catching_up, self.merges_as_pushed, self.losses) = (false, false, false, 0);
+        self.is_published = false;
+        self.is_catching_up = false;
+        self.merges_as_pushed = false;
+        self.losses = 0;
         self.found_done = None;
     }
 }

@@ -32,7 +32,8 @@ impl Item {
         let earlier = self.own.submission.replace(submission.clone());
         self.start_run();
         self.outcome.take_if(|outcome| matches!(outcome, Outcome::Failed { .. }));
-        (self.counters, self.progress.question) = (Counters::default(), None);
+        self.counters = Counters::default();
+        self.progress.question = None;
         // The queue may have moved the work, and a person may have approved the result.
         if *command == OwnCommand::Land && earlier.as_ref() == Some(submission) && self.obstacle().is_none() {
             return;
@@ -73,7 +74,8 @@ impl Item {
 
     fn take_note(&mut self, summary: &str, notes: &Notes) {
         self.own.note = self.patch.head.as_ref().map(|head| (head.tree.clone(), summary.to_owned()));
-        (self.dev.notes, self.landing.candidate) = (notes.clone(), None);
+        self.dev.notes = notes.clone();
+        self.landing.candidate = None;
         self.summarise();
     }
 

@@ -50,7 +50,7 @@ impl Item {
     pub(super) fn rebuild(&mut self) {
         self.identity.is_reverted = false;
         self.identity.is_rebuilt = true;
-        let round = self.gate.round + u32::from(self.progress.last_step.is_some());
+        let round = if self.progress.last_step.is_some() { self.gate.round + 1 } else { self.gate.round };
         // A forge would take the merged pull request of the old branch for this work's.
         self.patch = Patch { branch: Some(format!("{}-{}", self.branch(), round.max(2))), ..Patch::default() };
         self.dev = DevWork { corrections: take(&mut self.dev.corrections), ..DevWork::default() };

@@ -77,7 +77,8 @@ pub(super) fn blind_spots(state: &State, items: &[&Item]) -> Vec<BlindSpot> {
         let unforeseen = unforeseen.map(|finding| (finding.report.category, finding.report.title.as_str()));
         for (category, example) in unforeseen.chain(escaped) {
             let (count, latest) = spots.entry(category).or_insert((0, example));
-            (*count, *latest) = (*count + 1, example);
+            *count += 1;
+            *latest = example;
         }
     }
     let spots = spots.into_iter().map(|(category, (count, example))| BlindSpot {

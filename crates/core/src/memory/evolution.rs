@@ -15,7 +15,6 @@ use crate::role::Role;
 /// A retro that fails this often is given up.
 const RETRO_TRIES: u32 = 3;
 
-/// The loop's share of what the journal replays to.
 #[derive(Clone, Debug, Default)]
 pub struct Evolution {
     pub(crate) trails: HashMap<ItemKey, Trail>,
@@ -55,7 +54,10 @@ impl Evolution {
     /// `item` is the record's item, with the record applied.
     pub(crate) fn apply(&mut self, record: &Record, item: Option<&Item>) {
         match (&record.event, item) {
-            (Event::RunStarted, _) => (self.reflecting, self.put_off) = Default::default(),
+            (Event::RunStarted, _) => {
+                self.reflecting.clear();
+                self.put_off.clear();
+            }
             (Event::Evolved(Evolved::Editing { edits }), _) => edits.iter().for_each(|edit| self.intend(edit)),
             (Event::Evolved(Evolved::Edited), _) => self.unwritten.clear(),
             (Event::Evolved(Evolved::Decided { amendment, standing }), _) => self.decide(amendment, standing),
@@ -109,7 +111,8 @@ impl Evolution {
 
     fn cover(&mut self, item: &Item) {
         let trail = self.trail_mut(item);
-        (trail.costs_covered, trail.failed_retros) = (trail.setbacks.costs(item), 0);
+        trail.costs_covered = trail.setbacks.costs(item);
+        trail.failed_retros = 0;
     }
 
     /// `class` is `None` when it was the engine that could not finish.
@@ -144,7 +147,7 @@ impl Evolution {
         texts.dedup();
         if edit.after.is_none() {
             // If it comes back, that is a person's doing, and it should not be the first to go again.
-            self.origins.retain(|name, _| edit.path != format!("{}/{name}.md", MEMORY_FOLDER));
+            self.origins.retain(|name, _| edit.path != format!("{MEMORY_FOLDER}/{name}.md"));
         }
         self.unwritten.push(edit.clone());
     }

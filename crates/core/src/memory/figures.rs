@@ -14,7 +14,9 @@ pub struct Share {
 
 impl Share {
     pub(super) fn add(&mut self, counts: bool) {
-        self.count += usize::from(counts);
+        if counts {
+            self.count += 1;
+        }
         self.of += 1;
     }
 

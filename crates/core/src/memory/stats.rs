@@ -152,8 +152,11 @@ impl Figures {
             figures.count_predictions(item);
             figures.count_findings(item);
             for setback in state.evolution.setbacks(item) {
-                figures.escaped.landing += usize::from(setback.kind == Kind::FailedLanding);
-                figures.escaped.ci += usize::from(setback.kind == Kind::FailedCi);
+                match setback.kind {
+                    Kind::FailedLanding => figures.escaped.landing += 1,
+                    Kind::FailedCi => figures.escaped.ci += 1,
+                    _ => {}
+                }
             }
             for (role, effort) in state.evolution.trails.get(&item.key).into_iter().flat_map(|trail| &trail.effort) {
                 *figures.by_role.entry(*role).or_default() += *effort;
@@ -183,7 +186,9 @@ impl Figures {
             if !finding.report.severity.blocks() || matches!(cause, Cause::Withdrawn | Cause::RaisedByTheEngine) {
                 continue;
             }
-            self.escaped.qa += usize::from(cause == Cause::MissedByReview);
+            if cause == Cause::MissedByReview {
+                self.escaped.qa += 1;
+            }
             if item.gate.predictions.is_some() {
                 let has_lesson = foreseen_by(finding, item).map(|prediction| prediction.lesson.is_some());
                 self.foreseen.all.add(has_lesson.is_some());

@@ -81,7 +81,10 @@ impl Interview {
             }
             Event::Answered { text } => self.take_answer(text),
             Event::Written { role: Role::Clarify | Role::Prd, .. } => {
-                (self.is_open, self.unanswered, self.since_checkpoint, self.is_stopped) = Default::default();
+                self.is_open = false;
+                self.unanswered = None;
+                self.since_checkpoint = 0;
+                self.is_stopped = false;
             }
             _ => {}
         }
@@ -92,8 +95,8 @@ impl Interview {
         if question.is_some() && self.since_checkpoint >= CHECKPOINT {
             self.is_stopped |= clauses(text).next().is_some_and(|first| REFUSALS.contains(&first.as_str()));
             self.since_checkpoint = 0;
-        } else {
-            self.since_checkpoint += usize::from(question.is_some());
+        } else if question.is_some() {
+            self.since_checkpoint += 1;
         }
         self.is_stopped |= is_stop(text);
         self.exchanges.push(Exchange { question: question.unwrap_or_default(), answer: text.into() });

@@ -28,7 +28,6 @@ pub(crate) fn next(waiting: &[(&Item, &Head)], state: &State, log: &CheckLog, ru
         let on_the_base = log.order(Purpose::Patch, &log.base.id, Start::Warm);
         return Some(CheckOrder { purpose: Purpose::Patch, patches, parts, items, ..on_the_base });
     }
-
     Some(CheckOrder { items: vec![first.key.clone()], ..log.order(Purpose::Patch, &head.commit, Start::Warm) })
 }
 

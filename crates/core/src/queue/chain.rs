@@ -19,7 +19,8 @@ pub(crate) fn parent_for(item: &Item, others: &[&Item], log: &CheckLog) -> Optio
     let (mut tree, mut last) = (&log.base.tree, None);
     while let Some(position) = heads.iter().position(|head| log.tree_of(&head.fork) == Some(tree)) {
         let head = heads.remove(position);
-        (tree, last) = (&head.tree, Some(head.commit.clone()));
+        tree = &head.tree;
+        last = Some(head.commit.clone());
     }
     last
 }

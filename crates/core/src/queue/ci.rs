@@ -9,7 +9,7 @@ use crate::item::Item;
 use crate::rules::Rules;
 use crate::run::{CiHistory, Run};
 
-/// What the grace period is divided by in a project that seems to have no CI, which would else pay it for every merge.
+/// What the grace period is divided by in a project that seems to have no CI, which would otherwise pay it for every merge.
 const SHORT_GRACE: u32 = 6;
 
 /// The longest that a set of passed checks has to stay the same, since one check may start another as it ends.

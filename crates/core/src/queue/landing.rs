@@ -3,8 +3,7 @@
 use super::chain;
 use crate::checks::blame::{self, Ruling};
 use crate::events::{CheckResult, Duty, Event, ForgeEvent, ForgeStep, Head, Outcome, Step};
-use crate::gate::next::Context;
-use crate::gate::next::Next;
+use crate::gate::next::{Context, Next};
 use crate::item::{Item, Staged};
 use crate::proof;
 use crate::rules::{Destination, Rules};

@@ -71,8 +71,10 @@ impl<'a> Train<'a> {
             return Some(Ruling::Needs(self.check_up_to(self.len().checked_sub(1)?)));
         };
         let (item, head) = self.entries[failed];
-        let (Verdict::Failing(run) | Verdict::Red(run), 1..) = (self.log.verdict(&head.tree), failed) else {
-            return Some(blame::of_candidate(head, self.log, rules).for_item(&item.key, head));
+        let run = match self.log.verdict(&head.tree) {
+            // With items ahead of it, the fault may be any of theirs.
+            Verdict::Failing(run) | Verdict::Red(run) if failed > 0 => run,
+            _ => return Some(blame::of_candidate(head, self.log, rules).for_item(&item.key, head)),
         };
         let suspect = self.entries[..=failed].iter().position(|(_, head)| run.names_a_file_of(head));
         let last = suspect.map_or((failed - 1) / 2, |suspect| suspect.saturating_sub(1));

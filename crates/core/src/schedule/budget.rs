@@ -43,11 +43,9 @@ impl<'a> Budget<'a> {
     pub fn offer(&self, item: &Item, turns: usize, items_turns: usize) -> Option<f64> {
         let held = self.reservations.iter().filter(|(key, _)| *key == Some(&item.key)).map(|(_, usd)| usd);
         let items_share = (item.budget_left(self.rules.item_usd) - held.sum::<f64>()) / items_turns.max(1) as f64;
-        let (left, turns) = (
-            self.unreserved(),
-            (turns + self.extra_turns)
-                .min((self.rules.jobs + self.extra_turns).saturating_sub(self.reservations.len())),
-        );
+        let left = self.unreserved();
+        let free_slots = (self.rules.jobs + self.extra_turns).saturating_sub(self.reservations.len());
+        let turns = (turns + self.extra_turns).min(free_slots);
         // What a running turn has reserved comes back, mostly, and the next to start needs its share of that.
         let unspent = self.rules.run_usd - self.run.usage.charged_usd();
         let share = (left / turns.max(1) as f64).min(unspent / (turns + self.reservations.len()).max(1) as f64);

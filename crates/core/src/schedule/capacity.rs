@@ -13,6 +13,7 @@ const FREE_PULL_REQUESTS: usize = 8;
 /// Outside a chain, each merge puts the others behind, so bringing them all up to date at once would waste CI. With
 /// two, one whose CI hangs still holds nobody up.
 const CATCHING_UP_AT_ONCE: usize = 2;
+const OPENINGS_FOR_CRITICAL_PATH: usize = 1;
 
 /// Most urgent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,7 +85,8 @@ impl<'a> Capacity<'a> {
             self.catching_up = self.catching_up.saturating_sub(1);
         }
         // One on its last conflict goes first, or busier items could make it fail for no fault of its own.
-        let conflicts = item.count(FailureClass::MergeConflict) + u32::from(item.has_conflicts());
+        let resolved = item.count(FailureClass::MergeConflict);
+        let conflicts = if item.has_conflicts() { resolved + 1 } else { resolved };
         if may_land && Some(conflicts) >= FailureClass::MergeConflict.retries() {
             self.hold_queue(item);
         }
@@ -100,7 +102,9 @@ impl<'a> Capacity<'a> {
             self.is_about_to_move = true;
         } else {
             self.spoken_for += 1;
-            self.reserved += usize::from(is_critical);
+            if is_critical {
+                self.reserved += 1;
+            }
         }
     }
 
@@ -111,13 +115,14 @@ impl<'a> Capacity<'a> {
             Step::Land => self.is_landing = true,
             Step::Forge(ForgeStep::Merge) => self.is_about_to_move = true,
             Step::Checks | Step::Forge(_) => {}
-            // A rebase keeps the slot warm for the agent that follows it.
+            // A rebase holds a slot too, since an agent's turn follows it.
             _ => self.agents = self.agents.saturating_sub(1),
         }
     }
 
     pub fn has_room_for(&self, item: &Item, step: &Step, urgency: Urgency) -> bool {
         let is_opening = item.patch.head.is_none();
+        let kept_openings = if urgency == Urgency::Critical { 0 } else { OPENINGS_FOR_CRITICAL_PATH };
         let is_its_turn = self.queue_holder.is_none_or(|key| *key == item.key);
         let must_wait_to_catch_up =
             item.landing.proposal.is_catching_up && self.catching_up == 0 && self.queue_holder.is_none();
@@ -128,7 +133,7 @@ impl<'a> Capacity<'a> {
             }
             Step::Land => !self.is_landing,
             Step::Forge(step) => is_its_turn || *step != ForgeStep::Merge,
-            _ if is_opening && self.openings <= usize::from(urgency != Urgency::Critical) => false,
+            _ if is_opening && self.openings <= kept_openings => false,
             _ if urgency == Urgency::Critical => self.agents > 0,
             _ if is_opening && urgency == Urgency::Speculative => self.agents > self.spoken_for,
             _ => self.agents > self.reserved,
@@ -137,6 +142,8 @@ impl<'a> Capacity<'a> {
 
     pub fn admit(&mut self, item: &Item, step: &Step) {
         self.occupy(step);
-        self.openings -= usize::from(item.patch.head.is_none());
+        if item.patch.head.is_none() {
+            self.openings -= 1;
+        }
     }
 }

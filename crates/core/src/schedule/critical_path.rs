@@ -50,6 +50,7 @@ impl CriticalPath {
     }
 }
 
+/// Of dev's and the reviewer's.
 fn turns_left(item: &Item) -> usize {
-    usize::from(!item.is_built()) + usize::from(!item.is_approved())
+    [item.is_built(), item.is_approved()].iter().filter(|is_done| !**is_done).count()
 }

@@ -22,7 +22,6 @@ use crate::plan::{Plan, Reach};
 use crate::queue::pass::GatePass;
 use crate::queue::train::Train;
 use crate::queue::{chain, runs};
-
 use crate::role::Role;
 use crate::rules::{AgentName, Destination, Rules};
 use crate::run::Run;
@@ -139,9 +138,13 @@ impl<'a> Scheduler<'a> {
             if item.patch.head.is_some() && next != Next::Wait || !running.is_empty() {
                 self.capacity.note_active(item, prerequisites.have_landed());
             }
-            self.early_reviews = self.early_reviews.saturating_sub(item.is_reviewed_early().into());
+            if item.is_reviewed_early() {
+                self.early_reviews = self.early_reviews.saturating_sub(1);
+            }
             let has_agent = running.iter().any(|step| step.role().is_some());
-            self.idle_items += usize::from(!has_agent && !item.is_approved() && !item.waits_for_a_person());
+            if !has_agent && !item.is_approved() && !item.waits_for_a_person() {
+                self.idle_items += 1;
+            }
             match next {
                 // The result of the checks is no step's to report, so it is taken in at any time.
                 Next::Record(events) if running.is_empty() || matches!(events[..], [Event::Checked { .. }]) => {
@@ -241,7 +244,9 @@ impl<'a> Scheduler<'a> {
             self.idle_items = self.idle_items.saturating_sub(1);
             budget_usd = Some(usd);
         }
-        self.early_reviews -= usize::from(is_early);
+        if is_early {
+            self.early_reviews -= 1;
+        }
         self.capacity.admit(item, step);
         if let Some((usual, chosen)) = players {
             self.decision

@@ -23,9 +23,10 @@ impl State {
     }
 }
 
-/// Lessons would else come too late for a full backlog. Whoever asks for one job wants one agent at a time.
+/// The retros that may run on top of the jobs. Without one, a full backlog would get its lessons only at its end. Someone
+/// who asks for a single job wants one agent at a time.
 fn beside_the_jobs(rules: &Rules) -> usize {
-    usize::from(rules.jobs > 1)
+    if rules.jobs > 1 { 1 } else { 0 }
 }
 
 pub(super) fn wanted_beside(state: &State, survey: &[(&Item, Reach)], rules: &Rules) -> usize {
@@ -92,5 +93,5 @@ fn reserved(decision: &Decision, state: &State, plan: &Plan, survey: &[(&Item, R
     let (begun, waiting): (Vec<&Item>, Vec<&Item>) = live.map(|(_, (item, _))| *item).partition(|item| {
         item.progress.last_step.is_some() || decision.start.iter().any(|order| order.items().contains(&item.key))
     });
-    begun.len() * rules.agents(Role::Review).len().max(1) + usize::from(!waiting.is_empty())
+    begun.len() * rules.agents(Role::Review).len().max(1) + waiting.len().min(1)
 }

@@ -16,7 +16,7 @@ use crate::files::{self, LOOP_STATE_FILE};
 use crate::forge::origin::tracking_ref;
 use crate::project::Project;
 
-/// A copy of the file that was read. It shows that the file has been, and keeps it when our view replaces it.
+/// A copy of the file that was read. It marks that file as read, and preserves it when our own view replaces it.
 const COPY: &str = "goal-workflow-loop-state.json";
 /// Only a branch that goal-workflow made is taken over, since it is moved and in the end deleted.
 const BRANCHES: &str = "feat/";
@@ -95,7 +95,7 @@ impl<'a> CarryOver<'a> {
     pub fn require_other_base(&self, base: &str) -> Result<()> {
         let is_on_it = |progress: &Progress| progress.status != "shipped" && progress.branch.as_deref() == Some(base);
         if base.starts_with(BRANCHES) && self.issues.iter().any(|(_, progress)| is_on_it(progress)) {
-            let problem = format!("the branch checked out, {base}, holds unfinished work from {}", LOOP_STATE_FILE);
+            let problem = format!("the branch checked out, {base}, holds unfinished work from {LOOP_STATE_FILE}");
             return Err(Error::refused(
                 problem,
                 "commit what is there, and switch to the branch that work should land on",

@@ -62,8 +62,8 @@ impl Backlog {
         self.tasks.is_empty()
     }
 
-    /// The tasks' items, and what the journal does not know yet of the tasks and of the history of `tip`. `state` takes
-    /// that in.
+    /// Finds each task's item, and the entries that bring the journal up to date with the tasks and with the history of
+    /// `tip`. It applies them to `state`, and writes nothing.
     pub(crate) fn foresee(&self, project: &Project, state: &mut State, tip: Option<&Oid>) -> Result<Identified> {
         let tip = tip.filter(|_| !self.is_empty() || state.items().next().is_some());
         let history = tip.map(|tip| project.repo.history(tip)).transpose()?.unwrap_or_default();
@@ -161,7 +161,7 @@ impl Backlog {
     pub fn survey(&self, project: &Project, mut state: State) -> Result<Survey> {
         let keys = self.foresee_for_view(project, &mut state)?;
         let (current, others) = items(&state, &keys);
-        // The row of the item that it took back tells of a revert that has landed.
+        // A revert that has landed needs no row, since the row of the reverted item tells of it.
         let others = others.into_iter().filter(|item| !(item.is_revert() && item.is_done()));
         let items: Vec<_> = current.into_iter().chain(others).map(|item| (item, true)).collect();
         Ok(Survey { plan: Plan::new(&items), state })

@@ -109,7 +109,7 @@ fn members<'a>(folder: &Folder<'a>) -> Vec<Folder<'a>> {
     folder.members(&patterns, "package.json")
 }
 
-/// Of a script that does something, and ends.
+/// The script's command, unless it is a placeholder or watches for ever.
 fn body<'a>(manifest: &'a Value, name: &str) -> Option<&'a str> {
     let body = manifest["scripts"][name].as_str()?;
     let watches = body.split_whitespace().any(|word| matches!(word, "--watch" | "--watchAll"));
@@ -128,7 +128,9 @@ fn first_script(manifest: &Value, names: &[&str], program: &str) -> Option<Strin
 
 fn in_members(folder: &Folder, members: &[Folder], name: &str, manager: &Manager) -> Option<String> {
     let manifests: Vec<_> = members.iter().map(|member| member.json("package.json")).collect();
-    manifests.iter().find_map(|manifest| body(manifest, name))?;
+    if manifests.iter().all(|manifest| body(manifest, name).is_none()) {
+        return None;
+    }
     if manifests.iter().all(|manifest| body(manifest, name).is_some() || manifest["scripts"][name].is_null()) {
         // This takes in a package that a patch adds.
         return Some(manager.in_each.replace("{}", name));

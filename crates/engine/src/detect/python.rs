@@ -19,12 +19,16 @@ const SELECTING: &str = "--deselect --doctest-glob --ds --ignore --ignore-glob -
 const SWITCHES: &str = "--doctest-modules --exitfirst --quiet --strict-markers --verbose -q -ra -s -v -vv -x";
 
 pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
-    (folder.prefix.is_empty() || is_project(folder)).then_some(())?;
+    if !folder.prefix.is_empty() && !is_project(folder) {
+        return None;
+    }
     let (tests, apart) = test_files(folder);
     let tests: Vec<_> = tests.into_iter().map(|file| (file, folder.read(file))).collect();
     let tests: Vec<_> =
         tests.into_iter().filter(|(_, text)| text.contains("def test") || text.contains("TestCase")).collect();
-    tests.first()?;
+    if tests.is_empty() {
+        return None;
+    }
     let tox = Tox::of(folder);
     let settings = ["pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py", "requirements.txt", "requirements-dev.txt"];
     let needs_pytest = |text: &str| text.contains("import pytest") || !text.contains("Test");
@@ -41,7 +45,9 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
     if is_replaced {
         // The tests may need settings that only the project's own runner makes.
     } else if is_plain_django {
-        runners.extend((!runners.iter().any(|it| it == "manage.py test")).then(|| "manage.py test".into()));
+        if !runners.iter().any(|it| it == "manage.py test") {
+            runners.push("manage.py test".into());
+        }
     } else if has_pytest {
         let ignored = left_out_by_the_project(folder, &tox, ci);
         left_out.extend(ignored.iter().map(|name| folder.child(name).prefix));

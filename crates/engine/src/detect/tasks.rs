@@ -81,8 +81,8 @@ fn only_wraps(lines: &[String], runners: &[&str]) -> bool {
 fn scripts_in_ci(top: &Folder, ci: &Ci, runners: &[&str]) -> Option<String> {
     let mut commands = BTreeSet::new();
     for command in ci.commands() {
-        let interpreted = usize::from(among(&command[0], "bash sh"));
-        let Some(path) = command.get(interpreted).map(|word| word.trim_start_matches("./")) else { continue };
+        let script = if among(&command[0], "bash sh") { command.get(1) } else { command.first() };
+        let Some(path) = script.map(|word| word.trim_start_matches("./")) else { continue };
         if !top.has(path) || !path.contains("test") || command.iter().any(|word| word.contains(['$', '>', '{'])) {
             continue;
         }

@@ -101,7 +101,7 @@ pub fn rewrites(worktree: &Worktree, redactor: &Redactor) -> Result<Oid> {
 
 pub fn names_of(paths: &[PathBuf]) -> Vec<String> {
     let names = paths.iter().take(MOST_NAMED).map(|path| one_line(&path.to_string_lossy()));
-    let more = paths.len().checked_sub(MOST_NAMED + 1).map(|rest| format!("and {} more", rest + 1));
+    let more = (paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED));
     names.chain(more).collect()
 }
 

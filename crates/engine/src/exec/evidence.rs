@@ -76,7 +76,9 @@ pub fn unquoted(repo: &Repo, findings: &[Report], commit: &Oid, quoted_from: &[O
             file.before = repo.file(from, path)?;
             is_found |= shipwheel_inspect::quote_found(report.quote.as_deref().unwrap_or_default(), &file);
         }
-        unquoted.extend((!is_found).then_some(position));
+        if !is_found {
+            unquoted.push(position);
+        }
     }
     Ok(unquoted)
 }

@@ -72,7 +72,9 @@ impl FastForward<'_> {
             let file = checkout.join(&path);
             if self.is_superseded_document(&file, &path, to)? {
                 // Git itself lets a staged file through when it is the one that lands.
-                replaceable.extend((!staged.contains(&path)).then_some(file));
+                if !staged.contains(&path) {
+                    replaceable.push(file);
+                }
             } else if edited.contains(&path) || staged.contains(&path) {
                 in_the_way.push(path);
             } else if file.symlink_metadata().is_ok() && repo.resolve(&format!("{from}:{path}"))?.is_none() {

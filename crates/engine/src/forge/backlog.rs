@@ -66,7 +66,7 @@ pub fn read_backlog(
     Ok((tasks.into_values().collect(), warnings))
 }
 
-/// Of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.
+/// The standing of an issue that is no longer listed. Work of ours that was dropped has not shipped, whatever the issue says.
 fn standing(forge: &Forge, issue: u64, item: &Item) -> Result<Standing> {
     let pull = item.landing.proposal.pull.as_ref().map(|pull| forge.client.pull_request(pull.number)).transpose()?;
     let was_dropped = item.patch.head.is_some() && !pull.is_some_and(|pull| matches!(pull.state, PullState::Merged(_)));

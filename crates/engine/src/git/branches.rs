@@ -100,7 +100,9 @@ impl Repo {
                     missing.insert(name, commit);
                 }
             }
-            losses.extend((!lost.is_empty()).then_some((item, lost)));
+            if !lost.is_empty() {
+                losses.push((item, lost));
+            }
         }
         let is_needed = |name: &str| name.rfind('/').is_some_and(|end| folders.contains(&name[..=end]));
         let deleted = refs.iter().filter(|name| !is_needed(name)).map(|name| format!("delete {name}\n"));

@@ -69,7 +69,7 @@ impl Repo {
         let files = ["current", "common", "other"].map(|name| folder.path().join(name));
         for (file, version) in files.iter().zip(versions) {
             let Some(mut bytes) = self.read(&format!("{version}:{path}"))? else { return Ok(None) };
-            // Adding to a file that lacks its last newline would else count as changing its last line.
+            // Adding to a file that lacks its last newline would otherwise count as changing its last line.
             if bytes.last().is_some_and(|last| *last != b'\n') {
                 bytes.push(b'\n');
             }
@@ -128,21 +128,28 @@ impl Repo {
 /// A file with diff3 markers, without them. `None` if either side changed a line that was there before, or if one
 /// addition would end up inside the other.
 fn keep_both(marked: &[u8]) -> Option<Vec<u8>> {
-    let (mut text, mut section, mut indents) = (Vec::new(), b'>', [Vec::new(), Vec::new()]);
+    let mut text = Vec::new();
+    // The last marker, of which `>` ends a conflict.
+    let mut section = b'>';
+    let (mut first_indents, mut second_indents) = (Vec::new(), Vec::new());
     for line in marked.split_inclusive(|byte| *byte == b'\n') {
         if let Some(mark) = b"<|=>".iter().find(|mark| line.starts_with(&[**mark; MARKER_SIZE])) {
             section = *mark;
-            let [first, second] = if section == b'>' { std::mem::take(&mut indents) } else { continue };
-            if first.iter().min().zip(second.first()).is_some_and(|(outer, next)| outer != next) {
-                return None;
+            if section == b'>' {
+                // The second addition must start at the depth to which the first one returns.
+                if first_indents.iter().min().zip(second_indents.first()).is_some_and(|(outer, next)| outer != next) {
+                    return None;
+                }
+                first_indents.clear();
+                second_indents.clear();
             }
             continue;
         }
         let indent = line.iter().position(|byte| !byte.is_ascii_whitespace());
         match section {
             b'|' => return None,
-            b'<' => indents[0].extend(indent),
-            b'=' => indents[1].extend(indent),
+            b'<' => first_indents.extend(indent),
+            b'=' => second_indents.extend(indent),
             _ => {}
         }
         text.extend(line);

@@ -3,11 +3,9 @@
 use shipwheel_core::ids::Oid;
 use shipwheel_inspect::{Part, graft, part_of};
 
+use super::patch::ABSENT;
 use super::repo::Repo;
 use crate::error::Result;
-
-/// The mode that removes a file.
-const ABSENT: &str = "000000";
 
 impl Repo {
     /// `tree` with the tests, fixtures and test set-up of `other` in place of its own.
@@ -22,7 +20,6 @@ impl Repo {
                 Part::Source if path.ends_with(".rs") => self.with_inline_tests_of(tree, other, path)?,
                 Part::Source | Part::Inert => None,
             };
-
             entries.extend(blob.map(|blob| format!("{mode} {blob}\t{path}\0")));
         }
         self.edit_tree(tree, |indexed| {
@@ -30,14 +27,17 @@ impl Repo {
         })
     }
 
-    /// Without such a file nothing would build.
+    /// Whether a build file names this source, so that removing it would break the build.
     fn is_named_by_the_build(&self, tree: &Oid, path: &str) -> Result<bool> {
         if ![".c", ".cc", ".cpp", ".cxx", ".rs"].iter().any(|extension| path.ends_with(extension)) {
             return Ok(false);
         }
-        let mut manifests = ["CMakeLists.txt", "Cargo.toml", "Makefile", "meson.build"].into_iter();
-        manifests
-            .try_fold(false, |found, name| Ok(found || self.file(tree, name)?.is_some_and(|text| text.contains(path))))
+        for manifest in ["CMakeLists.txt", "Cargo.toml", "Makefile", "meson.build"] {
+            if self.file(tree, manifest)?.is_some_and(|text| text.contains(path)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// `None` if either side lacks the file, or it does not parse.

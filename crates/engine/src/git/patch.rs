@@ -19,7 +19,8 @@ const PLAIN: &str = "100644";
 const EXECUTABLE: &str = "100755";
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
-const ABSENT: &str = "000000";
+/// The mode on the side of a diff that has no such file.
+pub(super) const ABSENT: &str = "000000";
 
 enum Content {
     Absent,

@@ -62,8 +62,18 @@ pub fn task(branch: &str, lineage: ItemId, issue: Option<&Task>, messages: &[Mes
     let title = messages.first().map_or_else(|| format!("Changes on {branch}"), |first| first.subject.clone());
     let asked = issue.cloned().unwrap_or_else(|| Task { title, body: NO_TASK.into(), ..Task::default() });
     let Task { title, body, criteria, design, background, .. } = asked;
-    let (kind, source, id, key_id) = (TaskKind::Branch, SOURCE.into(), id(branch), Some(lineage));
-    Task { kind, source, id, key_id, title, body, criteria, design, background, ..Task::default() }
+    Task {
+        kind: TaskKind::Branch,
+        source: SOURCE.into(),
+        id: id(branch),
+        key_id: Some(lineage),
+        title,
+        body,
+        criteria,
+        design,
+        background,
+        ..Task::default()
+    }
 }
 
 pub struct Message {

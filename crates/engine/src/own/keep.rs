@@ -11,6 +11,8 @@ use crate::files;
 use crate::lock::EngineLock;
 use crate::project::Project;
 
+/// Under the journal's folder.
+const FOLDER: &str = "own";
 const PACK: &str = "snapshots.pack";
 
 pub fn folder(project: &Project, item: &Item) -> PathBuf {
@@ -44,10 +46,7 @@ pub fn restore(project: &Project, item: &Item) -> Result<()> {
     project.repo.git.call(["unpack-objects", "-q"]).input(&pack)?.run()
 }
 
-/// Under the journal's folder.
-const FOLDER: &str = "own";
-
-/// One such command runs at a time.
+/// Only one of `review`, `qa`, `note` and `land` runs at a time.
 pub fn lock(project: &Project) -> Result<EngineLock> {
     EngineLock::take(&project.journal_dir().join(FOLDER)).map_err(|error| match error {
         Error::EngineRunning => {

@@ -55,18 +55,26 @@ pub fn keep_blocked_commits(repo: &Repo, item: &Item, snapshot: &Oid, at: &mut P
         }
     }
     if is_about_it(repo.changed_paths(&at.tip, snapshot)?) {
-        (at.fork, at.is_partial) = (head.fork.clone(), true);
+        at.fork = head.fork.clone();
+        at.is_partial = true;
     }
     Ok(())
 }
 
 /// Whether the patch changes nothing, or nothing that the base does not have by now.
 pub fn is_empty(repo: &Repo, head: &Head, at: &Position) -> Result<bool> {
-    let mut is_empty = head.measure.files.is_empty();
-    for base in checkout::tips(repo, &at.base)?.iter().filter(|_| !at.is_partial) {
-        is_empty = is_empty || carry(repo, head, base)? == Some(repo.tree_of(base)?);
+    if head.measure.files.is_empty() {
+        return Ok(true);
     }
-    Ok(is_empty)
+    if at.is_partial {
+        return Ok(false);
+    }
+    for base in checkout::tips(repo, &at.base)? {
+        if carry(repo, head, &base)? == Some(repo.tree_of(&base)?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether `head` goes on from the item's work, so that its ledger still applies.

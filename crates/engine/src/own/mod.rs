@@ -59,17 +59,17 @@ impl Report {
             let item = state.item(&key)?;
             Some((status::rows(state, &Plan::new(&[(item, true)])).pop()?, item.clone()))
         });
-        let (id, patch, shipped_issue) = (intent::id(&at.branch), None, None);
-        Self { id, branch: at.branch, base: at.base, work, uncommitted, patch, shipped_issue }
+        let id = intent::id(&at.branch);
+        Self { id, branch: at.branch, base: at.base, work, uncommitted, patch: None, shipped_issue: None }
     }
 }
 
 pub fn review(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
-    judge(project, (OwnCommand::Review, &[Role::Predict, Role::Review]), scope, observer, interrupt)
+    judge(project, OwnCommand::Review, &[Role::Predict, Role::Review], scope, observer, interrupt)
 }
 
 pub fn qa(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: &Cancel) -> Result<Report> {
-    let mut report = judge(project, (OwnCommand::Qa, &[Role::Qa]), scope, observer, interrupt)?;
+    let mut report = judge(project, OwnCommand::Qa, &[Role::Qa], scope, observer, interrupt)?;
     if let Some((_, item)) = &report.work
         && let Some((before, after)) = item.own.offer.as_ref().filter(|_| item.gate.qa.done)
     {
@@ -83,7 +83,8 @@ pub fn qa(project: &Project, scope: &Scope, observer: &dyn Observer, interrupt: 
 
 fn judge(
     project: &Project,
-    (command, roles): (OwnCommand, &[Role]),
+    command: OwnCommand,
+    roles: &[Role],
     scope: &Scope,
     observer: &dyn Observer,
     interrupt: &Cancel,

@@ -1,7 +1,6 @@
 //! Has a feature's design, or a PRD's spec, written or revised.
 
-use shipwheel_agents::brief::Commission;
-use shipwheel_agents::brief::Recall;
+use shipwheel_agents::brief::{Commission, Recall};
 use shipwheel_core::events::{Event, Question, QuestionKind};
 use shipwheel_core::memory::answers::answered;
 use shipwheel_core::memory::lesson::Lesson;

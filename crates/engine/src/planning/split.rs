@@ -76,7 +76,7 @@ impl<'a> Split<'a> {
     }
 
     fn ask(&self, consultant: &Consultant, shown: Option<&ProposedSplit>, feedback: &str) -> Result<Vec<Part>> {
-        // The backlog is not held while the agent works.
+        // The braces drop the rest of it, and so release the backlog's lock before the agent works.
         let Filing { issues, gone, .. } = { self.filing()? };
         let existing: Vec<_> = issues.iter().chain(gone.iter().filter(|task| self.is_source_of(task))).collect();
         let lines =

@@ -135,8 +135,8 @@ impl Environments {
         Ok(())
     }
 
-    /// Changes when the user installs or removes a package, or when the base uses other ones.
-    /// So it does when `tree` gains a file that declares packages, which may lie where nothing was read.
+    /// Changes when the user installs or removes a package, when the base uses other ones, and when `tree` gains a file
+    /// that declares packages. Such a file may lie in a folder that no earlier `setup` has read.
     pub fn stamp(&self, repo: &Repo, tree: &Oid) -> Result<String> {
         if self.is_empty() {
             return Ok(String::new());
@@ -205,7 +205,9 @@ impl Environments {
                 selected.extend(set.selector.filter(|_| number == 0 && required.len() + wanted.len() > before));
             }
         }
-        required.extend(base.runs_pytest.then(|| "pytest".to_owned()));
+        if base.runs_pytest {
+            required.push("pytest".into());
+        }
         let sync = self.sync(folder, &ci, &selected);
         let mut locked = if sync.is_empty() { requirements::locked(folder) } else { BTreeMap::new() };
         // Without the tool that would update the lockfile, a changed requirement overrules it.

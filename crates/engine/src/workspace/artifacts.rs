@@ -57,7 +57,8 @@ pub fn shape(path: &Path) -> String {
     String::from_utf8_lossy(&names.collect::<Vec<_>>().join(&b'/')).into()
 }
 
-/// One number is none, however long, or the end of `cache-` would vanish only beside a long process id.
+/// A single number is no hash, however long. Otherwise the `e-` of `cache-123` would be part of one only when the number
+/// is long, and two such names would differ in shape.
 fn is_hash(run: &[u8]) -> bool {
     let numbers = run.split(|byte| !byte.is_ascii_digit());
     let beside_the_number = run.len() - numbers.clone().map(<[u8]>::len).max().unwrap_or(0);

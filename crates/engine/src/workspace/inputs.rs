@@ -63,7 +63,10 @@ impl Inputs {
 
     /// Whether `setup`, which read this much of the tree `from`, would read the very same of the tree `to`.
     pub fn are_same(&self, setup: &str, from: &Oid, to: &Oid, repo: &Repo) -> Result<bool> {
-        let (Self::Only { files, listed_folders }, true) = (self, from != to) else { return Ok(from == to) };
+        if from == to {
+            return Ok(true);
+        }
+        let Self::Only { files, listed_folders } = self else { return Ok(false) };
         if !repo.has(from)? {
             return Ok(false);
         }

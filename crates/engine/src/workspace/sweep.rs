@@ -21,7 +21,7 @@ pub struct Tracked {
     pub submodules: HashSet<PathBuf>,
 }
 
-/// What tells that a file is as it was. No program can set the time of its last change of status.
+/// A file's mode, length and the time of its last change of status, which no program can set.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark(u32, u64, i64, i64);
 
@@ -74,17 +74,20 @@ pub fn sweep(root: &Path, tracked: &Tracked, keep: Keep) -> Result<Swept> {
     let (mut unchanged, mut caches_found, mut removed_any) = (0, Vec::new(), false);
     walk(root, Path::new(""), tracked, &mut |path, found| {
         let file = root.join(path);
+        let mark = keep.marks.and_then(|marks| marks.get(&*path.to_string_lossy()));
         if let Some(caches) = keep.caches {
             if is_cache(root, path, caches) {
                 caches_found.push(file);
                 return Ok(false);
             }
             if found.is_dir() && caches.iter().any(|cache| cache.starts_with(path) && root.join(cache).exists()) {
-                unchanged += usize::from(keep.marks.is_some_and(|marks| marks.contains_key(&*path.to_string_lossy())));
+                if mark.is_some() {
+                    unchanged += 1;
+                }
                 return Ok(true);
             }
         }
-        if keep.marks.and_then(|marks| marks.get(&*path.to_string_lossy())) == Some(&Mark::of(found)) {
+        if mark == Some(&Mark::of(found)) {
             unchanged += 1;
             return Ok(true);
         }

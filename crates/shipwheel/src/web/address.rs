@@ -67,7 +67,7 @@ impl Address {
         self.to(path, &fields.chain([field]).collect::<Vec<_>>())
     }
 
-    /// This page, with some fields changed, from its first part unless they name another.
+    /// This page with some fields changed. A long list starts over at its first page, unless `changes` names another.
     pub fn with(&self, changes: &[(&str, &str)]) -> String {
         let is_kept = |name: &str| {
             !["token", "page", "done"].contains(&name) && changes.iter().all(|(changed, _)| *changed != name)

@@ -80,8 +80,8 @@ impl Runs {
             }
             _ => {}
         }
-        if let (Event::Started { .. } | Event::Finished { .. } | Event::Aborted { .. } | Event::RunEnded, true) =
-            (event, self.last_is_current)
+        if self.last_is_current
+            && matches!(event, Event::Started { .. } | Event::Finished { .. } | Event::Aborted { .. } | Event::RunEnded)
             && let Some(run) = self.all.last_mut()
         {
             run.last_heard = run.last_heard.max(*at);

@@ -76,16 +76,15 @@ impl Remote<'_> {
             false => String::new(),
         };
         let included = &included.lines().map(Oid::new).collect::<Vec<_>>();
-        let (key, issue, landed) = (&item.key, item.issue, landed.as_ref());
         Ok(self.forge.client.merge(&Merge {
-            key,
+            key: &item.key,
             pull,
             head,
             title,
             body,
             trailers,
-            issue,
-            landed,
+            issue: item.issue,
+            landed: landed.as_ref(),
             is_behind,
             included,
         })?)
@@ -153,11 +152,11 @@ impl Remote<'_> {
     fn follow_base(&self, checkout: &FastForward) -> Result<Commit> {
         let _alone = self.forge.landing.lock().unwrap_or_else(PoisonError::into_inner);
         let (repo, name, fetched) = (self.repo(), &self.forge.base, self.patches.base()?);
+        let Some(local) = repo.tip(name)?.filter(|local| *local != fetched.id) else { return Ok(fetched) };
+        let has_followed =
+            repo.is_ancestor(&local, &fetched.id)? && matches!(checkout.run(&local, &fetched.id), Ok(Landed::Done));
         // The work has shipped either way, and `git pull` is theirs to run.
-        if let Some(local) = repo.tip(name)?.filter(|local| *local != fetched.id)
-            && !(repo.is_ancestor(&local, &fetched.id)?
-                && matches!(checkout.run(&local, &fetched.id), Ok(Landed::Done)))
-        {
+        if !has_followed {
             (self.control.on_activity)(&format!("your own {name} was left as it is; `git pull` brings it up to date"));
         }
         Ok(fetched)
