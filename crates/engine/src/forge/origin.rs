@@ -122,7 +122,7 @@ pub(super) fn limited_ssh(repo: &Repo, env: &BTreeMap<String, String>) -> Result
     Ok(Path::new(&first_word).ends_with("ssh").then(|| format!("{command} {SSH_LIMITS}")))
 }
 
-/// As the clone recorded it.
+/// The default branch of `origin`, as the clone recorded it.
 pub(crate) fn default_branch(repo: &Repo) -> Result<Option<String>> {
     let target = repo.git.call(["symbolic-ref", "-q", &tracking_ref("HEAD")]).answer()?;
     Ok(target.and_then(|target| target.strip_prefix(&tracking_ref("")).map(Into::into)))

@@ -78,6 +78,11 @@ impl Git {
         Self { dir: dir.into(), options, ..self.clone() }
     }
 
+    /// What git ignores in the working tree. A folder that is ignored as a whole is one entry, which ends in a slash.
+    pub fn ignored_paths(&self) -> Result<Vec<String>> {
+        self.call(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).fields()
+    }
+
     pub fn call<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Call {
         let mut call = self.call_with(&SETTINGS, args);
         // In a group of its own, Ctrl-C cannot cut a write short.

@@ -6,12 +6,12 @@ use shipwheel_core::ids::Oid;
 
 use crate::error::{At, Error, Result};
 use crate::files;
+use crate::forge::origin::{default_branch, tracking_ref};
 use crate::git::Repo;
 use crate::project::Project;
 use crate::workspace::ignore::{self, ignore_pattern};
 
 const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
-const ORIGIN: &str = "refs/remotes/origin/";
 /// Stands for the branch while none is checked out.
 const DETACHED: &str = "HEAD";
 
@@ -45,9 +45,11 @@ impl Position {
         }
         let named = asked.map(|name| name.strip_prefix("origin/").unwrap_or(name));
         let chosen = first_branch(repo, named.into_iter().chain(earlier))?;
-        let default = repo.git.call(["symbolic-ref", "-q", &format!("{ORIGIN}HEAD")]).answer()?;
-        let default = default.as_deref().and_then(|name| name.strip_prefix(ORIGIN));
-        let usual = first_branch(repo, project.config.base.as_deref().into_iter().chain(default).chain(USUAL_BASES))?;
+        let default = default_branch(repo)?;
+        let usual = first_branch(
+            repo,
+            project.config.base.as_deref().into_iter().chain(default.as_deref()).chain(USUAL_BASES),
+        )?;
         let base = chosen.or(usual).unwrap_or(&branch).to_owned();
         let start = asked.filter(|asked| chosen != Some(asked));
         let starts = match start {
@@ -84,7 +86,7 @@ pub fn tips(repo: &Repo, branch: &str) -> Result<Vec<Oid>> {
     if branch == DETACHED || branch.contains(['~', '^', ':']) || branch.contains("@{") {
         return Ok(Vec::new());
     }
-    Ok(repo.tip(branch)?.into_iter().chain(repo.resolve(&format!("{ORIGIN}{branch}"))?).collect())
+    Ok(repo.tip(branch)?.into_iter().chain(repo.resolve(&tracking_ref(branch))?).collect())
 }
 
 /// The newest commit of `starts` that the work contains.

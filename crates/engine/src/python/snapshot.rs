@@ -43,7 +43,7 @@ impl Snapshot {
 /// The ignored files into which a build has written the version, each with its text.
 pub fn generated_files(git: &Git, root: &Path) -> Result<BTreeMap<String, String>> {
     let mut generated = BTreeMap::new();
-    for path in git.call(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).fields()? {
+    for path in git.ignored_paths()? {
         let file = root.join(&path);
         if among(path.rsplit('/').next().unwrap_or_default(), VERSION_FILES) && !file.is_symlink() {
             generated.insert(path, files::read_lossy(&file)?);

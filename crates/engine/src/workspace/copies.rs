@@ -31,12 +31,11 @@ pub struct Copies {
 impl Copies {
     pub fn find(repo: &Repo, config: &Config) -> Result<Self> {
         config.worktree.copy.iter().try_for_each(|path| refuse_committed_links(repo, path))?;
-        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         // A copy would lead back to the checkout's code, and each worktree has an environment of its own.
         let is_environment = |path: &String| repo.checkout.join(path).join("pyvenv.cfg").exists();
         let copied = config.worktree.copy.iter().filter(|path| !is_environment(path)).cloned().collect();
         let mut copies = Self { repo: repo.clone(), copied, withheld: Vec::new() };
-        for path in repo.git.call(listing).fields()? {
+        for path in repo.git.ignored_paths()? {
             let path = path.trim_end_matches('/').to_owned();
             let is_named = config.worktree.copy.iter().any(|named| Path::new(&path).starts_with(named));
             if is_named || path == LOOP_STATE_FILE || is_environment(&path) {

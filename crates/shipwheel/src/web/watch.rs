@@ -33,6 +33,7 @@ pub struct Watch {
     pub warnings: Vec<String>,
     /// What the actions have said, oldest first.
     pub notices: Vec<Notice>,
+    /// The answer of [`Self::lasting_warnings`], with the tip of the base that it is for.
     lasting: RefCell<Option<(Option<Oid>, Vec<String>)>>,
     positions: HashMap<ItemKey, usize>,
     /// The last record that `runs` has taken.
