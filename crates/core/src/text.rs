@@ -68,6 +68,11 @@ pub fn shortened(text: &str, bytes: usize) -> String {
     if text.len() > bytes { format!("{}…", head(text, bytes)) } else { text.to_owned() }
 }
 
+/// `1 finding`, `2 findings`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A Markdown code fence that nothing in `text` can close.
 pub fn fence_for(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -10,7 +10,7 @@ use crate::queue::landing;
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::task::Lane;
-use crate::text::one_line;
+use crate::text::{counted, one_line};
 
 const IDLE_TURNS: u32 = 2;
 
@@ -135,7 +135,7 @@ fn repair(item: &Item, class: FailureClass, duty: Duty, what: &str) -> Next {
     match item.count(class) {
         tries if tries < class.retries().unwrap_or(0) => dev(item, duty),
         _ if item.gate.polish.approved.is_some() => Next::event(Event::PolishDropped),
-        tries => fail(Some(class), format!("{class} after {tries} repairs: {what}")),
+        tries => fail(Some(class), format!("{class} after {}: {what}", counted(tries as usize, "repair"))),
     }
 }
 
@@ -185,16 +185,16 @@ pub(super) fn another_round(item: &Item, rules: &Rules) -> Next {
         return dev(item, Duty::Fix);
     }
     let rounds = item.gate.round - item.counters.rounds_before;
-    let open = item.blockers().join("; ");
+    let standing = format!("blocked after {}: {}", counted(rounds as usize, "round"), item.blockers().join("; "));
     if rounds >= rules.max_rounds {
         let cause = match (&item.gate.diagnosis, &item.counters.stumble) {
             (Some(found), _) => format!("Root cause: {}. {}", found.cause, found.explanation),
             (None, Some((Role::Diagnose, failure))) => format!("No root cause was found ({failure})"),
             (None, _) => return Next::step(Step::Diagnose),
         };
-        fail(None, format!("still blocked after {rounds} rounds: {open}. {cause}"))
+        fail(None, format!("still {standing}. {cause}"))
     } else if rules.ask_after.is_some_and(|after| rounds >= after.max(1)) && !item.counters.went_on {
-        ask(QuestionKind::Rounds, format!("Still blocked after {rounds} rounds: {open}. Go on?"))
+        ask(QuestionKind::Rounds, format!("Still {standing}. Go on?"))
     } else {
         Next::event(Event::RoundStarted { round: item.gate.round + 1 })
     }
