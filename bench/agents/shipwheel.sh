@@ -2,7 +2,9 @@
 # Every role, behind the command back end. An issue's script is one line: its seconds, those of each role's turn, how
 # many of its reviews block, with what severity, its twist, and the files that it shares with other issues.
 cat >/dev/null
-read -r _ dev predict review qa blocks severity twist shared <"$BENCH/script/$SHIPWHEEL_ITEM"
+script=$BENCH/script/$SHIPWHEEL_ITEM
+[ -f "$script" ] || script=$BENCH/script/default
+read -r _ dev predict review qa blocks severity twist shared <"$script"
 file=work/$SHIPWHEEL_ITEM.txt
 
 # A turn is logged whole when it starts, so one that is killed without warning still counts.
@@ -15,7 +17,7 @@ think() {
     sleep "$planned"
 }
 print_test() { printf '\ntest_note_%s() {\n    grep -q round %s\n}\ntest_note_%s\n' "$SHIPWHEEL_ITEM" "$file" "$SHIPWHEEL_ITEM"; }
-answer() { echo "{\"verdict\": {$1}}"; }
+answer() { printf '{"verdict": {%s}}\n' "$1"; }
 
 # Each review that blocks raises one finding, so the one to answer has the number of the round before.
 dispositions='' rulings='' findings=''
@@ -62,4 +64,14 @@ qa)
     answer '"findings": []'
     ;;
 retro) answer '"report": "Nothing to learn."' ;;
+note) answer '"summary": "Names the notes."' ;;
+clarify | prd | spec) answer '"document": "# Notes\n\nAdd a note."' ;;
+architect)
+    options='## Viable Options Considered\n### A: one file\nIt is simple.\n### B: a folder\nIt can grow.\n'
+    decisions='## Decision Log\n- D1: one file\n## Risk & Mitigation\n- R1: it grows\n'
+    tests='## Test Strategy\n| Case | Owner |\n|---|---|\n| It is there | dev |\n'
+    answer "\"document\": \"# Design\\n$options$decisions$tests## File & Responsibility Map\\n- $file: the note\""
+    ;;
+third_party) answer '"findings": []' ;;
+issues) answer '"issues": [{"key": "a", "title": "Write a note", "description": "Add it.", "criteria": ["It is there"]}]' ;;
 esac

@@ -5,6 +5,7 @@ mod commands;
 mod graph;
 mod model_input;
 mod overhead;
+mod pages;
 mod queue;
 mod report;
 mod schedules;
@@ -32,6 +33,9 @@ pub struct Bench {
     /// The seed of the first random graph, and of which turns are red
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// How many issues the large project of `commands` has shipped
+    #[arg(long, default_value = "1000", value_name = "N")]
+    large: NonZeroUsize,
     /// Leave the repositories, and the model's requests, in the temporary directory
     #[arg(long)]
     keep: bool,
@@ -68,7 +72,7 @@ enum Name {
     Collisions,
     /// The engine's own time and memory, with instant agents
     Overhead,
-    /// Every command that runs no agent, on small and large projects
+    /// The commands and the pages, on small and large projects
     Commands,
     /// Builds in a Cargo project with dependencies
     Cargo,

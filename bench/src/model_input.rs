@@ -76,7 +76,9 @@ fn ship(bench: &Bench, reviewer_reads: bool) -> Result<BTreeMap<&'static str, In
     let model = ScriptedModel::start(move |request| {
         let (role, mut conversations) = (role_of(request), conversations.lock().unwrap());
         let round: &mut usize = conversations.entry(role).or_default();
-        *round += usize::from(request.turn() == 0);
+        if request.turn() == 0 {
+            *round += 1;
+        }
         let steps = conversation(role, *round - 1, reviewer_reads);
         steps.get(request.turn()).cloned().unwrap_or_else(|| Step::error(400, "invalid_request_error", "Off script"))
     });

@@ -22,7 +22,7 @@ pub struct Site {
     pub repo: PathBuf,
     /// All of the environment that commands get.
     pub env: Vec<(String, OsString)>,
-    shipwheel: PathBuf,
+    pub shipwheel: PathBuf,
 }
 
 pub struct Timed {
@@ -67,7 +67,11 @@ impl Site {
     }
 
     pub fn shipwheel(&self, args: &[&str]) -> Result<Timed> {
-        self.time(self.command(&self.shipwheel).args(args))
+        self.shipwheel_exiting(args, 0)
+    }
+
+    pub fn shipwheel_exiting(&self, args: &[&str], code: i32) -> Result<Timed> {
+        self.time_exiting(self.command(&self.shipwheel).args(args), code)
     }
 
     pub fn put_first_on_path(&mut self, folder: &Path) {
@@ -84,6 +88,10 @@ impl Site {
 
     /// Runs a command, which must succeed.
     pub fn time(&self, command: &mut Command) -> Result<Timed> {
+        self.time_exiting(command, 0)
+    }
+
+    fn time_exiting(&self, command: &mut Command, code: i32) -> Result<Timed> {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| self.root.path().join(name));
         command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
         let name = format!("{:?} {:?}", command.get_program(), command.get_args().collect::<Vec<_>>());
@@ -101,7 +109,7 @@ impl Site {
         drop(running);
         let stdout = fs::read_to_string(stdout)?;
         ensure!(
-            status.success(),
+            status.code() == Some(code),
             "{name} ended with {status}:\n{}",
             last_lines(&(fs::read_to_string(stderr)? + &stdout))
         );
