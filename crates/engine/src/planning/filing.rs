@@ -1,5 +1,6 @@
 //! Adds issues to the project's backlog.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -46,7 +47,9 @@ impl<'a> Filing<'a> {
         let backlog = local::load(checkout, None)?;
         let journaled = || state.items().filter(|item| item.task.kind == TaskKind::Issue);
         let mut ids: Vec<_> = journaled().map(|item| item.task.id.to_string()).collect();
-        for folder in FOLDERS.map(|folder| checkout.join(folder)).iter().filter(|folder| folder.is_dir()) {
+        ids.extend(backlog.tasks.iter().map(|task| task.id.to_string()));
+        let folders = FOLDERS.map(|folder| checkout.join(folder));
+        for folder in folders.iter().filter(|folder| **folder != backlog.location && folder.is_dir()) {
             ids.extend(local::load(checkout, Some(folder))?.tasks.iter().map(|task| task.id.to_string()));
         }
         // A fresh clone has no journal, and shipped issues are often deleted, so the trailers count too.
@@ -55,8 +58,8 @@ impl<'a> Filing<'a> {
             ids.extend(shipped.keys().filter_map(|key| key.parts()).map(|(_, id, _)| id.to_owned()));
         }
         let last = ids.iter().filter_map(|id| id.parse::<u64>().ok()).filter(|id| *id < u64::MAX / 2).max();
-        let gone = journaled()
-            .filter(|item| item.outcome.is_some() && backlog.tasks.iter().all(|task| task.id != item.task.id));
+        let present: HashSet<_> = backlog.tasks.iter().map(|task| &task.id).collect();
+        let gone = journaled().filter(|item| item.outcome.is_some() && !present.contains(&item.task.id));
         let gone = gone.map(|item| Task::clone(&item.task)).collect();
         Ok(Self {
             project,
