@@ -149,6 +149,11 @@ impl Repo {
         Ok(self.has(older)? && self.is_ancestor(older, newer)?)
     }
 
+    /// The commits that `to` has and `from` lacks, newest first.
+    pub fn commits_between(&self, from: &Oid, to: &Oid) -> Result<Vec<Oid>> {
+        Ok(self.git.call(["rev-list", &format!("{from}..{to}"), "--"]).text()?.lines().map(Oid::new).collect())
+    }
+
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
         Ok(self.git.call(["merge-base", one.as_str(), other.as_str()]).answer()?.map(|found| Oid::new(&found)))
     }

@@ -100,9 +100,8 @@ impl Repo {
     fn with_merged(&self, commits: &[Oid]) -> Result<Vec<Oid>> {
         let mut all = commits.to_vec();
         for commit in commits {
-            if self.resolve(&format!("{commit}^2"))?.is_some() {
-                let merged = self.git.call(["rev-list", &format!("{commit}^..{commit}^2"), "--"]).text()?;
-                all.extend(merged.lines().map(Oid::new));
+            if let Some(merged) = self.resolve(&format!("{commit}^2"))? {
+                all.extend(self.commits_between(&self.require(&format!("{commit}^"))?, &merged)?);
             }
         }
         Ok(all)

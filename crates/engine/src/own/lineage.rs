@@ -20,10 +20,11 @@ fn carry(repo: &Repo, patch: &Head, onto: &Oid) -> Result<Option<Oid>> {
 
 /// Landing squashes, so the commits stay on the branch. New work begins after the last of them.
 pub fn skip_landed_commits(repo: &Repo, state: &State, at: &mut Position) -> Result<()> {
+    let commits = repo.commits_between(&at.fork, &at.tip)?;
     for item in state.items().rev() {
         if let (Some(Outcome::Shipped { commit }), Some(landed)) = (&item.outcome, &item.own.submission)
             && landed.base == at.base
-            && repo.contains(&at.tip, &landed.tip)?
+            && commits.contains(&landed.tip)
             && repo.is_ancestor(&at.fork, &landed.tip)?
         {
             for base in checkout::tips(repo, &at.base)? {
@@ -49,8 +50,9 @@ pub fn keep_blocked_commits(repo: &Repo, item: &Item, snapshot: &Oid, at: &mut P
         return Ok(());
     }
     let is_about_it = |paths: Vec<String>| paths.is_empty() || paths.iter().any(|it| head.measure.files.contains(it));
-    for commit in repo.git.call(["rev-list", &format!("{}..{}", head.fork, at.tip)]).text()?.lines() {
-        if !is_about_it(repo.git.call(["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).fields()?) {
+    for commit in repo.commits_between(&head.fork, &at.tip)? {
+        let paths = repo.git.call(["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit.as_str()]);
+        if !is_about_it(paths.fields()?) {
             return Ok(());
         }
     }

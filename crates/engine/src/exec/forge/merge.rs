@@ -72,10 +72,9 @@ impl Remote<'_> {
         let is_behind = tip != *pass.from() && !repo.is_ancestor(&tip, head)?;
         // A head that was chained lacks the squashed commits of those ahead of it.
         let included = match item.proposal.merges_as_pushed {
-            true => repo.git.call(["rev-list", pass.from().as_str(), "--not", head.as_str()]).text()?,
-            false => String::new(),
+            true => repo.commits_between(head, pass.from())?,
+            false => Vec::new(),
         };
-        let included = &included.lines().map(Oid::new).collect::<Vec<_>>();
         Ok(self.forge.client.merge(&Merge {
             key: &item.key,
             pull,
@@ -86,7 +85,7 @@ impl Remote<'_> {
             issue: item.issue,
             landed: landed.as_ref(),
             is_behind,
-            included,
+            included: &included,
         })?)
     }
 
