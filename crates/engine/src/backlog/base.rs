@@ -54,7 +54,9 @@ impl shipped::Base for Base<'_> {
         for path in change.files.keys() {
             files.extend(self.file(path)?.map(|file| (path.clone(), file)));
         }
-        if files.len() < change.files.len() {
+        // A file that a revert has removed was not renamed, however like it a later one is.
+        let is_reverted = self.history.traces.get(&item.key).is_some_and(|trace| trace.reverted_by.is_some());
+        if files.len() < change.files.len() && !is_reverted {
             for (old, new) in self.renames_since(item)?.into_iter().filter(|(old, _)| change.files.contains_key(old)) {
                 files.extend(self.file(&new)?.map(|file| (old, file)));
             }

@@ -37,6 +37,7 @@ fn invariant_10_an_item_is_not_shipped_once_its_change_has_left_the_base() {
     after(&[
         ("git revert --no-edit HEAD~", "2"),
         ("git revert --no-edit HEAD~; rm -rf .git/shipwheel", "2"),
+        ("cp item-1.txt twin.txt; git revert --no-edit HEAD~; git add twin.txt; git commit -m Twin", "2"),
         ("git revert --no-commit HEAD HEAD~; git commit -m 'Back out'", ""),
         ("git rm item-1.txt; git commit -m 'Take it out'; rm -rf .git/shipwheel", "2"),
         ("git reset --hard HEAD~", "1"),
