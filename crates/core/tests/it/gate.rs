@@ -400,6 +400,13 @@ fn after_round_five_the_item_fails_with_its_findings_and_a_root_cause() {
 }
 
 #[test]
+fn a_single_round_is_named_in_the_singular() {
+    let mut sim = never_satisfied();
+    sim.rules.max_rounds = 1;
+    sim.run().expect("1", Failed, "after 1 round: F1");
+}
+
+#[test]
 fn an_attended_run_asks_after_round_four() {
     for (text, reason) in [("Y", "after 5 rounds"), ("no", "you stopped it after round 4")] {
         let mut sim = never_satisfied();
