@@ -17,6 +17,8 @@ use crate::files;
 const CACHE: &str = "shipwheel/trailers.json";
 /// A revert that does not say so is looked for among this many of the newest commits, and as many shipped ones.
 const COMPARED: usize = 500;
+/// If more marks than this may have left the history, all of it is read again.
+const MOST_IN_DOUBT: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 struct Scan {
@@ -44,9 +46,9 @@ impl Repo {
                 earlier.marks.extend(new);
                 earlier.marks
             }
-            // After a rebase, git may have collected the earlier tip.
-            Some(earlier) if self.is_ancestor(&earlier.tip, tip).unwrap_or(false) => {
-                self.add_marks(earlier.marks, &format!("{}..{tip}", earlier.tip))?
+            // This fails after a rebase, once git has collected the earlier tip.
+            Some(earlier) if let Ok(Some(common)) = self.marks_in_common(&earlier, tip) => {
+                self.add_marks(common, &format!("{}..{tip}", earlier.tip))?
             }
             _ => self.add_marks(Vec::new(), tip.as_str())?,
         };
@@ -75,6 +77,22 @@ impl Repo {
         }
         marks.reverse();
         Ok(Some(marks))
+    }
+
+    /// The marks of `earlier` that are in the history of `tip` too, which may be that of another branch.
+    fn marks_in_common(&self, earlier: &Scan, tip: &Oid) -> Result<Option<Vec<Mark>>> {
+        let left_behind: HashSet<_> = self.commits_between(tip, &earlier.tip)?.into_iter().collect();
+        if earlier.marks.iter().filter(|mark| left_behind.contains(&mark.commit)).count() > MOST_IN_DOUBT {
+            return Ok(None);
+        }
+        let mut common = Vec::new();
+        for mark in &earlier.marks {
+            // Where the dates of commits are out of order, a range may list too many.
+            if !left_behind.contains(&mark.commit) || self.is_ancestor(&mark.commit, tip)? {
+                common.push(mark.clone());
+            }
+        }
+        Ok(Some(common))
     }
 
     fn add_marks(&self, mut marks: Vec<Mark>, commits: &str) -> Result<Vec<Mark>> {
@@ -164,17 +182,42 @@ mod tests {
     use super::*;
     use crate::git::tests::Sample;
 
+    impl Sample {
+        fn ship(&self, key: &str) -> &Self {
+            self.commit(&format!("Work\n\n{TRAILER}: {key}"))
+        }
+
+        fn shipped(&self) -> String {
+            let found = self.repo.shipped(&self.repo.require("HEAD").unwrap()).unwrap();
+            let mut keys: Vec<_> = found.keys().map(ItemKey::as_str).collect();
+            keys.sort_unstable();
+            keys.concat()
+        }
+    }
+
+    #[test]
+    fn the_history_that_two_branches_share_is_not_read_again() {
+        let sample = Sample::new();
+        let cache = sample.repo.common_dir.join(CACHE);
+        files::replace(&cache, "").unwrap();
+        sample.ship("a").git("branch other").ship("b");
+        assert_eq!(sample.shipped(), "ab");
+        let marked = files::read_lossy(&cache).unwrap().replace(r#"["a"]"#, r#"["A"]"#);
+        files::replace(&cache, marked).unwrap();
+        sample.git("switch --quiet other").ship("c");
+        assert_eq!(sample.shipped(), "Ac");
+        sample.git("switch --quiet main");
+        assert_eq!(sample.shipped(), "Ab");
+        sample.git("merge --quiet --no-edit other");
+        assert_eq!(sample.shipped(), "Abc");
+    }
+
     #[test]
     fn the_answer_follows_the_history_however_that_changes() {
         let sample = Sample::new();
         let cache = sample.repo.common_dir.join(CACHE);
-        let ship = |key: &str| sample.commit(&format!("Work\n\n{TRAILER}: {key}"));
-        let shipped = || {
-            let found = sample.repo.shipped(&sample.repo.require("HEAD").unwrap()).unwrap();
-            let mut keys: Vec<_> = found.keys().map(ItemKey::as_str).collect();
-            keys.sort_unstable();
-            keys.concat()
-        };
+        let ship = |key| sample.ship(key);
+        let shipped = || sample.shipped();
         ship("a");
         assert_eq!((shipped(), cache.parent().unwrap().exists()), ("a".into(), false));
         files::replace(&cache, "damaged").unwrap();
