@@ -1,7 +1,8 @@
 //! Git's and the checkout's answers to the core's questions about identity and about what has shipped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use shipwheel_core::events::Outcome;
 use shipwheel_core::identity::Files;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
@@ -17,9 +18,11 @@ use crate::project::Project;
 const PATHS: usize = 100;
 
 pub(super) struct Base<'a> {
-    pub project: &'a Project,
-    pub tip: &'a Oid,
-    pub history: &'a History,
+    project: &'a Project,
+    tip: &'a Oid,
+    history: &'a History,
+    /// Commits that are known to be in the history, and that carry an item's change without its trailer.
+    carriers: HashSet<Oid>,
 }
 
 impl Files for Project {
@@ -42,7 +45,8 @@ impl shipped::Base for Base<'_> {
 
     fn has_commit(&self, commit: &Oid, after: Option<&Oid>) -> Result<bool> {
         let repo = &self.project.repo;
-        Ok(repo.contains(self.tip, commit)? && after.map_or(Ok(true), |earlier| repo.is_ancestor(earlier, commit))?)
+        let is_there = self.carriers.contains(commit) || repo.contains(self.tip, commit)?;
+        Ok(is_there && after.map_or(Ok(true), |earlier| repo.is_ancestor(earlier, commit))?)
     }
 
     fn change_of(&self, item: &Item) -> Result<Option<Change>> {
@@ -76,7 +80,19 @@ impl shipped::Base for Base<'_> {
     }
 }
 
-impl Base<'_> {
+impl<'a> Base<'a> {
+    /// `items` are those that will be asked about. A squash can leave very many without a trailer, so their commits are
+    /// looked for all at once.
+    pub fn new(project: &'a Project, tip: &'a Oid, history: &'a History, items: &[&Item]) -> Result<Self> {
+        let untraced = items.iter().filter_map(|item| match &item.outcome {
+            Some(Outcome::Shipped { commit }) if item.has_dev() && history.shipped(&item.key) != Some(commit) => {
+                Some(commit)
+            }
+            _ => None,
+        });
+        Ok(Self { project, tip, history, carriers: project.repo.found_below(tip, &untraced.collect())? })
+    }
+
     fn file(&self, path: &str) -> Result<Option<BaseFile>> {
         let repo = &self.project.repo;
         let Some(blob) = repo.resolve(&format!("{}:{path}", self.tip))? else { return Ok(None) };

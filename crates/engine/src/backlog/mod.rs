@@ -105,7 +105,8 @@ impl Backlog {
                 on_this_base.push(item.as_ref());
             }
         }
-        let changes = shipped::reconcile(on_this_base.into_iter(), &Base { project, tip, history: &history })?;
+        let base = Base::new(project, tip, &history, &on_this_base)?;
+        let changes = shipped::reconcile(on_this_base.into_iter(), &base)?;
         take(state, changes);
         Ok(Identified { keys, entries })
     }
