@@ -26,7 +26,7 @@ impl Differs {
     pub fn new(common_dir: &Path) -> Result<Self> {
         let packs = files::entries(&common_dir.join("objects/pack"))?;
         let is_partial_clone = packs.iter().any(|pack| pack.path().extension().is_some_and(|kind| kind == "promisor"));
-        // There it would ask the server for the objects that have been made here since it started.
+        // There it would start a fetch for the objects that have been made here since it started.
         let lifetime = if is_partial_clone { Duration::ZERO } else { LIFETIME };
         Ok(Self { listing: Resident::new(LISTING, lifetime), patch: Resident::new(PATCH, lifetime) })
     }
@@ -102,16 +102,15 @@ mod tests {
     }
 
     #[test]
-    fn a_partial_clone_does_not_ask_its_server_for_what_was_made_here() {
+    fn a_partial_clone_does_not_fetch_what_was_made_here() {
         let sample = Sample::new();
-        let asked = sample.repo.common_dir.join("asked");
-        let server = format!("touch {}; false", asked.display());
         sample.git("gc --quiet").git("remote add origin .").git("config remote.origin.promisor true");
-        sample.repo.git.call(["config", "remote.origin.uploadpack", &server]).run().unwrap();
         for pack in files::entries(&sample.repo.common_dir.join("objects/pack")).unwrap() {
             files::replace(&pack.path().with_extension("promisor"), "").unwrap();
         }
-        let repo = Repo::found_by(&sample.repo.git, &sample.repo.checkout).unwrap();
+        let trace = sample.repo.common_dir.join("trace");
+        let env = [("PATH", std::env::var_os("PATH").unwrap()), ("GIT_TRACE", trace.clone().into())];
+        let repo = Repo::discover(&sample.repo.checkout, &env.into_iter().collect()).unwrap();
         let from = repo.require("HEAD").unwrap();
         // Git remembers its objects by the first byte of their ids, so it takes many to meet one that it has looked up.
         for round in ["first", "second"] {
@@ -121,6 +120,7 @@ mod tests {
             sample.commit("Edit");
             assert!(repo.diff(&from, &repo.require("HEAD").unwrap()).unwrap().contains(round));
         }
-        assert!(!asked.exists());
+        let trace = files::read_lossy(&trace).unwrap();
+        assert!(trace.contains("diff-tree --stdin") && !trace.contains("git fetch"), "{trace}");
     }
 }
