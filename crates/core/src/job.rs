@@ -363,6 +363,28 @@ pub enum NotMerged {
 }
 
 impl TurnOutcome {
+    /// Of a turn that has cost `usage` and brought nothing.
+    pub fn unanswered(job: &TurnJob, agent: AgentName, usage: Usage) -> Self {
+        Self {
+            role: job.brief.role,
+            agent,
+            prompt_version: job.brief.version.clone(),
+            usage,
+            took_ms: 0,
+            answered_at: 0,
+            receipt: None,
+            reply: None,
+            objection: None,
+            head: None,
+            moved: None,
+            left_out: LeftOut::default(),
+            unverified: Vec::new(),
+            repros: Repros::default(),
+            refused: Vec::new(),
+            obstacles: Vec::new(),
+        }
+    }
+
     /// `None` when there is no answer, and nobody is at fault.
     pub fn verdict<V: DeserializeOwned>(&self) -> Option<Result<V, Failure>> {
         Some(self.reply.clone()?.and_then(|answer| match &self.objection {

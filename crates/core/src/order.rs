@@ -87,7 +87,7 @@ impl Order {
     }
 
     /// An event about the step, for each of its items. A consultation is the run's own step.
-    pub(crate) fn for_each_item(&self, event: impl Fn(Step) -> Event) -> Vec<Entry> {
+    pub fn for_each_item(&self, event: impl Fn(Step) -> Event) -> Vec<Entry> {
         match self {
             Self::Consult { .. } => vec![(None, event(self.step()))],
             _ => self.items().iter().map(|key| (Some(key.clone()), event(self.step()))).collect(),

@@ -72,6 +72,10 @@ impl Role {
         matches!(self, Role::Dev | Role::Predict | Role::Review | Role::Qa | Role::Diagnose | Role::Retro)
     }
 
+    pub fn in_a_run() -> Vec<Self> {
+        Self::ALL.into_iter().filter(|role| role.is_in_a_run()).collect()
+    }
+
     pub fn access(self) -> Access {
         match self {
             Role::Predict => Access::Nothing,

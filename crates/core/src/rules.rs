@@ -98,3 +98,10 @@ impl Rules {
         }
     }
 }
+
+impl AgentName {
+    /// From `AGENT` or `AGENT:MODEL`.
+    pub fn of_spec(spec: &str) -> Self {
+        Self { name: spec.into(), provider: spec.split(':').next().unwrap_or(spec).into() }
+    }
+}

@@ -86,7 +86,8 @@ pub fn rows(state: &State, plan: &Plan) -> Vec<Row> {
 
 fn row(item: &Item, reach: Reach, stalled: Option<&Row>, state: &State) -> Row {
     let (status, reason) = standing(item, &reach, stalled, &state.run);
-    let reason = reason.or_else(|| at_the_checks(item, state).filter(|_| status == Status::InProgress));
+    let whereabouts = || on_workers(item).or_else(|| at_the_checks(item, state));
+    let reason = reason.or_else(|| whereabouts().filter(|_| status == Status::InProgress));
     let blocker = match (status, reach) {
         (Status::Blocked, Reach::Blocked(blocker)) => Some(blocker),
         _ => None,
@@ -144,6 +145,12 @@ fn standing(item: &Item, reach: &Reach, stalled: Option<&Row>, run: &Run) -> (St
         _ if run.pause.is_some() => (Status::Waiting, run.pause.clone()),
         _ => (Status::InProgress, None),
     }
+}
+
+/// Names the other machines that are at work on the item.
+pub fn on_workers(item: &Item) -> Option<String> {
+    let workers = Vec::from_iter(item.turns.workers(&item.progress.running));
+    (!workers.is_empty()).then(|| format!("on worker {}", workers.join(" and ")))
 }
 
 /// Says that the item waits for a run of the checks, or with whom it shares the one that it is in.

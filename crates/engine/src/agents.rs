@@ -26,7 +26,7 @@ pub fn fallback(project: &Project) -> Result<Vec<Agent>> {
 }
 
 /// Refuses an agent that cannot work here. Returns a line for each account that will pay.
-pub(crate) fn vet(project: &Project, host: &Host, roles: &[Role]) -> Result<Vec<String>> {
+pub fn vet(project: &Project, host: &Host, roles: &[Role]) -> Result<Vec<String>> {
     let usual = roles.iter().map(|role| playing(project, *role)).collect::<Result<Vec<_>>>()?;
     let mut seen = HashSet::new();
     let mut accounts = Vec::new();

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shipwheel_agents::Cancel;
 use shipwheel_core::conclude;
-use shipwheel_core::events::Millis;
+use shipwheel_core::events::{Event, Millis};
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::order::{Decision, Order};
 use shipwheel_core::run::Run;
@@ -19,7 +19,7 @@ use shipwheel_core::state::State;
 
 use crate::clock::now;
 use crate::error::{Error, Result};
-use crate::exec::{Control, Executor};
+use crate::exec::{Control, Execute};
 use crate::journal::{Journal, Writer};
 use crate::observer::Observer;
 use crate::threads;
@@ -55,7 +55,7 @@ pub(crate) trait Agenda {
 pub(crate) fn drive(
     agenda: &mut dyn Agenda,
     journal: &mut Journal,
-    executor: &Executor,
+    executor: &dyn Execute,
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<()> {
@@ -69,19 +69,25 @@ pub(crate) fn drive(
     })
 }
 
-/// A job's number, and what came of it.
-type Finished = (u64, Result<JobOutcome>);
+/// A job's number, and what has become of it.
+type Report = (u64, Progress);
+
+enum Progress {
+    /// With the worker's name.
+    Assigned(String),
+    Finished(Result<JobOutcome>),
+}
 
 struct Driver<'a, 'e> {
     agenda: &'a mut dyn Agenda,
     journal: &'a mut Journal,
-    executor: &'e Executor<'e>,
+    executor: &'e dyn Execute,
     observer: &'e dyn Observer,
     interrupt: &'a Cancel,
     running: HashMap<u64, Running>,
     started: u64,
-    report: Sender<Finished>,
-    reports: Receiver<Finished>,
+    report: Sender<Report>,
+    reports: Receiver<Report>,
 }
 
 struct Running {
@@ -96,9 +102,9 @@ impl<'e> Driver<'_, 'e> {
     where
         'e: 's,
     {
-        let mut finished = Vec::new();
+        let mut reports = Vec::new();
         loop {
-            let decision = self.tick(finished)?;
+            let decision = self.tick(reports)?;
             let is_stopping = self.is_stopping();
             for running in self.running.values().filter(|it| is_stopping || decision.cancel.contains(&it.order)) {
                 running.cancel.cancel();
@@ -110,16 +116,24 @@ impl<'e> Driver<'_, 'e> {
             if self.running.is_empty() && (is_stopping || !expects_more) {
                 return Ok(());
             }
-            finished = self.wait(decision.wake_at, is_stopping)?;
+            reports = self.wait(decision.wake_at, is_stopping)?;
         }
     }
 
     /// One transaction holds what finished, what follows from it and the intent to start the next jobs.
-    fn tick(&mut self, finished: Vec<Finished>) -> Result<Decision> {
+    fn tick(&mut self, reports: Vec<Report>) -> Result<Decision> {
         let Self { agenda, running, executor, interrupt, .. } = self;
         let mut concluded = Vec::new();
         let decision = self.journal.write(|writer| {
-            for (number, outcome) in finished {
+            for (number, progress) in reports {
+                let outcome = match progress {
+                    Progress::Assigned(worker) => {
+                        let assigned = |step| Event::Assigned { step, worker: worker.clone() };
+                        writer.append(running.get(&number).iter().flat_map(|it| it.order.for_each_item(assigned)))?;
+                        continue;
+                    }
+                    Progress::Finished(outcome) => outcome,
+                };
                 let Some(Running { order, job, .. }) = running.remove(&number) else { continue };
                 match outcome.and_then(|outcome| agenda.conclude(writer, &order, outcome)) {
                     Ok(()) => concluded.extend(job),
@@ -152,26 +166,31 @@ impl<'e> Driver<'_, 'e> {
         let key = order.items().first().cloned().unwrap_or_default();
         self.running.insert(number, Running { order, job: job.as_ref().ok().cloned(), cancel: cancel.clone() });
         threads::spawn(scope, move || {
-            let (control, started) =
-                (Control { cancel: &cancel, on_activity: &|what| observer.activity(&key, what) }, Instant::now());
+            // The driver stops listening only after an error, when the job is left to the next run.
+            let tell = |progress| drop(report.send((number, progress)));
+            let control = Control {
+                cancel: &cancel,
+                on_activity: &|what| observer.activity(&key, what),
+                on_worker: &|name| tell(Progress::Assigned(name.into())),
+            };
+            let started = Instant::now();
             let outcome = job.and_then(|job| threads::contain(|| executor.execute(&job, control).map(as_sent)));
             match &outcome {
                 Ok(_) => tracing::info!(job = number, "ended after {:.1?}", started.elapsed()),
                 Err(error) => tracing::warn!(job = number, "could not finish: {error}"),
             }
-            // The driver stops listening only after an error, when the job is left to the next run.
-            drop(report.send((number, outcome)));
+            tell(Progress::Finished(outcome));
         })
     }
 
-    /// Returns when a job finishes, another process writes, a wait ends or the run is told to stop.
-    fn wait(&mut self, wake_at: Option<Millis>, was_stopping: bool) -> Result<Vec<Finished>> {
+    /// Returns when a job reports, another process writes, a wait ends or the run is told to stop.
+    fn wait(&mut self, wake_at: Option<Millis>, was_stopping: bool) -> Result<Vec<Report>> {
         loop {
             let poll = if wake_at.is_some_and(|at| at <= now()) { Duration::ZERO } else { POLL };
-            let finished: Vec<_> = self.reports.recv_timeout(poll).into_iter().chain(self.reports.try_iter()).collect();
+            let reports: Vec<_> = self.reports.recv_timeout(poll).into_iter().chain(self.reports.try_iter()).collect();
             let is_due = self.agenda.refresh(self.journal)? || wake_at.is_some_and(|at| at <= now());
-            if !finished.is_empty() || is_due || self.journal.catch_up()? || self.is_stopping() && !was_stopping {
-                return Ok(finished);
+            if !reports.is_empty() || is_due || self.journal.catch_up()? || self.is_stopping() && !was_stopping {
+                return Ok(reports);
             }
             self.agenda.publish(self.journal);
         }

@@ -28,6 +28,9 @@ pub enum Error {
     /// Of descriptors, processes or memory.
     #[error("{0}")]
     Exhausted(String),
+    /// The workers, their server or the repository that they share cannot be reached.
+    #[error("{0}")]
+    NoWorkers(String),
     #[error("another Shipwheel engine is running in this repository")]
     EngineRunning,
     #[error("cannot use {}: {cause}", path.display())]
@@ -72,6 +75,10 @@ impl Error {
             Self::Exhausted(_) => "raise the limit (see `ulimit -a`) or lower --jobs, then run the same command again",
             Self::Git { .. } => "clear what git reports, then run the same command again",
             Self::GitEnded { .. } => "see whether a filter or a server of git's hangs, then run the same command again",
+            Self::NoWorkers(_) => {
+                "see that the server, the git repository and a `shipwheel worker` of this version are up, then run \
+                 the same command again"
+            }
             Self::EngineRunning => "watch it with `shipwheel status --follow`, or end it with `shipwheel stop`",
             Self::File { cause, .. } if cause.kind() == std::io::ErrorKind::NotFound => "check the path",
             Self::File { .. } => "check its permissions and the free disk space, then run the same command again",

@@ -64,7 +64,7 @@ pub(crate) fn read_saved(path: &Path, problem: impl Fn(&str) -> String) -> Resul
 }
 
 /// What is in a folder, in no order. A missing one is empty.
-pub(crate) fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
+pub fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
     Ok(if_present(folder.read_dir().and_then(Iterator::collect), folder)?.unwrap_or_default())
 }
 

@@ -36,6 +36,7 @@ use crate::pictures::Pictures;
 use crate::planning::folder;
 use crate::project::Project;
 use crate::watch::Watch;
+use crate::workers::Capacity;
 
 const VIEW_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -52,6 +53,8 @@ pub(crate) struct Pipeline<'a> {
     /// A side run has none.
     pub backlog: Option<LiveBacklog<'a>>,
     pub watch: Option<Watch>,
+    /// What the workers can take on now, if there are any.
+    pub capacity: Option<&'a dyn Fn() -> Capacity>,
     prompts: Prompts,
     convention: OnceCell<String>,
     pictures: Pictures,
@@ -83,6 +86,7 @@ impl<'a> Pipeline<'a> {
             retros: HashMap::new(),
             backlog: None,
             watch: None,
+            capacity: None,
             view_written: None,
             project,
             observer,
@@ -91,6 +95,15 @@ impl<'a> Pipeline<'a> {
             rules,
             plan,
         })
+    }
+
+    /// Says whether workers have come or gone.
+    pub fn fit_to_workers(&mut self) -> bool {
+        let known = Capacity { jobs: self.rules.jobs, check_jobs: self.rules.check_jobs };
+        let capacity = self.capacity.map_or(known, |capacity| capacity());
+        self.rules.jobs = capacity.jobs;
+        self.rules.check_jobs = capacity.check_jobs;
+        capacity != known
     }
 
     fn take_retro(&mut self, writer: &mut Writer, key: &ItemKey, outcome: &JobOutcome) -> Result<()> {
@@ -242,6 +255,9 @@ impl Agenda for Pipeline<'_> {
     }
 
     fn refresh(&mut self, journal: &mut Journal) -> Result<bool> {
+        if self.fit_to_workers() {
+            return Ok(true);
+        }
         let Some(backlog) = &mut self.backlog else { return Ok(false) };
         if backlog.refresh(journal, &mut self.plan)? {
             return Ok(true);

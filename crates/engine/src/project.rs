@@ -18,6 +18,7 @@ use crate::forge::origin::{self, Forge, tracking_ref};
 use crate::git::Repo;
 use crate::journal::Journal;
 use crate::lock::EngineLock;
+use crate::workers::Connect;
 
 pub struct Project {
     pub repo: Repo,
@@ -27,6 +28,8 @@ pub struct Project {
     pub exe: PathBuf,
     /// Empty until `connect` has been called.
     pub connection: OnceLock<Forge>,
+    /// `None` in a build without workers.
+    pub connect_workers: Option<Connect>,
 }
 
 impl Project {
@@ -38,7 +41,7 @@ impl Project {
     }
 
     pub fn new(repo: Repo, config: Config, env: Environment, exe: PathBuf) -> Self {
-        Self { repo, config, env, exe, connection: OnceLock::new() }
+        Self { repo, config, env, exe, connection: OnceLock::new(), connect_workers: None }
     }
 
     /// Holds the journal, the transcripts and the locks. No agent can read it.
@@ -98,6 +101,11 @@ impl Project {
 
     pub fn is_engine_running(&self) -> bool {
         EngineLock::is_held(&self.journal_dir())
+    }
+
+    /// Whether a run's turns and checks go to other machines.
+    pub fn has_workers(&self) -> bool {
+        self.config.workers.temporal.is_some()
     }
 
     /// The branch that work lands on, and its tip.

@@ -14,10 +14,11 @@ use shipwheel_core::rules::Rules;
 use shipwheel_core::text::tail;
 
 use crate::error::{Error, Result};
-use crate::exec::{Control, Executor, Rehearsal, Site};
+use crate::exec::{Control, Execute, Executor, Rehearsal, Site};
 use crate::lock;
 use crate::project::Project;
 use crate::rules::{Options, rules};
+use crate::workers::{self, Link, Workers};
 
 /// Goes before the names of its worktrees.
 const POOLS: &str = "doctor-";
@@ -43,11 +44,16 @@ impl<'a> Rehearser<'a> {
         Ok(Self { executor, rules, tip, cancel, _lock: lock })
     }
 
-    /// How long the checks took to pass. A red base is refused in the words of a run.
-    pub fn check_base(&self) -> Result<Duration> {
+    /// `None` if the config names none.
+    pub fn workers(&self) -> Result<Option<Box<dyn Workers + '_>>> {
+        workers::connect(Link { executor: &self.executor, user: "doctor", remark: &|_| {} })
+    }
+
+    /// How long the checks took to pass, here or on all `workers`. A red base is refused in the words of a run.
+    pub fn check_base(&self, workers: Option<&dyn Workers>) -> Result<Duration> {
+        let executor: &dyn Execute = workers.map_or(&self.executor, |workers| workers);
         let order = CheckLog::default().order(Purpose::Base, &self.tip, Start::Setup);
-        let control = Control { cancel: self.cancel, on_activity: &|_| {} };
-        let JobOutcome::Checked(report) = self.executor.execute(&Job::Check(order), control)? else {
+        let JobOutcome::Checked(report) = executor.execute(&Job::Check(order), Control::unwatched(self.cancel))? else {
             return Err(Error::Interrupted);
         };
         match report.failure.map(|failed| base::at_the_start(&failed, &self.rules, String::new)) {

@@ -20,7 +20,7 @@ use crate::backlog::{Backlog, Survey, goal};
 use crate::detect;
 use crate::driver::{self, Agenda};
 use crate::error::{Error, Result};
-use crate::exec::{Control, Executor, Site};
+use crate::exec::{Control, Execute, Executor, Site};
 use crate::forge::Waiter;
 use crate::git::Repo;
 use crate::journal::Journal;
@@ -31,6 +31,7 @@ use crate::planning::{folder, follow_up};
 use crate::project::Project;
 use crate::rules::{Options, rules};
 use crate::watch::Watch;
+use crate::workers::{self, Capacity, Link, Workers};
 use crate::workspace::pool;
 use crate::{agents, disk, loop_state};
 
@@ -149,8 +150,10 @@ impl Engine<'_> {
     fn drive(&mut self, backlog: &Backlog, options: &Options, stranded: Vec<Order>) -> Result<()> {
         let Self { project, observer, interrupt, .. } = *self;
         let (base, tip) = project.base()?;
-        let roles: Vec<_> = Role::ALL.into_iter().filter(|role| role.is_in_a_run()).collect();
-        let rules = rules(project, options, &roles)?;
+        let rules = match project.has_workers() {
+            true => workers::cast(project, rules(project, options, &[])?),
+            false => rules(project, options, &Role::in_a_run())?,
+        };
         detect::vet(&project.config.checks)?.iter().for_each(|warning| observer.remark(warning));
         let is_unfinished = &pool::unfinished_in(self.journal.state());
         let mut executor =
@@ -158,13 +161,38 @@ impl Engine<'_> {
         executor.patches.hold.extend_from_slice(&backlog.held);
         executor.committer.probe(&self.repo, &tip)?;
         folder::preflight(project)?;
-        agents::vet(project, executor.host(), &roles)?.iter().for_each(|account| observer.remark(account));
         let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
         let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
         let base_ref = executor.patches.base_ref.clone();
         pipeline.backlog = Some(LiveBacklog::new(project, base_ref, backlog.clone(), options.watch));
+
+        let remark = |text: &str| observer.remark(text);
+        let Some(workers) = workers::connect(Link { executor: &executor, user: "run", remark: &remark })? else {
+            agents::vet(project, executor.host(), &Role::in_a_run())?.iter().for_each(|account| remark(account));
+            return self.carry_out(pipeline, &executor, backlog, options, &stranded);
+        };
+        let driven = workers.vet(interrupt).and_then(|said| {
+            said.iter().for_each(|line| remark(line));
+            let (capacity, mut pipeline) = (|| capped(&*workers, options), pipeline);
+            pipeline.capacity = Some(&capacity);
+            pipeline.fit_to_workers();
+            self.carry_out(pipeline, &*workers, backlog, options, &stranded)
+        });
+        workers.close(self.journal.state().items().any(|item| has_unfinished_turn(item)));
+        driven
+    }
+
+    fn carry_out(
+        &mut self,
+        mut pipeline: Pipeline,
+        executor: &dyn Execute,
+        backlog: &Backlog,
+        options: &Options,
+        stranded: &[Order],
+    ) -> Result<()> {
+        let Self { project, observer, interrupt, .. } = *self;
         pipeline.store.open_for_run(&mut self.journal).iter().for_each(|warning| observer.remark(warning));
-        stranded.iter().try_for_each(|order| self.keep_edits(&mut pipeline, &executor, order))?;
+        stranded.iter().try_for_each(|order| self.keep_edits(&mut pipeline, executor, order))?;
         observer.started();
 
         let driven = std::thread::scope(|scope| {
@@ -172,7 +200,7 @@ impl Engine<'_> {
                 pipeline.watch.insert(Watch::new()).start(scope, project, backlog)?;
                 observer.remark("watching for new issues; end it with Ctrl-C or `shipwheel stop`");
             }
-            let driven = driver::drive(&mut pipeline, &mut self.journal, &executor, observer, interrupt);
+            let driven = driver::drive(&mut pipeline, &mut self.journal, executor, observer, interrupt);
             pipeline.watch.iter().for_each(Watch::stop);
             driven
         });
@@ -184,10 +212,10 @@ impl Engine<'_> {
     }
 
     /// Such a turn asks no agent. It takes the receipt if there is one, and commits what is in the worktree.
-    fn keep_edits(&mut self, pipeline: &mut Pipeline, executor: &Executor, order: &Order) -> Result<()> {
+    fn keep_edits(&mut self, pipeline: &mut Pipeline, executor: &dyn Execute, order: &Order) -> Result<()> {
         let (job, cancel) = (pipeline.job(&self.journal, order)?, Cancel::default());
         cancel.cancel();
-        match executor.execute(&job, Control { cancel: &cancel, on_activity: &|_| {} }) {
+        match executor.execute(&job, Control::unwatched(&cancel)) {
             Ok(outcome) => {
                 self.journal.write(|writer| pipeline.conclude(writer, order, outcome))?;
                 executor.acknowledge(&job);
@@ -219,6 +247,17 @@ impl Engine<'_> {
         loop_state::publish(self.project, self.journal.state(), &self.plan, self.observer);
         Ok(())
     }
+}
+
+/// `--jobs` limits the turns on all workers together.
+fn capped(workers: &dyn Workers, options: &Options) -> Capacity {
+    let capacity = workers.capacity();
+    Capacity { jobs: capacity.jobs.min(options.jobs.unwrap_or(usize::MAX)), ..capacity }
+}
+
+fn has_unfinished_turn(item: &Item) -> bool {
+    let mut steps = item.progress.interrupted.iter().chain(&item.progress.running);
+    !item.is_done() && steps.any(|step| step.role().is_some())
 }
 
 /// Dev turns that were cut short, of items that this run does not go on with: skipped, blocked, removed or

@@ -20,7 +20,7 @@ pub(crate) fn both<A: Send, B>(
 }
 
 /// Turns a panic in `work` into an error.
-pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(Error::Bug(said.unwrap_or("a thread panicked").into()))

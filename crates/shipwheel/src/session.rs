@@ -81,6 +81,8 @@ impl Session {
     pub fn project_to_view(&self) -> Result<Project> {
         let mut project = Project::open(&here()?, self.env.clone(), own_binary()?)?;
         self.agent.iter().for_each(|spec| project.config.roles.set_default(spec));
+        #[cfg(feature = "temporal")]
+        project.connect_workers.replace(shipwheel_temporal::connect);
         project.repo.git.limit(project.config.limits.check_timeout, &self.interrupt);
         crate::debug_log::start(&project).map(|()| project)
     }

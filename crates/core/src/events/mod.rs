@@ -125,6 +125,11 @@ pub enum Event {
         agent: String,
         absent: String,
     },
+    /// A step that has started is carried out on another machine.
+    Assigned {
+        step: Step,
+        worker: String,
+    },
     Finished {
         step: Step,
     },

@@ -1,4 +1,4 @@
-//! What was unusual about an item's turns: who stood in, and what an agent's own program would not do.
+//! What was unusual about an item's turns: who stood in, on which worker they run, and what an agent's own program would not do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +13,8 @@ pub struct Turns {
     stood_in: BTreeSet<(Role, String, String)>,
     /// What hindered the last turn of each role that edits.
     obstacles: BTreeMap<Role, Vec<String>>,
+    /// The worker that each step was last assigned to.
+    workers: Vec<(Step, String)>,
 }
 
 impl Turns {
@@ -28,6 +30,11 @@ impl Turns {
                 self.stand_ins
                     .retain(|(other, _)| other != step && (other.name() != step.name() || running.contains(other)));
             }
+            Event::Started { .. } => self.workers.retain(|(step, _)| running.contains(step)),
+            Event::Assigned { step, worker } => {
+                self.workers.retain(|(other, _)| other != step);
+                self.workers.push((step.clone(), worker.clone()));
+            }
             Event::Spent { role, .. } => drop(self.obstacles.remove(role)),
             Event::Hindered { role, obstacles } if role.access() == Access::Write => {
                 self.obstacles.insert(*role, obstacles.clone());
@@ -38,6 +45,11 @@ impl Turns {
 
     pub fn stand_in(&self, step: &Step) -> Option<&str> {
         self.stand_ins.iter().find(|(taken, _)| taken == step).map(|(_, agent)| agent.as_str())
+    }
+
+    /// The workers that have the `running` steps.
+    pub fn workers(&self, running: &[Step]) -> BTreeSet<&str> {
+        self.workers.iter().filter(|(step, _)| running.contains(step)).map(|(_, worker)| worker.as_str()).collect()
     }
 
     pub fn obstacles(&self, role: Role) -> &[String] {

@@ -15,6 +15,7 @@ const SYNTAX_HINT: &str = "write each setting once, as key = value, with text in
 const CREDENTIAL_HINT: &str = "endpoints and tokens do not belong in this file: put a model provider's in \
     ~/.config/shipwheel/providers/NAME.env, and a forge's token in GH_TOKEN or GITEA_TOKEN";
 
+#[derive(Default)]
 pub(super) struct ConfigFile {
     name: String,
     text: String,

@@ -34,6 +34,17 @@ impl Roles {
         self.places.insert(DEFAULT, Place::whole("--agent"));
     }
 
+    /// The same, with `spec` as the default if there is none.
+    pub fn or_default(&self, spec: &str) -> Self {
+        let mut roles = self.clone();
+        roles.specs.entry(DEFAULT).or_insert_with(|| vec![spec.into()]);
+        roles
+    }
+
+    pub(super) fn calls_on(&self, agent: &str) -> bool {
+        self.specs.values().flatten().any(|spec| spec.split(':').next() == Some(agent))
+    }
+
     /// Whether `role` has a line of its own, rather than taking the default.
     pub fn names(&self, role: Role) -> bool {
         self.specs.contains_key(role.name())

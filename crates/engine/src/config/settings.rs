@@ -41,6 +41,7 @@ pub struct Config {
     pub commit: Commit,
     pub land: Land,
     pub notify: Notify,
+    pub workers: Workers,
     /// What each table under `[agents]` opens, those of built-in agents included.
     #[serde(skip)]
     pub agent_grants: BTreeMap<String, AgentGrants>,
@@ -66,6 +67,7 @@ impl Default for Config {
             commit: Commit::default(),
             land: Land::default(),
             notify: Notify::default(),
+            workers: Workers::default(),
             agent_grants: BTreeMap::new(),
             widening: Widening::default(),
         }
@@ -178,7 +180,7 @@ pub struct Worktree {
 }
 
 /// A program that plays roles through the command back end.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentConfig {
     /// The back end: "command".
@@ -411,6 +413,18 @@ impl Default for Notify {
     fn default() -> Self {
         Notify { command: None, env: Vec::new(), timeout: Duration::from_secs(10) }
     }
+}
+
+/// Other machines that take the turns and the checks. This needs a build with `--features temporal`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workers {
+    /// The address of the Temporal server, such as "127.0.0.1:7233".
+    #[serde(deserialize_with = "values::place")]
+    pub temporal: Option<String>,
+    /// The git repository through which commits travel, such as "ssh://host/repo.git". Unset, it is origin.
+    #[serde(deserialize_with = "values::place")]
+    pub git: Option<String>,
 }
 
 /// The JSON Schema of a config file, with each key's description and default.

@@ -22,6 +22,8 @@ const WIDENING_KEYS: &[&str] = &[
     "sandbox.readable",
     "sandbox.writable",
     "tools.mcp",
+    "workers.git",
+    "workers.temporal",
 ];
 
 /// What the project's file opens beyond the user's own, each as `key = value`.
@@ -81,6 +83,13 @@ impl Widening {
     fn text(&self) -> String {
         self.0.iter().map(|line| format!("{line}\n")).collect()
     }
+}
+
+/// Whether `path` is a file of the user's that is no part of the project.
+pub(super) fn is_private(path: &Path, checkout: &Path, home: &Path) -> bool {
+    let real = checkout.join(path).canonicalize().unwrap_or_default();
+    let is_in = |folder: &Path| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder));
+    real.is_file() && is_in(home) && !is_in(checkout)
 }
 
 /// It is outside the repository, so that neither a clone nor a step can bring one.

@@ -191,3 +191,13 @@ pub fn address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D:
         Ok(Some(url.trim_end_matches('/').to_owned()))
     })
 }
+
+/// An address, a path or the name of a remote.
+pub fn place<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    text(input, |place| {
+        if place.starts_with('-') || place.contains(char::is_control) {
+            return Err("it is not an address".to_owned());
+        }
+        Ok((!place.is_empty()).then(|| place.to_owned()))
+    })
+}

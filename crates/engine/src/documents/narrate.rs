@@ -35,6 +35,7 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::StoodIn { step, agent, absent } => {
             format!("{agent} plays {} while {absent} is at its usage limit", step.role()?)
         }
+        Event::Assigned { step, worker } => format!("{} on worker {worker}", step.name()),
         Event::Hindered { role, obstacles } => format!("{role} was hindered: {}", excerpt(&obstacles.join("; "))),
         Event::Stumbled { role, failure, .. } => {
             format!("{role} hit a problem ({}): {}", words(failure.class), excerpt(&failure.message))

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use shipwheel_agents::pictures::attachments;
 use shipwheel_agents::{Agent, Cancel, Host, Outcome, Progress, Reply, Turn};
-use shipwheel_core::events::{LeftOut, Repros};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::job::{TurnJob, TurnOutcome};
 use shipwheel_core::role::Role;
@@ -30,6 +29,14 @@ pub struct Asker<'a> {
 pub struct Control<'a> {
     pub cancel: &'a Cancel,
     pub on_activity: &'a (dyn Fn(&str) + Sync),
+    /// Is told the name of the worker that has taken the job.
+    pub on_worker: &'a (dyn Fn(&str) + Sync),
+}
+
+impl<'a> Control<'a> {
+    pub fn unwatched(cancel: &'a Cancel) -> Self {
+        Self { cancel, on_activity: &|_| {}, on_worker: &|_| {} }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,10 +60,6 @@ impl Asker<'_> {
             kept => self.ask_afresh(job, &agent, cwd, attempt, control, &place, kept)?,
         };
         Ok(TurnOutcome {
-            role: job.brief.role,
-            agent: agents::name_of(&agent),
-            prompt_version: job.brief.version.clone(),
-            usage: reply.usage,
             took_ms: reply.took_ms,
             answered_at: at,
             receipt: job.receipt.as_ref().map(|name| format!("{name}@{at}")),
@@ -68,18 +71,13 @@ impl Asker<'_> {
                 }
                 Outcome::OverBudget | Outcome::Cancelled => None,
             },
-            objection: None,
-            head: None,
-            moved: None,
-            left_out: LeftOut::default(),
-            unverified: Vec::new(),
-            repros: Repros::default(),
             refused: reply.refused,
             obstacles: reply.obstacles,
+            ..TurnOutcome::unanswered(job, agents::name_of(&agent), reply.usage)
         })
     }
 
-    fn transcript(&self, job: &TurnJob) -> PathBuf {
+    pub fn transcript(&self, job: &TurnJob) -> PathBuf {
         self.project.transcripts_dir(&job.key).join(job.transcript())
     }
 

@@ -9,6 +9,7 @@ mod credit;
 mod evidence;
 mod fast_forward;
 mod forge;
+mod handover;
 mod hook_folder;
 mod hooks;
 mod land;
@@ -63,8 +64,23 @@ use crate::workspace::prepare::Preparer;
 use crate::workspace::source::Source;
 use crate::{clock, disk};
 
+/// For someone whose checks pass on their own machine.
+const WHAT_WORKERS_LACK: &str = "A worker goes by its own config for the sandbox, `checks.env` and \
+    `worktree.copy`. It has ignored files and submodules only if it is started in a checkout that has them";
+
+/// What the driver needs of whoever carries out its jobs: this machine, or the coordinator of many.
+pub trait Execute: Sync {
+    fn execute(&self, job: &Job, control: Control) -> Result<JobOutcome>;
+
+    /// What the journal is to say of a job that could not be finished.
+    fn fault(&self, error: Error) -> Fault;
+
+    /// The journal has the job's outcome.
+    fn acknowledge(&self, job: &Job);
+}
+
 pub struct Executor<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
     base: String,
     pub patches: Patches,
     pub committer: Committer,
@@ -86,7 +102,18 @@ pub struct Site<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn open(project: &'a Project, Site { repo, pools, base, is_unfinished }: Site) -> Result<Self> {
+    pub fn open(project: &'a Project, site: Site) -> Result<Self> {
+        let base = &site.base;
+        let base_ref =
+            if project.fetched_base()?.is_some() { tracking_ref(base) } else { format!("refs/heads/{base}") };
+        Self::open_on(project, site, base_ref)
+    }
+
+    fn open_on(
+        project: &'a Project,
+        Site { repo, pools, base, is_unfinished }: Site,
+        base_ref: String,
+    ) -> Result<Self> {
         let config = &project.config;
         pool::follow_repository(project)?;
         let host = Arc::new(project.host()?);
@@ -98,8 +125,6 @@ impl<'a> Executor<'a> {
         let open = |name: &str, capacity| {
             Pool::open(&source, &project.state_dir(), &format!("{pools}{name}"), capacity, is_unfinished)
         };
-        let base_ref =
-            if project.fetched_base()?.is_some() { tracking_ref(&base) } else { format!("refs/heads/{base}") };
         let preparer = Arc::new(Preparer {
             repo: repo.clone(),
             shell: Shell { host: host.clone(), timeout: config.limits.check_timeout },
@@ -141,38 +166,10 @@ impl<'a> Executor<'a> {
     }
 
     pub fn what_worktrees_lack(&self) -> String {
-        self.checker.preparer.copies.what_worktrees_lack()
-    }
-
-    /// Every job may be done again after a crash. So one that git fails gets a second try, in case a `git gc` or a lock
-    /// of the user's got in its way.
-    pub fn execute(&self, job: &Job, control: Control) -> Result<JobOutcome> {
-        let attempt = || match self.carry_out(job, control) {
-            Err(Error::Interrupted) => Ok(JobOutcome::Cancelled),
-            Err(Error::Forge(error)) => self.forge_outage(error),
-            other => other,
-        };
-        attempt().or_else(|error| match error {
-            Error::Git { .. } => {
-                tracing::warn!("trying again after: {error}");
-                attempt()
-            }
-            _ => Err(error),
-        })
-    }
-
-    /// What the journal is to say of a job that could not be finished.
-    pub fn fault(&self, error: Error) -> Fault {
-        let error = disk::root_cause(&self.project.folders(), error);
-        let is_exhaustion = matches!(error, Error::DiskFull { .. } | Error::Exhausted(_) | Error::NoThread(_));
-        Fault { problem: self.redactor().redact(&error.to_string()), hint: error.hint(), is_exhaustion }
-    }
-
-    /// The journal has the job's outcome.
-    pub fn acknowledge(&self, job: &Job) {
-        if let Job::Turn(turn) = job {
-            self.turns.release(turn);
+        if self.project.has_workers() {
+            return WHAT_WORKERS_LACK.into();
         }
+        self.checker.preparer.copies.what_worktrees_lack()
     }
 
     /// Takes a commit on the base through the user's identity, signing and hooks, confined as a run would.
@@ -245,5 +242,37 @@ impl<'a> Executor<'a> {
         }
         let message = self.redactor().redact(&failure.message);
         Ok(JobOutcome::Forge(ForgeOutcome::Unavailable(Failure { message, ..failure }).into()))
+    }
+}
+
+impl Execute for Executor<'_> {
+    /// Every job may be done again after a crash. So one that git fails gets a second try, in case a `git gc` or a lock
+    /// of the user's got in its way.
+    fn execute(&self, job: &Job, control: Control) -> Result<JobOutcome> {
+        let attempt = || match self.carry_out(job, control) {
+            Err(Error::Interrupted) => Ok(JobOutcome::Cancelled),
+            Err(Error::Forge(error)) => self.forge_outage(error),
+            other => other,
+        };
+        attempt().or_else(|error| match error {
+            Error::Git { .. } => {
+                tracing::warn!("trying again after: {error}");
+                attempt()
+            }
+            _ => Err(error),
+        })
+    }
+
+    fn fault(&self, error: Error) -> Fault {
+        let error = disk::root_cause(&self.project.folders(), error);
+        let is_exhaustion =
+            matches!(error, Error::DiskFull { .. } | Error::Exhausted(_) | Error::NoThread(_) | Error::NoWorkers(_));
+        Fault { problem: self.redactor().redact(&error.to_string()), hint: error.hint(), is_exhaustion }
+    }
+
+    fn acknowledge(&self, job: &Job) {
+        if let Job::Turn(turn) = job {
+            self.turns.release(turn);
+        }
     }
 }

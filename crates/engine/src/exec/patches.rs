@@ -19,6 +19,8 @@ pub struct Patches {
     /// What they run is held.
     commands: Vec<String>,
     pub hold: Vec<String>,
+    /// Not on a worker, where the items and their branches are another repository's.
+    pub moves_refs: bool,
     /// The policy of the fork point that was asked about last, which is nearly always the next one too.
     policy: Mutex<Option<(Oid, Policy)>>,
 }
@@ -35,6 +37,7 @@ impl Patches {
             base_ref,
             commands,
             hold: [config.land.hold.clone(), hooks, guarded].concat(),
+            moves_refs: true,
             policy: Mutex::default(),
         }
     }
@@ -72,7 +75,9 @@ impl Patches {
 
     fn save(&self, item: &ItemRef, fork: &Oid, parent: &Oid, tree: &Oid, what: &str) -> Result<Head> {
         let commit = self.repo.commit(tree, parent, &format!("Item {}, round {}: {what}", item.id, item.round))?;
-        self.repo.keep_on_branch(item, &commit)?;
+        if self.moves_refs {
+            self.repo.keep_on_branch(item, &commit)?;
+        }
         self.measure(fork, commit, item.head.as_ref())
     }
 

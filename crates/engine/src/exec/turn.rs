@@ -77,14 +77,10 @@ impl Turns<'_> {
             Workspace::Read { commit, artifacts } => turn.read(commit, artifacts)?,
             Workspace::Review { commit, quoted_from, repros } => turn.review(commit, quoted_from, repros)?,
             Workspace::Test { item, artifacts } => turn.test(item, artifacts)?,
-            Workspace::Develop(work) => {
-                if let Some(head) =
-                    work.takes_commits.then(|| patches.committed_by_hand(&work.item)).transpose()?.flatten()
-                {
-                    return Ok(JobOutcome::CommittedByHand(head));
-                }
-                turn.develop(work)?
-            }
+            Workspace::Develop(work) => match by_hand(work, patches)? {
+                Some(outcome) => return Ok(outcome),
+                None => turn.develop(work)?,
+            },
         };
         job.handouts.iter().try_for_each(|(path, _)| files::remove(path))?;
         Ok(JobOutcome::Turn(outcome.into()))
@@ -156,15 +152,14 @@ impl Turn<'_> {
         outcome.left_out.paths = collect::names_of(&left_out);
         let kept = collect::worth_keeping(&lease, &left_out);
         if !kept.is_empty() {
-            let commit = repo.commit(&collect::stage(&lease, &kept, self.redactor())?, &advanced.commit, "Left out")?;
-            repo.keep(&self.job.key, &commit)?;
-            outcome.left_out.kept_in = Some(commit);
+            let tree = collect::stage(&lease, &kept, self.redactor())?;
+            outcome.left_out.kept_in = Some(repo.commit(&tree, &advanced.commit, "Left out")?);
         }
-        let is_done = matches!(outcome.verdict(), Some(Ok(DevVerdict { status: DevStatus::Done, .. })));
-        if work.follows_base && is_done {
-            outcome.moved = follow_base(&ItemRef { head: Some(advanced.clone()), ..work.item.clone() }, self.patches)?;
+        outcome.head = Some(advanced);
+        if self.patches.moves_refs {
+            settle(work, &mut outcome, self.patches)?;
         }
-        Ok(TurnOutcome { head: Some(advanced), ..outcome })
+        Ok(outcome)
     }
 
     fn test(&self, item: &ItemRef, artifacts: &BTreeSet<String>) -> Result<TurnOutcome> {
@@ -240,6 +235,26 @@ impl Turn<'_> {
     fn redactor(&self) -> &Redactor {
         self.turns.asker.host.redactor()
     }
+}
+
+/// What comes of a dev turn that is not taken, because a person's commits have to be taken in first.
+pub fn by_hand(work: &Development, patches: &Patches) -> Result<Option<JobOutcome>> {
+    if !work.takes_commits {
+        return Ok(None);
+    }
+    Ok(patches.committed_by_hand(&work.item)?.map(JobOutcome::CommittedByHand))
+}
+
+/// Keeps what a dev turn left out, and moves finished work to the base as it is now.
+pub fn settle(work: &Development, outcome: &mut TurnOutcome, patches: &Patches) -> Result<()> {
+    if let Some(commit) = &outcome.left_out.kept_in {
+        patches.repo.keep(&work.item.key, commit)?;
+    }
+    let is_done = matches!(outcome.verdict(), Some(Ok(DevVerdict { status: DevStatus::Done, .. })));
+    if work.follows_base && is_done {
+        outcome.moved = follow_base(&ItemRef { head: outcome.head.clone(), ..work.item.clone() }, patches)?;
+    }
+    Ok(())
 }
 
 /// Nothing commits the worktree of such a turn, so its edits go along with its verdict.

@@ -11,7 +11,7 @@ use shipwheel_agents::Cancel;
 use shipwheel_trackers::forge::{Client, ForgeError, Kind, Moment, Settings, TrackerUrl, Write};
 
 pub use backlog::read_backlog;
-pub use origin::Forge;
+pub use origin::{Forge, limited_ssh, unattended};
 
 use crate::clock::sleep;
 use crate::config::TrackerKind;
@@ -52,7 +52,7 @@ impl Project {
         };
         let client = self.patiently(waiter, || Ok(Client::connect(&settings)?))?;
         let base = self.config.base.clone().unwrap_or_else(|| client.default_branch().into());
-        let ssh = origin::limited_ssh(&self.repo, &settings.env)?;
+        let ssh = origin::limited_ssh(&self.repo, &self.env)?;
         Ok(Some(self.connection.get_or_init(|| Forge::new(client, base, ssh))))
     }
 

@@ -1,10 +1,10 @@
 //! Fetching from and pushing to `origin`. The token is lent to these commands alone, and git runs no hooks for them.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use shipwheel_agents::Environment;
 use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::item::Item;
@@ -14,7 +14,7 @@ use shipwheel_trackers::forge::{Client, ForgeError};
 
 use crate::error::{Error, Result};
 use crate::failpoint;
-use crate::git::Repo;
+use crate::git::{Call, Repo};
 
 const ORIGIN: &str = "origin";
 const OUTPUT_BYTES: usize = 600;
@@ -114,12 +114,29 @@ pub(crate) fn url(repo: &Repo) -> Result<String> {
 }
 
 /// The command that git would use for SSH, with limits on a stall. Options that the user gives come first, and so win.
-pub(super) fn limited_ssh(repo: &Repo, env: &BTreeMap<String, String>) -> Result<Option<String>> {
+pub fn limited_ssh(repo: &Repo, env: &Environment) -> Result<Option<String>> {
     let configured = repo.git.call(["config", "core.sshCommand"]).answer()?;
-    let program = env.get("GIT_SSH").map(|program| shell_quoted(program));
-    let command = env.get("GIT_SSH_COMMAND").cloned().or(configured).or(program).unwrap_or_else(|| "ssh".into());
+    let program = env.get("GIT_SSH").map(shell_quoted);
+    let command =
+        env.get("GIT_SSH_COMMAND").map(String::from).or(configured).or(program).unwrap_or_else(|| "ssh".into());
     let first_word = shlex::Shlex::new(&command).next().unwrap_or_default();
     Ok(Path::new(&first_word).ends_with("ssh").then(|| format!("{command} {SSH_LIMITS}")))
+}
+
+/// Readies a call that crosses the network. The token of `forge` goes to that forge alone.
+pub fn unattended(call: Call, ssh: Option<&str>, forge: Option<&Forge>) -> Call {
+    let settings = [
+        ("LC_ALL", "C"),
+        // A transfer that stalls has to end, and nobody is there to type a passphrase.
+        ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
+        ("GIT_HTTP_LOW_SPEED_TIME", "300"),
+        ("SSH_ASKPASS", "false"),
+        ("SSH_ASKPASS_REQUIRE", "force"),
+    ];
+    let login = forge.into_iter().flat_map(|forge| forge.client.git_env());
+    let login = login.map(|(name, value)| (name.as_str(), value.as_str()));
+    let settings = settings.into_iter().chain(login).chain(ssh.map(|command| ("GIT_SSH_COMMAND", command)));
+    settings.fold(call, |call, (name, value)| call.env(name, value))
 }
 
 /// As the clone recorded it.
@@ -188,18 +205,7 @@ impl Forge {
     }
 
     fn git(&self, repo: &Repo, args: &[&str]) -> Result<String> {
-        let settings = [
-            ("LC_ALL", "C"),
-            // A transfer that stalls has to end, and nobody is there to type a passphrase.
-            ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
-            ("GIT_HTTP_LOW_SPEED_TIME", "300"),
-            ("SSH_ASKPASS", "false"),
-            ("SSH_ASKPASS_REQUIRE", "force"),
-        ];
-        let login = self.client.git_env().iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let ssh = self.ssh.as_deref().map(|command| ("GIT_SSH_COMMAND", command));
-        let settings = settings.into_iter().chain(login).chain(ssh);
-        let call = settings.fold(repo.git.call(args), |call, (name, value)| call.env(name, value));
+        let call = unattended(repo.git.call(args), self.ssh.as_deref(), Some(self));
         call.text().map_err(|error| match error {
             Error::GitEnded { command, why } if !repo.git.is_stopping() => {
                 ForgeError::Network { call: format!("`git {command}`"), cause: why }.into()

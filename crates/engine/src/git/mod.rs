@@ -19,4 +19,4 @@ pub use authors::PersonsCommit;
 pub use call::{Call, Git, path_of};
 pub use merge::Merged;
 pub use refs::packed_refs;
-pub use repo::Repo;
+pub use repo::{Repo, in_our_name};

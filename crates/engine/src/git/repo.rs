@@ -143,7 +143,7 @@ impl Repo {
     }
 }
 
-fn in_our_name(call: Call) -> Call {
+pub fn in_our_name(call: Call) -> Call {
     let call = call.env("GIT_AUTHOR_NAME", NAME).env("GIT_AUTHOR_EMAIL", EMAIL);
     call.env("GIT_COMMITTER_NAME", NAME).env("GIT_COMMITTER_EMAIL", EMAIL)
 }

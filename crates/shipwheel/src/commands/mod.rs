@@ -30,6 +30,8 @@ mod status;
 mod trust;
 mod r#try;
 mod ui;
+#[cfg(feature = "temporal")]
+mod worker;
 
 use clap::Subcommand;
 use shipwheel_core::ids::ItemId;
@@ -77,6 +79,8 @@ pub enum Command {
     Completions(completions::Args),
     Install(install::Args),
     Demo(demo::Args),
+    #[cfg(feature = "temporal")]
+    Worker(worker::Args),
 }
 
 impl Command {
@@ -116,6 +120,8 @@ impl Command {
             Self::Completions(args) => completions::run(session, args),
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),
+            #[cfg(feature = "temporal")]
+            Self::Worker(args) => worker::run(session, args),
         }
     }
 }

@@ -63,7 +63,8 @@ pub fn offer_to_allow(session: &Session, project: &Project, error: Error) -> Res
     let last_run = journal.as_ref().map(|journal| &journal.state().run);
     let stopped = last_run.filter(|run| run.error.as_ref().is_some_and(|cause| cause.problem == error.to_string()));
     let refused = stopped.map(|run| base::refused(&run.checks)).unwrap_or_default();
-    if refused.is_empty() {
+    // A worker's sandbox goes by that machine's own config.
+    if refused.is_empty() || project.has_workers() {
         return Err(error);
     }
     session.fail(&error);

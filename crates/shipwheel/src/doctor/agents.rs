@@ -140,6 +140,6 @@ pub fn live(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
     players.values().filter(|(agent, ..)| host.probe_agent(agent).is_ok()).map(try_out).collect()
 }
 
-fn soften(checkup: Checkup, is_needed: bool) -> Checkup {
+pub fn soften(checkup: Checkup, is_needed: bool) -> Checkup {
     if is_needed || checkup.status != Health::Fail { checkup } else { Checkup { status: Health::Warn, ..checkup } }
 }

@@ -3,10 +3,11 @@
 mod agents;
 mod context;
 mod tools;
+mod workers;
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shipwheel_agents::brief::{CONTEXT_FILES, Prompts};
 use shipwheel_agents::{Cancel, Environment, HostError};
 use shipwheel_core::task::Standing;
@@ -20,6 +21,7 @@ use shipwheel_engine::forge::Waiter;
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::project::Project;
 use shipwheel_engine::rehearsal::Rehearser;
+use shipwheel_engine::workers::Workers;
 use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local;
 
@@ -27,7 +29,7 @@ pub use self::context::Inventory;
 use crate::session::Session;
 use crate::terminal::say;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Ok,
@@ -84,17 +86,20 @@ pub fn examine(session: &Session, depth: Depth, is_live: bool) -> Vec<Checkup> {
 
     if let Ok(mut project) = session.project() {
         checkups.extend([Checkup::of("repository", repository(&project)), Checkup::of("config", settings(&project))]);
-        checkups.extend(agents::of_project(&project));
+        // With workers, a run needs no agent here, though planning does.
+        let runs_here = !project.has_workers();
+        checkups.extend(agents::of_project(&project).into_iter().map(|it| agents::soften(it, runs_here)));
         checkups.extend(tools::examine(&project));
         checkups.extend(checks(&project));
         checkups.extend(sandbox(&project));
         checkups.extend([forge(&mut project), backlog(&project)]);
         checkups.extend(memory(&project));
         let is_prerequisite = |checkup: &&Checkup| ["repository", "tools", "checks", "sandbox"].contains(&checkup.name);
-        if depth == Depth::Rehearsal && checkups.iter().filter(is_prerequisite).all(|it| it.status != Health::Fail) {
-            checkups.extend(rehearsal(&project, session.interrupt()));
+        let is_sound = checkups.iter().filter(is_prerequisite).all(|it| it.status != Health::Fail);
+        if is_sound && (depth == Depth::Rehearsal || !runs_here) {
+            checkups.extend(rehearsal(&project, depth, is_live, session.interrupt()));
         }
-        if is_live {
+        if is_live && runs_here {
             checkups.extend(agents::live(&project, session.interrupt()));
         }
     } else {
@@ -102,6 +107,19 @@ pub fn examine(session: &Session, depth: Depth, is_live: bool) -> Vec<Checkup> {
         checkups.extend(is_live.then(|| Checkup::fail("live", "no agent was asked", "mend the faults above first")));
     }
     checkups.extend(repo.iter().flat_map(|repo| project_context(repo, env)));
+    checkups
+}
+
+/// What a worker finds of its own machine, for a coordinator's `doctor`.
+#[cfg(feature = "temporal")]
+pub fn of_worker(project: &Project, is_live: bool, cancel: &Cancel) -> Vec<Checkup> {
+    let mut checkups = agents::of_project(project);
+    checkups.extend(tools::examine(project));
+    checkups.push(programs_of_the_checks(project));
+    checkups.extend(sandbox(project));
+    if is_live {
+        checkups.extend(agents::live(project, cancel));
+    }
     checkups
 }
 
@@ -161,13 +179,27 @@ fn programs_of_the_checks(project: &Project) -> Checkup {
     Checkup::ok("checks", format!("{}{}", commands.join("; "), if checks.detected { " (detected)" } else { "" }))
 }
 
-fn rehearsal(project: &Project, cancel: &Cancel) -> Vec<Checkup> {
+fn rehearsal(project: &Project, depth: Depth, is_live: bool, cancel: &Cancel) -> Vec<Checkup> {
     let rehearser = match Rehearser::open(project, cancel) {
         Ok(rehearser) => rehearser,
         Err(error) => return vec![Checkup::refused("base", &error)],
     };
+    let workers = match rehearser.workers() {
+        Ok(Some(workers)) => workers,
+        Ok(None) => return base_and_commit(&rehearser, None),
+        Err(error) => return vec![Checkup::refused(workers::NAME, &error)],
+    };
+    let mut checkups = workers::examine(&*workers, is_live, cancel);
+    if depth == Depth::Rehearsal && checkups.iter().all(|it| it.status != Health::Fail) {
+        checkups.extend(base_and_commit(&rehearser, Some(&*workers)));
+    }
+    workers.close(false);
+    checkups
+}
+
+fn base_and_commit(rehearser: &Rehearser, workers: Option<&dyn Workers>) -> Vec<Checkup> {
     say("Running the checks on the base; `--quick` skips that.");
-    let passed = rehearser.check_base().map(|took| format!("the checks pass, in {:.1} s", took.as_secs_f64()));
+    let passed = rehearser.check_base(workers).map(|took| format!("the checks pass, in {:.1} s", took.as_secs_f64()));
     if passed.is_err() {
         return vec![Checkup::of("base", passed)];
     }

@@ -21,7 +21,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Look", &["report", "status", "show", "diff", "log", "stats", "ui"]),
     ("Step in", &["answer", "steer", "comment", "waive", "try", "chat", "retry", "revert", "skip", "stop", "clean"]),
     ("Learn", &["retro", "memory", "evolve"]),
-    ("Set up", &["demo", "init", "doctor", "trust", "install", "completions"]),
+    ("Set up", &["demo", "init", "doctor", "trust", "install", "completions", "worker"]),
 ];
 
 const FIRST_STEPS: [&str; 4] = [
@@ -111,6 +111,7 @@ mod tests {
         let command = command();
         let mut grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
         let mut named: Vec<_> = command.get_subcommands().map(Command::get_name).collect();
+        grouped.retain(|name| *name != "worker" || cfg!(feature = "temporal"));
         grouped.sort_unstable();
         named.sort_unstable();
         assert_eq!(grouped, named);
@@ -119,7 +120,8 @@ mod tests {
 
     #[test]
     fn every_example_is_a_valid_command_line() {
-        for example in examples("shipwheel") {
+        let is_built = |example: &&str| !example.starts_with("shipwheel worker") || cfg!(feature = "temporal");
+        for example in examples("shipwheel").into_iter().filter(is_built) {
             let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">");
             command().try_get_matches_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
         }

@@ -100,7 +100,11 @@ impl Board {
 
     fn update(&mut self, record: &Record, item: &Item) {
         // A retro is not among an item's running steps. The next record of the item is about its end.
-        let retro = matches!(record.event, Event::Started { step: Step::Retro, .. }).then_some(&Step::Retro);
+        let retro = matches!(
+            record.event,
+            Event::Started { step: Step::Retro, .. } | Event::Assigned { step: Step::Retro, .. }
+        )
+        .then_some(&Step::Retro);
         let step = item.progress.running.first().or(retro);
         if step.is_none() && is_at_rest(item) {
             self.lines.retain(|line| line.key != item.key);
@@ -120,6 +124,9 @@ impl Board {
                 narrate(&Record { event: Event::Started { step, budget_usd: None }, ..record.clone() }, None)
             });
             (line.stage, line.doing) = (stage, doing.unwrap_or_default());
+        }
+        if let Event::Assigned { worker, .. } = &record.event {
+            line.doing = brief(&format!("on worker {worker}"));
         }
         if is_start && item.progress.running.iter().any(|step| step.role().is_some()) {
             self.note = None;

@@ -153,7 +153,9 @@ pub fn follow(project: &Project, interrupt: &Cancel) -> Result<()> {
 
 /// A board shows which steps have started, so only their results scroll above one.
 fn scrolled(news: &[News], project: &Project, screen: &Screen) -> String {
-    let told = news.iter().filter(|news| !screen.is_live || !matches!(news.record.event, Event::Started { .. }));
+    let told = news
+        .iter()
+        .filter(|news| !screen.is_live || !matches!(news.record.event, Event::Started { .. } | Event::Assigned { .. }));
     told.filter_map(|news| progress::event(news, Some(&project.repo))).collect()
 }
 

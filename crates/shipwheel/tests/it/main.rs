@@ -50,4 +50,6 @@ mod tutorial;
 mod unattended;
 mod watching;
 mod web;
+#[cfg(all(feature = "temporal", target_os = "linux"))]
+mod workers;
 mod world;

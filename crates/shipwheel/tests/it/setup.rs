@@ -148,3 +148,15 @@ fn bash_completes_commands() {
     world.write("complete.sh", &script);
     assert_eq!(Running::start(world.command("bash").arg("complete.sh")).finish().exits(0).stdout, "doctor\n");
 }
+
+#[test]
+fn a_projects_workers_need_trust_and_a_build_that_has_them() {
+    let world = World::new("");
+    world.configure("workers.temporal = '127.0.0.1:7233'").issue(1, "Do it.");
+    world.run(&["loop"]).exits(2).says("workers.temporal = ").says("shipwheel trust");
+    if !cfg!(feature = "temporal") {
+        world.run(&["trust", "--yes"]).exits(0);
+        world.run(&["loop"]).exits(2).says("--features temporal");
+    }
+    assert!(world.calls().is_empty());
+}

@@ -214,7 +214,11 @@ impl Running {
     }
 
     pub fn has_said(&self, text: &str) -> bool {
-        String::from_utf8_lossy(&fs::read(self.output.path().join("stderr")).unwrap()).contains(text)
+        self.said().contains(text)
+    }
+
+    pub fn said(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path().join("stderr")).unwrap()).into_owned()
     }
 
     pub fn finish(mut self) -> Ran {

@@ -44,4 +44,5 @@ INSERT INTO events VALUES (38, 1798881650380, 'local:1:b80a3aca', '{"pictures_mi
 INSERT INTO events VALUES (39, 1798881650390, 'local:1:b80a3aca', '{"postponed":{"feedback":"Use one file."}}', 1);
 INSERT INTO events VALUES (40, 1798881650400, 'local:1:b80a3aca', '{"stood_in":{"step":"qa","agent":"codex","absent":"claude"}}', 1);
 INSERT INTO events VALUES (41, 1798881650410, 'local:1:b80a3aca', '{"hindered":{"role":"dev","obstacles":["Claude Code refused to edit a.txt"]}}', 1);
+INSERT INTO events VALUES (42, 1798881650420, 'local:1:b80a3aca', '{"assigned":{"step":"qa","worker":"attic-3f9c"}}', 1);
 COMMIT;
