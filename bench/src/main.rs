@@ -10,6 +10,8 @@ mod report;
 mod schedules;
 mod site;
 mod tools;
+#[cfg(target_os = "linux")]
+mod workers;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -74,6 +76,12 @@ enum Name {
     Cargo,
     /// What one feature sends to the model, through the real `claude`
     ModelInput,
+    /// A wide backlog on one worker and on four
+    #[cfg(target_os = "linux")]
+    Workers,
+    /// What a step costs on a worker
+    #[cfg(target_os = "linux")]
+    WorkerStep,
 }
 
 impl Name {
@@ -95,6 +103,10 @@ impl Name {
             Name::Commands => commands::measure(bench),
             Name::Cargo => cargo_project::measure(bench),
             Name::ModelInput => model_input::measure(bench),
+            #[cfg(target_os = "linux")]
+            Name::Workers => workers::speed_up(bench),
+            #[cfg(target_os = "linux")]
+            Name::WorkerStep => workers::step(bench),
         }
     }
 }

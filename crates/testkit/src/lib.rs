@@ -3,5 +3,7 @@ pub mod forge;
 pub mod model;
 mod model_requests;
 mod model_wire;
+#[cfg(target_os = "linux")]
+pub mod network;
 pub mod runners;
 pub mod tools;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use shipwheel_core::conclude::{self, Fault};
 use shipwheel_core::events::retro::{Facts, Retro};
@@ -46,6 +46,8 @@ pub struct Sim {
     pub suite: Option<Suite>,
     /// The run that is being driven.
     pub run_id: Option<RunId>,
+    /// How many there have been, and how long they really took.
+    pub decisions: (u32, Duration),
     /// When each step of each item began. Of its checks, only the first on each head before it is staged.
     steps: Vec<(ItemKey, Millis, Step, Oid)>,
     plan: Plan,
@@ -104,6 +106,7 @@ impl Sim {
             has_caches: false,
             suite: None,
             run_id: None,
+            decisions: Default::default(),
             steps: Vec::new(),
             plan: Plan::default(),
             scripts: HashMap::new(),
@@ -203,7 +206,9 @@ impl Sim {
     pub fn tick(&mut self) -> bool {
         assert!(self.journal.len() < RECORDS_PER_ITEM * self.plan.nodes.len().max(1), "the run does not end");
         let before = self.journal.len();
+        let started = Instant::now();
         let decision = decide(&self.state, self.state.run_of(self.run_id), &self.plan, &self.rules, self.now);
+        self.decisions = (self.decisions.0 + 1, self.decisions.1 + started.elapsed());
         if !decision.record.is_empty() {
             self.append(decision.record);
             return true;

@@ -30,7 +30,6 @@ mod status;
 mod trust;
 mod r#try;
 mod ui;
-#[cfg(feature = "temporal")]
 mod worker;
 
 use clap::Subcommand;
@@ -79,7 +78,7 @@ pub enum Command {
     Completions(completions::Args),
     Install(install::Args),
     Demo(demo::Args),
-    #[cfg(feature = "temporal")]
+    #[command(hide = !cfg!(feature = "temporal"))]
     Worker(worker::Args),
 }
 
@@ -120,7 +119,6 @@ impl Command {
             Self::Completions(args) => completions::run(session, args),
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),
-            #[cfg(feature = "temporal")]
             Self::Worker(args) => worker::run(session, args),
         }
     }

@@ -1,14 +1,10 @@
 use std::num::NonZeroU16;
 
-use serde_json::json;
 use shipwheel_engine::error::Result;
-use shipwheel_temporal::{Settings, serve};
 
-use crate::doctor;
-use crate::session::{Exit, Session, here, own_binary};
-use crate::terminal::{plain, say};
+use crate::session::{Exit, Session};
 
-/// Take turns and checks from other machines, until Ctrl-C
+/// Take turns and checks from other machines; needs a build with `--features temporal`
 #[derive(clap::Args)]
 pub struct Args {
     /// The address of the Temporal server, such as 10.0.0.5:7233
@@ -19,17 +15,29 @@ pub struct Args {
     jobs: Option<NonZeroU16>,
 }
 
+#[cfg(feature = "temporal")]
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
-    serve(Settings {
+    use serde_json::json;
+
+    use crate::session::{here, own_binary};
+    use crate::{doctor, terminal};
+
+    shipwheel_temporal::serve(shipwheel_temporal::Settings {
         address: args.temporal,
         jobs: args.jobs.map(|jobs| jobs.get().into()),
         folder: here()?,
         env: session.env.clone(),
         exe: own_binary()?,
         stop: session.interrupt().clone(),
-        say: |text| say(&plain(text)),
+        say: |text| terminal::say(&terminal::plain(text)),
         examine: |project, is_live, cancel| json!(doctor::of_worker(project, is_live, cancel)),
     })?;
     session.print(&json!({"stopped": true}), || "The worker has stopped.".into());
     Ok(Exit::Done)
+}
+
+#[cfg(not(feature = "temporal"))]
+pub fn run(_: &Session, _: Args) -> Result<Exit> {
+    let problem = "this build of Shipwheel cannot be a worker";
+    Err(shipwheel_engine::error::Error::refused(problem, "install it again with `--features temporal`"))
 }

@@ -72,7 +72,7 @@ fn overview(command: &Command) -> String {
     let literal = *Styles::default().get_literal();
     let width = command.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
     let line = |name: &&str| {
-        let about = command.find_subcommand(name)?.get_about()?.to_string();
+        let about = command.find_subcommand(name).filter(|it| !it.is_hide_set())?.get_about()?.to_string();
         Some(format!("  {literal}{name:width$}{literal:#}  {}\n", gist(&about, COLUMNS - width - 4)))
     };
     let group = |(title, names): &(&str, &[&str])| {
@@ -111,7 +111,6 @@ mod tests {
         let command = command();
         let mut grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
         let mut named: Vec<_> = command.get_subcommands().map(Command::get_name).collect();
-        grouped.retain(|name| *name != "worker" || cfg!(feature = "temporal"));
         grouped.sort_unstable();
         named.sort_unstable();
         assert_eq!(grouped, named);
@@ -120,8 +119,7 @@ mod tests {
 
     #[test]
     fn every_example_is_a_valid_command_line() {
-        let is_built = |example: &&str| !example.starts_with("shipwheel worker") || cfg!(feature = "temporal");
-        for example in examples("shipwheel").into_iter().filter(is_built) {
+        for example in examples("shipwheel") {
             let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">");
             command().try_get_matches_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
         }

@@ -157,6 +157,7 @@ fn a_projects_workers_need_trust_and_a_build_that_has_them() {
     if !cfg!(feature = "temporal") {
         world.run(&["trust", "--yes"]).exits(0);
         world.run(&["loop"]).exits(2).says("--features temporal");
+        world.run(&["worker", "--temporal", "127.0.0.1:7233"]).exits(2).says("--features temporal");
     }
     assert!(world.calls().is_empty());
 }

@@ -193,7 +193,9 @@ impl Coordinator<'_> {
             match &mut report.failure {
                 _ if order.trial.is_some() => {}
                 Some(failed) => {
-                    failed.failure.message += &format!("\n(on worker {worker})");
+                    if matches!(order.purpose, Purpose::Base | Purpose::Control) {
+                        failed.failure.message += &format!("\n(on worker {worker})");
+                    }
                     self.suspects().insert(worker);
                 }
                 None => drop(self.suspects().remove(&worker)),

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use super::cluster::{Cluster, DEPOT};
+use shipwheel_testkit::network::DEPOT;
+
+use super::cluster::Cluster;
 use crate::world::{executable, write};
 
 #[test]

@@ -1,8 +1,6 @@
 //! Whatever is killed or cut off, each item lands once and no finished turn is paid for twice.
 
-use std::fs;
-
-use super::cluster::Cluster;
+use super::cluster::{Cluster, Machine, Worker};
 use crate::world::{Running, World, wait_until};
 
 /// Dev writes down where it runs, and waits to be let go.
@@ -20,18 +18,19 @@ fn assert_shipped_with_one_turn_each(world: &World, id: u32) {
 fn invariant_5_a_coordinator_that_is_killed_at_any_point_repeats_nothing() {
     let Some(cluster) = Cluster::new("") else { return };
     let (world, _workers) = (&cluster.world, [cluster.join(1), cluster.join(2)]);
-    let mut points = Vec::new();
-    for id in 1.. {
-        let mut doomed = world.issue(id, "Do it.").shipwheel(&["loop", "--lane", "quick"]);
-        let ran = Running::start(doomed.env("SHIPWHEEL_FAILPOINT", id.to_string())).finish();
-        let Some(point) = ran.stderr.lines().find_map(|line| line.strip_prefix("failpoint: ")) else { break };
-        points.push(point.to_owned());
-        world.run(&["loop", "--lane", "quick"]).exits(0);
-        assert_shipped_with_one_turn_each(world, id);
-    }
-    for point in ["before order", "after order", "before activity", "after activity", "before journal", "after branch"]
-    {
-        assert!(points.iter().any(|reached| reached == point), "{point} is not among {points:?}");
+    let mut id = 0;
+    for (point, at_least) in [("after order", 5), ("after activity", 5), ("before journal", 8), ("after journal", 8)] {
+        for time in 1.. {
+            id += 1;
+            let mut doomed = world.issue(id, "Do it.").shipwheel(&["loop", "--lane", "quick"]);
+            let ran = Running::start(doomed.env("SHIPWHEEL_FAILPOINT", format!("{point} {time}"))).finish();
+            world.run(&["loop", "--lane", "quick"]).exits(0);
+            assert_shipped_with_one_turn_each(world, id);
+            if ran.code.is_some() {
+                assert!(time > at_least, "{point} came only {} times", time - 1);
+                break;
+            }
+        }
     }
     assert_eq!(cluster.refs_in_depot(), "");
 }
@@ -99,26 +98,39 @@ fn what_a_worker_delivered_before_it_died_for_good_is_used() {
     assert_shipped_with_one_turn_each(world, 1);
 }
 
-#[test]
-fn a_late_answer_from_a_worker_that_was_cut_off_changes_nothing() {
+/// The first worker is out of touch until the second has taken its turn over, and then has its say.
+fn lose_touch(cut: fn(&Cluster, &Machine, &Worker, bool), says: &str) {
     let Some(cluster) = Cluster::new(HELD) else { return };
     let (world, (machine, first)) = (&cluster.world, cluster.join(1));
     let running = world.issue(1, "Do it.").start(&["loop"]);
     wait_until(|| world.calls_to("dev") == 1);
-    cluster.set_cable(&machine, "down");
+    cut(&cluster, &machine, &first, true);
+    world.release("go-machine1");
     let _second = cluster.join(2);
     wait_until(|| world.calls_to("dev") == 2);
 
     let refs = cluster.refs_in_depot();
-    cluster.set_cable(&machine, "up");
-    world.release("go-machine1");
-    wait_until(|| first.running.has_said("after the job had been given up"));
+    cut(&cluster, &machine, &first, false);
+    wait_until(|| first.running.has_said(&format!("on worker {}: {says}", first.name)));
     assert_eq!(cluster.refs_in_depot(), refs);
     world.release("go-machine2");
     running.finish().exits(0);
     assert_eq!(world.landed(), ["1"]);
     assert_eq!(world.read("item-1.txt"), "work on item 1, by machine2\n");
     assert_eq!(cluster.refs_in_depot(), "");
+}
+
+#[test]
+fn a_worker_that_is_cut_off_is_replaced() {
+    lose_touch(|_, machine, _, is_cut| machine.host.set_cable(!is_cut), "");
+}
+
+#[test]
+fn a_late_answer_from_a_worker_that_slept_changes_nothing() {
+    let sleep = |cluster: &Cluster, _: &Machine, worker: &Worker, is_asleep| {
+        cluster.world.sh(&format!("kill -{} {}", if is_asleep { "STOP" } else { "CONT" }, worker.running.child.id()));
+    };
+    lose_touch(sleep, "its answer came after the job had been given up");
 }
 
 #[test]
@@ -141,15 +153,14 @@ fn kill_server(forgets: bool) {
     let _worker = cluster.join(1);
     let running = cluster.world.issue(1, "Do it.").start(&["loop"]);
     wait_until(|| cluster.world.calls_to("dev") == 1);
-    cluster.kill_server();
+    cluster.hub.kill_temporal();
     cluster.world.release("go-machine1");
     wait_until(|| running.has_said("waiting: ") && running.has_said("Did item 1"));
 
-    for ending in ["", "-wal", "-shm", "-journal"].into_iter().filter(|_| forgets) {
-        // Which of them there are depends on the server.
-        let _ = fs::remove_file(format!("{}{ending}", cluster.database().display()));
+    if forgets {
+        cluster.world.sh("rm ../temporal.db*");
     }
-    cluster.start_server();
+    cluster.hub.start_temporal();
     running.finish().exits(0);
     assert_shipped_with_one_turn_each(&cluster.world, 1);
     assert_eq!(cluster.refs_in_depot(), "");

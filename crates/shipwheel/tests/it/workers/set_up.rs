@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
+use shipwheel_testkit::network::TEMPORAL;
 use shipwheel_testkit::tools::require;
 
-use super::cluster::{Cluster, SERVER};
+use super::cluster::Cluster;
 use crate::world::{Running, wait_until};
 
 /// Passes gRPC on to the server, from clients that have the key and a certificate.
@@ -41,7 +42,7 @@ const CERTIFICATES: &str = "
 fn with_no_worker_of_this_version_or_no_server_nothing_is_spent() {
     let Some(mut cluster) = Cluster::new("") else { return };
     let (world, machine) = (cluster.world.issue(1, "Do it."), cluster.machine(1));
-    world.run(&["loop"]).exits(2).says("no worker is there").says(&format!("shipwheel worker --temporal {SERVER}"));
+    world.run(&["loop"]).exits(2).says("no worker is there").says(&format!("shipwheel worker --temporal {TEMPORAL}"));
 
     // The server goes on listing a worker that has died.
     drop(cluster.start(&mut cluster.worker(&machine)));
@@ -52,14 +53,14 @@ fn with_no_worker_of_this_version_or_no_server_nothing_is_spent() {
     world.sh(&format!(
         r"perl -pe 's/shipwheel-\Q{ours}\E/shipwheel-{theirs}/g' {binary} >{other:?}; chmod +x {other:?}"
     ));
-    let worker = cluster.start(cluster.on(&machine, other.to_str().unwrap()).args(["worker", "--temporal", SERVER]));
+    let worker = cluster.start(cluster.on(&machine, other.to_str().unwrap()).args(["worker", "--temporal", TEMPORAL]));
     let mismatch = format!("worker {} runs shipwheel-{theirs}, and this is shipwheel-{ours}", worker.name);
     wait_until(|| world.run(&["loop"]).exits(2).stderr.contains(&mismatch));
     assert_eq!(cluster.refs_in_depot(), "");
 
-    cluster.kill_server();
-    cluster.world.run(&["loop"]).exits(2).says(&format!("Temporal server at {SERVER}"));
-    Running::start(&mut cluster.worker(&machine)).finish().exits(2).says(&format!("Temporal server at {SERVER}"));
+    cluster.hub.kill_temporal();
+    cluster.world.run(&["loop"]).exits(2).says(&format!("Temporal server at {TEMPORAL}"));
+    Running::start(&mut cluster.worker(&machine)).finish().exits(2).says(&format!("Temporal server at {TEMPORAL}"));
     assert!(cluster.world.calls().is_empty());
 }
 

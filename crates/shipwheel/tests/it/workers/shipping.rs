@@ -3,8 +3,9 @@
 use std::fs;
 
 use shipwheel_core::role::Role;
+use shipwheel_testkit::network::TEMPORAL;
 
-use super::cluster::{Cluster, SERVER};
+use super::cluster::Cluster;
 use crate::world::{wait_until, write};
 
 #[test]
@@ -48,7 +49,7 @@ fn a_red_check_and_a_finding_go_back_to_dev_with_what_it_left_out() {
             esac
         }
         review() {
-            if grep -q 'turn 3' item-1.txt; then judged '' "$(ruling F1 fixed)"; else judged "$(finding blocking Wrong)"; fi
+            if grep -q 'turn 3' item-1.txt; then judged '' "$(ruling F1 fixed)"; else judged "$(finding important Wrong)"; fi
         }"#;
     let Some(cluster) = Cluster::new(roles) else { return };
     let (world, _worker) = (&cluster.world, cluster.join(1));
@@ -67,10 +68,10 @@ fn briefs_transcripts_and_pictures_past_two_megabytes_arrive_whole() {
     let roles = r#"
         dev() {
             cp "$(printf '%s' "$INPUT" | grep -o '/[^" ]*/handouts/[^" ]*\.png' | tail -n 1)" "$LOG/seen.png"
-            seq 1 500000 >&2; seq 1 500000 >numbers.txt; work; finished
+            seq -f %0200g 1 15000 >&2; seq -f %0200g 1 15000 >numbers.txt; work; finished
         }
         review() { tail -n 1 "$(printf '%s' "$INPUT" | grep -o '/[^" ]*/handouts/[^" ]*\.diff' | head -n 1)" >"$LOG/diff"; judged; }
-        qa() { seq 1 500000 >seen.txt; judged | sed 's/"summary"/"attachments": ["seen.txt"], &/'; }"#;
+        qa() { seq -f %0200g 1 15000 >seen.txt; judged | sed 's/"summary"/"attachments": ["seen.txt"], &/'; }"#;
     let Some(cluster) = Cluster::new(roles) else { return };
     let (world, _worker) = (&cluster.world, cluster.join(1));
     let picture = [&b"\x89PNG"[..], &vec![7; 3_000_000]].concat();
@@ -79,10 +80,10 @@ fn briefs_transcripts_and_pictures_past_two_megabytes_arrive_whole() {
 
     assert_eq!(world.landed(), ["1"]);
     assert!(fs::read(world.log.join("seen.png")).unwrap() == picture);
-    assert_eq!(world.logged("diff").trim(), "+500000");
-    assert_eq!(world.sh("tail -n 1 .git/shipwheel/transcripts/*/attachments/seen-*"), "500000");
+    assert_eq!(world.logged("diff").trim(), format!("+{:0200}", 15000));
+    assert_eq!(world.sh("tail -n 1 .git/shipwheel/transcripts/*/attachments/seen-*"), format!("{:0200}", 15000));
     let transcript = world.sh("cat .git/shipwheel/transcripts/*/dev-1-*.jsonl");
-    assert!(transcript.len() > 3_000_000 && transcript.contains("500000"), "{} bytes", transcript.len());
+    assert!(transcript.len() > 3_000_000 && transcript.contains("015000"), "{} bytes", transcript.len());
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn the_real_agent_works_with_the_workers_login_where_the_coordinator_has_no_agen
     let Some(mut cluster) = Cluster::new("") else { return };
     let model = cluster.world.real_agents(|turn| turn.as_usual());
     // The model listens on the loopback of the servers' namespace, so this worker runs there.
-    let mut worker = cluster.world.shipwheel(&["worker", "--temporal", SERVER]);
+    let mut worker = cluster.world.shipwheel(&["worker", "--temporal", TEMPORAL]);
     let home = cluster.world.home.with_file_name("machine1");
     write(&home.join(".gitconfig"), "");
     let _worker = cluster.start(worker.env("HOME", &home).current_dir(&home));
