@@ -21,5 +21,5 @@ mod version;
 pub use authors::PersonsCommit;
 pub use call::{Call, Git, path_of};
 pub use merge::Merged;
-pub use repo::Repo;
+pub use repo::{Repo, in_our_name};
 pub use trees::Kind;

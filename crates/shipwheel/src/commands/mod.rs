@@ -30,6 +30,7 @@ mod status;
 mod trust;
 mod r#try;
 mod ui;
+mod worker;
 
 use clap::Subcommand;
 use shipwheel_core::ids::ItemId;
@@ -77,6 +78,8 @@ pub enum Command {
     Completions(completions::Args),
     Install(install::Args),
     Demo(demo::Args),
+    #[command(hide = !cfg!(feature = "temporal"))]
+    Worker(worker::Args),
 }
 
 impl Command {
@@ -116,6 +119,7 @@ impl Command {
             Self::Completions(args) => completions::run(session, args),
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),
+            Self::Worker(args) => worker::run(session, args),
         }
     }
 }

@@ -21,7 +21,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Look", &["report", "status", "show", "diff", "log", "stats", "ui"]),
     ("Step in", &["answer", "steer", "comment", "waive", "try", "chat", "retry", "revert", "skip", "stop", "clean"]),
     ("Learn", &["retro", "memory", "evolve"]),
-    ("Set up", &["demo", "init", "doctor", "trust", "install", "completions"]),
+    ("Set up", &["demo", "init", "doctor", "trust", "install", "completions", "worker"]),
 ];
 
 const FIRST_STEPS: [&str; 4] = [
@@ -72,7 +72,7 @@ fn overview(command: &Command) -> String {
     let literal = *Styles::default().get_literal();
     let width = command.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
     let line = |name: &&str| {
-        let about = command.find_subcommand(name)?.get_about()?.to_string();
+        let about = command.find_subcommand(name).filter(|it| !it.is_hide_set())?.get_about()?.to_string();
         Some(format!("  {literal}{name:width$}{literal:#}  {}\n", gist(&about, COLUMNS - width - 4)))
     };
     let group = |(title, names): &(&str, &[&str])| {
