@@ -10,6 +10,12 @@ const { explain, isPartial, isWanted, record } = require("./records.cjs");
  */
 
 /**
+ * The chosen files that have no result yet.
+ * @type {Set<string>}
+ */
+const unfinished = new Set();
+
+/**
  * Jest's exports cannot be assigned to.
  * @param {object} exports
  * @param {object} replacements
@@ -31,6 +37,7 @@ function recordResults(exports) {
 
 /** @param {TestFile} file */
 function recordFile({ testFilePath, testResults, testExecError, failureMessage }) {
+  unfinished.delete(testFilePath);
   if (testExecError) record(testFilePath, [], "failed", explain(testExecError) || failureMessage);
   for (const test of testResults) {
     const isPass = test.status === "passed" && !test.failing;
@@ -43,11 +50,17 @@ function recordFile({ testFilePath, testResults, testExecError, failureMessage }
 function chooseFiles(exports) {
   const { prototype } = exports.SearchSource;
   const { getTestPaths } = prototype;
+  // Without a result, a test that calls `process.exit` looks like a command that never came to its tests.
+  process.on("exit", (code) => {
+    if (code) unfinished.forEach((file) => record(file, [], "failed", `Jest exited with ${code} before it finished.`));
+  });
   prototype.getTestPaths = async function (...args) {
     // The workers need no hooks.
     hideHooks();
     const found = await getTestPaths.apply(this, args);
-    return { ...found, tests: found.tests.filter((test) => isWanted(test.path)) };
+    const tests = found.tests.filter((test) => isWanted(test.path));
+    if (isPartial) tests.forEach((test) => unfinished.add(test.path));
+    return { ...found, tests };
   };
   return exports;
 }
@@ -58,8 +71,8 @@ function configure(exports) {
   /** @type {typeof exports.readConfigs} */
   const readConfigs = async (...args) => {
     const configs = await exports.readConfigs(...args);
-    // Part of a suite may be no test at all, or cover too little.
-    const globalConfig = { ...configs.globalConfig, bail: 0, passWithNoTests: true, coverageThreshold: undefined };
+    // Part of a suite may be no test at all. Its coverage would be too low, and takes long to measure.
+    const globalConfig = { ...configs.globalConfig, bail: 0, passWithNoTests: true, collectCoverage: false };
     return { ...configs, globalConfig };
   };
   return replacing(exports, { readConfigs });

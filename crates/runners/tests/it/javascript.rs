@@ -53,6 +53,18 @@ fn jest_reports_each_test() {
 }
 
 #[test]
+fn part_of_a_jest_suite_needs_no_coverage_and_may_exit() {
+    let Some(project) = project("") else { return };
+    project.write("package.json", r#"{"jest": {"coverageThreshold": {"global": {"lines": 90}}}}"#);
+    project.write("test/b.test.js", OTHER);
+    let run = || project.run_only("jest -i --coverage --cacheDirectory ../cache", &[("test/b.test.js", "")]);
+    run().assert_succeeded();
+    assert!(!project.root.join("coverage").exists());
+    project.write("test/b.test.js", "it('exits', () => process.exit(2));");
+    run().assert_results(&["Failed test/b.test.js: "]);
+}
+
+#[test]
 fn vitest_reports_each_test() {
     let Some(project) = project("") else { return };
     let run = project.run_unchanged("NO_COLOR=1 vitest run --globals --no-cache");
