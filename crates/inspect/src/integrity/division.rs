@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use shipwheel_core::measure::Parts;
 use shipwheel_core::text::among;
 
+use super::outline::only_gains_tests;
 use super::sides;
 use super::suite::{Entry, Part as EntryPart, Side, Suite};
 use super::symbols::Symbols;
@@ -22,7 +23,8 @@ pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
     let all: Vec<_> = changes.iter().collect();
     let symbols = Symbols::new(&all);
     let mut parts = Parts::default();
-    let (mut tests_before, mut tests_after) = (0, 0);
+    let mut tests_before = 0;
+    let mut tests_after = 0;
     for change in changes {
         let (before, after) = (change.before.as_deref(), change.after.as_deref());
         let moved_from = change.renamed_from.as_ref().map(|path| touched(path, before, None));
@@ -42,7 +44,10 @@ pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
         let is_support = change.paths().any(|path| part_of(path) == Part::TestSupport);
         parts.changes_set_up |= is_support && !is_new_data(change, &new) || reaches_other_files(&old, &new);
         let had_tests = before.is_some() && (part_of(change.old_path()) != Part::Source || count_tests(&old) > 0);
-        parts.old_test_files.extend(had_tests.then(|| change.old_path().to_owned()));
+        // The checks have already run the old tests that are as they were.
+        if had_tests && (is_support || change.renamed_from.is_some() || !only_gains_tests(change)) {
+            parts.old_test_files.push(change.old_path().to_owned());
+        }
     }
     parts.new_definitions = tests_after.saturating_sub(tests_before);
     parts

@@ -1,4 +1,4 @@
-use crate::{Part, Touched, graft, part_of, touched};
+use super::*;
 
 #[test]
 fn each_path_belongs_to_its_part() {
@@ -54,4 +54,35 @@ fn a_change_to_a_rust_file_touches_its_source_its_tests_or_both() {
     assert_eq!(edit("old_inner() {}", "old_inner() { a(\"b\") }"), Touched { source: false, tests: true });
     assert_eq!(edit("Sums.", "Adds."), Touched::default());
     assert_eq!(touched("src/lib.rs", None, Some(NEW)), Touched { source: true, tests: true });
+}
+
+#[test]
+fn the_old_tests_are_tried_again_unless_their_file_only_gains_harmless_ones_at_its_end() {
+    let is_tried =
+        |path, old: &str, new: &str| !measured(&[change(path, Some(old), Some(new))]).parts.old_test_files.is_empty();
+    let javascript = "let calc = require('./calc');\ntest('adds', () => {\n  expect(calc.add(1)).toBe(1);\n});\n";
+    let python = "from calc import add\n\ndef test_adds():\n    assert add(1)\n";
+    for (path, old, addition, is_harmless) in [
+        ("a.test.js", javascript, "test('b', () => { const x = f(); expect(x).toBe(1); });", true),
+        ("a.test.js", javascript, "describe('c', () => {\n  it('b', () => f());\n});", true),
+        ("a.test.js", javascript, "test('b', () => { jest.spyOn(calc, 'add'); });", false),
+        ("a.test.js", javascript, "test('b', () => { const it = calc; it.add = f; });", false),
+        ("a.test.js", javascript, "test('b', () => { calc = other; });", false),
+        ("a.test.js", javascript, "describe('c', () => { beforeAll(f); it('b', () => f()); });", false),
+        ("a.test.js", javascript, "require('./other');", false),
+        ("test_a.py", python, "@pytest.mark.slow\ndef test_b():\n    assert f(a=1)\n", true),
+        ("test_a.py", python, "class TestB:\n    def test_b(self):\n        assert f()", true),
+        ("test_a.py", python, "def test_b():\n    patch('calc.add').start()", false),
+        ("test_a.py", python, "@pytest.fixture(autouse=True)\ndef test_b():\n    use_old_sums()", false),
+        ("test_a.py", python, "from other import add", false),
+    ] {
+        assert_eq!(is_tried(path, old, &format!("{old}{addition}\n")), !is_harmless, "{addition}");
+    }
+    let above = python.replace("def test_adds", "def test_b():\n    use_old_sums()\n\ndef test_adds");
+    assert!(is_tried("test_a.py", python, &above));
+    let rust = |more| {
+        format!("fn add() {{}}\n#[cfg(test)]\nmod tests {{\nuse super::*;\n#[test]\nfn adds() {{ add(); }}\n{more}}}\n")
+    };
+    assert!(!is_tried("src/a.rs", &rust(""), &rust("#[test]\nfn b() { assert!(f()); }\n")));
+    assert!(is_tried("src/a.rs", &rust(""), &rust("fn add() {}\n")));
 }

@@ -1,5 +1,6 @@
 //! The tests in a source file, what they assert, and what keeps any of it from running.
 
+mod additions;
 mod definitions;
 mod file;
 mod markers;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 
 use shipwheel_core::text::among;
 
+pub use self::additions::only_gains_tests;
 use self::file::File;
 pub use self::file::Setting;
 use self::markers::Found;
