@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use shipwheel_core::text::among;
 
 use crate::change::FileChange;
 use crate::held::Policy;
 use crate::language::Language;
 use crate::report::{Finding, Report, Weakening};
-use crate::syntax::{Role, Tree};
+use crate::syntax::{Role, Source, Tree};
 use crate::{kinds, paths};
 
 /// What such a comment starts with, and then the rules that it names.
@@ -29,11 +30,37 @@ const ANNOTATIONS: &str = r#"(?x) ( \#!?\[ \s* (?:cfg_attr\([^\]]*?)? (?:allow|e
     | \#pragma\ (?: warning\s*\(?\s*disable | (?:GCC|clang)\ diagnostic\ ignored ) [^\n/]* | \#nullable\ disable
     | @(?:typing\.)?no_type_check | @dialyzer\ .* )"#;
 
+const DEPRECATIONS: &str =
+    r#"#[allow(deprecated #[expect(deprecated @SuppressWarnings("deprecation" @Suppress("DEPRECATION""#;
+
 /// One comment or annotation.
 struct Suppression<'a> {
     /// The tool and the rules, without layout or the reason given.
     rule: String,
     line: &'a str,
+    start: usize,
+}
+
+impl Suppression<'_> {
+    /// A test may use what is deprecated, or make a wrong call to see it refused. `misuses` are where it does that.
+    fn is_what_a_test_is_about(&self, misuses: &[Range<usize>]) -> bool {
+        let is_for_its_line = !self.line.starts_with('#')
+            && ["type:ignore", "pyright:ignore", "noqa"].iter().any(|rule| self.rule.starts_with(rule));
+        self.rule.starts_with("@ts-expect-error")
+            || among(&self.rule, DEPRECATIONS)
+            || (is_for_its_line && misuses.iter().any(|misuse| misuse.contains(&self.start)))
+    }
+}
+
+/// The lines of blocks such as `with pytest.raises(…)`.
+fn misuses(change: &FileChange) -> Vec<Range<usize>> {
+    let text = change.new_text();
+    let Some(source) = Language::of(&change.path, text).and_then(|language| Source::parse(language, text)) else {
+        return Vec::new();
+    };
+    let expects_failure = |&at: &usize| source.has(at, Role::Assertion) && source.has(at, Role::SkipItem);
+    let blocks = (0..source.statements.len()).filter(expects_failure).map(|at| source.span(at));
+    blocks.map(|span| span.start..text[span.end..].find('\n').map_or(text.len(), |rest| span.end + rest)).collect()
 }
 
 /// A suppression that the change only moves, within a file or to another, is not new.
@@ -44,11 +71,10 @@ pub fn report(changes: &[FileChange], policy: &Policy, report: &mut Report) {
     let mut added = Vec::new();
     for change in changes {
         let [mut old, mut new] = sides(change);
-        // `@ts-expect-error` in a test asserts that the types refuse something.
-        new.retain(|found| {
-            !(found.rule.starts_with("@ts-expect-error")
-                && (policy.is_test(&change.path) || change.path.contains(".test-d.")))
-        });
+        if !new.is_empty() && (policy.is_test(&change.path) || change.path.contains(".test-d.")) {
+            let misuses = misuses(change);
+            new.retain(|found| !found.is_what_a_test_is_about(&misuses));
+        }
         // One on an unchanged line is surely the same one.
         new.retain(|found| take(&mut old, |known| known.line == found.line && known.rule == found.rule));
         new.retain(|found| take(&mut old, |known| known.rule == found.rule));
@@ -56,7 +82,7 @@ pub fn report(changes: &[FileChange], policy: &Policy, report: &mut Report) {
         old.into_iter().for_each(|known| *spare.entry(known.rule).or_default() += 1);
         added.extend(new.into_iter().map(|found| (change, found)));
     }
-    for (change, Suppression { rule, line }) in added {
+    for (change, Suppression { rule, line, .. }) in added {
         match spare.get_mut(&rule) {
             Some(count @ 1..) => *count -= 1,
             _ => show(change, line, report.on(&change.path, Weakening::Silenced).because(rule)),
@@ -94,7 +120,7 @@ fn sides(change: &FileChange) -> [Vec<Suppression<'_>>; 2] {
     let is_read =
         |path, text| Language::of(path, text).is_some() || ["vue", "svelte", "astro"].contains(&paths::extension(path));
     let found = texts.map(|(path, text)| if is_read(path, text) { candidates(text) } else { Vec::new() });
-    let lines = |side: usize| found[side].iter().map(|(_, found)| found.line).collect::<Vec<_>>();
+    let lines = |side: usize| found[side].iter().map(|found| found.line).collect::<Vec<_>>();
     // Most files have none or keep theirs, and need no parsing.
     if lines(0) == lines(1) {
         return [Vec::new(), Vec::new()];
@@ -107,16 +133,12 @@ fn sides(change: &FileChange) -> [Vec<Suppression<'_>>; 2] {
         let strings =
             tree.iter().flat_map(|tree| tree.with_role(Role::String).map(|node| tree.nodes[node].span.clone()));
         let strings: Vec<Range<usize>> = strings.collect();
-        found
-            .into_iter()
-            .filter(|(at, _)| !strings.iter().any(|string| string.contains(at)))
-            .map(|(_, found)| found)
-            .collect()
+        found.into_iter().filter(|found| !strings.iter().any(|string| string.contains(&found.start))).collect()
     })
 }
 
-/// What looks like a suppression, with where it starts. It may be in a string.
-fn candidates(text: &str) -> Vec<(usize, Suppression<'_>)> {
+/// What looks like a suppression. It may be in a string.
+fn candidates(text: &str) -> Vec<Suppression<'_>> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!("(?m)(?:{COMMENTS})|(?:{ANNOTATIONS})").replace(r"\w", "[[:word:]]"))
             .expect("the pattern is sound")
@@ -126,7 +148,7 @@ fn candidates(text: &str) -> Vec<(usize, Suppression<'_>)> {
         let start = text[..found.start()].rfind('\n').map_or(0, |end| end + 1);
         let line = text[start..].lines().next().unwrap_or_default().trim();
         let rule = found.as_str().split("reason").next().unwrap_or_default().trim_end_matches([' ', ',', '-', ':']);
-        (found.start(), Suppression { rule: rule.split_whitespace().collect(), line })
+        Suppression { rule: rule.split_whitespace().collect(), line, start: found.start() }
     });
     found.collect()
 }

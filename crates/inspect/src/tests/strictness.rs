@@ -47,6 +47,22 @@ fn a_suppression_may_move_or_narrow_but_not_widen() {
 }
 
 #[test]
+fn a_test_may_misuse_the_code_on_purpose() {
+    let refused = "def test_a():\n    with pytest.raises(TypeError):\n        f(None)\n    assert f(1)\n";
+    let weakening = [("f(1)", "f(1)  # type: ignore"), ("f(None)", "# mypy: ignore-errors\n        f(None)")];
+    judge_file("test_a.py", refused, &weakening, &[("f(None)", "f(None)  # type: ignore[arg-type]")]);
+    for (path, lints, findings) in
+        [("tests/a.rs", "deprecated", 0), ("tests/a.rs", "deprecated, unused", 1), ("src/a.rs", "deprecated", 1)]
+    {
+        assert_eq!(
+            violations(&[added(path, &format!("#[allow({lints})]\nfn a() {{}}"))]).len(),
+            findings,
+            "{path}: {lints}"
+        );
+    }
+}
+
+#[test]
 fn a_rule_or_strict_mode_may_not_be_switched_off() {
     judge_file(
         "tsconfig.json",
