@@ -8,3 +8,5 @@
 (enum_body name: (_) @definition)
 (enum_assignment name: (_) @definition)
 ((comment) @check (#match? @check "@ts-expect-error"))
+; A call with types and no values, such as `isSame<A, B>()`, is there for the compiler to check.
+(expression_statement (call_expression type_arguments: (_) arguments: (_) @_none) @check (#eq? @_none "()"))

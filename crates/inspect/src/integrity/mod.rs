@@ -3,6 +3,7 @@
 //! Each side of the change is outlined into entries that ignore layout. Every old test and assertion must find a
 //! partner on the new side, in any file, that runs at least as surely as it did.
 
+mod claims;
 mod comparison;
 mod conditions;
 mod data;

@@ -136,8 +136,9 @@ impl<'p, 'a> Pairs<'p, 'a> {
     /// An assertion has to stay in its test: the same words elsewhere may check something else.
     fn pair_unchanged(&mut self) {
         let text = |side: &Side, at: At| hash(&side.entry(at).tokens);
-        let surely = |pairs: &Self, side: &Side, at| {
-            Some(hash((pairs.home(side, at)?, text(side, at), side.entry(at).expanded, marks(side, at))))
+        let surely = |pairs: &Self, side: &Side, at: At| {
+            let Entry { expanded, claims, .. } = side.entry(at);
+            Some(hash((pairs.home(side, at)?, text(side, at), expanded, claims, marks(side, at))))
         };
         self.pair_by(is_statement, surely, Self::stays_guarded);
         self.pair_by(
@@ -175,6 +176,7 @@ impl<'p, 'a> Pairs<'p, 'a> {
             was.mirrored.contains(&is.expanded) && was.tokens.iter().all(|token| is.tokens.contains(token));
         is_extraction
             || is_mirrored
+            || was.claims.first().is_some_and(|claim| is.claims.contains(claim))
             || respelling::plans_more(&was.tokens, &is.tokens)
             || symbols.read_alike(&was.tokens, &is.tokens, &self.locals(old, new))
     }

@@ -6,6 +6,7 @@ use crate::syntax::{Token, tokens};
 
 /// Each word, and what may take its place.
 const AS_STRICT: &[(&str, &str)] = &[
+    ("==", "is"),
     ("assert", "require"),
     ("require", "assert"),
     ("assertEquals", "assertEqual assertSame"),
@@ -25,7 +26,7 @@ const EQUALITIES: &str = "== != === !==";
 pub fn is_as_strict(before: &[Token], old: &[Token], new: &[Token]) -> bool {
     let (Some(was), Some(is)) = (old.first(), new.first()) else { return false };
     // Under a negation, the stricter comparison is the weaker check.
-    let is_negated = before.iter().any(|token| among(token.code(), "not ! if unless"));
+    let is_negated = before.iter().any(|token| among(token.code(), "not ! if unless assertFalse"));
     // `assert` and `require` are alike only as testify's packages.
     let is_keyword = among(was.code(), "assert require") && old.get(1).is_none_or(|next| next.code() != ".");
     !is_negated && !is_keyword && AS_STRICT.iter().any(|(word, others)| *word == was.code() && among(is.code(), others))
@@ -90,7 +91,7 @@ pub fn lacks_a_matcher(assertion: &[Token]) -> bool {
 }
 
 /// The positions of the tokens that are in no brackets.
-fn outermost(tokens: &[Token]) -> impl Iterator<Item = usize> {
+pub fn outermost(tokens: &[Token]) -> impl Iterator<Item = usize> {
     let mut depth = 0_usize;
     (0..tokens.len()).filter(move |&at| {
         match tokens[at].code() {

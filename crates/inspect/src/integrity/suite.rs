@@ -40,6 +40,8 @@ pub struct Entry {
     pub expanded: u64,
     /// The same with its operands in each other's place.
     pub mirrored: Vec<u64>,
+    /// The hash of what an assertion claims, and then those of the weaker claims that follow from that.
+    pub claims: Vec<u64>,
     /// What a row is called.
     pub label: Option<Token>,
     /// A row's columns.

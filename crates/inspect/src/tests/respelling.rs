@@ -20,8 +20,56 @@ fn an_assertion_may_become_stricter_but_not_laxer() {
     judge_file("a.test.js", text, &weakening, &[("toEqual(1)", "toStrictEqual(1)")]);
     let java = "class ATest {\n  @Test void a() { assertEquals(2, f()); }\n}\n";
     judge_file("src/test/ATest.java", java, &[], &[("assertEquals", "Assertions.assertEquals")]);
+    let python = "def test_a(self):\n    assert all(type(x) == A for x in f())\n    self.assertFalse(g() == B)\n";
+    judge_file("test_a.py", python, &[("== B", "is B"), ("== A", "is not A")], &[("== A", "is A")]);
     let shell = "[ \"$(f)\" = 3 ]\n";
     judge_file("tests/a_test.sh", shell, &[(shell, "test \"$(f)\" != 3\n")], &[(shell, "test \"$(f)\" = 3\n")]);
+}
+
+#[test]
+fn an_assertion_may_make_the_same_claim_in_another_idiom() {
+    let judge = |path, frame: &str, old: &str, same: &[&str], other: &[&str]| {
+        let [same, other] = [same, other].map(|forms| forms.iter().map(|&new| (old, new)).collect::<Vec<_>>());
+        judge_file(path, &frame.replace('%', old), &other, &same);
+    };
+    let python = |old, same: &[&str], other: &[&str]| {
+        judge("test_a.py", "def test_a(self):\n    want = 2\n    %\n", old, same, other);
+    };
+    python(
+        "self.assertEqual(f(), want)",
+        &["assert f() == want", "assert want is f()", "self.assertTrue(f() == want)"],
+        &["assert f() != want", "assert f() == want or g()", "want = 3\n    assert f() == want", "assert f(), want"],
+    );
+    python("assert f() is g()", &["self.assertIs(f(), g())"], &["assert f() == g()"]);
+    python("assert f() != g()", &["self.assertFalse(f() == g())"], &["assert f() is not g()"]);
+    python("assert f() == True", &[], &["assert f()", "self.assertTrue(f())"]);
+    python("self.assertNotIn(1, f())", &["assert 1 not in f()"], &["assert f() not in 1", "assert 1 in f()"]);
+    python("assert f() is not None", &["self.assertIsNotNone(f())"], &["self.assertIsNone(f())"]);
+
+    let java = |old, same: &[&str], other: &[&str]| {
+        judge("src/test/ATest.java", "class ATest {\n  @Test void a() { % }\n}\n", old, same, other);
+    };
+    java(
+        "assertTrue(f().equals(\"a\"));",
+        &["assertEquals(\"a\", f());", "assertThat(f()).isEqualTo(\"a\");"],
+        &["assertEquals(\"b\", f());", "assertNotEquals(\"a\", f());", "assertThat(f().equals(\"a\"));"],
+    );
+    java("assertEquals(false, f());", &["assertFalse(f());", "assertTrue(!f());"], &["assertTrue(f());"]);
+    java("assertTrue(f() == g());", &["assertSame(f(), g());"], &["assertEquals(f(), g());"]);
+    java("assertTrue(f() instanceof A);", &["assertInstanceOf(A.class, f());"], &["assertInstanceOf(B.class, f());"]);
+    java(
+        "try { f(1); fail(); } catch (Refused e) { }",
+        &["assertThrows(Refused.class, () -> f(1));"],
+        &["assertThrows(Exception.class, () -> f(1));", "assertThrows(Refused.class, () -> f(2));"],
+    );
+
+    let go = |old, same: &[&str], other: &[&str]| {
+        judge("a_test.go", "package a\nfunc TestA(t *testing.T) {\n\t%\n}\n", old, same, other);
+    };
+    go("if err != nil {\n\t\tt.Fatal(err)\n\t}", &["require.NoError(t, err)"], &["require.Error(t, err)"]);
+    go("assert.Equal(t, 2, len(f()))", &["assert.Len(t, f(), 2)"], &["assert.Len(t, f(), 1)"]);
+    let rust = "#[test]\nfn a() { % }\n";
+    judge("src/a.rs", rust, "assert!(f() == 1);", &["assert_eq!(f(), 1);"], &["assert_ne!(f(), 1);"]);
 }
 
 #[test]
@@ -70,6 +118,8 @@ fn a_new_test_that_cannot_fail_asserts_nothing() {
         ("test_a.py", "def test_a():\n    assert f() == f()\n", false),
         ("a.test.js", "it('a', () => { expect(f()); });", true),
         ("a.test.js", "it('a', () => { expect(f()).toBe(1); });", false),
+        ("a.test.ts", "it('a', () => { isSame<A, B>(); });", false),
+        ("a.test.ts", "it('a', () => { parse<A>(text); });", true),
     ] {
         assert_eq!(violations(&[added(path, text)]).len(), usize::from(is_found), "{text}");
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::places::{self, Place};
 use super::tables::Table;
 use super::values::is_variable;
+use crate::integrity::claims::Claim;
 use crate::syntax::{Kind, Role, Source, Token};
 
 /// What a file is read with.
@@ -115,6 +116,18 @@ impl<'s, 'a> File<'s, 'a> {
         }
         tokens.extend(source.own_tokens(at));
         tokens
+    }
+
+    /// What the failure claims in `try { call(); fail(); } catch (E e) { … }`.
+    pub fn expected_exception(&self, at: usize) -> Option<Claim> {
+        let source = self.source;
+        let attempt = source.statements[at].parent.filter(|_| self.places[at].fails)?;
+        let [.., call, failure, catch] = source.children(Some(attempt)).collect::<Vec<_>>()[..] else { return None };
+        if failure != at || !source.has(catch, Role::Catch) {
+            return None;
+        }
+        let [_catch, _open, class @ .., _variable, _close] = &source.own_tokens(catch)[..] else { return None };
+        Some(Claim::throws(class, &source.tokens_of(source.statements[call].nodes.clone())))
     }
 
     /// The tokens of an assertion. What it is given to run is part of it, unless that asserts too.

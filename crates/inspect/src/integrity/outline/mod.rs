@@ -23,6 +23,7 @@ pub use self::markers::skip_aliases;
 use self::tables::{Row, Table};
 use self::values::Values;
 pub use self::values::names_expectation;
+use super::claims::Claim;
 use super::suite::{Entry, Marker, Part, Suite, hash};
 use super::{loops, respelling};
 use crate::language::Language;
@@ -214,7 +215,9 @@ impl<'a> Builder<'_, '_, 'a> {
         let tokens = self.file.assertion(at);
         let can_fail = !self.is_trivial(at, &tokens);
         let mirrored = self.mirrored(&tokens);
+        let claims = self.claims(at, &tokens);
         let entry = self.add(at, Part::Assertion, tokens);
+        self.suite.entries[entry].claims = claims;
         self.suite.entries[entry].mirrored = mirrored;
         self.suite.entries[entry].can_fail = can_fail;
         // `if got := f(); got != 1` says the same as the two statements.
@@ -228,6 +231,15 @@ impl<'a> Builder<'_, '_, 'a> {
             self.suite.entries[entry].expanded = hash(self.values.expand(&condition));
             self.suite.entries[entry].mirrored = self.mirrored(&condition);
         }
+    }
+
+    fn claims(&self, at: usize, assertion: &[Token]) -> Vec<u64> {
+        let claim = self.file.expected_exception(at).or_else(|| Claim::of(assertion, self.file.source.language));
+        let Some(mut claim) = claim else { return Vec::new() };
+        for operand in &mut claim.operands {
+            *operand = self.values.with_constants(operand);
+        }
+        std::iter::once(hash(&claim)).chain(claim.consequence().map(hash)).collect()
     }
 
     fn mirrored(&self, assertion: &[Token]) -> Vec<u64> {
