@@ -37,7 +37,7 @@
   (#match? @_name "^((TYPED_)?TEST(_F|_P)?|Test|START_TEST|BOOST_\\w+_TEST_CASE)$"))
 ((function_definition declarator: (function_declarator declarator: (_) @test.name)) @test (#match? @test.name "^test_"))
 ; The parser takes a macro with a title for a call, and the body for the next statement.
-((expression_statement (call_expression function: (_) @_name arguments: (_ . (_) @test.name))) @statement @test . (compound_statement) @statement.last
+((expression_statement (call_expression function: (_) @_name arguments: (_ . (_) @test.name))) @statement @test . (compound_statement) @statement.last @closure
   (#match? @_name "^(TEST_CASE|SCENARIO|TEMPLATE_TEST_CASE)"))
 ((function_definition declarator: (function_declarator declarator: (_) @set-up)) (#match? @set-up "(?i)set_?up$"))
 ; The lines that register a test.

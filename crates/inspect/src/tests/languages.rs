@@ -324,7 +324,7 @@ fn c_and_cpp_tests_cannot_be_weakened() {
     );
     judge(
         CATCH,
-        &[("== 5", "> 0"), ("\"adds\"", "\"adds\", \"[.]\"")],
+        &[("== 5", "> 0"), ("\"adds\"", "\"adds\", \"[.]\""), ("  SECTION", "  return;\n  SECTION")],
         &[("\"adds\"", "\"adds two\""), ("5);", "5);\n    CHECK(add(0, 0) == 0);")],
     );
     judge(
