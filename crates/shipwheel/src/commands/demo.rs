@@ -162,7 +162,8 @@ impl Observer for Story {
 
 /// Everything, worktrees included, goes under `root`. The user's own settings for git and Shipwheel are left out.
 fn create(root: &Path, env: &Environment, agent: &str) -> Result<Project> {
-    let (checkout, mut env) = (root.join("tab"), env.clone());
+    let checkout = root.join("tab");
+    let mut env = env.clone();
     env.set("XDG_STATE_HOME", root.join("state"));
     env.set("GIT_CONFIG_GLOBAL", root.join("gitconfig"));
     env.set("GIT_CONFIG_NOSYSTEM", "1");
@@ -180,13 +181,15 @@ fn create(root: &Path, env: &Environment, agent: &str) -> Result<Project> {
     git.call(["add", "--force", "--all"]).run()?;
     git.call(["commit", "--quiet", "--message", "Start the sample project"]).run()?;
 
-    let (repo, config) = (Repo::discover(&checkout, &env)?, config::load(&checkout, root, &env.home())?);
+    let repo = Repo::discover(&checkout, &env)?;
+    let config = config::load(&checkout, root, &env.home())?;
     Ok(Project::new(repo, config, env, own_binary()?))
 }
 
 fn settings(checkout: &Path, agent: &str) -> String {
     let one_at_a_time = "jobs = 1 # So that the demo tells one issue's story at a time.\n\n";
-    let (jobs, model) = (if agent == SCRIPTED { one_at_a_time } else { "" }, checkout.join(MODEL_FILE));
+    let jobs = if agent == SCRIPTED { one_at_a_time } else { "" };
+    let model = checkout.join(MODEL_FILE);
     format!(
         "{jobs}[checks]\ntest = \"sh tests/run.sh\"\n\n[roles]\ndefault = {}\n\n\
          [agents.{SCRIPTED}]\nkind = \"command\"\ncommand = [\"sh\", {}]\n",

@@ -56,7 +56,8 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
 }
 
 fn describe(Shown { amendment, file, diff }: &Shown) -> String {
-    let (id, role) = (&amendment.id, amendment.role);
+    let id = &amendment.id;
+    let role = amendment.role;
     let evidence: String =
         amendment.evidence.iter().map(|cited| format!("  {}: {}\n", cited.id, cited.title)).collect();
     let next = match amendment.standing {

@@ -24,11 +24,6 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
     let backlog = Backlog::new(vec![goal::task(&project, &args.text, &args.until)?]);
-    ship(
-        session,
-        &project,
-        &backlog,
-        &args.run,
-        &Options { red_base: super::running::red_base(args.red_base), asks: true, ..args.run.options() },
-    )
+    let options = Options { red_base: super::running::red_base(args.red_base), asks: true, ..args.run.options() };
+    ship(session, &project, &backlog, &args.run, &options)
 }

@@ -42,7 +42,8 @@ impl Report {
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
-    let (checkout, mut report) = (&project.repo.checkout, Report::default());
+    let checkout = &project.repo.checkout;
+    let mut report = Report::default();
     let issues = checkout.join(OWN_FOLDER);
     let had_issues = issues.is_dir();
     std::fs::create_dir_all(&issues).at(&issues)?;
@@ -119,7 +120,7 @@ fn settings(project: &Project) -> String {
 # copy = [".env"]  # ignored files that the checks need
 
 [roles]
-# default = "claude"  # AGENT or AGENT:MODEL; unset, it is claude if that is installed, else codex
+# default = "claude"  # AGENT or AGENT:MODEL; unset, it is the first of claude, codex, opencode and gemini on PATH
 # review = ["claude:opus", "codex"]  # several reviewers: their findings are merged
 
 [limits]

@@ -23,7 +23,8 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, consultant: &Consultant, Args { name, feedback, yes }: Args) -> Result<Exit> {
-    let (project, waiter) = (consultant.project, super::confirm::waiter(session));
+    let project = consultant.project;
+    let waiter = super::confirm::waiter(session);
     let forge = project.connect(waiter)?;
     let split = Split::propose(consultant, &name, &feedback.unwrap_or_default())?;
     let proposed = split.preview()?;

@@ -20,9 +20,11 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project_to_view()?;
     let key = Survey::of(&project)?.item(&args.id)?.key.clone();
-    let (records, transcripts) = (project.records_of(&key)?, project.transcripts_dir(&key));
+    let records = project.records_of(&key)?;
+    let transcripts = project.transcripts_dir(&key);
     session.print(&json!({"id": args.id, "events": records, "transcripts": transcripts.to_string_lossy()}), || {
-        let (mut state, zone) = (State::default(), TimeZone::system());
+        let mut state = State::default();
+        let zone = TimeZone::system();
         let lines = records.iter().filter_map(|record| {
             state.apply(record);
             let at = in_zone(record.at, &zone);

@@ -66,7 +66,8 @@ enum Action {
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project_to_view()?;
-    let (store, listing) = (Store::new(&project), || Listing::of(&project, project.journal_to_read()?.state()));
+    let store = Store::new(&project);
+    let listing = || Listing::of(&project, project.journal_to_read()?.state());
     match args.action.unwrap_or(Action::List) {
         Action::List => {
             let listing = listing()?;

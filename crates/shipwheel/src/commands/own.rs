@@ -73,7 +73,8 @@ impl From<Changes> for Scope {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
-    let (mut project, interrupt) = (session.project()?, session.interrupt());
+    let mut project = session.project()?;
+    let interrupt = session.interrupt();
     let (command, report) = match command {
         Command::Review(changes) => (OwnCommand::Review, own::review(&project, &changes.into(), &Steps, interrupt)?),
         Command::Qa(changes) => (OwnCommand::Qa, own::qa(&project, &changes.into(), &Steps, interrupt)?),
@@ -112,9 +113,10 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
     Ok(exit)
 }
 
-/// The exit code, and the last words.
+/// The exit code, and the closing sentence.
 fn conclude(command: OwnCommand, item: &Item, report: &Report) -> (Exit, String) {
-    let (id, base) = (&report.id, &report.base);
+    let id = &report.id;
+    let base = &report.base;
     match (&item.outcome, &item.progress.question, &item.progress.parked) {
         (Some(Outcome::Shipped { commit }), ..) => {
             let issue = report.shipped_issue.as_ref().map(|id| format!(" Issue {id} has shipped.")).unwrap_or_default();
@@ -204,7 +206,8 @@ fn note(item: &Item) -> String {
 /// `git apply` passes over files outside the current folder without a word, so the line names the checkout's root.
 fn apply_command(project: &Project, report: &Report) -> Option<String> {
     let quoted = |path: &Path| shell_quoted(&path.to_string_lossy());
-    let (patch, root) = (quoted(report.patch.as_ref()?), &project.repo.checkout);
+    let patch = quoted(report.patch.as_ref()?);
+    let root = &project.repo.checkout;
     Some(match std::env::current_dir().is_ok_and(|here| here == *root) {
         true => format!("git apply {patch}"),
         false => format!("(cd {} && git apply {patch})", quoted(root)),

@@ -67,6 +67,18 @@ pub enum Command {
     Issues(issues::Args),
 }
 
+/// The commands that a person is told to run: this one again after an answer, and the next when it is done.
+#[derive(Clone, Copy)]
+struct Stage {
+    command: &'static str,
+    next: &'static str,
+}
+
+const CLARIFY: Stage = Stage { command: "clarify", next: "architect" };
+const ARCHITECT: Stage = Stage { command: "architect", next: "ship" };
+const PRD: Stage = Stage { command: "prd", next: "issues" };
+const SPEC: Stage = Stage { command: "spec", next: "issues" };
+
 /// Free text may start with a hyphen, but a mistyped flag must not pass for feedback and have a design rewritten.
 fn prose(text: &str) -> Result<String, &'static str> {
     let is_flag = text.starts_with('-') && !text.contains(char::is_whitespace);
@@ -74,79 +86,67 @@ fn prose(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Exit> {
-    let (project, progress) = (session.project()?, terminal::progress::Progress);
+    let project = session.project()?;
+    let progress = terminal::progress::Progress;
     let consultant = Consultant::new(&project, &progress, session.interrupt())?;
     match command {
         Command::Clarify { feature, idea } => {
             let interviewer = Interviewer::clarify(&consultant, &feature)?;
-            interview(session, &interviewer, &feature, idea.as_deref(), ["clarify", "architect"])
+            interview(session, &interviewer, &feature, idea.as_deref(), CLARIFY)
         }
         Command::Prd { name, idea } => {
-            interview(session, &Interviewer::prd(&consultant, &name)?, &name, idea.as_deref(), ["prd", "issues"])
+            interview(session, &Interviewer::prd(&consultant, &name)?, &name, idea.as_deref(), PRD)
         }
         Command::Architect { feature, feedback } => {
             let (path, progress) = design::architect(&consultant, &feature, &feedback.unwrap_or_default())?;
             if matches!(progress, Progress::Over(Fate::Kept)) {
                 say(&format!("To have it revised, say how: shipwheel architect {feature} \"FEEDBACK\""));
             }
-            Ok(conclude(session, &feature, &path, progress, ["architect", "ship"]))
+            Ok(conclude(session, &feature, &path, progress, ARCHITECT))
         }
         Command::Spec { name, feedback } => {
             let (path, progress) = design::spec(&consultant, &name, &feedback.unwrap_or_default())?;
-            Ok(conclude(session, &name, &path, progress, ["spec", "issues"]))
+            Ok(conclude(session, &name, &path, progress, SPEC))
         }
         Command::ThirdPartyReview { feature, provider, model } => {
             let (path, opinions) = third_party::review(&consultant, &feature, provider.as_deref(), model.as_deref())?;
-            session.print(
-                &json!({"id": feature.id(), "status": Fate::Written, "path": path, "reviews": opinions}),
-                || {
-                    let findings = opinions.iter().flat_map(|opinion| &opinion.findings);
-                    let lines: String =
-                        findings.map(|found| format!("{}: {}\n", found.severity, one_line(&found.title))).collect();
-                    plain(&match lines.is_empty() {
-                        true => format!("No findings. Wrote {path}.\nNext: shipwheel ship {feature}"),
-                        false => format!(
-                            "{lines}Wrote {path}.\nTo have the design take these up: shipwheel architect {feature}"
-                        ),
-                    })
-                },
-            );
+            let document = json!({"id": feature.id(), "status": Fate::Written, "path": path, "reviews": opinions});
+            let findings = opinions.iter().flat_map(|opinion| &opinion.findings);
+            let lines: String =
+                findings.map(|found| format!("{}: {}\n", found.severity, one_line(&found.title))).collect();
+            let text = if lines.is_empty() {
+                format!("No findings. Wrote {path}.\nNext: shipwheel ship {feature}")
+            } else {
+                format!("{lines}Wrote {path}.\nTo have the design take these up: shipwheel architect {feature}")
+            };
+            session.print(&document, || plain(&text));
             Ok(Exit::Done)
         }
         Command::Issues(args) => issues::run(session, &consultant, args),
     }
 }
 
-/// `commands` are this one and the one that comes after it.
 fn interview(
     session: &Session,
     interviewer: &Interviewer,
     name: &Name,
     idea: Option<&str>,
-    commands: [&str; 2],
+    stage: Stage,
 ) -> Result<Exit> {
-    let [this, next] = commands;
     let is_interactive = session.is_interactive();
     if is_interactive {
         say("Say \"enough\" to have it written with what is known. Ctrl-D leaves, and your answers are kept.");
     }
     let mut progress = interviewer.begin(idea)?;
-    let question = loop {
-        let question = match progress {
-            Progress::Over(fate) => return Ok(report(session, name, &interviewer.path, fate, next)),
-            Progress::Waiting(question) => question,
-        };
-        let answer = if is_interactive { read_answer(&question)? } else { None };
-        match answer {
-            Some(answer) => progress = interviewer.answer(&answer)?,
-            None => break question,
-        }
-    };
-    session.print(&json!({"id": name.id(), "status": "waiting", "question": question}), || plain(&question.text));
-    say(&format!(
-        "Answer with `shipwheel answer {name} \"TEXT\"`, then run `shipwheel {this} {name}` again. \"enough\" ends the questions."
-    ));
-    Ok(Exit::Waiting)
+    while is_interactive && let Progress::Waiting(question) = &progress {
+        let Some(answer) = read_answer(question)? else { break };
+        progress = interviewer.answer(&answer)?;
+    }
+    let exit = conclude(session, name, &interviewer.path, progress, stage);
+    if exit == Exit::Waiting {
+        say("\"enough\" ends the questions.");
+    }
+    Ok(exit)
 }
 
 /// `None` when the person leaves it for later.
@@ -160,14 +160,14 @@ fn read_answer(question: &Question) -> Result<Option<String>> {
     }
 }
 
-fn conclude(session: &Session, name: &Name, path: &str, progress: Progress, commands: [&str; 2]) -> Exit {
-    let [this, next] = commands;
+fn conclude(session: &Session, name: &Name, path: &str, progress: Progress, stage: Stage) -> Exit {
+    let Stage { command, next } = stage;
     let question = match progress {
         Progress::Over(fate) => return report(session, name, path, fate, next),
         Progress::Waiting(question) => question,
     };
     session.print(&json!({"id": name.id(), "status": "waiting", "question": question}), || plain(&question.text));
-    say(&format!("Answer with `shipwheel answer {name} \"TEXT\"`, then run `shipwheel {this} {name}` again."));
+    say(&format!("Answer with `shipwheel answer {name} \"TEXT\"`, then run `shipwheel {command} {name}` again."));
     Exit::Waiting
 }
 

@@ -20,7 +20,8 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let project = session.project()?;
-    let (survey, templates) = (Survey::of(&project)?, Templates::load(&project.repo.checkout)?);
+    let survey = Survey::of(&project)?;
+    let templates = Templates::load(&project.repo.checkout)?;
     let item = match &args.id {
         Some(id) => survey.item(id)?.as_ref(),
         None => survey.state.last_reviewed().ok_or_else(|| {
@@ -31,7 +32,8 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
     let retro = request::retro(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
     let text = templates.render(Document::Retro, &project.records_of(&item.key)?)?;
     let mut document = json!(retro);
-    (document["id"], document["text"]) = (json!(item.task.id), json!(text));
+    document["id"] = json!(item.task.id);
+    document["text"] = json!(text);
     session.print(&document, || plain(latest(&text)));
     Ok(Exit::Done)
 }

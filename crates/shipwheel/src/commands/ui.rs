@@ -5,7 +5,7 @@ use crate::session::{Exit, Session};
 use crate::terminal;
 use crate::web::Site;
 
-/// Watch the project, and answer its questions, in a browser
+/// Watch the project, and act on it, in a browser
 #[derive(clap::Args)]
 pub struct Args {
     /// The port on 127.0.0.1 to listen on; 0 picks a free one
