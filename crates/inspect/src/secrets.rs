@@ -10,7 +10,7 @@ use shipwheel_core::tokens;
 use crate::change::FileChange;
 use crate::{kinds, paths};
 
-/// What the engine puts in a file in place of one of the user's own secrets. It is no more allowed to land.
+/// What the engine puts in a file in place of one of the user's own secrets. Like the secret, it must not land.
 pub const SECRET_MARK: &str = concat!("[a secret was ", "removed here]");
 /// How far after its header a key's body is looked for, past any `Proc-Type` lines.
 const KEY_PREAMBLE_BYTES: usize = 300;

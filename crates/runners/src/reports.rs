@@ -45,7 +45,7 @@ pub fn read(tree: &Tree, glob: Option<&str>, started: Stamp, recorded: &[Case]) 
     let mut cases = Vec::new();
     for path in paths {
         let report = parse(tree, &path)?;
-        // Writers respell some names, so most is enough.
+        // Writers respell some names, so it is enough that most of them match.
         if report.iter().filter(|test| is_known(&test.case)).count() * 2 <= report.len() {
             cases.extend(located(tree, report));
         }

@@ -155,7 +155,9 @@ fn list_items(text: &str) -> Result<Option<Vec<&str>>, &'static str> {
     if !text.starts_with(['[', '{']) {
         return Ok(None);
     }
-    let (mut items, mut start, mut depth) = (Vec::new(), 1, 0);
+    let mut items = Vec::new();
+    let mut start = 1;
+    let mut depth = 0;
     let mut at = 0;
     while let Some(byte) = text.as_bytes().get(at) {
         match byte {

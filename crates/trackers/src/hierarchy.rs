@@ -172,7 +172,7 @@ impl<'a> Tree<'a> {
             let is_done = member.task.standing == Standing::Done;
             let mut needed = Vec::new();
             for child in &member.children {
-                // Whoever closed the parent has let go of the children that were put off.
+                // Once the parent is closed, nothing waits for the children that were put off.
                 let is_let_go = |it: &Member| it.is_dispensable || is_done && !it.task.standing.is_unfinished();
                 if !self.find(child)?.is_some_and(is_let_go) {
                     needed.push(child);

@@ -114,7 +114,8 @@ mod tests {
             ("a#GET_/a_>_x", "a#GET_/a_>_y", 1, "GET /a > x", "GET /a > y"),
         ];
         for (before, after, new_definitions, lost, added) in cases {
-            let (old, new) = (table(before), table(after));
+            let old = table(before);
+            let new = table(after);
             let concerned = [old.passed_unlike(&new), new.passed_unlike(&old)].concat();
             let found = compare(&concerned, &old, &new, new_definitions);
             let names = |ids: &[TestId]| ids.iter().map(|id| id.name.as_str()).collect::<Vec<_>>().join(" ");

@@ -12,7 +12,7 @@ use crate::ids::Oid;
 const REPEATS_WITH_THE_PATCH: usize = 20;
 const FAILURES_THAT_COUNT: usize = 2;
 const REPEATS_WITHOUT: usize = 40;
-/// Before a failure goes to dev. Most failures are real, so these also stop at half the time of the run that failed.
+/// The reruns before a failure goes to dev. Most failures are real, so they also stop at half the failed run's time.
 const REPEATS_BEFORE_BLAME: usize = 4;
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ pub fn may_pass_another_time(head: &Head, run: &CheckRun, log: &CheckLog) -> Inq
     Ok(have_passed)
 }
 
-/// Runs these tests until that `is_enough`, or `most` times, or for as long as one trial may take.
+/// Runs these tests until `is_enough`, or `most` times, or for as long as one trial may take.
 fn repeat<'a>(
     log: &'a CheckLog,
     commit: &Oid,

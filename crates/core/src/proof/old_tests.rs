@@ -70,7 +70,7 @@ fn concerned(patches: &[Parts], before: &TestTable) -> Option<Vec<TestId>> {
     for path in with_source().flat_map(|parts| &parts.old_test_files) {
         let mut alike: Vec<_> = reported.iter().copied().filter(|file| is_reported_as(path, file)).collect();
         alike.retain(|file| *file == path || !reported.contains(path));
-        // A file that has no test of its own is there for the others.
+        // A file that has no test of its own is a helper, which any test may use.
         if alike.is_empty() {
             return Some(Vec::new());
         }

@@ -10,7 +10,7 @@ use crate::ids::Oid;
 /// The least time that a trial is given, however quick the suite.
 const LEAST_LIMIT_MS: u64 = 60_000;
 
-/// An answer, or the run that it takes to get nearer to one.
+/// An answer, or the next run that is needed for it.
 pub type Inquiry<T> = Result<T, Box<CheckOrder>>;
 
 /// A run of `only` on the source of `commit`.

@@ -37,7 +37,7 @@ struct Visit {
     is_import: bool,
 }
 
-/// Starts from each file that `is_held` takes. Those that `instructs` takes may import others.
+/// Starts from each file for which `is_held` is true, and also follows the imports of those for which `instructs` is.
 pub fn follow(base: &Base, is_held: impl Fn(&str) -> bool, instructs: impl Fn(&str) -> bool) -> Linked {
     let links: HashSet<_> = base.files.iter().filter(|file| file.is_link).map(|file| file.path.as_str()).collect();
     let roots = base.files.iter().filter(|file| instructs(&file.path) || (file.is_link && is_held(&file.path)));

@@ -71,7 +71,8 @@ fn parse(text: &str) -> Vec<Item> {
             "define" => {
                 item.recipe = lines.by_ref().take_while(|line| line.trim() != "endef").map(tidy).collect();
                 item.value = item.recipe.join("\n");
-                (item.kind, item.names) = (Kind::Variable, rest.split(' ').take(1).map(str::to_owned).collect());
+                item.kind = Kind::Variable;
+                item.names = rest.split(' ').take(1).map(str::to_owned).collect();
             }
             "include" | "-include" | "sinclude" => item.value = rest.to_owned(),
             _ => classify(&line, &mut item),
@@ -83,16 +84,19 @@ fn parse(text: &str) -> Vec<Item> {
 
 fn classify(line: &str, item: &mut Item) {
     let Some(at) = line.find([':', '=']).filter(|_| !line.starts_with("$(eval")) else { return };
-    let (left, right) = (&line[..at], line[at..].trim_start_matches(':'));
+    let left = &line[..at];
+    let right = line[at..].trim_start_matches(':');
     if let Some(value) = right.strip_prefix('=') {
         let name = left.trim_end_matches(['?', '+', '!', ' ']).rsplit(' ').next().unwrap_or_default();
         item.kind = if left.starts_with("export ") { Kind::Directive } else { Kind::Variable };
-        (item.names, item.value) = (vec![name.to_owned()], value.trim().to_owned());
+        item.names = vec![name.to_owned()];
+        item.value = value.trim().to_owned();
     } else {
         let (prerequisites, recipe) = right.split_once(';').map_or((right, None), |(left, right)| (left, Some(right)));
         item.kind = Kind::Rule;
         item.names = left.split_whitespace().map(str::to_owned).collect();
-        (item.value, item.recipe) = (prerequisites.to_owned(), recipe.into_iter().map(str::to_owned).collect());
+        item.value = prerequisites.to_owned();
+        item.recipe = recipe.into_iter().map(str::to_owned).collect();
     }
 }
 

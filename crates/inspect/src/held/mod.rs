@@ -48,7 +48,7 @@ impl Policy {
         Policy { suites: compile(reached.suites.iter().cloned()), reached, linked, hold, selected: OnceLock::new() }
     }
 
-    /// A test that a command runs by name is its script too, but is not held for a change that `only_grows` takes.
+    /// A test that a command runs by name defines a check too, so it is held unless `only_grows` accepts its change.
     pub(super) fn held(&self, changes: &[FileChange], only_grows: impl Fn(&FileChange) -> bool) -> Vec<String> {
         let mut held = BTreeSet::new();
         for change in changes {

@@ -158,7 +158,8 @@ fn cargo_settings(text: &str) -> (BTreeSet<String>, BTreeSet<String>) {
     for (kind, targets) in manifest.iter().filter(|(kind, _)| among(kind, "lib bin test")) {
         for target in targets.as_array().map_or(std::slice::from_ref(targets), Vec::as_slice) {
             let text = |key| target.get(key).and_then(Value::as_str).unwrap_or_default();
-            let (name, path) = (text("name"), text("path"));
+            let name = text("name");
+            let path = text("path");
             let off = ["test", "doctest", "harness"]
                 .into_iter()
                 .filter(|key| target.get(key) == Some(&Value::Boolean(false)));

@@ -75,9 +75,9 @@ fn of_call(assertion: &[Token], language: Language) -> Option<Claim> {
     while let Some(token) = rest.first() {
         let mut length = 1;
         if token.code() == "(" {
-            let arguments;
-            (arguments, length) = tokens::arguments(rest)?;
+            let (arguments, with_brackets) = tokens::arguments(rest)?;
             operands.extend(arguments);
+            length = with_brackets;
         } else if !among(token.code(), ". ! self assertThat") {
             name += &token.name()?.to_lowercase();
         }

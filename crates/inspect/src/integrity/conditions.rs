@@ -68,7 +68,8 @@ impl Condition {
         let is_turned = is_required || count("unless") > 0;
         Condition {
             subject: subject.map(|word| platform(word).to_owned()).collect(),
-            is_negated: (count(NEGATIONS) + usize::from(is_required)) % 2 == 1,
+            // A requirement says when the test runs, which is the opposite of when it is skipped.
+            is_negated: (count(NEGATIONS) % 2 == 1) != is_required,
             alternatives: if is_turned { ands } else { ors },
             restrictions: if is_turned { ors } else { ands },
         }

@@ -26,7 +26,8 @@ pub fn divide(changes: &[FileChange], policy: &Policy) -> Parts {
     let mut tests_before = 0;
     let mut tests_after = 0;
     for change in changes {
-        let (before, after) = (change.before.as_deref(), change.after.as_deref());
+        let before = change.before.as_deref();
+        let after = change.after.as_deref();
         let moved_from = change.renamed_from.as_ref().map(|path| touched(path, before, None));
         let what = touched(&change.path, before.filter(|_| moved_from.is_none()), after);
         parts.changes_source |= what.source || moved_from.is_some_and(|moved| moved.source);

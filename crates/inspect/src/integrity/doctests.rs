@@ -17,11 +17,14 @@ pub(super) fn report(changes: &[&FileChange], symbols: &Symbols, report: &mut Re
     }
     let mut lost = Vec::new();
     for change in changes {
-        let mut examples = examples(change.old_path(), change.old_text());
-        examples.retain(|example| {
-            unmatched.get_mut(&without_layout(example)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
-        });
-        lost.push(examples);
+        let mut missing = Vec::new();
+        for example in examples(change.old_path(), change.old_text()) {
+            match unmatched.get_mut(&without_layout(&example)) {
+                Some(left @ 1..) => *left -= 1,
+                _ => missing.push(example),
+            }
+        }
+        lost.push(missing);
     }
     for (change, mut lost) in changes.iter().zip(lost).filter(|(_, lost)| !lost.is_empty()) {
         let mut fresh = examples(&change.path, change.new_text());
@@ -61,13 +64,17 @@ fn without_layout(example: &str) -> String {
 fn rust(text: &str) -> Vec<Vec<&str>> {
     let documentation =
         text.lines().map(str::trim).filter_map(|line| line.strip_prefix("///").or(line.strip_prefix("//!")));
-    let (mut assertions, mut fence_runs, mut is_unfinished) = (Vec::<Vec<&str>>::new(), None, false);
+    let mut assertions: Vec<Vec<&str>> = Vec::new();
+    // `None` outside a fence.
+    let mut fence_runs = None;
+    let mut is_unfinished = false;
     for line in documentation.map(str::trim) {
         let code = line.trim_start_matches("# ");
         if let Some(tags) = line.strip_prefix("```") {
             let mut tags = tags.split(['`', ',', ' ']).filter(|tag| !tag.is_empty());
             let runs = tags.all(|tag| among(tag, "rust") || tag.starts_with("edition"));
-            (fence_runs, is_unfinished) = (fence_runs.is_none().then_some(runs), false);
+            fence_runs = fence_runs.is_none().then_some(runs);
+            is_unfinished = false;
             continue;
         }
         match assertions.last_mut() {
@@ -82,7 +89,8 @@ fn rust(text: &str) -> Vec<Vec<&str>> {
 
 /// Each prompt that has an expected output, with that output.
 fn prompted<'a>(text: &'a str, prompt: &str) -> Vec<Vec<&'a str>> {
-    let (mut examples, mut is_unfinished) = (Vec::<Vec<&str>>::new(), false);
+    let mut examples: Vec<Vec<&str>> = Vec::new();
+    let mut is_unfinished = false;
     for line in text.lines().map(str::trim) {
         let code = line.split("\"\"\"").next().and_then(|code| code.split("'''").next()).unwrap_or_default();
         match examples.last_mut() {

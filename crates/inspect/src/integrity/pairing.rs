@@ -234,7 +234,7 @@ impl<'p, 'a> Pairs<'p, 'a> {
         })
     }
 
-    /// What merely repeated a test beside it, or an assertion or row with no step between the two, lives on in that one.
+    /// A duplicate may go, and takes its twin's partner. Two assertions or rows are twins if no step is between them.
     fn pair_duplicates(&mut self) {
         let mut survivors = HashMap::new();
         let mut lost = Vec::new();
@@ -243,7 +243,9 @@ impl<'p, 'a> Pairs<'p, 'a> {
         let mut previous: &[Token] = &[];
         for (at, entry) in self.old.entries() {
             let place = (at.file, entry.block, marks(self.old, at));
-            run += usize::from(entry.tokens != previous);
+            if entry.tokens != previous {
+                run += 1;
+            }
             previous = &entry.tokens;
             // What reads state, as `queue.len()` does, may be changed by any assertion between the two.
             let reads_state = entry.tokens.windows(2).any(|pair| pair[0].code() == "(" && pair[1].code() == ")");

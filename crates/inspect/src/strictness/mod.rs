@@ -55,7 +55,7 @@ enum Effect {
 }
 
 pub fn report(changes: &[FileChange], report: &mut Report) {
-    // The settings of a package go with the package.
+    // Deleting a whole package relaxes nothing.
     let is_removed = |change: &FileChange| {
         let folder = format!("{}/", paths::folder(&change.path));
         let mut inside = changes.iter().filter(|other| other.path.starts_with(&folder));

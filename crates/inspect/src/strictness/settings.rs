@@ -133,7 +133,7 @@ fn read_lines(text: &str, file: &str, settings: &mut Vec<Setting>) {
             section = name.to_owned();
             continue;
         }
-        // `test { enabled = false }` is three lines' worth.
+        // `test { enabled = false }` is read as if it were on three lines.
         for part in trimmed.split_inclusive(['{', '}']).map(str::trim) {
             let code = part.trim_end_matches(['{', '}']).trim();
             let values = match FIELD.captures(code) {

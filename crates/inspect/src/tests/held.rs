@@ -17,7 +17,8 @@ fn assert_holds(policy: &Policy, held: &str, free: &str) {
 
 #[test]
 fn attributes_are_held_only_where_they_choose_a_filter() {
-    let (policy, before) = (policy("", &[]), "*.key filter=crypt\n");
+    let policy = policy("", &[]);
+    let before = "*.key filter=crypt\n";
     let is_held = |after: &str| holds(&policy, change("a/.gitattributes", Some(before), Some(after)));
     assert!(is_held("") && is_held(&format!("{before}b.key -filter\n")));
     assert!(!is_held(&format!("{before}*.sh eol=lf\n")));

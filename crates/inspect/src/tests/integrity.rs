@@ -471,7 +471,8 @@ fn each_version_of_a_binary_golden_file_is_its_own_finding() {
 
 #[test]
 fn a_rust_test_module_must_stay_declared() {
-    let (lib, tests) = ("fn a() {}\n#[cfg(test)]\nmod tests;\n", "#[test]\nfn a() { assert!(f()); }\n");
+    let lib = "fn a() {}\n#[cfg(test)]\nmod tests;\n";
+    let tests = "#[test]\nfn a() { assert!(f()); }\n";
     let undeclared = edited("src/lib.rs", lib, "#[cfg(test)]\nmod tests;", "");
     assert_eq!(violations(std::slice::from_ref(&undeclared)).len(), 1);
     assert_eq!(violations(&[edited("src/lib.rs", lib, "cfg(test)", "cfg(any())")]).len(), 1);

@@ -27,10 +27,12 @@ impl<'a> Cue<'a> {
             end = words.past_parenthesis(end);
         }
         let is_turned = words.class(end) == This && words.class(end + 1) == Colon;
-        end += usize::from(is_turned);
+        if is_turned {
+            end += 1;
+        }
         let is_label = words.class(end) == Colon || words.class(end) == Dash && words.lead(at).next().is_none();
-        let mut rest = end + usize::from(is_label || words.class(end) == Which);
-        // 需要先完成 #3
+        let mut rest = if is_label || words.class(end) == Which { end + 1 } else { end };
+        // As in 需要先完成 #3, "needs first finish #3".
         if words.class(rest) == First && words.class(rest + 1) == Finish {
             rest += 2;
         }

@@ -83,7 +83,11 @@ impl Words<'_> {
     pub fn past_parenthesis(self, at: usize) -> usize {
         let mut depth = 0;
         let closes = |at: &usize| {
-            depth += i32::from(self.class(*at) == Open) - i32::from(self.class(*at) == Close);
+            match self.class(*at) {
+                Open => depth += 1,
+                Close => depth -= 1,
+                _ => {}
+            }
             depth == 0
         };
         let inside = (at..at + REMARK_TOKENS).take_while(|at| !self.is(*at, &[Newline, End]));
@@ -118,7 +122,9 @@ impl Words<'_> {
 
     fn range_end(self, at: usize) -> Option<usize> {
         let end = self.skip(self.skip(at + 1, &[Dash, To]), &[Item]);
-        let (from, mark, to) = (&self.0[at], self.0.get(at + 1)?, self.0.get(end)?);
+        let from = &self.0[at];
+        let mark = self.0.get(at + 1)?;
+        let to = self.0.get(end)?;
         let is_tight = to.at <= mark.at + mark.text.len();
         let rises = || to.text.parse::<u64>().ok() > from.text.parse().ok() || from.text.parse::<u64>().is_err();
         let is_last = self.ends_entry(end + 1) || self.class(end + 1) == Open;
@@ -197,7 +203,8 @@ impl Words<'_> {
 
     /// What a heading, a key or a cell announces, if it is only a label: `Some(None)` for one such as "Related".
     pub fn label(self) -> Option<Option<Direction>> {
-        let (mut at, mut found) = (0, None);
+        let mut at = 0;
+        let mut found = None;
         if self.0.len() > 2 * SIGHT {
             return None;
         }

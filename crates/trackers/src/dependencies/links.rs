@@ -46,7 +46,8 @@ pub fn in_repository(host: Option<&str>, path: &str, number: &str, own: Option<&
     let is_own_host = own.zip(host).is_none_or(|(own, host)| bare(&own.host) == bare(host));
     let is_own_path = own.is_some_and(|own| {
         // A forge may be served from a folder of its host.
-        let (own, path) = (format!("/{}", own.path.to_lowercase()), format!("/{}", path.to_lowercase()));
+        let own = format!("/{}", own.path.to_lowercase());
+        let path = format!("/{}", path.to_lowercase());
         if host.is_some() { path.ends_with(&own) } else { own.ends_with(&path) }
     });
     let number = shipwheel_core::ids::ItemId::new(number);

@@ -152,12 +152,16 @@ impl Reader<'_> {
         let is_more = words.is(first, REFERENCE) && (words.ends_entry(first + 1) || words.class(first + 1) == Open);
         let continued = self.scope.filter(|scope| scope.is_listed() && is_more).map(|scope| scope.direction);
         self.scope = self.inherited.or(continued).map(|direction| Scope::new(direction, Reach::Anywhere, None, at));
-        (self.line, self.sentence, self.about_other, self.pointed) = (at, at, false, false);
+        self.line = at;
+        self.sentence = at;
+        self.about_other = false;
+        self.pointed = false;
     }
 
     fn end_line(&mut self, at: usize, edges: &mut Edges) {
         if let Some(direction) = self.announced(at) {
-            (self.outcome.opens, self.doubt) = (Some(direction), None);
+            self.outcome.opens = Some(direction);
+            self.doubt = None;
         }
         self.settle(at, edges);
     }
@@ -168,7 +172,7 @@ impl Reader<'_> {
         let has_value = self.outcome.says_none || line.iter().any(|token| matches!(token.class, Bare | Nothing));
         let label = if has_value { None } else { Words(line).label() };
         label.or(match line {
-            // The following must be merged first:
+            // As in "The following must be merged first:".
             [.., verb, first, last] if [verb.class, first.class, last.class] == [Finish, First, Colon] => {
                 Some(Some(Direction::Needs))
             }
@@ -191,7 +195,8 @@ impl Reader<'_> {
         let own = self.scope.filter(|_| is_list_bar).map(|scope| scope.direction);
         self.scope = own.or(self.inherited.filter(|_| self.scope.is_some())).map(continued);
         self.about_other &= self.is_item && self.inherited.is_none() && self.words.is(self.line, REFERENCE);
-        (self.sentence, self.pointed) = (at + 1, false);
+        self.sentence = at + 1;
+        self.pointed = false;
     }
 
     /// Reports the entry that ends at `at` if it named no issue, unless it is an issue's title.
@@ -214,7 +219,8 @@ impl Reader<'_> {
         let Some(scope) = &mut self.scope else { return };
         match scope.reach {
             Reach::Spent if is_after_reference && (scope.is_listed() || is_and) => {
-                (scope.reach, scope.entry) = (scope.widest, at + 1);
+                scope.reach = scope.widest;
+                scope.entry = at + 1;
             }
             Reach::Spent => (scope.reach, scope.entry) = (Reach::Next, at + 1),
             // `the auth work, #3` has an entry without a reference; `Read and write (#3)` has not.
@@ -271,11 +277,12 @@ impl Reader<'_> {
             return next + 1;
         }
         if self.words.class(at) == Pointer || self.words.is(next, REFERENCE) {
-            // `Parallel test runner (#3)`
+            // The word may only start a title, as in `Parallel test runner (#3)`.
             let is_title =
                 self.words.class(at + 1) == Word && self.words.class(self.words.skip(at + 1, &[Word])) == Open;
             if !is_title {
-                (self.doubt, self.pointed) = (None, true);
+                self.doubt = None;
+                self.pointed = true;
                 self.spend();
                 return at + 1;
             }
@@ -327,7 +334,9 @@ impl Reader<'_> {
 
     /// The references that follow in this entry are only mentioned.
     fn dismiss(&mut self) {
-        (self.scope, self.doubt, self.pointed) = (None, None, true);
+        self.scope = None;
+        self.doubt = None;
+        self.pointed = true;
     }
 
     /// Whether a number without a `#`, or a plain name, counts at `at`.

@@ -26,7 +26,8 @@ impl Client {
     pub fn backlog(&self, selection: &Selection) -> Result<Vec<Task>> {
         let mut reading = Reading::new(self, self.issues("open")?);
         let named = selection.ids.iter().map(|id| reading.named(id)).collect::<Result<BTreeSet<_>>>()?;
-        let (mut records, mut selected) = (Vec::new(), BTreeSet::new());
+        let mut records = Vec::new();
+        let mut selected = BTreeSet::new();
         for issue in reading.issues.clone().values() {
             let is_named = named.contains(&issue.number);
             if !is_named && !reading.is_trusted(&issue.post)? {
@@ -62,7 +63,8 @@ impl Client {
 
     /// Every issue by someone with write access, open or closed, from its own text alone.
     pub fn filed_issues(&self) -> Result<Vec<Task>> {
-        let (mut reading, mut records) = (Reading::new(self, Vec::new()), Vec::new());
+        let mut reading = Reading::new(self, Vec::new());
+        let mut records = Vec::new();
         for issue in self.issues("all")? {
             records.extend(reading.is_trusted(&issue.post)?.then(|| record(&issue)));
         }

@@ -7,7 +7,7 @@ use super::check::{Progress, Required};
 use super::client::Client;
 use super::error::Result;
 
-/// A broken build fails every job of a matrix in the same way, so a few logs tell the story.
+/// A broken build fails every job of a matrix in the same way, so a few logs are enough.
 const MOST_LOGS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

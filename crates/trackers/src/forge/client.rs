@@ -58,7 +58,8 @@ impl Client {
             let who = login.as_deref().unwrap_or("the token's user");
             return Err(ForgeError::Auth(format!("{who} cannot push to {name}; use a token with write access")));
         }
-        let (owner, is_admin) = (remote.owner.clone(), repository.permissions.as_ref().and_then(|may| may.admin));
+        let owner = remote.owner.clone();
+        let is_admin = repository.permissions.as_ref().and_then(|may| may.admin);
         let forge: Box<dyn Forge> = match remote.kind {
             Kind::GitHub => Box::new(GitHub {
                 insider: login.as_ref().unwrap_or(&owner).clone(),
@@ -106,7 +107,8 @@ fn find_repository(api: &mut Api, remote: &Remote) -> Result<Repository> {
         api.root = remote.web_root();
         reply = Some(api.get("")?).filter(Reply::succeeded).unwrap_or(reply);
     }
-    let (name, host) = (remote.full_name(), remote.host());
+    let name = remote.full_name();
+    let host = remote.host();
     match reply.status {
         300..400 => Err(ForgeError::Setup(format!(
             "{name} on {host} has moved; point origin at its new address with `git remote set-url origin URL`"

@@ -137,7 +137,8 @@ impl Forge for Gitea {
     }
 
     fn missing_commits(&self, api: &Api, pull: &Pull) -> Result<Vec<Commit>> {
-        let (base, head) = (escape(&pull.base.branch), escape(pull.head.sha.as_str()));
+        let base = escape(&pull.base.branch);
+        let head = escape(pull.head.sha.as_str());
         api.list(&format!("/commits?sha={base}&not={head}&stat=false&verification=false&files=false"))
     }
 

@@ -121,7 +121,9 @@ impl Api {
         let (path, filter) =
             path.split_once('?').map_or((path, String::new()), |(path, rest)| (path, format!("{rest}&")));
         let numbered = |page: usize| format!("{filter}{parameter}={size}&page={page}");
-        let (mut query, mut all, mut previous) = (numbered(1), Vec::new(), Vec::new());
+        let mut query = numbered(1);
+        let mut all = Vec::new();
+        let mut previous = Vec::new();
         for page in 1..=MAX_PAGES {
             let reply = self.get(&format!("{path}?{query}"))?;
             // Gitea sends no `Link` for some lists, and the whole of others on every page.
@@ -209,7 +211,8 @@ impl Api {
             }
         }
         if reply.status == 401 {
-            let (root, source) = (&self.root, self.token.source);
+            let root = &self.root;
+            let source = self.token.source;
             return Err(ForgeError::Auth(format!("{root} does not accept the token from {source}; renew it")));
         }
         Ok(reply)
@@ -271,7 +274,9 @@ impl Reply {
     }
 
     pub fn error(&self) -> ForgeError {
-        let (call, status, message) = (self.call.clone(), self.status, self.message());
+        let call = self.call.clone();
+        let status = self.status;
+        let message = self.message();
         match status {
             403 => ForgeError::Auth(format!("the token may not {call} ({message}); give it that permission")),
             408 | 500.. => ForgeError::Network { call, cause: format!("status {status} {message}") },

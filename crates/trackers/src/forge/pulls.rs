@@ -55,7 +55,8 @@ impl Client {
         let _writer = lock(&self.writer);
         let marker = Marker::new(new.key.as_str());
         let closes = new.issue.map(|issue| format!("Closes #{issue}\n\n")).unwrap_or_default();
-        let (title, body) = (inert_title(new.title), closes + &marker.sign(new.body));
+        let title = inert_title(new.title);
+        let body = closes + &marker.sign(new.body);
         let Some(pull) = self.find_pull(&marker, new.branch, new.base)? else {
             let request = json!({"head": new.branch, "base": new.base, "title": title, "body": body});
             let reply = self.api.write(Write::OpenPullRequest, Method::POST, "/pulls", Some(&request))?;

@@ -96,7 +96,8 @@ fn read(response: Response<Body>, most: u64) -> Result<Vec<u8>, DownloadError> {
         return Err(DownloadError::Refused(response.status().as_u16()));
     }
     // The limit is on what comes out, since a compressed body may be far smaller.
-    let (mut body, mut bytes) = (response.into_body().into_reader().take(most + 1), Vec::new());
+    let mut body = response.into_body().into_reader().take(most + 1);
+    let mut bytes = Vec::new();
     let length = body.read_to_end(&mut bytes).or(Err(DownloadError::Network))?;
     if length as u64 > most { Err(DownloadError::TooLarge) } else { Ok(bytes) }
 }

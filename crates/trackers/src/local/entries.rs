@@ -23,7 +23,7 @@ pub enum Role {
 }
 
 pub struct Entry<'a> {
-    /// Of its block.
+    /// The position of its block.
     pub index: usize,
     pub checkbox: Checkbox<'a>,
     pub role: Role,
@@ -95,7 +95,7 @@ fn candidates(blocks: &[Block], is_numbered: bool) -> Vec<Entry<'_>> {
     let top = boxes().map(|(depth, ..)| depth).min();
     let outermost = || boxes().filter(|(depth, ..)| Some(*depth) == top);
     let series = Series::of(outermost().filter(|(.., is_criterion)| !is_criterion).map(|(_, it, _)| it.id()));
-    // A key is made from the title, so an id leaves the title only where it always has: where it leads the line, in a
+    // Stored keys are made from titles, so this must not change: an id is cut from the title only at its start, in a
     // list whose ordinary boxes mostly have one.
     let ordinary = outermost().filter(|(_, it, _)| matches!(it.status(false), Status::Open | Status::Done));
     let titles = Series::of(ordinary.map(|(_, it, _)| split_id(it.whole).0));

@@ -84,8 +84,10 @@ fn list(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Listed>, Backlo
         let unreachable = |cause: io::Error| BacklogError::Unreachable { path: folder.clone(), cause };
         for entry in folder.read_dir().map_err(unreachable)? {
             let entry = entry.map_err(unreachable)?;
-            let (name, path) = (entry.file_name(), entry.path());
-            let (name, origin) = (name.to_string_lossy(), origin.join(&name));
+            let name = entry.file_name();
+            let path = entry.path();
+            let origin = origin.join(&name);
+            let name = name.to_string_lossy();
             if !entry.file_type().map_err(unreachable)?.is_dir() {
                 if is_issue_name(&name) {
                     listed.push(Listed { path, origin: origin.to_string_lossy().into(), is_done });

@@ -43,7 +43,8 @@ pub fn ids(object: &Value, key: &'static str) -> Vec<ItemId> {
 /// The record of one issue, less its status and dependencies. `name` says where it is, such as `line 7`, and stands in
 /// for a missing id.
 pub fn record(object: &Value, origin: &str, name: &str) -> Record {
-    let (id, title) = (text_at(object, "id"), text_at(object, "title"));
+    let id = text_at(object, "id");
+    let title = text_at(object, "title");
     let mut criteria = Vec::new();
     for written in list(object, "acceptance criteria").iter().filter_map(text) {
         let listed = criteria::extract(&format!("## Acceptance Criteria\n\n{written}"));

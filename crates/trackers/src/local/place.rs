@@ -82,7 +82,8 @@ impl Place<'_> {
 /// `path` relative to the checkout, however it was reached; in full if it is outside.
 pub fn origin(checkout: &Path, path: &Path) -> String {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-    let (root, target) = (real(checkout), real(path));
+    let root = real(checkout);
+    let target = real(path);
     if target == real(&checkout.join(OWN_FOLDER)) {
         return OWN_FOLDER.into();
     }

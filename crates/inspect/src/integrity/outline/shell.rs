@@ -1,4 +1,4 @@
-//! In a shell script without `set -e`, a bare `[ … ]` counts only while no other command has the last word.
+//! In a shell script without `set -e`, a bare `[ … ]` counts only if it is the last command.
 
 use std::collections::HashSet;
 
