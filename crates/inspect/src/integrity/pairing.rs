@@ -136,8 +136,9 @@ impl<'p, 'a> Pairs<'p, 'a> {
     /// An assertion has to stay in its test: the same words elsewhere may check something else.
     fn pair_unchanged(&mut self) {
         let text = |side: &Side, at: At| hash(&side.entry(at).tokens);
-        let surely = |pairs: &Self, side: &Side, at| {
-            Some(hash((pairs.home(side, at)?, text(side, at), side.entry(at).expanded, marks(side, at))))
+        let surely = |pairs: &Self, side: &Side, at: At| {
+            let Entry { expanded, claims, .. } = side.entry(at);
+            Some(hash((pairs.home(side, at)?, text(side, at), expanded, claims, marks(side, at))))
         };
         self.pair_by(is_statement, surely, Self::stays_guarded);
         self.pair_by(
@@ -175,6 +176,7 @@ impl<'p, 'a> Pairs<'p, 'a> {
             was.mirrored.contains(&is.expanded) && was.tokens.iter().all(|token| is.tokens.contains(token));
         is_extraction
             || is_mirrored
+            || was.claims.first().is_some_and(|claim| is.claims.contains(claim))
             || respelling::plans_more(&was.tokens, &is.tokens)
             || symbols.read_alike(&was.tokens, &is.tokens, &self.locals(old, new))
     }
@@ -232,7 +234,7 @@ impl<'p, 'a> Pairs<'p, 'a> {
         })
     }
 
-    /// What merely repeated a test beside it, or an assertion or row with no step between the two, lives on in that one.
+    /// A duplicate may go, and takes its twin's partner. Two assertions or rows are twins if no step is between them.
     fn pair_duplicates(&mut self) {
         let mut survivors = HashMap::new();
         let mut lost = Vec::new();
@@ -241,7 +243,9 @@ impl<'p, 'a> Pairs<'p, 'a> {
         let mut previous: &[Token] = &[];
         for (at, entry) in self.old.entries() {
             let place = (at.file, entry.block, marks(self.old, at));
-            run += usize::from(entry.tokens != previous);
+            if entry.tokens != previous {
+                run += 1;
+            }
             previous = &entry.tokens;
             // What reads state, as `queue.len()` does, may be changed by any assertion between the two.
             let reads_state = entry.tokens.windows(2).any(|pair| pair[0].code() == "(" && pair[1].code() == ")");

@@ -1,5 +1,6 @@
 //! The tests in a source file, what they assert, and what keeps any of it from running.
 
+mod additions;
 mod definitions;
 mod file;
 mod markers;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 
 use shipwheel_core::text::among;
 
+pub use self::additions::only_gains_tests;
 use self::file::File;
 pub use self::file::Setting;
 use self::markers::Found;
@@ -21,6 +23,7 @@ pub use self::markers::skip_aliases;
 use self::tables::{Row, Table};
 use self::values::Values;
 pub use self::values::names_expectation;
+use super::claims::Claim;
 use super::suite::{Entry, Marker, Part, Suite, hash};
 use super::{loops, respelling};
 use crate::language::Language;
@@ -212,7 +215,9 @@ impl<'a> Builder<'_, '_, 'a> {
         let tokens = self.file.assertion(at);
         let can_fail = !self.is_trivial(at, &tokens);
         let mirrored = self.mirrored(&tokens);
+        let claims = self.claims(at, &tokens);
         let entry = self.add(at, Part::Assertion, tokens);
+        self.suite.entries[entry].claims = claims;
         self.suite.entries[entry].mirrored = mirrored;
         self.suite.entries[entry].can_fail = can_fail;
         // `if got := f(); got != 1` says the same as the two statements.
@@ -226,6 +231,15 @@ impl<'a> Builder<'_, '_, 'a> {
             self.suite.entries[entry].expanded = hash(self.values.expand(&condition));
             self.suite.entries[entry].mirrored = self.mirrored(&condition);
         }
+    }
+
+    fn claims(&self, at: usize, assertion: &[Token]) -> Vec<u64> {
+        let claim = self.file.expected_exception(at).or_else(|| Claim::of(assertion, self.file.source.language));
+        let Some(mut claim) = claim else { return Vec::new() };
+        for operand in &mut claim.operands {
+            *operand = self.values.with_constants(operand);
+        }
+        std::iter::once(hash(&claim)).chain(claim.consequence().map(hash)).collect()
     }
 
     fn mirrored(&self, assertion: &[Token]) -> Vec<u64> {
