@@ -1,6 +1,6 @@
 //! What a real account brings: a bill, settings that an agent guards, an administrator, and a turn that is killed.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use shipwheel_core::role::Role;
 use shipwheel_testkit::model::{Request, ScriptedModel, Step};
 
@@ -32,6 +32,16 @@ fn an_item_that_fails_for_a_refused_edit_says_so() {
     assert!(item["reason"].as_str().unwrap().contains("Claude Code refused Write"), "{item}");
 }
 
+/// Whether the agent's own file has `text`. It is written later than the agent's output, and is what it resumes from.
+fn has_saved(world: &World, text: &str) -> bool {
+    world.sh("find ~/.claude/projects ~/.codex/sessions -name '*.jsonl' -exec cat {} + || true").contains(text)
+}
+
+fn tokens_in_receipt(world: &World) -> u64 {
+    let receipt = world.sh("cat .git/shipwheel/transcripts/*/dev-1-*.receipt || true").parse::<Value>();
+    receipt.ok().and_then(|receipt| receipt["reply"]["usage"]["unpriced_tokens"].as_u64()).unwrap_or_default()
+}
+
 #[test]
 fn a_killed_turn_is_charged_and_its_conversation_goes_on() {
     for agent in ["claude", "codex"] {
@@ -43,7 +53,9 @@ fn a_killed_turn_is_charged_and_its_conversation_goes_on() {
         world.write(".shipwheel/config.toml", &format!("roles.default = '{agent}'"));
         let running = world.start(&["loop"]);
         wait_until(|| world.sh("cat .git/shipwheel/transcripts/*/dev-1-*.jsonl || true").contains("sleep 600"));
-        wait_until(|| world.sh("cat .git/shipwheel/transcripts/*/dev-1-*.receipt || true").contains("conversation"));
+        wait_until(|| has_saved(&world, "sleep 600"));
+        // Codex tells of a request's tokens only when the command that it led to has ended.
+        wait_until(|| tokens_in_receipt(&world) >= if agent == "claude" { 2000 } else { 1000 });
         drop(running);
 
         world.run(&["loop"]).exits(0);
