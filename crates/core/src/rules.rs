@@ -16,6 +16,8 @@ pub struct Rules {
     pub check_jobs: usize,
     /// The most items in one run of the checks.
     pub batch: usize,
+    /// However slow the suite is, no agent works ahead of it.
+    pub waits_for_checks: bool,
     pub stack: bool,
     /// Every item waits for a person before it lands.
     pub hold: bool,

@@ -38,6 +38,7 @@ pub(crate) fn rules(project: &Project, options: &Options, roles: &[Role]) -> Res
         jobs: options.jobs.unwrap_or(config.jobs),
         check_jobs: config.checks.jobs,
         batch: config.checks.batch,
+        waits_for_checks: !config.checks.work_ahead,
         // Where a person does the merging, a prerequisite may wait for days and change in ways that we never see.
         stack: !options.no_stack && config.land.mode == LandMode::Merge,
         hold: options.hold,

@@ -31,7 +31,8 @@ pub(crate) fn wanted(
         } else {
             blame::of_patch(item, head, log, rules)
         };
-        let reviews_early = state.pace.favours_speculation() && item.is_built() && item.gate.review.due;
+        let speculates = !rules.waits_for_checks && state.pace.favours_speculation();
+        let reviews_early = speculates && item.is_built() && item.gate.review.due;
         let trial = match (&ruling, staged) {
             (Ruling::Passed(_), Some(staged)) => proof::at_landing(staged, item.checks.proof.as_deref(), log).err(),
             (Ruling::Unchecked, None) if reviews_early => proof::ahead_of_the_checks(head, log).err(),

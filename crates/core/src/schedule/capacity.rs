@@ -53,7 +53,8 @@ impl<'a> Capacity<'a> {
     pub fn new(rules: &'a Rules, run: &Run, pace: &Pace, other_agents: usize) -> Self {
         let chains = rules.batch > 1 && !run.must_be_up_to_date;
         // A batch may wait for a slow suite without leaving the agents idle.
-        let openings = rules.jobs.saturating_mul(2).saturating_add(if pace.has_slow_suite() { rules.batch } else { 0 });
+        let works_ahead = !rules.waits_for_checks && pace.has_slow_suite();
+        let openings = rules.jobs.saturating_mul(2).saturating_add(if works_ahead { rules.batch } else { 0 });
         Self {
             rules,
             agents: rules.jobs.saturating_sub(other_agents),

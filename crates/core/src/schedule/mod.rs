@@ -112,7 +112,7 @@ struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     /// Asks the pipeline what each item needs.
     fn gather(&mut self, plan: &Plan, survey: &[(&'a Item, Reach)]) {
-        let speculates = self.state.pace.favours_speculation();
+        let speculates = !self.rules.waits_for_checks && self.state.pace.favours_speculation();
         let critical_path = CriticalPath::new(plan, survey, self.rules, speculates);
         for (position, (node, (item, reach))) in plan.nodes.iter().zip(survey).enumerate() {
             let running = &item.progress.running;

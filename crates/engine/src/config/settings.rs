@@ -103,6 +103,8 @@ pub struct Checks {
     /// The most items in one run of the checks, from 1 to 1000. With 1, every commit is checked alone.
     #[serde(deserialize_with = "values::count")]
     pub batch: usize,
+    /// Whether idle agents go on ahead of a slow suite, with further items and with turns that are lost if it fails.
+    pub work_ahead: bool,
     /// Names of secret environment variables that `setup` and the checks get, such as ["NPM_TOKEN"]. They are still redacted.
     #[serde(deserialize_with = "values::variable_names")]
     pub env: Vec<String>,
@@ -145,6 +147,7 @@ impl Default for Checks {
             keep: Vec::new(),
             report: None,
             batch: 8,
+            work_ahead: true,
             env: Vec::new(),
             detected: false,
             unrun_tests: Vec::new(),

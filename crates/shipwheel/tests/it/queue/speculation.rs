@@ -7,6 +7,7 @@ fn slow(roles: &str, check: &str) -> World {
     let world = World::new(&format!("dev() {{ sleep 0.5; work; finished; }}\n{roles}"));
     let hold = r#"sleep 0.5; [ ! -e item-1.txt ] || until [ -e "$LOG/go" ]; do sleep 0.02; done"#;
     world.test(&world.with_log(&format!("{hold}\n{check}"))).issue(1, "Do it.");
+    world.configure("checks.work_ahead = true");
     world
 }
 
@@ -39,4 +40,12 @@ fn a_dependant_that_is_blocked_by_a_red_prerequisite_gets_a_turn_on_its_repair()
     let world = slow(dev, "[ ! -e item-1.txt ] || grep 'turn 2' item-1.txt");
     world.issue(2, "Depends on: #1").run(&["loop", "--lane", "quick"]).exits(0);
     assert_eq!(world.landed(), ["1", "2"]);
+}
+
+#[test]
+fn no_review_begins_beside_the_checks_when_that_is_turned_off() {
+    let world = slow("", "[ ! -e item-1.txt ] || grep 'turn 2' item-1.txt");
+    world.configure("checks.work_ahead = false").release("go");
+    world.run(&["loop", "--lane", "quick"]).exits(0);
+    assert_eq!(world.calls()[..3], ["dev 1 1", "dev 1 1", "review 1 1"]);
 }
