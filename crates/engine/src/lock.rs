@@ -9,8 +9,8 @@ use crate::error::{At, Error, Result};
 
 const ENGINE: &str = "engine.lock";
 const EFFECTS: &str = "effects.lock";
-/// Long enough to outlast a view that is only testing the lock.
-const PROBE_WAIT: Duration = Duration::from_millis(100);
+/// Long enough, on a busy machine, to outlast a view that is only testing the lock, or a killed engine's last fork.
+const PROBE_WAIT: Duration = Duration::from_secs(1);
 /// A daemon that git started may hold the effects lock for good, so the wait for it has an end.
 const EFFECTS_WAIT: Duration = Duration::from_secs(10);
 
