@@ -165,8 +165,15 @@ fn assert_classes<const N: usize>(backend: &Backend, cases: [(Step, FailureClass
     for (step, class, seconds) in cases {
         let played = step.clone();
         let failure = failure(on(move |_| vec![played.clone()]).0.ask(backend.clone()));
-        let delay = failure.retry_after_ms.map(|ms| (ms + 500) / 1000);
-        assert_eq!((failure.class, delay), (class, seconds), "{step:?}: {failure}");
+        assert_eq!(
+            (failure.class, failure.retry_after_ms.is_some()),
+            (class, seconds.is_some()),
+            "{step:?}: {failure}"
+        );
+        if let Some((ms, seconds)) = failure.retry_after_ms.zip(seconds) {
+            // Some of the delay has passed by the time that it is reported.
+            assert!((seconds * 800..=seconds * 1000).contains(&ms), "{step:?}: {ms}");
+        }
     }
 }
 

@@ -15,6 +15,8 @@ fn shipped_work_goes_and_failed_or_interrupted_work_stays() {
     );
     let running = world.issue(1, "").issue(2, "").issue(3, "").start(&["loop", "--jobs", "3"]);
     wait_until(|| world.status("1")["status"] == "shipped" && world.status("2")["status"] == "failed");
+    // Until the retro has ended, its worktree may be half made.
+    wait_until(|| world.run(&["show", "2", "retro"]).stdout.contains("Nothing to learn."));
     world.run(&["clean"]).exits(2).says("engine is running");
     drop(running);
     world.git(&["branch", "feat/issue-1-issue-1", "main"]);

@@ -59,7 +59,7 @@ fn a_fallback_takes_over_at_a_usage_limit_and_keeps_its_turn_through_a_kill() {
     );
     let running = world.issue(1, "").start(&["loop"]);
     wait_until(|| !world.sh("find ~/.local/state -name stalled || true").is_empty());
-    assert!(running.has_said("spare:b plays dev while scripted is at its usage limit"));
+    wait_until(|| running.has_said("spare:b plays dev while scripted is at its usage limit"));
     drop(running);
     world.run(&["loop"]).exits(0).says("spare:b played dev while scripted was at its usage limit");
     assert_eq!(

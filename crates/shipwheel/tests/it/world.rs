@@ -1,7 +1,6 @@
 //! A throw-away home and repository, with a scripted agent behind the command back end.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -72,8 +71,9 @@ impl World {
 
     /// Sets the project's config. The agent and the check are in the user's config, beneath it.
     pub fn configure(&self, toml: &str) -> &Self {
+        // On a busy machine any suite counts as slow, and which turns a run takes would depend on the load.
         let defaults = format!(
-            "[checks]\ntest = 'sh check.sh'\n[roles]\ndefault = 'scripted'\n[sandbox]\nwritable = [{:?}]\n\
+            "[checks]\nwork_ahead = false\ntest = 'sh check.sh'\n[roles]\ndefault = 'scripted'\n[sandbox]\nwritable = [{:?}]\n\
              [agents.scripted]\nkind = 'command'\ncommand = ['sh', {:?}]\n",
             self.log,
             self.agent_script()
@@ -86,7 +86,7 @@ impl World {
     pub fn detect_checks(&self) -> &Self {
         self.configure("");
         let file = self.home.join(".config/shipwheel/config.toml");
-        write(&file, &fs::read_to_string(&file).unwrap().replace("[checks]\ntest = 'sh check.sh'\n", ""));
+        write(&file, &fs::read_to_string(&file).unwrap().replace("test = 'sh check.sh'\n", ""));
         self
     }
 
@@ -291,6 +291,8 @@ pub fn write(path: &Path, text: &str) {
 }
 
 pub fn executable(path: &Path, script: &str) {
-    write(path, &format!("#!/bin/sh\n{script}\n"));
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    // A file that this process wrote could still be open in another test's fork, and would then refuse to run.
+    let save = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && /bin/chmod 755 "$0""#;
+    assert!(Command::new("/bin/sh").args(["-c", save]).arg(path).arg(script).status().unwrap().success());
 }

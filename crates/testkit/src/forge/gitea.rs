@@ -165,7 +165,7 @@ impl Server {
     fn start(program: &Path) -> Self {
         // Not under TMPDIR, which the user that Gitea runs as may be unable to enter.
         let home = tempfile::Builder::new().prefix("shipwheel-gitea-").tempdir_in("/tmp").unwrap().keep();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = free_address();
         std::fs::write(home.join("app.ini"), settings(&home, address.port())).unwrap();
         let run = |arguments: &str| {
             let output = shell(&home, program, &format!("gitea {arguments}")).output().unwrap();
@@ -194,6 +194,12 @@ impl Server {
         }
         server
     }
+}
+
+/// Gitea binds it seconds later. A port that the system hands out could by then be another test's.
+fn free_address() -> SocketAddr {
+    let first = 20_000 + (std::process::id() % 10_000) as u16;
+    (first..first + 1000).find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok()?.local_addr().ok()).unwrap()
 }
 
 /// A shell in which `gitea` replaces the calling process with this server, as a user other than root.

@@ -159,9 +159,9 @@ fn one_made_after_staging_lands_too() {
     let hook = r#"touch "$LOG/staging"; until [ -e "$LOG/committed" ]; do sleep 0.1; done"#;
     executable(&world.repo.join(".git/hooks/commit-msg"), &world.with_log(hook));
     let running = world.issue(1, "").start(&["loop"]);
-    world.sh(&world.with_log(r#"for _ in $(seq 900); do [ -e "$LOG/staging" ] || sleep 0.1; done"#));
+    wait_until(|| world.log.join("staging").exists());
     on_branch(&world, &format!("echo a >a.txt; {COMMIT} --no-verify -m 'Add a'"));
-    world.sh(&world.with_log(r#"touch "$LOG/committed""#));
+    world.release("committed");
     running.finish().exits(0);
     assert_eq!(world.git(&["log", "-2", "--format=%s"]), "Add a\nIssue 1");
 }
