@@ -2,9 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{list, text_in};
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
 
-pub(crate) fn from_chat(body: &Value) -> Value {
+pub(super) fn text_in(content: &Value) -> String {
+    let blocks = list(content).iter().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks).map(|text| format!("{text}\n")).collect()
+}
+
+pub(super) fn from_chat(body: &Value) -> Value {
     let (system, others): (Vec<_>, Vec<_>) = list(&body["messages"]).iter().partition(|it| it["role"] == "system");
     let message = |it: &Value| match it["role"].as_str() {
         Some("tool") => json!({"role": "user", "content": [{"type": "tool_result", "content": it["content"]}]}),
@@ -19,7 +26,7 @@ pub(crate) fn from_chat(body: &Value) -> Value {
     })
 }
 
-pub(crate) fn from_gemini(path: &str, body: &Value) -> Value {
+pub(super) fn from_gemini(path: &str, body: &Value) -> Value {
     let part = |it: &Value| match it["functionResponse"].get("response") {
         Some(response) => {
             json!({"type": "tool_result", "content": response.get("output").unwrap_or(&response["error"])})

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Client, Request, Step};
+use super::request::{Client, Request};
+use super::step::Step;
 
 /// What the answer tools say to an answer that they take.
 const ACCEPTED: [&str; 2] = ["Accepted.", "Structured output provided successfully"];
 
 /// `number` makes the ids in the answer unique.
-pub(crate) fn events(request: &Request, step: Step, number: usize) -> String {
+pub(super) fn events(request: &Request, step: Step, number: usize) -> String {
     let (text, calls) = match step {
         Step::Text(text) => (Some(text), Vec::new()),
         Step::Verdict(verdict) if request.is_codex() => (Some(verdict.to_string()), Vec::new()),
