@@ -24,6 +24,11 @@ pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// The extension for a file with these bytes, if they are such a picture.
+pub fn extension(bytes: &[u8]) -> Option<&'static str> {
+    media_type(bytes)?.strip_prefix("image/")
+}
+
 /// A file that a model can be shown, with its media type.
 pub(crate) fn picture(path: &Path) -> Option<(&'static str, Vec<u8>)> {
     let bytes = std::fs::read(path).ok()?;

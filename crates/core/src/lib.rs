@@ -24,6 +24,7 @@ pub mod outline;
 pub mod pace;
 pub mod plan;
 pub mod planning;
+pub mod ports;
 pub mod proof;
 pub mod queue;
 pub mod report;

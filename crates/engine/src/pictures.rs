@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
-use shipwheel_agents::pictures::{ATTACHMENTS, media_type};
+use shipwheel_agents::pictures::{self, ATTACHMENTS};
 use shipwheel_core::brief::Brief;
 use shipwheel_core::item::Item;
 use shipwheel_core::task::Task;
@@ -141,6 +141,5 @@ fn is_named_as_picture(path: &Path) -> bool {
 /// The extension, by the bytes. An upload's link has none, and a forge may answer with its login page.
 fn kind_of(bytes: &[u8]) -> Result<&'static str, &'static str> {
     let is_svg = || str::from_utf8(bytes).is_ok_and(|text| text.trim_end().ends_with("</svg>"));
-    let raster = media_type(bytes).and_then(|kind| kind.strip_prefix("image/"));
-    raster.or_else(|| is_svg().then_some("svg")).ok_or(NOT_A_PICTURE)
+    pictures::extension(bytes).or_else(|| is_svg().then_some("svg")).ok_or(NOT_A_PICTURE)
 }

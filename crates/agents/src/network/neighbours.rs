@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use shipwheel_core::checks::missing::FIRST_RANDOM_PORT;
+use shipwheel_core::ports;
 
 use super::filter::lock;
 use super::sockets;
@@ -99,7 +99,7 @@ impl Drop for Presence<'_> {
 
 /// Looks for the owners of sockets that are not yet among the `judged`.
 fn neighbour_listens(mark: &str, judged: &mut BTreeSet<u64>) -> bool {
-    let fixed = sockets::listening().filter(|socket| socket.port < FIRST_RANDOM_PORT);
+    let fixed = sockets::listening().filter(|socket| ports::is_fixed(socket.port));
     let new: BTreeSet<_> = fixed.map(|socket| socket.inode).filter(|inode| judged.insert(*inode)).collect();
     if new.is_empty() {
         return false;

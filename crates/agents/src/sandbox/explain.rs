@@ -1,12 +1,12 @@
 //! Works out what the sandbox kept from a step that failed. The kernel tells no one, so this reads the step's output.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use shipwheel_core::events::{Refusal, RefusalKind};
+use shipwheel_core::ports::{stands_out_in_an_error, stands_out_in_source};
 
 use super::policy::{Access, Policy, resolve};
 use super::siblings::Siblings;
@@ -24,10 +24,6 @@ const WRITING: &[&str] = &["creat", "erofs", "mkdir", "read-only file system", "
 const UNCONNECTED: &[&str] = &["connect", "refused", "unreachable"];
 const UNRESOLVED: &[&str] = &["getaddrinfo ", "lookup ", "resolve host", "translate host", "unknownhost"];
 const UNAUTHORIZED: &[&str] = &["e401", "http 401", "error 401", "got 401", "unauthorized", "authentication required"];
-/// Lower numbers are too common in any text to be taken for a port without a word that says so.
-const FIRST_TELLING_PORT: u16 = 1024;
-/// In a project's files, such a number is far more often a year.
-const YEARS: RangeInclusive<u16> = 1970..=2040;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Explainer {
@@ -64,7 +60,7 @@ impl Explainer {
         }
         refused.extend(self.variables(output));
         if has_any(&lower, UNCONNECTED) {
-            let is_named = |port: &u16| *port >= FIRST_TELLING_PORT || lower.contains(&format!("port {port}"));
+            let is_named = |port: &u16| stands_out_in_an_error(*port) || lower.contains(&format!("port {port}"));
             refused.extend(self.ports(self.closed_ports().into_iter().filter(is_named), output));
         }
         if self.has_own_loopback {
@@ -81,8 +77,8 @@ impl Explainer {
         let mut clues = self.removed_variables.clone();
         clues.extend(self.siblings.ways());
         if output.trim().is_empty() || has_any(&output.to_ascii_lowercase(), UNCONNECTED) {
-            let is_telling = |port: &u16| *port >= FIRST_TELLING_PORT && !YEARS.contains(port);
-            clues.extend(self.closed_ports().into_iter().filter(is_telling).map(|port| port.to_string()));
+            let ports = self.closed_ports().into_iter().filter(|port| stands_out_in_source(*port));
+            clues.extend(ports.map(|port| port.to_string()));
         }
         clues
     }

@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Ports from here up are handed out by the system, so no test counts on finding a service at one.
-pub const FIRST_RANDOM_PORT: u16 = 32768;
+use crate::ports;
 
 /// How shells, interpreters and build tools name what they could not find.
 static MISSING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -94,7 +93,7 @@ pub fn service_in(output: &str) -> Option<String> {
     });
     let mut refusals = output.lines().filter(|line| line.to_lowercase().contains("refused"));
     let port: u16 = refusals.find_map(|line| ADDRESS.captures(line)?[1].parse().ok())?;
-    (port < FIRST_RANDOM_PORT).then(|| {
+    ports::is_fixed(port).then(|| {
         format!(
             "the checks need a service at port {port} of this machine. Start it, add `ports = [{port}]` under [sandbox] in \
              .shipwheel/config.toml, and run `shipwheel trust`. If the checks should start it themselves, add `--red-base`"

@@ -19,8 +19,8 @@ pub fn choose<'a>(usual: &'a AgentName, run: &Run, rules: &'a Rules, now: Millis
     Err(soonest)
 }
 
-/// The agent of a step that has started. A stand-in keeps its step through a crash, since the worktree and the receipt
-/// are under its name.
+/// The agent of a step that has started. A stand-in keeps its step through a crash, so that neither its answer nor its
+/// conversation is lost.
 pub fn player<'a>(item: &Item, step: &Step, rules: &'a Rules) -> Option<&'a AgentName> {
     let stand_in = item.turns.stand_in(step).and_then(|name| rules.fallback.iter().find(|agent| agent.name == name));
     stand_in.or(rules.agent(step))

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use shipwheel_agents::Redactor;
-use shipwheel_agents::pictures::media_type;
+use shipwheel_agents::pictures;
 use shipwheel_core::text::{short_fingerprint, slug};
 
 use crate::error::Result;
@@ -43,12 +43,16 @@ pub fn keep(named: &[String], worktree: &Worktree, folder: &Path, redactor: &Red
         }
         for path in paths {
             match read(&worktree.path.join(&path), redactor) {
-                Ok(_) if kept.names.len() == MOST => kept.lost.push(format!("{}: only {MOST} are", path.display())),
+                Ok(_) if kept.names.len() == MOST => {
+                    kept.lost.push(format!("{}: only {MOST} are kept", path.display()))
+                }
                 Ok((extension, bytes)) => {
                     let stem = slug(&path.file_stem().unwrap_or_default().to_string_lossy());
                     let name = format!("{stem}-{}.{extension}", short_fingerprint(&bytes));
                     files::replace(&folder.join(&name), bytes)?;
-                    kept.names.extend((!kept.names.contains(&name)).then_some(name));
+                    if !kept.names.contains(&name) {
+                        kept.names.push(name);
+                    }
                 }
                 Err(why) => kept.lost.push(format!("{}: {why}", path.display())),
             }
@@ -66,7 +70,7 @@ fn read(file: &Path, redactor: &Redactor) -> Result<(&'static str, Vec<u8>), &'s
         return Err("it is larger than 8 MB");
     }
     let bytes = std::fs::read(file).or(Err("it cannot be read"))?;
-    match media_type(&bytes).and_then(|kind| kind.strip_prefix("image/")) {
+    match pictures::extension(&bytes) {
         Some(extension) => Ok((extension, bytes)),
         None if bytes.contains(&0) => Err("it is neither a picture nor text"),
         None => Ok(("txt", redactor.redact(&String::from_utf8_lossy(&bytes)).into_bytes())),

@@ -1,0 +1,23 @@
+//! What a port's number says about it.
+
+use std::ops::RangeInclusive;
+
+/// From here up, the system hands ports out at random.
+const FIRST_RANDOM: u16 = 32768;
+const FIRST_UNPRIVILEGED: u16 = 1024;
+const YEARS: RangeInclusive<u16> = 1970..=2040;
+
+/// Whether a program may have chosen it, and so another may count on finding that program there.
+pub fn is_fixed(port: u16) -> bool {
+    port < FIRST_RANDOM
+}
+
+/// Whether the bare number is likely to mean the port in an error about a connection. Small ones are in any text.
+pub fn stands_out_in_an_error(port: u16) -> bool {
+    port >= FIRST_UNPRIVILEGED
+}
+
+/// The same in a project's files, which are full of dates.
+pub fn stands_out_in_source(port: u16) -> bool {
+    stands_out_in_an_error(port) && !YEARS.contains(&port)
+}
