@@ -249,7 +249,6 @@ fn failure(error: &Value) -> Failure {
     let message = text(data.get("message").unwrap_or(&error["name"]));
     let class = match data["statusCode"].as_u64() {
         _ if error["name"] == "ProviderAuthError" => FailureClass::AuthFailure,
-        Some(429) if phrases::class_of(message) == Some(FailureClass::UsageLimit) => FailureClass::UsageLimit,
         Some(status) => phrases::class_with_status(status, &format!("{message} {}", text(&data["responseBody"]))),
         None if data["isRetryable"] == true => FailureClass::NetworkError,
         None => phrases::class_of(message).unwrap_or(FailureClass::Unknown),

@@ -17,7 +17,8 @@ const SPENT: &[&str] = &[
 /// The first class with a phrase in the message is its class.
 const PHRASES: &[(FailureClass, &[&str])] = &[
     (FailureClass::AuthFailure, SPENT),
-    (FailureClass::UsageLimit, &["usage limit"]),
+    (FailureClass::RateLimit, &["not your usage limit"]),
+    (FailureClass::UsageLimit, &["limit exhausted", "usage limit", "you've hit your"]),
     (
         FailureClass::AuthFailure,
         &[
@@ -79,6 +80,7 @@ pub(super) fn class_with_status(status: u64, message: &str) -> FailureClass {
     match status {
         401..=404 => FailureClass::AuthFailure,
         _ if is_spent(message) => FailureClass::AuthFailure,
+        429 if class_of(message) == Some(FailureClass::UsageLimit) => FailureClass::UsageLimit,
         429 => FailureClass::RateLimit,
         408 | 500.. => FailureClass::NetworkError,
         _ => class_of(message).filter(|class| *class == FailureClass::AuthFailure).unwrap_or(FailureClass::Unknown),

@@ -1,11 +1,12 @@
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 use shipwheel_agents::{Backend, Outcome, Provider};
+use shipwheel_core::failure::FailureClass;
 use shipwheel_core::role::Role;
 use shipwheel_testkit::model::{ScriptedModel, Step, path_with_agents};
 
 use crate::claude::log_in;
-use crate::world::{World, answer, done};
+use crate::world::{World, answer, done, failure};
 
 const FILE: &str = "home/.claude/providers/other.env";
 
@@ -50,6 +51,20 @@ fn tokens_stand_in_for_the_budget_and_the_shell_has_no_token() {
     assert_eq!(world.ask(backend).outcome, Outcome::OverBudget);
     let seen = vendor.requests()[1].tool_results().concat();
     assert!(seen.contains("SHIPWHEEL_ROLE=dev") && !seen.contains("vendor-token-1"), "{seen}");
+}
+
+#[test]
+fn a_429_that_speaks_of_a_usage_limit_is_one() {
+    for (message, class) in [
+        ("Usage limit reached for 5 hour. Your limit will reset at 2027-01-04 08:23:14", FailureClass::UsageLimit),
+        ("Weekly/Monthly Limit Exhausted", FailureClass::UsageLimit),
+        ("Too many requests", FailureClass::RateLimit),
+    ] {
+        let vendor = ScriptedModel::playing([Step::error(429, "rate_limit_error", message).header("retry-after", 0)]);
+        let mut world = World::new();
+        let backend = provider(&mut world, &vendor);
+        assert_eq!(failure(world.ask(backend)).class, class, "{message}");
+    }
 }
 
 #[test]

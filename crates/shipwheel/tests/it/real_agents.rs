@@ -109,7 +109,9 @@ fn a_429_or_a_lost_network_that_outlasts_claudes_own_retries_is_waited_out() {
 
 #[test]
 fn the_subscription_limit_is_waited_out_unless_its_reset_is_too_far_off() {
-    for (seconds, code, words) in [(2, 0, "usage limit, waiting until"), (100_000, 3, "limits.max_wait")] {
+    // A reset that has passed by the time that Claude Code reads it is told only in words.
+    let waited_out = "usage limit, waiting until";
+    for (seconds, code, words) in [(0, 0, waited_out), (2, 0, waited_out), (100_000, 3, "limits.max_wait")] {
         let mut world = project();
         let _model = world.real_agents(move |turn| match (turn.role, turn.call) {
             (Role::Dev, 1) => {
@@ -120,6 +122,7 @@ fn the_subscription_limit_is_waited_out_unless_its_reset_is_too_far_off() {
             _ => turn.as_usual(),
         });
         log_in_with_a_subscription(&mut world);
+        world.write(".shipwheel/config.toml", "limits.rate_limit_wait = '100ms'");
         world.run(&["loop"]).exits(code).says(words).says("0 failed");
     }
 }
