@@ -1,6 +1,6 @@
 //! What Shipwheel takes from the user's settings for Claude Code.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use shipwheel_core::text;
@@ -49,7 +49,11 @@ impl UserSettings {
 
 /// What Claude Code remembers of the user's answers and projects.
 pub(crate) fn state(env: &Environment) -> Value {
-    read_json(&env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home()).join(".claude.json"))
+    read_json(&state_file(env))
+}
+
+pub(crate) fn state_file(env: &Environment) -> PathBuf {
+    env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home()).join(".claude.json")
 }
 
 /// At a terminal Claude Code asks whether to use an exported key. Without one it bills the key, whatever the answer was.

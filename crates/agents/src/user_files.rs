@@ -1,7 +1,7 @@
 //! Reads the settings of the agents' own programs. Like those programs, it does without a file that it cannot read.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde_json::{Value, json};
 use shipwheel_core::text;
@@ -11,6 +11,23 @@ use crate::{Environment, dotenv};
 /// Comments and trailing commas are allowed.
 pub(crate) fn read_json(path: &Path) -> Value {
     parse_json(&text::decode(&fs::read(path).unwrap_or_default()).unwrap_or_default())
+}
+
+/// Why a settings file that is there gives nothing.
+pub(crate) fn fault_in(path: &Path) -> Option<String> {
+    let text = match fs::read(path).map(|bytes| text::decode(&bytes)) {
+        Ok(Ok(text)) => text,
+        Ok(Err(error)) => return Some(error.to_string()),
+        Err(error) => return (error.kind() != io::ErrorKind::NotFound).then(|| error.to_string()),
+    };
+    // The errors' own words may quote a line with a token in it.
+    let line = if path.extension().is_some_and(|kind| kind == "toml") {
+        let offset = text.parse::<toml::Table>().err()?.span().unwrap_or_default().start;
+        text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+    } else {
+        jsonc_parser::parse_to_serde_value::<Value>(&text, &Default::default()).err()?.line_display()
+    };
+    Some(format!("line {line} is not valid"))
 }
 
 fn parse_json(text: &str) -> Value {
@@ -45,11 +62,15 @@ pub(crate) fn opencode_dir(env: &Environment) -> PathBuf {
     env.dir("XDG_CONFIG_HOME", ".config").join("opencode")
 }
 
+pub(crate) fn opencode_files(env: &Environment) -> Vec<PathBuf> {
+    let usual = ["config.json", "opencode.json", "opencode.jsonc"].map(|name| opencode_dir(env).join(name));
+    usual.into_iter().chain(env.path("OPENCODE_CONFIG")).collect()
+}
+
 /// The user's own layers of it, merged, with the files that they refer to read.
 pub(crate) fn opencode_config(env: &Environment) -> Value {
-    let usual = ["config.json", "opencode.json", "opencode.jsonc"].map(|name| opencode_dir(env).join(name));
     let mut config = json!({});
-    for path in usual.into_iter().chain(env.path("OPENCODE_CONFIG")) {
+    for path in opencode_files(env) {
         let mut layer = read_json(&path);
         read_references(&mut layer, path.parent().unwrap_or(&path), &env.home());
         merge(&mut config, layer);

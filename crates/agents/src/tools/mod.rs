@@ -8,7 +8,9 @@ use std::path::Path;
 
 pub(crate) use self::servers::Transport;
 use self::servers::shown;
-pub use self::servers::{Definition, McpServer, PROJECT_SERVERS, ToolError, definitions, projects_definition};
+pub use self::servers::{
+    Definition, McpServer, PROJECT_SERVERS, ToolError, definitions, projects_definition, unreadable_files,
+};
 pub use self::skills::{Skill, skills};
 use crate::Environment;
 use crate::user_files::read_json;
@@ -23,8 +25,19 @@ impl Tools {
     pub fn choose(mcp: &[String], with_skills: bool, checkout: &Path, env: &Environment) -> Result<Tools, ToolError> {
         let mut tools =
             Tools { skills: if with_skills { skills(checkout, env) } else { Vec::new() }, servers: Vec::new() };
-        let found = if mcp.is_empty() { Vec::new() } else { definitions(checkout, env) };
-        if let Some(name) = mcp.iter().find(|name| found.iter().all(|definition| definition.name != **name)) {
+        if mcp.is_empty() {
+            return Ok(tools);
+        }
+        let found = definitions(checkout, env);
+        let missing = mcp.iter().find(|name| found.iter().all(|definition| definition.name != **name));
+        // The project's file comes first, so a server of the same name elsewhere is not the one that is meant.
+        let matters = |error: &ToolError| {
+            missing.is_some() || matches!(error, ToolError::Unreadable { origin, .. } if origin == PROJECT_SERVERS)
+        };
+        if let Some(error) = unreadable_files(checkout, env).into_iter().find(matters) {
+            return Err(error);
+        }
+        if let Some(name) = missing {
             return Err(ToolError::Unknown {
                 name: name.clone(),
                 known: found.into_iter().map(|it| it.name).collect(),

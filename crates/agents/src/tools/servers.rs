@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::claude_settings::{self, UserSettings};
-use crate::user_files::{codex_config, gemini_dir, opencode_config, opencode_dir, read_json};
+use crate::user_files::{codex_config, fault_in, gemini_dir, opencode_config, opencode_dir, opencode_files, read_json};
 use crate::{Environment, Redactor, is_secret};
 
 pub const PROJECT_SERVERS: &str = ".mcp.json";
@@ -21,6 +21,8 @@ pub enum ToolError {
     Unset { name: String, origin: String, variable: String },
     #[error("the MCP server `{name}` in {origin} has neither a command nor an address")]
     Incomplete { name: String, origin: String },
+    #[error("cannot read the MCP servers in {origin}: {why}")]
+    Unreadable { origin: String, why: String },
 }
 
 impl ToolError {
@@ -32,6 +34,7 @@ impl ToolError {
             ToolError::Unknown { known, .. } => format!("use one of {}", known.join(", ")),
             ToolError::Unset { variable, .. } => format!("export {variable}, or take the server out of [tools]"),
             ToolError::Incomplete { .. } => "correct it there, or take it out of [tools]".into(),
+            ToolError::Unreadable { .. } => "correct that file".into(),
         }
     }
 }
@@ -59,7 +62,7 @@ pub(crate) enum Transport {
 /// Of two with one name, the one that Claude Code would take.
 pub fn definitions(checkout: &Path, env: &Environment) -> Vec<Definition> {
     let claude = claude_settings::state(env);
-    let claudes_file = env.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home()).join(".claude.json");
+    let claudes_file = claude_settings::state_file(env);
     let geminis_file = gemini_dir(env).join("settings.json");
     let sources = [
         (claude["projects"][&*checkout.to_string_lossy()]["mcpServers"].clone(), claudes_file.clone()),
@@ -78,6 +81,20 @@ pub fn definitions(checkout: &Path, env: &Environment) -> Vec<Definition> {
         }
     }
     found
+}
+
+/// An error for each file that may define servers and cannot be read.
+pub fn unreadable_files(checkout: &Path, env: &Environment) -> Vec<ToolError> {
+    let mut files = vec![
+        checkout.join(PROJECT_SERVERS),
+        claude_settings::state_file(env),
+        env.codex_dir().join("config.toml"),
+        gemini_dir(env).join("settings.json"),
+    ];
+    files.extend(opencode_files(env));
+    let error =
+        |file: &PathBuf| Some(ToolError::Unreadable { why: fault_in(file)?, origin: shown(file, checkout, env) });
+    files.iter().filter_map(error).collect()
 }
 
 /// What the project's own file says of a server. It may ask for any secret, so trust has to cover it.

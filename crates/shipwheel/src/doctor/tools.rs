@@ -1,6 +1,6 @@
 //! What dev and QA get of the user's set-up, and what they go without.
 
-use shipwheel_agents::tools::{Definition, definitions, never_passed_on, skills};
+use shipwheel_agents::tools::{Definition, definitions, never_passed_on, skills, unreadable_files};
 use shipwheel_engine::project::Project;
 
 use super::Checkup;
@@ -26,5 +26,10 @@ pub fn examine(project: &Project) -> Option<Checkup> {
     ];
     let filled = lists.iter().filter(|(_, entries)| !entries.is_empty());
     let lines: Vec<_> = filled.map(|(label, entries)| format!("{label}: {}", entries.join("; "))).collect();
+    let unreadable = unreadable_files(checkout, env);
+    if let Some(first) = unreadable.first() {
+        let lines: Vec<_> = unreadable.iter().map(ToString::to_string).chain(lines).collect();
+        return Some(Checkup::warn(NAME, lines.join("\n"), first.hint()));
+    }
     (!lines.is_empty()).then(|| Checkup::ok(NAME, lines.join("\n")))
 }
