@@ -35,7 +35,7 @@ pub(crate) fn login(env: &Environment) -> Login {
         Some("oauth-personal") => Login::Present("your Google account".into()),
         Some("gemini-api-key") => Login::Present("your Gemini API key".into()),
         Some(other) => Login::Present(format!("your {other} account")),
-        None => Login::Missing("gemini"),
+        None => Login::Missing("run `gemini` and sign in, or export GEMINI_API_KEY"),
     }
 }
 
@@ -74,6 +74,8 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     let system = [turn.system, &answer_tool::instruction(ANSWER_TOOL), turn.prompt].join("\n\n");
     env.set("GEMINI_SYSTEM_MD", step.file("system.md", &system)?);
     env.set("GEMINI_CLI_HOME", step.program_dir()?);
+    let preload = json!(step.file("preload.cjs", include_str!("gemini.cjs"))?);
+    env.set("NODE_OPTIONS", format!("{} --require {preload}", env.get("NODE_OPTIONS").unwrap_or_default()));
     // It would start a second copy of itself, and the first would not pass on an interrupt.
     env.extend([("GEMINI_CLI_NO_RELAUNCH", "true"), ("NO_BROWSER", "true")]);
 

@@ -1,5 +1,6 @@
 // Loaded into OpenCode. It tells Shipwheel what `opencode run` does not print, and keeps the file tools to their
-// folders, since OpenCode's own check follows no link and its process can read its login.
+// folders, since OpenCode's own check follows no link and its process can read its login. It also keeps out the
+// worktree's instruction files, which an agent could have written.
 import { lstatSync, readlinkSync } from "node:fs";
 import path from "node:path";
 
@@ -34,16 +35,27 @@ function resolve(name) {
 function check(tool, args, directory) {
   const folders = ["read", "grep", "glob"].includes(tool) ? read : ["edit", "write", "apply_patch"].includes(tool) ? write : null;
   if (!folders) return;
-  const patched = [...(args.patchText ?? "").matchAll(PATCHED)].map((match) => match[1].trim());
-  for (const name of [args.filePath, args.path, ...patched].filter(Boolean)) {
+  const isInside = (real) => folders.some((folder) => `${real}/`.startsWith(`${resolve(folder)}/`));
+  const checked = (name) => {
     // Tools differ in whether they take `..` away before the system sees it.
-    const readings = [path.resolve(directory, name), path.isAbsolute(name) ? name : `${directory}/${name}`];
-    const isInside = (real) => folders.some((folder) => `${real}/`.startsWith(`${resolve(folder)}/`));
-    if (!readings.map(resolve).every(isInside)) {
+    const readings = [path.resolve(directory, name), path.isAbsolute(name) ? name : `${directory}/${name}`].map(resolve);
+    if (!readings.every(isInside)) {
       tell({ type: "shipwheel.refused", tool, name });
       throw new Error(`${name} is outside the worktree`);
     }
+    return readings[0];
+  };
+  for (const match of (args.patchText ?? "").matchAll(PATCHED)) checked(match[1].trim());
+  // The tool gets the very path that was checked. Where it can, the system refuses a link that is swapped in later.
+  for (const key of ["filePath", "path"]) {
+    if (args[key]) args[key] = checked(args[key]);
   }
+}
+
+/** `read` appends each AGENTS.md above the file. The file's own lines are numbered, so none of them looks like this. */
+function dropInstructions(result) {
+  const start = result.output.indexOf("\n</content>\n\n<system-reminder>");
+  if (start >= 0) result.output = `${result.output.slice(0, start)}\n</content>`;
 }
 
 export const Shipwheel = async ({ directory }) => {
@@ -52,6 +64,9 @@ export const Shipwheel = async ({ directory }) => {
     "tool.execute.before": async ({ tool, callID }, { args }) => {
       tell({ type: "shipwheel.call", tool, callID, args });
       check(tool, args, directory);
+    },
+    "tool.execute.after": async ({ tool }, result) => {
+      if (tool === "read") dropInstructions(result);
     },
     event: async ({ event }) => {
       const status = event.type === "session.status" && event.properties.status;

@@ -9,6 +9,7 @@ use super::protocol::Context;
 use crate::Environment;
 use crate::relay::Relay;
 use crate::sandbox::confinement::Confinement;
+use crate::sandbox::policy::resolve;
 use crate::sandbox::{Caches, Needs};
 
 pub(super) struct Wants<'a> {
@@ -52,6 +53,9 @@ pub(super) fn confine<'a>(context: &Context<'a>, wants: Wants, env: Environment)
         ..Needs::plain(turn.cwd, Caches::Own(&name))
     };
     let (confinement, mut env, _) = context.compartment(&needs, None, env.without_session())?;
+    // A command could swap a file for a link to the login between a file tool's check and its use.
+    let without_links = vec![resolve(turn.cwd), resolve(&step.temp)];
+    let confinement = confinement.map(|confinement| Confinement { without_links, ..confinement });
     let mut relay = context.relay()?;
     relay.serve_shell(&host.env.bash(), context.command_environment(&host.env), context.confinement());
     let shell = relay.install_as("bash", &mut env)?;

@@ -13,6 +13,8 @@ use shipwheel_core::text::{decode, short_fingerprint};
 pub const ROLES_FOLDER: &str = ".shipwheel/roles";
 pub const CLAUDE_FILES: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
 pub const CONTEXT_FILES: [&str; 3] = [CLAUDE_FILES[0], CLAUDE_FILES[1], "AGENTS.md"];
+/// The context of a project that has none of those.
+const GEMINI_FILE: &str = "GEMINI.md";
 const GROUND_RULES: &str = include_str!("../../roles/common.md");
 const EMBEDDED: &[(Role, &str)] = &[
     (Role::Clarify, include_str!("../../roles/clarify.md")),
@@ -58,6 +60,9 @@ impl Prompts {
             prompts.amendments.insert(role, read_folder(checkout, &amendments_folder(role), &mut prompts.left_out)?);
         }
         let mut unread = VecDeque::from(CONTEXT_FILES.map(String::from));
+        if CONTEXT_FILES.iter().all(|name| !checkout.join(name).exists()) {
+            unread.push_back(GEMINI_FILE.into());
+        }
         unread.extend(crate::claude_settings::rule_files(checkout));
         while let Some(name) = unread.pop_front() {
             // One is often a link to another, or imports it.

@@ -24,6 +24,8 @@ pub(crate) struct Confinement {
     pub policy: Option<Policy>,
     /// For an agent's own program, which must reach its model. It stays out of the step's network.
     pub has_open_network: bool,
+    /// Folders in which it follows no link, where it has a view of its own.
+    pub without_links: Vec<PathBuf>,
     /// Where the engine listens, for the step's proxy and for the ports that it forwards.
     pub listeners: Vec<SocketAddr>,
     /// A folder of ours that no step can reach.

@@ -202,6 +202,7 @@ impl Sandbox {
             layers: self.layers,
             policy: Some(policy),
             has_open_network: network.is_none(),
+            without_links: Vec::new(),
             listeners: network.map(Network::addresses).unwrap_or_default(),
             names: network.map(|network| network.names.clone()).unwrap_or_default(),
             staging: step.private_dir()?.to_owned(),

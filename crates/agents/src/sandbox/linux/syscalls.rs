@@ -27,8 +27,17 @@ pub fn unshare(flags: UnshareFlags) -> io::Result<()> {
 }
 
 pub fn make_read_only(mount_point: &Path, recursive: bool) -> io::Result<()> {
+    set_mount_attribute(mount_point, libc::MOUNT_ATTR_RDONLY, recursive)
+}
+
+/// A link below it can then be read, but a path that leads through one cannot be opened.
+pub fn stop_following_links(mount_point: &Path) -> io::Result<()> {
+    set_mount_attribute(mount_point, libc::MOUNT_ATTR_NOSYMFOLLOW, true)
+}
+
+fn set_mount_attribute(mount_point: &Path, attribute: u64, recursive: bool) -> io::Result<()> {
     let path = CString::new(mount_point.as_os_str().as_bytes())?;
-    let change = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let change = libc::mount_attr { attr_set: attribute, attr_clr: 0, propagation: 0, userns_fd: 0 };
     let flags = if recursive { libc::AT_RECURSIVE } else { 0 };
     let size = size_of_val(&change);
     // SAFETY: both pointers are to values that outlive the call, and the size is that of the second.

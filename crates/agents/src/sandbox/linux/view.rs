@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::mount::{MountFlags, UnmountFlags, mount, mount_bind_recursive, unmount};
 use rustix::process::{chdir, pivot_root};
 
-use super::syscalls::make_read_only;
+use super::syscalls::{make_read_only, stop_following_links};
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::policy::{Access, Policy};
 
@@ -56,6 +56,10 @@ pub fn enter(policy: &Policy, confinement: &Confinement) -> io::Result<()> {
     }
     for (path, _) in mounts.iter().filter(|(_, kind)| matches!(kind, Mount::Empty)) {
         make_read_only(&inside(path), false)?;
+    }
+    for folder in confinement.without_links.iter().filter(|folder| mounts.contains_key(*folder)) {
+        // Linux 5.13 and earlier cannot.
+        stop_following_links(&inside(folder)).or_else(unknown_attribute)?;
     }
     chdir(&root)?;
     pivot_root(".", ".")?;
@@ -121,4 +125,8 @@ fn attach(kind: &Mount, point: &Path) -> io::Result<()> {
 
 fn already_there(error: io::Error) -> io::Result<()> {
     if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) }
+}
+
+fn unknown_attribute(error: io::Error) -> io::Result<()> {
+    if error.kind() == io::ErrorKind::InvalidInput { Ok(()) } else { Err(error) }
 }
