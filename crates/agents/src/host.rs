@@ -212,6 +212,10 @@ impl Host {
             ran.refused = confined.explainer.refused_hosts();
             return Ok(ran);
         }
+        if let Some(limit) = system::inherent_limit(&ran.output) {
+            ran.output = format!("{}\nshipwheel: {limit}\n", ran.output.trim_end());
+            return Ok(ran);
+        }
         ran.refused = confined.explainer.explain(&ran.output);
         if ran.refused.is_empty() && job.kind == JobKind::Base {
             ran.refused = self.guess_needs(job, &confined, &ran.output);

@@ -29,6 +29,7 @@ use crate::process::supervisor::{Server, from_its_folder};
 use crate::sandbox::advice::advice;
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::explain::Explainer;
+use crate::sandbox::system;
 use crate::scratch::Step;
 
 pub(crate) const WRAPPER_FLAG: &str = "--internal-confine";
@@ -165,7 +166,11 @@ fn ask_server(script: &str, terms_file: &Path) -> io::Result<(u8, String)> {
     let mut status = [0];
     server.read_exact(&mut status)?;
     let note = explainer.filter(|_| status != [0]).map(|explainer| {
-        let mut refused = explainer.explain(&printed().unwrap_or_default());
+        let printed = printed().unwrap_or_default();
+        if let Some(limit) = system::inherent_limit(&printed) {
+            return format!("shipwheel: {limit}\n");
+        }
+        let mut refused = explainer.explain(&printed);
         refused.retain(|refusal| !refused_before.contains(refusal) || script.contains(&refusal.subject));
         advice(&refused)
     });

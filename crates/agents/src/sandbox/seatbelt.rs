@@ -47,6 +47,25 @@ pub(crate) fn gaps(_: Layers) -> Vec<String> {
     vec!["macOS gives a step no loopback of its own, so it can reach your local servers".into()]
 }
 
+/// What to do about a failure that no setting but `sandbox.enabled` mends.
+pub(crate) fn inherent_limit(output: &str) -> Option<&'static str> {
+    let names_ps = |line: &str| line.split([' ', ':', '\'', '"']).any(|word| word == "ps" || word == "/bin/ps");
+    let is_refusal = |line: &&str| line.to_lowercase().contains("operation not permitted") || line.contains("EPERM");
+    output.lines().filter(is_refusal).find_map(|line| {
+        if line.contains("sandbox_apply") {
+            Some(
+                "macOS allows no sandbox inside ours, so turn the tool's own off, as in `swift test --disable-sandbox`",
+            )
+        } else {
+            // Let out of the sandbox, it would show the secrets in every process's environment.
+            names_ps(line).then_some(
+                "macOS runs no setuid program, such as `ps`, in a sandbox; ask `kill -0 PID` instead, or set \
+                 `sandbox.enabled = false`",
+            )
+        }
+    })
+}
+
 pub(crate) fn prepare(_: &Confinement) -> io::Result<()> {
     Ok(())
 }
@@ -80,6 +99,22 @@ fn profile(policy: &Policy) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_refused_ps_or_inner_sandbox_is_named() {
+        for (output, words) in [
+            ("sh: /bin/ps: Operation not permitted", Some("setuid")),
+            ("zsh:1: operation not permitted: ps", Some("setuid")),
+            ("PermissionError: [Errno 1] Operation not permitted: 'ps'", Some("setuid")),
+            ("Error: spawn ps EPERM", Some("setuid")),
+            ("building\nsandbox-exec: sandbox_apply: Operation not permitted", Some("--disable-sandbox")),
+            ("ps: no such process\nmkdir: /opt/apps: Operation not permitted", None),
+        ] {
+            let limit = inherent_limit(output);
+            assert_eq!(limit.is_some(), words.is_some(), "{output}");
+            assert!(limit.zip(words).is_none_or(|(limit, words)| limit.contains(words)), "{output}");
+        }
+    }
 
     #[test]
     fn the_most_specific_rule_comes_last_and_paths_stay_text() {

@@ -265,3 +265,20 @@ fn what_programs_expect_of_a_system_is_there() {
         assert_eq!(ran, "ran\n");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_failure_that_no_setting_mends_says_so_to_a_check_and_to_an_agent() {
+    use shipwheel_testkit::model::Step;
+
+    use crate::claude;
+    use crate::world::done;
+
+    let script =
+        r#"echo 'sudo: The "no new privileges" flag is set, which prevents sudo from running as root.'; exit 1"#;
+    let (world, model) = claude::on([Step::bash(script), done()]);
+    world.ask(claude::CLAUDE);
+    for said in [world.check(script).output, model.requests()[1].tool_results().concat()] {
+        assert!(said.contains("shipwheel: `sudo` cannot work in the sandbox"), "{said}");
+    }
+}

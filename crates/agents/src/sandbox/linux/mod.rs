@@ -67,6 +67,12 @@ pub(crate) fn gaps(layers: Layers) -> Vec<String> {
     gaps
 }
 
+/// What to do about a failure that no setting but `sandbox.enabled` mends.
+pub(crate) fn inherent_limit(output: &str) -> Option<&'static str> {
+    let is_sudos = output.contains("sudo: The \"no new privileges\" flag is set");
+    is_sudos.then_some("`sudo` cannot work in the sandbox, so do what needs it before the run")
+}
+
 /// The part of confinement that must be done while the process has one thread.
 pub(crate) fn prepare(confinement: &Confinement) -> io::Result<()> {
     // In a user namespace, root could no longer use the files of other users.
