@@ -18,7 +18,7 @@ const ANSWER_BYTES: usize = 200;
 pub enum Login {
     /// With the account that pays, in words.
     Present(String),
-    /// With the command that logs in.
+    /// With what to do about it.
     Missing(&'static str),
     /// The program would not say, or may be set up to need none.
     Unknown,
@@ -45,7 +45,7 @@ impl Host {
             // A release without this command would take its words for a prompt. It refuses the unknown flag instead.
             Backend::Claude { provider: None } => match self.query(agent, &["auth", "status", "--json"]) {
                 Ok(Ran { end: End::Success, output, .. }) => Login::Present(claude_account(&output)),
-                Ok(ran) if ran.output.contains("\"loggedIn\"") => Login::Missing("claude auth login"),
+                Ok(ran) if ran.output.contains("\"loggedIn\"") => Login::Missing(self.claude_remedy()),
                 _ => Login::Unknown,
             },
             Backend::Codex if codex::has_own_provider(&self.env) => {
@@ -60,7 +60,7 @@ impl Host {
                     if output.contains("ChatGPT") { "your ChatGPT plan" } else { "the key that Codex has saved" }
                         .into(),
                 ),
-                Ok(ran) if ran.output.contains("Not logged in") => Login::Missing("codex login"),
+                Ok(ran) if ran.output.contains("Not logged in") => Login::Missing("run `codex login`"),
                 _ => Login::Unknown,
             },
         }
@@ -89,8 +89,23 @@ impl Host {
         Ok(())
     }
 
+    /// On macOS, Claude Code's login is in the Keychain, and logging in again does not help where that is out of reach.
+    fn claude_remedy(&self) -> &'static str {
+        let security = self.env.find_program("security").filter(|_| self.env.home().join("Library/Keychains").is_dir());
+        let asked = security.and_then(|security| self.run_program(&security, &["show-keychain-info"]).ok());
+        if asked.is_some_and(|ran| ran.end != End::Success) {
+            "the Keychain is out of reach, as it is under cron and SSH: start from launchd, run `security \
+             unlock-keychain`, or export the CLAUDE_CODE_OAUTH_TOKEN that `claude setup-token` gives"
+        } else {
+            "run `claude auth login`"
+        }
+    }
+
     fn query(&self, agent: &Agent, args: &[&str]) -> Result<Ran, String> {
-        let program = agent.program(&self.env).map_err(|error| error.to_string())?;
+        self.run_program(&agent.program(&self.env).map_err(|error| error.to_string())?, args)
+    }
+
+    fn run_program(&self, program: &Path, args: &[&str]) -> Result<Ran, String> {
         let argv: Vec<_> = [&*program.to_string_lossy()].iter().chain(args).map(|word| (*word).to_owned()).collect();
         // A login may be a key in the environment, which a turn would be given too.
         let users = without_declined_key(&self.env);

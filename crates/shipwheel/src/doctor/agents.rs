@@ -92,7 +92,7 @@ fn examine(host: &Host, agent: &Agent) -> Checkup {
     }
     match host.login(agent) {
         Login::Present(account) => Checkup::ok(NAME, format!("{version}, logged in\npaid for with {account}")),
-        Login::Missing(command) => Checkup::fail(NAME, format!("{version}, not logged in"), format!("run `{command}`")),
+        Login::Missing(remedy) => Checkup::fail(NAME, format!("{version}, not logged in"), remedy),
         Login::Unknown => Checkup::warn(
             NAME,
             format!("{version}; cannot tell whether it is logged in"),
