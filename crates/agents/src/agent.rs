@@ -150,17 +150,22 @@ pub struct Turn<'a> {
     pub cancel: &'a Cancel,
     /// Gets one redacted line for each tool call, such as `Edit src/a.rs`.
     pub on_activity: &'a (dyn Fn(&str) + Sync),
-    /// Is told of each request that has been paid for, in case there is never a reply.
-    pub on_progress: &'a dyn Fn(Progress),
-    /// The conversation of an attempt that was killed in the same `cwd`.
-    pub resumes: Option<&'a str>,
+    /// Is told what the turn has cost after each request, in case there is never a reply.
+    pub on_progress: &'a dyn Fn(Usage),
+    pub resumption: Resumption<'a>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Progress {
-    pub usage: Usage,
-    /// For [`Turn::resumes`].
-    pub conversation: Option<String>,
+/// How a turn that was cut short is known again, so that its conversation can go on.
+#[derive(Clone, Copy, Default)]
+pub struct Resumption<'a> {
+    /// One conversation at most is kept under each name.
+    pub name: &'a str,
+    /// The same for each attempt at a turn that is killed.
+    pub attempt: &'a str,
+    /// What a killed attempt left in its worktree is gone.
+    pub is_fresh: bool,
+    /// The same for the turn that takes over from one that is stopped. `None` if that one's work is thrown away.
+    pub task: Option<&'a str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -190,4 +195,15 @@ pub enum Outcome {
     Failed(Failure),
     OverBudget,
     Cancelled,
+}
+
+impl Outcome {
+    /// Whether the turn was ended by something that is not its own doing, such as a signal or an outage.
+    pub fn is_cut_short(&self) -> bool {
+        match self {
+            Outcome::Answer(_) => false,
+            Outcome::Failed(failure) => failure.class.retries().is_none(),
+            Outcome::OverBudget | Outcome::Cancelled => true,
+        }
+    }
 }

@@ -23,7 +23,7 @@ use crate::sandbox::{Caches, Compartment, Confined, Needs, Sandbox, system};
 use crate::scratch::{Scratch, Step};
 use crate::survey::Survey;
 use crate::tools::Tools;
-use crate::{Activation, AgentGrants, Cancel, Environment, Redactor, SandboxSettings, recording};
+use crate::{Activation, AgentGrants, Cancel, Environment, Redactor, SandboxSettings, conversation, recording};
 
 const OUTPUT_BYTES: usize = 16 * 1024;
 /// For the short scripts that we run ourselves.
@@ -133,9 +133,11 @@ impl Host {
         Host { tools, ..self }
     }
 
-    /// Ends the processes, and removes the temporary files, that a killed Shipwheel left in this repository.
+    /// Ends the processes, and removes the temporary files, that a killed Shipwheel left in this repository. Its
+    /// agents' conversations are redacted.
     pub fn sweep(&self) {
         self.scratch.sweep();
+        conversation::redact_orphans(self);
     }
 
     pub fn redactor(&self) -> &Redactor {

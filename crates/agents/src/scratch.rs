@@ -12,7 +12,7 @@ const LOCK: &str = "lock";
 
 pub(crate) struct Scratch {
     /// Random, and the start of every step's mark.
-    id: String,
+    pub id: String,
     /// Holds one directory for each Shipwheel that runs in this repository, or was killed in it.
     pub hosts: PathBuf,
     system_temp: PathBuf,
@@ -48,9 +48,9 @@ impl Scratch {
         Ok(Step { mark: format!("{}/{number}/", self.id), temp, private: self.hosts.join(&self.id).join(number) })
     }
 
-    /// A folder that outlives this process, and that no step can reach.
-    pub fn lasting(&self, name: &str) -> PathBuf {
-        self.hosts.with_file_name("agents").join(name)
+    /// It outlives this process, and no step can reach it.
+    pub fn root(&self) -> &Path {
+        self.hosts.parent().unwrap_or(&self.hosts)
     }
 
     pub fn sweep(&self) {

@@ -3,12 +3,20 @@
 use std::collections::HashSet;
 
 use shipwheel_agents::{Agent, BUILT_IN, Backend, BuiltIn, Environment, Host, Login, Provider};
+use shipwheel_core::events::Event;
+use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
-use shipwheel_core::rules::AgentName;
+use shipwheel_core::rules::{AgentName, Rules};
+use shipwheel_core::schedule::fallback::player;
 
 use crate::config::FALLBACK;
 use crate::error::{Error, Result};
+use crate::exec::Receipt;
+use crate::journal::Journal;
 use crate::project::Project;
+
+/// Users had providers of these names before they were built in, and their prompts must not go to another vendor.
+const LATER_BUILT_INS: [&str; 2] = ["gemini", "opencode"];
 
 /// The agents of a role, at least one. Each can be started.
 pub fn playing(project: &Project, role: Role) -> Result<Vec<Agent>> {
@@ -25,18 +33,65 @@ pub fn fallback(project: &Project) -> Result<Vec<Agent>> {
     project.config.roles.fallback().iter().map(|spec| find(project, FALLBACK, spec)).collect()
 }
 
-/// Refuses an agent that cannot work here. Returns a line for each account that will pay.
-pub(crate) fn vet(project: &Project, host: &Host, roles: &[Role]) -> Result<Vec<String>> {
-    let usual = roles.iter().map(|role| playing(project, *role)).collect::<Result<Vec<_>>>()?;
+/// Refuses an agent that cannot work here, and passes over a stand-in that is logged out.
+/// Returns a line for each account, which says that it will pay or that it needs a login.
+pub(crate) fn vet(project: &Project, host: &Host, roles: &[Role], rules: &mut Rules) -> Result<Vec<String>> {
+    let usual = roles.iter().map(|role| playing(project, *role)).collect::<Result<Vec<_>>>()?.concat();
     let mut seen = HashSet::new();
-    let mut accounts = Vec::new();
-    for agent in usual.iter().flatten().chain(&fallback(project)?).filter(|agent| seen.insert(agent.provider_key())) {
+    let mut remarks = Vec::new();
+    for agent in usual.iter().chain(&fallback(project)?).filter(|agent| seen.insert(agent.provider_key())) {
         host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
-        if let Login::Present(account) = host.login(agent) {
-            accounts.push(format!("{} is paid for with {account}", agent.provider_key()));
+        let provider = agent.provider_key();
+        match host.login(agent) {
+            Login::Present(account) => remarks.push(format!("{provider} is paid for with {account}")),
+            Login::Missing(remedy) if usual.iter().any(|usual| usual.provider_key() == provider) => {
+                remarks.push(format!("{provider} is not logged in, so the run will pause at its first turn; {remedy}"));
+            }
+            // Its failure would pause a run that could have waited for the limit to end.
+            Login::Missing(remedy) => {
+                rules.fallback.retain(|stand_in| stand_in.provider != provider);
+                remarks.push(format!("{provider} is not logged in, so it will not stand in during this run; {remedy}"));
+            }
+            Login::Unknown => {}
         }
     }
-    Ok(accounts)
+    Ok(remarks)
+}
+
+/// Charges the killed turns of agents that have since been replaced. Any other is charged when it is taken up again.
+pub(crate) fn charge_replaced(
+    project: &Project,
+    journal: &mut Journal,
+    rules: &Rules,
+    is_in_the_run: impl Fn(&Item) -> bool,
+) -> Result<()> {
+    let mut charges = Vec::new();
+    for item in journal.state().items().filter(|item| is_in_the_run(item)) {
+        let unfinished: Vec<_> = item.progress.interrupted.iter().chain(&item.progress.running).collect();
+        if unfinished.is_empty() {
+            continue;
+        }
+        for Receipt { turn, reply, .. } in Receipt::all_in(&project.transcripts_dir(&item.key))? {
+            let Some(turn) = turn.filter(|turn| !rules.agents(turn.role).is_empty()) else { continue };
+            let charged = item.spending.turns.get(&(turn.role, turn.agent.name.clone())).copied().unwrap_or(0);
+            let steps = unfinished.iter().filter(|step| step.role() == Some(turn.role));
+            let players: Vec<_> = steps.map(|step| player(item, step, rules)).collect();
+            if turn.number > charged && !players.is_empty() && !players.contains(&Some(&turn.agent)) {
+                let spent = Event::Spent {
+                    role: turn.role,
+                    agent: turn.agent.name,
+                    provider: turn.agent.provider,
+                    usage: reply.usage,
+                    answered: false,
+                    prompt_version: turn.prompt_version,
+                    took_ms: reply.took_ms,
+                    receipt: None,
+                };
+                charges.push((Some(item.key.clone()), spent));
+            }
+        }
+    }
+    if charges.is_empty() { Ok(()) } else { journal.append(charges) }
 }
 
 pub(crate) fn name_of(agent: &Agent) -> AgentName {
@@ -68,7 +123,7 @@ fn find(project: &Project, role: &str, spec: &str) -> Result<Agent> {
             }
             Backend::Command { argv, env: own.env.clone() }
         }
-        (None, Some(built_in)) if !is_a_providers_name(name, &project.env) => built_in.backend.clone(),
+        (None, Some(built_in)) if !is_shadowed_by_a_provider(name, &project.env) => built_in.backend.clone(),
         (None, _) => {
             let found = Provider::find(name, &project.env)
                 .map_err(|cause| Error::refused(cause, "correct the provider's file"))?;
@@ -85,9 +140,8 @@ fn find(project: &Project, role: &str, spec: &str) -> Result<Agent> {
     Ok(agent)
 }
 
-/// A provider's file could have these names before they were built in, and a prompt must not go to another vendor.
-fn is_a_providers_name(name: &str, env: &Environment) -> bool {
-    ["gemini", "opencode"].contains(&name) && Provider::names(env).iter().any(|provider| provider == name)
+fn is_shadowed_by_a_provider(name: &str, env: &Environment) -> bool {
+    LATER_BUILT_INS.contains(&name) && Provider::names(env).iter().any(|provider| provider == name)
 }
 
 fn unknown(project: &Project, role: &str, name: &str) -> Error {

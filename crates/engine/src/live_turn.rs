@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use serde_json::Map;
-use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Turn, random_key};
+use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Resumption, Turn, random_key};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::slug;
 use shipwheel_core::verdict::{DevVerdict, schema};
@@ -46,7 +46,7 @@ pub fn take(project: &Project, host: &Host, agent: &Agent, cancel: &Cancel) -> R
         cancel,
         on_activity: &|_| {},
         on_progress: &|_| {},
-        resumes: None,
+        resumption: Resumption { name: &agent.name, is_fresh: true, ..Resumption::default() },
     };
     let reply = host.ask(agent, &turn);
     // The agent may have left a link or a pipe under that name.

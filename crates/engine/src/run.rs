@@ -150,7 +150,7 @@ impl Engine<'_> {
         let Self { project, observer, interrupt, .. } = *self;
         let (base, tip) = project.base()?;
         let roles: Vec<_> = Role::ALL.into_iter().filter(|role| role.is_in_a_run()).collect();
-        let rules = rules(project, options, &roles)?;
+        let mut rules = rules(project, options, &roles)?;
         detect::vet(&project.config.checks)?.iter().for_each(|warning| observer.remark(warning));
         let is_unfinished = &pool::unfinished_in(self.journal.state());
         let mut executor =
@@ -158,7 +158,8 @@ impl Engine<'_> {
         executor.patches.hold.extend_from_slice(&backlog.held);
         executor.committer.probe(&self.repo, &tip)?;
         folder::preflight(project)?;
-        agents::vet(project, executor.host(), &roles)?.iter().for_each(|account| observer.remark(account));
+        agents::vet(project, executor.host(), &roles, &mut rules)?.iter().for_each(|account| observer.remark(account));
+        agents::charge_replaced(project, &mut self.journal, &rules, |item| !item.is_own())?;
         let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
         let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
         let base_ref = executor.patches.base_ref.clone();

@@ -13,11 +13,12 @@ use shipwheel_core::usage::Usage;
 
 use super::mcp::{self, Endpoint};
 use super::protocol::{
-    CARRY_ON, COMMAND_TIMEOUT_MS, Context, Invocation, Stream, answer_in, count, failed, list, text, told_to_wait,
-    unexplained, weighted_tokens,
+    COMMAND_TIMEOUT_MS, Context, Invocation, Stream, answer_in, count, failed, list, text, told_to_wait, unexplained,
+    weighted_tokens,
 };
 use super::{permission, phrases, schema};
 use crate::claude_settings::{UserSettings, has_managed_servers, without_declined_key};
+use crate::conversation::Resumed;
 use crate::network::random_key;
 use crate::pictures::{attachments, picture};
 use crate::process::supervisor::Exit;
@@ -73,16 +74,19 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn open(host: &Host, turn: &Turn, provider: Option<&Provider>) -> io::Result<Session> {
-        let config_dir = provider.map_or_else(|| host.env.claude_dir(), |it| host.scratch.lasting(&it.name));
-        let resumed = turn.resumes.filter(|id| saved_conversation(&config_dir, id).is_some());
-        let key = random_key()?;
-        let fresh = format!("{}-{}-4{}-8{}-{}", &key[..8], &key[8..12], &key[13..16], &key[17..20], &key[20..]);
-        let id = resumed.map_or(fresh, Into::into);
-        let cwd = turn.cwd.canonicalize()?;
-        let units = cwd.to_string_lossy().encode_utf16().collect::<Vec<_>>();
-        let letter = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-        let folder = config_dir.join("projects").join(units.iter().map(letter).collect::<String>()).join(&id);
+    pub fn open(
+        host: &Host,
+        turn: &Turn,
+        provider: Option<&Provider>,
+        resumed: Option<&Resumed>,
+    ) -> io::Result<Session> {
+        let config_dir = match provider {
+            Some(provider) => host.scratch.root().join("agents").join(&provider.name),
+            None => host.env.claude_dir(),
+        };
+        let resumed = resumed.filter(|resumed| saved_conversation(&config_dir, &resumed.id).is_some());
+        let id = resumed.map_or_else(random_uuid, |resumed| Ok(resumed.id.clone()))?;
+        let folder = config_dir.join("projects").join(project_name(&turn.cwd.canonicalize()?)).join(&id);
         Ok(Session { id, is_resumed: resumed.is_some(), config_dir, folder })
     }
 
@@ -91,6 +95,17 @@ impl Session {
         let folder = self.folder.join("tool-results");
         create_private(&folder).ok().map(|()| folder)
     }
+}
+
+fn random_uuid() -> io::Result<String> {
+    let key = random_key()?;
+    Ok(format!("{}-{}-4{}-8{}-{}", &key[..8], &key[8..12], &key[13..16], &key[17..20], &key[20..]))
+}
+
+/// The name of Claude Code's folder for a working directory. It counts characters as JavaScript does.
+fn project_name(cwd: &Path) -> String {
+    let letter = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    cwd.to_string_lossy().encode_utf16().map(letter).collect()
 }
 
 fn saved_conversation(config_dir: &Path, id: &str) -> Option<PathBuf> {
@@ -150,7 +165,8 @@ pub(super) fn invocation(context: &Context, provider: Option<&Provider>, session
     relay.install_as(WRAPPER, &mut env)?;
     env.set("CLAUDE_CODE_SHELL_PREFIX", WRAPPER);
 
-    let mut input = format!("{HEADING}{}", if session.is_resumed { CARRY_ON } else { turn.prompt });
+    let resumed = context.resumed.filter(|_| session.is_resumed);
+    let mut input = format!("{HEADING}{}", resumed.map_or(turn.prompt, |resumed| &resumed.prompt));
     // Another vendor's model may take no pictures.
     let pictures = attachments(turn.lists).into_iter().filter(|_| provider.is_none() && !session.is_resumed);
     let mut content: Vec<_> = pictures.filter_map(|path| picture(&path)).map(image_block).collect();
@@ -236,7 +252,8 @@ impl ClaudeStream {
     fn assistant(&mut self, event: &Value) {
         self.error = if event["error"].is_string() { event.clone() } else { Value::Null };
         if self.error.is_null() {
-            (self.retry_delay_ms, self.refused_logins) = (None, 0);
+            self.retry_delay_ms = None;
+            self.refused_logins = 0;
         }
         self.count_input(&event["message"]);
     }
@@ -378,9 +395,11 @@ impl Stream for ClaudeStream {
 
     fn conversation(&self) -> Option<(&str, Vec<PathBuf>)> {
         let Session { id, config_dir, folder, .. } = &self.session;
-        let expected = Some(folder.with_extension("jsonl")).filter(|file| file.exists());
-        let saved = expected.or_else(|| saved_conversation(config_dir, id));
-        Some((id, saved.into_iter().flat_map(|file| [file.with_extension(""), file]).chain([folder.clone()]).collect()))
+        let expected = folder.with_extension("jsonl");
+        // One that began in another working directory stays in that one's folder.
+        let elsewhere = if expected.exists() { None } else { saved_conversation(config_dir, id) };
+        let saved = [expected].into_iter().chain(elsewhere);
+        Some((id, saved.flat_map(|file| [file.with_extension(""), file]).collect()))
     }
 
     fn obstacles(&self) -> Vec<String> {

@@ -13,9 +13,7 @@ use shipwheel_core::role::Access;
 use shipwheel_core::usage::Usage;
 
 use super::mcp::{self, Endpoint};
-use super::protocol::{
-    CARRY_ON, Context, Invocation, Log, Stream, answer_in, count, list, text, unexplained, weighted_tokens,
-};
+use super::protocol::{Context, Invocation, Log, Stream, answer_in, count, list, text, unexplained, weighted_tokens};
 use super::{phrases, schema};
 use crate::pictures::{attachments, picture};
 use crate::process::supervisor::Exit;
@@ -72,8 +70,8 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
         confinement.listeners = confined.network.addresses();
     }
     let mut stream = CodexStream { sessions: env.codex_dir().join("sessions"), ..CodexStream::default() };
-    let resumed = turn.resumes.filter(|id| stream.follow(id));
-    let mut prompt = resumed.map_or(turn.prompt, |_| CARRY_ON).to_owned();
+    let resumed = context.resumed.filter(|resumed| stream.follow(&resumed.id));
+    let mut prompt = resumed.map_or(turn.prompt, |resumed| &resumed.prompt).to_owned();
     // A ChatGPT login has been known to refuse any instructions but Codex's own, so there the role is added to them.
     let added = format!("developer_instructions={}", toml::Value::from(turn.system));
     if has_own_provider(&env) || env.get("CODEX_API_KEY").is_some() {
@@ -95,7 +93,10 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     settings.extend(sandbox(turn.role.access(), &turn.cwd.canonicalize()?, policy));
 
     let mut args = vec!["exec".to_owned()];
-    args.extend(resumed.map(|_| "resume".into()));
+    if resumed.is_some() {
+        // It would otherwise go on in the worktree where it began.
+        args.extend([format!("--cd={}", turn.cwd.display()), "resume".into()]);
+    }
     args.extend(["--json", "--skip-git-repo-check"].map(String::from));
     args.extend(settings.iter().map(|setting| format!("--config={setting}")));
     let strict = schema::strict(&schema::plain(turn.schema));
@@ -103,7 +104,8 @@ pub(super) fn invocation(context: &Context) -> io::Result<Invocation> {
     args.extend(turn.model.map(|model| format!("--model={model}")));
     let pictures = attachments(turn.lists).into_iter().filter(|path| resumed.is_none() && picture(path).is_some());
     args.extend(pictures.map(|path| format!("--image={}", path.display())));
-    args.extend(resumed.into_iter().chain(["-"]).map(String::from));
+    args.extend(resumed.map(|resumed| resumed.id.clone()));
+    args.push("-".into());
     let input = without_skill_links(&prompt);
     Ok(Invocation { args, env, input, confinement, servers: relay.finish()?, stream: Box::new(stream) })
 }
@@ -237,8 +239,10 @@ pub(super) struct CodexStream {
     /// Only the saved conversation tells of each request's tokens.
     saved: Log,
     tokens: u64,
-    /// Those of the attempts that this one resumes, which Codex counts again.
+    /// Those of the attempts that this one resumes.
     earlier_tokens: u64,
+    /// As given at the end. It takes in most of the earlier tokens, and may lack a killed attempt's last request.
+    total_tokens: u64,
     message: String,
     completed: bool,
     error: Option<String>,
@@ -311,7 +315,7 @@ impl Stream for CodexStream {
             }
             "turn.completed" => {
                 self.completed = true;
-                self.tokens = tokens(&event["usage"]).saturating_sub(self.earlier_tokens);
+                self.total_tokens = tokens(&event["usage"]);
                 self.running.clear();
                 None
             }
@@ -325,9 +329,7 @@ impl Stream for CodexStream {
         if self.saved.path.is_none() {
             self.saved.path = self.thread.as_ref().and_then(|thread| saved_conversation(&self.sessions, thread));
         }
-        if !self.completed {
-            self.tokens = self.saved_tokens().saturating_add(self.tokens);
-        }
+        self.tokens = self.saved_tokens().saturating_add(self.tokens);
     }
 
     fn is_waiting(&self) -> bool {
@@ -335,7 +337,7 @@ impl Stream for CodexStream {
     }
 
     fn usage(&self) -> Usage {
-        Usage { cost_usd: 0.0, unpriced_tokens: self.tokens }
+        Usage { cost_usd: 0.0, unpriced_tokens: self.tokens.max(self.total_tokens.saturating_sub(self.earlier_tokens)) }
     }
 
     fn conversation(&self) -> Option<(&str, Vec<PathBuf>)> {

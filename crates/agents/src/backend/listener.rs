@@ -1,6 +1,8 @@
 //! Follows an agent's output while it runs, and makes its reply.
 
 use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::SignedDuration;
 use serde_json::Value;
@@ -15,15 +17,19 @@ use crate::process::{Finished, MAX_OUTPUT_MB, Stop, Watcher};
 use crate::sandbox::advice::advice;
 use crate::transcript::entry::Entry;
 use crate::transcript::writer::Transcript;
-use crate::{Outcome, Progress, Reply, discard};
+use crate::{Outcome, Reply};
 
 pub(super) const MESSAGE_BYTES: usize = 2000;
 const PHRASE_BYTES: usize = 200;
 const MAX_OBSTACLES: usize = 5;
 
+/// Takes a conversation's id and files, and whether any request has been paid for.
+type NoteConversation<'a> = dyn FnMut(&str, Vec<PathBuf>, bool) + 'a;
+
 pub(super) struct Listener<'a> {
     context: &'a Context<'a>,
     stream: Box<dyn Stream>,
+    note_conversation: &'a mut NoteConversation<'a>,
     transcript: Transcript<'a>,
     stdout: Lines,
     stderr: Lines,
@@ -35,7 +41,11 @@ pub(super) struct Listener<'a> {
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(context: &'a Context<'a>, stream: Box<dyn Stream>) -> io::Result<Self> {
+    pub fn new(
+        context: &'a Context<'a>,
+        stream: Box<dyn Stream>,
+        note_conversation: &'a mut NoteConversation<'a>,
+    ) -> io::Result<Self> {
         Ok(Listener {
             transcript: Transcript::open(context.turn.transcript, context.host.redactor())?,
             stdout: Lines::default(),
@@ -45,6 +55,7 @@ impl<'a> Listener<'a> {
             is_over_budget: false,
             context,
             stream,
+            note_conversation,
         })
     }
 
@@ -52,8 +63,6 @@ impl<'a> Listener<'a> {
         let rest = self.stdout.rest();
         self.hear(&rest);
         self.transcript.append_printed(&self.stderr.rest());
-        // The program's own copy is not redacted, and is of use only to an attempt after a kill.
-        self.stream.conversation().iter().flat_map(|(_, files)| files).for_each(|file| discard(file));
 
         let Context { host, confined, .. } = self.context;
         let mut refused = confined.map(|confined| confined.explainer.refused_hosts()).unwrap_or_default();
@@ -73,16 +82,25 @@ impl<'a> Listener<'a> {
             // A flood of plain lines is taken whole.
             self.hear_line(lines);
         }
+        let usage = self.take_stock();
+        // An answer has been paid for, so it stands.
+        let is_spent = self.context.turn.budget_usd.is_some_and(|budget| usage.charged_usd() > budget);
+        self.is_over_budget |= has_called && is_spent && !self.stream.keeps_to_the_budget();
+    }
+
+    /// Passes on all that would be lost in a kill, and returns what the turn has cost so far.
+    fn take_stock(&mut self) -> Usage {
         self.stream.catch_up();
-        let (turn, usage) = (self.context.turn, self.stream.usage());
+        let usage = self.stream.usage();
+        if let Some((id, files)) = self.stream.conversation() {
+            (self.note_conversation)(id, files, usage != Usage::default());
+        }
         // A program of the user's tells its cost only with its answer, when the reply follows at once.
         if usage != self.usage && self.context.agent.built_in().is_some() {
             self.usage = usage;
-            (turn.on_progress)(Progress { usage, conversation: self.stream.conversation().map(|(id, _)| id.into()) });
+            (self.context.turn.on_progress)(usage);
         }
-        // An answer has been paid for, so it stands.
-        let is_spent = turn.budget_usd.is_some_and(|budget| usage.charged_usd() > budget);
-        self.is_over_budget |= has_called && is_spent && !self.stream.keeps_to_the_budget();
+        usage
     }
 
     /// Whether the line tells of a tool call.
@@ -139,6 +157,13 @@ impl<'a> Listener<'a> {
 }
 
 impl Watcher for Listener<'_> {
+    // An agent may save a request's tokens after it has printed the command that it then waits for.
+    const PULSE: Duration = Duration::from_secs(1);
+
+    fn pulse(&mut self) {
+        self.take_stock();
+    }
+
     fn stdout(&mut self, bytes: &[u8]) {
         let lines = self.stdout.push(bytes);
         self.hear(&lines);

@@ -25,6 +25,7 @@ use shipwheel_core::usage::Usage;
 use self::listener::{Listener, MESSAGE_BYTES};
 pub use self::permission::GUARDED_PATHS;
 use self::protocol::{Context, Invocation, Stream, failed};
+use crate::conversation::{Conversation, Resumed};
 use crate::process::Launch;
 use crate::process::supervisor::Order;
 use crate::sandbox::{Caches, Needs};
@@ -38,19 +39,26 @@ impl Host {
         // A check that must run alone waits for the turn, and the turn for it.
         let _presence = self.neighbours.arrive(false, turn.cancel);
         let start = std::time::Instant::now();
-        let attempt = |turn: &Turn| {
-            converse(self, agent, turn).unwrap_or_else(|error| {
+        let attempt = |conversation: &mut Conversation, resumed: Option<&Resumed>| {
+            converse(self, agent, turn, conversation, resumed).unwrap_or_else(|error| {
                 Reply::new(
                     failed(FailureClass::Unknown, format!("cannot run {}: {error}", agent.name)),
                     Usage::default(),
                 )
             })
         };
-        let mut reply = attempt(turn);
-        // The kill may have damaged the conversation, which is no fault of the item's.
-        let would_count = matches!(&reply.outcome, Outcome::Failed(failure) if failure.class.retries().is_some());
-        if turn.resumes.is_some() && would_count && reply.usage.charged_usd() == 0.0 {
-            reply = attempt(&Turn { resumes: None, ..*turn });
+        let (mut conversation, resumed) = Conversation::open(self, turn);
+        let mut reply = attempt(&mut conversation, resumed.as_ref());
+        // A kill may have damaged the conversation, which is no fault of the item's.
+        let would_count = matches!(reply.outcome, Outcome::Failed(_)) && !reply.outcome.is_cut_short();
+        if resumed.is_some() && would_count && reply.usage.charged_usd() == 0.0 {
+            conversation.discard();
+            reply = attempt(&mut conversation, None);
+        }
+        if reply.outcome.is_cut_short() {
+            conversation.suspend();
+        } else {
+            conversation.discard();
         }
         match &mut reply.outcome {
             Outcome::Answer(answer) => self.redactor().redact_json(answer),
@@ -71,7 +79,13 @@ pub(crate) fn entries(line: &str) -> Option<Vec<Entry>> {
     streams.into_iter().find_map(|stream| stream.read(&event))
 }
 
-fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
+fn converse(
+    host: &Host,
+    agent: &Agent,
+    turn: &Turn,
+    conversation: &mut Conversation,
+    resumed: Option<&Resumed>,
+) -> io::Result<Reply> {
     if turn.budget_usd.is_some_and(|budget| budget <= 0.0) {
         return Ok(Reply::new(Outcome::OverBudget, Usage::default()));
     }
@@ -87,7 +101,7 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
     let mut session = claude::Session::default();
     let programs = match &agent.backend {
         Backend::Claude { provider } => {
-            session = claude::Session::open(host, turn, provider.as_ref())?;
+            session = claude::Session::open(host, turn, provider.as_ref(), resumed)?;
             readable.extend(session.saved_output());
             vec![host.exe.clone()]
         }
@@ -118,6 +132,7 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
         confined: confined.as_ref(),
         passed: &grants.env,
         tools,
+        resumed,
         kept: Default::default(),
     };
     let Invocation { mut args, mut env, input, confinement, servers, stream } = match &agent.backend {
@@ -140,7 +155,8 @@ fn converse(host: &Host, agent: &Agent, turn: &Turn) -> io::Result<Reply> {
         serve: &|listeners| confined.as_ref().map_or(Ok(()), |confined| confined.network.serve(listeners)),
     };
 
-    let mut listener = Listener::new(&context, stream)?;
+    let mut note = |id: &str, files, is_paid| conversation.note(id, files, is_paid);
+    let mut listener = Listener::new(&context, stream, &mut note)?;
     let finished = host.supervise(&launch, confined.as_ref(), &mut listener)?;
     Ok(listener.reply(&finished))
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::usage::Usage;
 
+use crate::conversation::Resumed;
 use crate::network::Network;
 use crate::process::supervisor::{Exit, Server};
 use crate::relay::Relay;
@@ -18,10 +19,6 @@ use crate::scratch::Step;
 use crate::tools::Tools;
 use crate::transcript::entry::Entry;
 use crate::{Agent, Environment, Host, Outcome, Turn};
-
-/// The prompt of a turn that resumes a conversation, which has the brief already.
-pub(super) const CARRY_ON: &str =
-    "You were cut short. Your last step may not have finished: check it, and carry on with your brief.";
 
 /// How long one of an agent's shell commands may run, unless it asks for longer.
 pub(super) const COMMAND_TIMEOUT_MS: &str = "2100000";
@@ -37,6 +34,7 @@ pub(super) struct Context<'a> {
     pub passed: &'a [String],
     /// Those of this role.
     pub tools: &'a Tools,
+    pub resumed: Option<&'a Resumed>,
     /// The further compartments, which must outlast the turn.
     pub kept: RefCell<Vec<(Option<Compartment>, Step)>>,
 }

@@ -40,6 +40,10 @@ pub(crate) struct Launch<'a> {
 pub(crate) trait Watcher {
     /// Whether standard error should arrive as part of standard output, in the order that it was written.
     const MERGED: bool = false;
+    /// How long a silence may last before [`Watcher::pulse`] is called.
+    const PULSE: Duration = Duration::MAX;
+
+    fn pulse(&mut self) {}
 
     fn stdout(&mut self, bytes: &[u8]);
 
@@ -149,7 +153,11 @@ impl<W: Watcher> Watch<'_, W> {
             };
             let [stdout, stderr] = self.pipe_fds();
             let bell = self.stop.is_none().then(|| bell.as_fd());
-            let [stdout, stderr, reported, _] = readable([stdout, stderr, Some(control.as_fd()), bell], wait)?;
+            let [stdout, stderr, reported, _] =
+                readable([stdout, stderr, Some(control.as_fd()), bell], wait.min(W::PULSE))?;
+            if !stdout && !stderr {
+                self.watcher.pulse();
+            }
             self.read([stdout, stderr])?;
             if reported {
                 self.drain()?;

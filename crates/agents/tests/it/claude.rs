@@ -346,12 +346,28 @@ fn the_schema_has_no_format_and_the_users_model_settings_apply() {
 }
 
 #[test]
-fn a_conversation_that_cannot_be_resumed_starts_over() {
-    let (mut world, model) = on([done()]);
-    world.resumes = Some("11111111-1111-4111-8111-111111111111");
-    world.write(format!("home/.claude/projects/a/{}.jsonl", world.resumes.unwrap()), "{\"type\":\"us");
+fn the_users_helper_logs_in_to_their_proxy() {
+    // The scripted model also answers what is sent to it as a proxy.
+    let (mut world, proxy) = on([done()]);
+    world.env.extend([("ANTHROPIC_BASE_URL", "http://model.example"), ("HTTP_PROXY", &proxy.url())]);
+    world.write("home/.ssh/proxy", "Bearer made-up-proxy-login");
+    let env = json!({"CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER": "1"});
+    world.write("home/.claude/settings.json", json!({"proxyAuthHelper": "cat ~/.ssh/proxy", "env": env}).to_string());
     assert_eq!(world.ask(CLAUDE).outcome, answer());
-    assert!(model.requests()[0].prompt().contains("the task"));
+    assert_eq!(proxy.requests().pop().unwrap().headers["proxy-authorization"], "Bearer made-up-proxy-login");
+}
+
+#[test]
+fn a_missing_login_is_put_down_to_a_keychain_that_is_out_of_reach() {
+    let claude = BuiltIn::named("claude").unwrap().agent();
+    for (script, remedy) in [("exit 36", "Keychain is out of reach"), ("true", "claude auth login")] {
+        let mut world = World::new();
+        world.stand_in("security", script);
+        world.env.set("PATH", format!("{}:{}", world.path("").display(), path_with_agents()));
+        world.write("home/Library/Keychains/login.keychain-db", "");
+        let login = world.host().login(&claude);
+        assert!(matches!(login, Login::Missing(said) if said.contains(remedy)), "{login:?}");
+    }
 }
 
 #[test]

@@ -208,12 +208,12 @@ fn workspace_limit(kind: &str) -> Step {
 
 #[test]
 fn requests_are_counted_as_they_happen_and_stop_at_the_budget() {
-    let (mut world, model) = on([Step::codex_shell("sleep 0.2")]);
+    let (mut world, model) = on(["true", "true", "sleep 600"].map(Step::codex_shell));
     world.budget_usd = Some(0.004);
     let reply = world.ask(Backend::Codex);
     assert_eq!(reply.outcome, Outcome::OverBudget);
-    assert!(model.requests().len() <= 5 && reply.usage.unpriced_tokens >= 2160, "{reply:?}");
-    assert_eq!(world.progress.lock().unwrap()[0].usage.unpriced_tokens, 1080);
+    assert!(model.requests().len() <= 4 && reply.usage.unpriced_tokens >= 2160, "{reply:?}");
+    assert_eq!(world.progress.lock().unwrap().last(), Some(&reply.usage));
 }
 
 #[test]

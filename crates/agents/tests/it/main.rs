@@ -4,6 +4,7 @@ mod captures;
 mod claude;
 mod codex;
 mod command;
+mod conversations;
 mod network;
 mod providers;
 mod sandbox;

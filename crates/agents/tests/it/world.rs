@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use shipwheel_agents::*;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::role::Role;
+use shipwheel_core::usage::Usage;
 use shipwheel_testkit::model::Step;
 use tempfile::TempDir;
 
@@ -47,8 +48,7 @@ pub struct World {
     pub budget_usd: Option<f64>,
     pub cancel: Cancel,
     pub activity: Mutex<Vec<String>>,
-    pub progress: Mutex<Vec<Progress>>,
-    pub resumes: Option<&'static str>,
+    pub progress: Mutex<Vec<Usage>>,
 }
 
 impl World {
@@ -83,7 +83,6 @@ impl World {
             cancel: Cancel::default(),
             activity: Mutex::default(),
             progress: Mutex::default(),
-            resumes: None,
         }
     }
 
@@ -195,7 +194,7 @@ impl World {
             cancel: &self.cancel,
             on_activity: &|line| self.activity.lock().unwrap().push(line.to_owned()),
             on_progress: &|progress| self.progress.lock().unwrap().push(progress),
-            resumes: self.resumes,
+            resumption: Resumption { name: "25", attempt: "first", is_fresh: false, task: Some("task") },
         };
         host.ask(&agent, &turn)
     }

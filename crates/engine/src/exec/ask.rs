@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::pictures::attachments;
-use shipwheel_agents::{Agent, Cancel, Host, Outcome, Progress, Reply, Turn};
+use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Resumption, Turn};
 use shipwheel_core::events::{LeftOut, Repros};
 use shipwheel_core::failure::{Failure, FailureClass};
-use shipwheel_core::job::{TurnJob, TurnOutcome};
+use shipwheel_core::job::{TurnJob, TurnOutcome, Workspace};
 use shipwheel_core::role::Role;
 use shipwheel_core::text::fingerprint;
+use shipwheel_core::usage::Usage;
 
 use crate::error::{Error, Result, is_exhaustion};
-use crate::exec::receipt::{Receipt, Unfinished};
+use crate::exec::receipt::{self, Receipt, ReceiptedTurn};
 use crate::project::Project;
 use crate::{agents, disk, failpoint};
 
@@ -46,7 +47,7 @@ impl Asker<'_> {
         let agent = agents::named(self.project, job.brief.role, &job.agent)?;
         let place = match &job.receipt {
             Some(name) => self.project.receipt(name),
-            None => self.transcript(job).with_extension("receipt"),
+            None => self.transcript(job).with_extension(receipt::EXTENSION),
         };
         let Receipt { reply, at, .. } = match Receipt::read(&place)? {
             Some(kept) if attempt != Attempt::Fresh && kept.answers(&job.question) => kept,
@@ -96,21 +97,21 @@ impl Asker<'_> {
         kept: Option<Receipt>,
     ) -> Result<Receipt> {
         // A turn's number goes up when its cost is journaled, so a receipt with this number has not been.
-        let kept = kept.filter(|kept| job.receipt.is_none() || kept.unfinished.is_some());
-        let unpaid = kept.as_ref().map(|kept| kept.reply.usage).unwrap_or_default();
+        let kept = kept.filter(|kept| job.receipt.is_none() || kept.is_interim);
+        let unpaid = kept.map(|kept| kept.reply.usage).unwrap_or_default();
+        let receipted = ReceiptedTurn {
+            role: job.brief.role,
+            agent: agents::name_of(agent),
+            number: job.number,
+            prompt_version: job.brief.version.clone(),
+        };
         if control.cancel.is_cancelled() {
-            return Ok(Receipt::new(None, Reply::new(Outcome::Cancelled, unpaid)));
+            return Ok(Receipt::new(&receipted, None, Reply::new(Outcome::Cancelled, unpaid)));
         }
-        let setting = fingerprint(format!("{} {}", job.question, cwd.display()));
-        let earlier = kept.and_then(|kept| kept.unfinished);
-        let earlier = earlier.filter(|earlier| attempt != Attempt::Fresh && earlier.setting == setting);
-        let on_progress = |Progress { mut usage, conversation }| {
+        let on_progress = |mut usage: Usage| {
             usage += unpaid;
-            let unfinished = Some(Unfinished { setting: setting.clone(), conversation });
-            let mut receipt = Receipt::new(None, Reply::new(Outcome::Cancelled, usage));
-            receipt.unfinished = unfinished;
             // It matters only after a kill, and a full disk is noticed when the turn ends.
-            let _ = receipt.write(place);
+            let _ = Receipt::interim(&receipted, Reply::new(Outcome::Cancelled, usage)).write(place);
         };
         self.host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         let folder = self.project.transcripts_dir(&job.key);
@@ -125,6 +126,7 @@ impl Asker<'_> {
         }
         let given = job.handouts.iter().map(|(path, _)| path.clone()).chain(attachments(&brief.lists));
         let readable: BTreeSet<_> = given.filter_map(|path| Some(path.parent()?.to_owned())).collect();
+        let task = resumable_task(job);
         let turn = Turn {
             role: brief.role,
             model: agent.model_for(brief.role),
@@ -143,7 +145,12 @@ impl Asker<'_> {
             cancel: control.cancel,
             on_activity: control.on_activity,
             on_progress: &on_progress,
-            resumes: earlier.as_ref().and_then(|earlier| earlier.conversation.as_deref()),
+            resumption: Resumption {
+                name: &conversation_name(job),
+                attempt: &job.question,
+                is_fresh: attempt == Attempt::Fresh,
+                task: task.as_deref(),
+            },
         };
         failpoint::around("agent", || {
             let mut reply = self.host.ask(agent, &turn);
@@ -159,8 +166,30 @@ impl Asker<'_> {
                 }
                 _ => Ok(()),
             });
-            let receipt = Receipt::new(is_sound.is_ok().then_some(&job.question), reply);
+            let receipt = Receipt::new(&receipted, is_sound.is_ok().then_some(&job.question), reply);
             is_sound.and(receipt.write(place)).map(|()| receipt)
         })
     }
+}
+
+/// Several reviewers work on an item at once. In any other role, a turn takes the place of the last.
+fn conversation_name(job: &TurnJob) -> String {
+    match (&job.receipt, job.brief.role) {
+        (Some(receipt), _) => receipt.clone(),
+        (None, Role::Review) => format!("{} review {}", job.key, job.agent),
+        (None, role) => format!("{} {role}", job.key),
+    }
+}
+
+/// What must stay the same for a turn to go on with the conversation of one that was stopped.
+fn resumable_task(job: &TurnJob) -> Option<String> {
+    let subject = match &job.workspace {
+        // Its edits so far are committed, so the commit and the brief both change.
+        Workspace::Develop(work) => work.asked.clone(),
+        // The tests of a turn that gave no verdict are thrown away.
+        Workspace::Test { .. } => return None,
+        Workspace::Read { commit, .. } | Workspace::Review { commit, .. } => format!("{commit} {}", job.brief.prompt),
+        Workspace::Empty => job.brief.prompt.clone(),
+    };
+    Some(fingerprint(format!("{} {} {subject}", job.agent, job.round)))
 }

@@ -24,6 +24,7 @@ pub use self::ask::Control;
 pub use self::check::suite;
 pub use self::hooks::Rehearsal;
 pub use self::patches::Patches;
+pub(crate) use self::receipt::Receipt;
 pub use self::visit::{VISIT, Visit};
 
 use std::collections::BTreeSet;

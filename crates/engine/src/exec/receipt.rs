@@ -3,12 +3,16 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use shipwheel_agents::{Outcome, Reply};
+use shipwheel_agents::Reply;
 use shipwheel_core::events::Millis;
+use shipwheel_core::role::Role;
+use shipwheel_core::rules::AgentName;
 
 use crate::clock::now;
 use crate::error::Result;
 use crate::files;
+
+pub const EXTENSION: &str = "receipt";
 
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
@@ -16,32 +20,42 @@ pub struct Receipt {
     question: Option<String>,
     pub at: Millis,
     pub reply: Reply,
-    /// Set while the turn is under way, when `reply` holds only what it has cost so far.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unfinished: Option<Unfinished>,
+    /// The turn is under way, and `reply` holds only what it has cost so far.
+    #[serde(default)]
+    pub is_interim: bool,
+    /// Older receipts lack it.
+    pub turn: Option<ReceiptedTurn>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Unfinished {
-    /// Stands for what was asked, and where.
-    pub setting: String,
-    pub conversation: Option<String>,
+/// What the journal needs to charge a turn that nobody takes up again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ReceiptedTurn {
+    pub role: Role,
+    pub agent: AgentName,
+    pub number: u32,
+    pub prompt_version: String,
 }
 
 impl Receipt {
-    pub fn new(question: Option<&str>, reply: Reply) -> Self {
+    pub fn new(turn: &ReceiptedTurn, question: Option<&str>, reply: Reply) -> Self {
         // What ended an earlier run's turn, an outage or a signal, says nothing about the next run's.
-        let stands = match &reply.outcome {
-            Outcome::Answer(_) => true,
-            Outcome::Failed(failure) => failure.class.retries().is_some(),
-            Outcome::OverBudget | Outcome::Cancelled => false,
-        };
-        Self { question: question.filter(|_| stands).map(Into::into), at: now(), reply, unfinished: None }
+        let question = question.filter(|_| !reply.outcome.is_cut_short()).map(Into::into);
+        Self { question, at: now(), reply, is_interim: false, turn: Some(turn.clone()) }
+    }
+
+    pub fn interim(turn: &ReceiptedTurn, reply: Reply) -> Self {
+        Self { is_interim: true, ..Self::new(turn, None, reply) }
     }
 
     /// One that a crash left half written is as good as none.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         Ok(files::read(path)?.and_then(|kept| serde_json::from_slice(&kept).ok()))
+    }
+
+    pub fn all_in(folder: &Path) -> Result<Vec<Self>> {
+        let paths = files::entries(folder)?.into_iter().map(|entry| entry.path());
+        let receipts = paths.filter(|path| path.extension().is_some_and(|kind| kind == EXTENSION));
+        receipts.filter_map(|path| Self::read(&path).transpose()).collect()
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {

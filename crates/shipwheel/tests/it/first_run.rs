@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use shipwheel_core::role::Role;
-use shipwheel_testkit::model::{Request, ScriptedModel, Step};
+use shipwheel_testkit::model::{Request, ScriptedModel, Step, path_with_agents};
 
 use crate::real::{finished, role_of};
 use crate::real_agents::project;
@@ -42,31 +42,108 @@ fn tokens_in_receipt(world: &World) -> u64 {
     receipt.ok().and_then(|receipt| receipt["reply"]["usage"]["unpriced_tokens"].as_u64()).unwrap_or_default()
 }
 
+const SECRET: &str = "made-up-database-password";
+
+/// A run whose dev has made an edit, has read a secret, and waits in its second command.
+fn in_mid_turn(agent: &str) -> (World, ScriptedModel, Running) {
+    let mut world = project();
+    let model = world.real_agents(|turn| match (turn.role, turn.call) {
+        (Role::Dev, 1) => {
+            vec![turn.shell("echo first >>work.txt; cat .env"), turn.shell("echo waits; sleep 600"), finished()]
+        }
+        _ => turn.as_usual(),
+    });
+    world.write(".gitignore", ".env\n").commit().write(".env", &format!("DB_PASSWORD={SECRET}\n"));
+    world.write(".shipwheel/config.toml", &format!("roles.default = '{agent}'\nworktree.copy = ['.env']"));
+    let running = world.start(&["loop"]);
+    wait_until(|| has_saved(&world, "sleep 600"));
+    wait_until(|| tokens_in_receipt(&world) >= 2160);
+    (world, model, running)
+}
+
+fn requests_by_dev(model: &ScriptedModel) -> usize {
+    model.requests().iter().filter(|it| !it.model().is_empty() && role_of(it) == Role::Dev).count()
+}
+
+/// The item's turns as the journal has charged them.
+fn charges(world: &World) -> Vec<Value> {
+    let log = world.run(&["log", "1", "--json"]).json();
+    log["events"].as_array().unwrap().iter().filter_map(|record| record["event"].get("spent").cloned()).collect()
+}
+
+#[test]
+fn a_stopped_turn_goes_on_with_its_conversation_unless_it_was_steered_meanwhile() {
+    for (agent, is_steered) in [("claude", false), ("codex", false), ("claude", true)] {
+        let (world, model, running) = in_mid_turn(agent);
+        world.run(&["stop"]).exits(0);
+        running.finish().exits(130);
+        assert!(has_saved(&world, "[redacted]") && !has_saved(&world, SECRET), "{agent}");
+        if is_steered {
+            world.run(&["steer", "1", "Use tabs"]).exits(0);
+        }
+        world.write("README.md", "# Moved on\n").commit().run(&["loop"]).exits(0);
+        let (requests, work) = if is_steered { (4, "first\nwork\n") } else { (3, "first\n") };
+        assert_eq!((requests_by_dev(&model), world.read("work.txt")), (requests, work.into()), "{agent}");
+        assert!(!has_saved(&world, "sleep 600"), "{agent}");
+    }
+}
+
+#[test]
+fn a_killed_turn_is_charged_once_though_another_agent_takes_over() {
+    let (world, _model, running) = in_mid_turn("claude");
+    drop(running);
+    world.run(&["loop", "--agent", "codex"]).exits(0);
+    let by_claude: Vec<_> = charges(&world).into_iter().filter(|spent| spent["agent"] == "claude").collect();
+    assert!(by_claude.len() == 1 && by_claude[0]["usage"]["unpriced_tokens"].as_u64() >= Some(2000), "{by_claude:?}");
+    assert!(!has_saved(&world, "sleep 600"));
+}
+
+#[test]
+fn a_killed_conversation_that_is_never_resumed_is_redacted_by_the_next_run_and_removed_by_clean() {
+    let (world, _model, running) = in_mid_turn("claude");
+    drop(running);
+    assert!(has_saved(&world, SECRET));
+    world.run(&["skip", "1"]).exits(0);
+    world.run(&["loop"]).exits(0);
+    assert!(has_saved(&world, "[redacted]") && !has_saved(&world, SECRET));
+    world.run(&["clean"]).exits(0);
+    assert!(!has_saved(&world, "sleep 600"));
+}
+
+#[test]
+fn an_agent_that_is_logged_out_is_named_at_the_start_and_does_not_stand_in() {
+    let mut world = World::new("dev() { if [ $CALL = 1 ]; then failure usage_limit 1; else work; finished; fi; }");
+    world.env.push(("PATH".into(), path_with_agents()));
+    world.configure("roles.fallback = ['codex']\nroles.diagnose = 'claude'").issue(1, "");
+    let ran = world.run(&["loop"]).exits(0).says("1 shipped");
+    ran.says("codex is not logged in, so it will not stand in during this run; run `codex login`")
+        .says("claude is not logged in, so the run will pause at its first turn; run `claude auth login`");
+}
+
+#[test]
+fn a_file_of_mcp_servers_that_cannot_be_read_is_named_with_its_line() {
+    let world = World::new("");
+    world.write(".mcp.json", "{\"mcpServers\": {\n\"db\": {\"command\": \"a\"]}}").issue(1, "");
+    crate::world::write(&world.home.join(".claude.json"), r#"{"mcpServers": {"db": {"command": "b"}}}"#);
+    crate::world::write(&world.home.join(".codex/config.toml"), "\n\ntoken = made-up");
+    let problem = "cannot read the MCP servers in .mcp.json: line 2 is not valid";
+    let ran = world.run(&["doctor", "--quick"]).exits(0).says(problem).says("~/.codex/config.toml: line 3");
+    assert!(!ran.stdout.contains("made-up"));
+    world.configure("tools.mcp = ['db']").trust().run(&["loop"]).exits(2).says(problem);
+    assert!(world.calls().is_empty());
+}
+
 #[test]
 fn a_killed_turn_is_charged_and_its_conversation_goes_on() {
     for agent in ["claude", "codex"] {
-        let mut world = project();
-        let model = world.real_agents(|turn| match turn.role {
-            Role::Dev => vec![turn.shell("echo first >>work.txt"), turn.shell("echo waits; sleep 600"), finished()],
-            _ => turn.as_usual(),
-        });
-        world.write(".shipwheel/config.toml", &format!("roles.default = '{agent}'"));
-        let running = world.start(&["loop"]);
-        wait_until(|| world.sh("cat .git/shipwheel/transcripts/*/dev-1-*.jsonl || true").contains("sleep 600"));
-        wait_until(|| has_saved(&world, "sleep 600"));
-        // Codex tells of a request's tokens only when the command that it led to has ended.
-        wait_until(|| tokens_in_receipt(&world) >= if agent == "claude" { 2000 } else { 1000 });
+        let (world, model, running) = in_mid_turn(agent);
         drop(running);
-
         world.run(&["loop"]).exits(0);
         assert_eq!(world.git(&["show", "main:work.txt"]), "first", "{agent}");
-        let by_dev = model.requests().into_iter().filter(|it| !it.model().is_empty() && role_of(it) == Role::Dev);
-        assert_eq!(by_dev.count(), 3, "{agent}");
-        let log = world.run(&["log", "1", "--json"]).json();
-        let mut records = log["events"].as_array().unwrap().iter();
-        let usage = &records.find_map(|record| record["event"].get("spent")).unwrap()["usage"];
+        assert_eq!(requests_by_dev(&model), 3, "{agent}");
+        let usage = &charges(&world)[0]["usage"];
         // Each request is 1080 tokens. Claude Code gives those of the attempt that finished in dollars.
-        assert!(usage["unpriced_tokens"].as_u64().unwrap() >= 2000, "{agent}: {usage}");
+        assert_eq!(usage["unpriced_tokens"], if agent == "claude" { 2160 } else { 3240 }, "{agent}: {usage}");
         assert_eq!(usage["cost_usd"].as_f64().unwrap() > 0.0, agent == "claude", "{usage}");
     }
 }
@@ -163,4 +240,12 @@ fn the_projects_rules_for_claude_code_are_context() {
     let world = World::new("");
     world.write(".claude/rules/api/errors.md", "Errors have codes.").issue(1, "").run(&["loop"]).exits(0);
     assert!(["dev", "review"].iter().all(|role| world.prompt(role, "1", 1).contains("Errors have codes.")));
+}
+
+#[test]
+fn geminis_file_is_the_context_of_a_project_that_has_no_other() {
+    let world = World::new("");
+    world.write("GEMINI.md", "Dates are in UTC.").issue(1, "").run(&["loop"]).exits(0);
+    world.write("AGENTS.md", "Indent with tabs.").issue(2, "").run(&["loop"]).exits(0);
+    assert_eq!(["1", "2"].map(|id| world.prompt("dev", id, 1).contains("Dates are in UTC.")), [true, false]);
 }
