@@ -68,6 +68,7 @@ pub fn clean(project: &Project, dry_run: bool) -> Result<Cleaned> {
     // What `setup` made in a worktree that is kept may lead into the caches.
     if !dry_run && cleaned.kept_worktrees.is_empty() {
         shipwheel_agents::remove_caches(&project.state_dir());
+        shipwheel_agents::remove_conversations(&project.state_dir().join(crate::confinement::SCRATCH));
     }
 
     let (shipped, unlanded) = part_by_fate(&state);

@@ -12,6 +12,9 @@ use crate::error::{At, Error, Result};
 use crate::git::Repo;
 use crate::{files, tool_trust};
 
+/// The hosts' own folder, in the state folder.
+pub(crate) const SCRATCH: &str = "scratch";
+
 /// What a [`Host`] is made from.
 pub struct Confinement<'a> {
     pub repo: &'a Repo,
@@ -65,7 +68,7 @@ impl Confinement<'_> {
     /// `state_dir` is the project's own.
     pub fn host(&self, exe: &Path, state_dir: &Path, confines: bool) -> Result<Host> {
         self.require_trust()?;
-        let scratch = state_dir.join("scratch");
+        let scratch = state_dir.join(SCRATCH);
         std::fs::create_dir_all(&scratch).at(&scratch)?;
         let opened = &self.config.sandbox;
         let sandbox = confines.then(|| SandboxSettings {

@@ -55,8 +55,11 @@ impl<'a> Intake<'a> {
     pub fn judge(&mut self, key: &ItemKey, rules: Rules, observer: &dyn Observer, interrupt: &Cancel) -> Result<()> {
         let Self { project, executor, journal } = self;
         let plan = Plan::new(journal.state().item(key).map(|item| (item.as_ref(), true)).as_slice());
-        let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, plan)?;
-        let run = journal.side_run(|journal| driver::drive(&mut pipeline, journal, executor, observer, interrupt))?;
+        let mut pipeline = Pipeline::new(project, observer, executor.host(), rules.clone(), plan)?;
+        let run = journal.side_run(|journal| {
+            crate::agents::charge_replaced(project, journal, &rules, |item| item.key == *key)?;
+            driver::drive(&mut pipeline, journal, executor, observer, interrupt)
+        })?;
         if interrupt.is_cancelled() {
             return Err(Error::Interrupted);
         }
