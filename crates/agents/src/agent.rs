@@ -43,7 +43,7 @@ pub struct BuiltIn {
     pub name: &'static str,
     pub backend: Backend,
     pub(crate) package: &'static str,
-    /// The oldest release that has been seen to edit, run a confined command and answer.
+    /// The oldest release that has been seen to keep to the sandbox and the budget, and to ship an item.
     pub(crate) lowest_version: [u32; 3],
 }
 
@@ -53,9 +53,9 @@ pub const BUILT_IN: &[BuiltIn] = &[
         name: "claude",
         backend: Backend::Claude { provider: None },
         package: "@anthropic-ai/claude-code",
-        lowest_version: [2, 1, 120],
+        lowest_version: [2, 1, 287],
     },
-    BuiltIn { name: "codex", backend: Backend::Codex, package: "@openai/codex", lowest_version: [0, 140, 0] },
+    BuiltIn { name: "codex", backend: Backend::Codex, package: "@openai/codex", lowest_version: [0, 155, 0] },
     BuiltIn { name: "opencode", backend: Backend::OpenCode, package: "opencode-ai", lowest_version: [1, 19, 5] },
     BuiltIn { name: "gemini", backend: Backend::Gemini, package: "@google/gemini-cli", lowest_version: [0, 72, 0] },
 ];

@@ -381,10 +381,14 @@ impl Stream for ClaudeStream {
 
     fn usage(&self) -> Usage {
         let result = self.result.as_ref().unwrap_or(&Value::Null);
-        // The total may take in an attempt that this one resumes, which has been charged.
-        let own = result["model_usage_since_last_result"].as_object().filter(|_| self.session.is_resumed);
-        let own = own.and_then(|models| models.values().map(|model| model["costUSD"].as_f64()).sum::<Option<f64>>());
-        match own.or(result["total_cost_usd"].as_f64()) {
+        let cost_usd = if self.session.is_resumed {
+            // The total may take in the earlier attempts, which have been charged. Older releases give nothing else.
+            let models = result["model_usage_since_last_result"].as_object();
+            models.and_then(|models| models.values().map(|model| model["costUSD"].as_f64()).sum())
+        } else {
+            result["total_cost_usd"].as_f64()
+        };
+        match cost_usd {
             Some(cost_usd) if !self.is_unpriced => Usage { cost_usd, unpriced_tokens: 0 },
             _ => {
                 let reported = input_tokens(&result["usage"]).saturating_add(count(&result["usage"]["output_tokens"]));

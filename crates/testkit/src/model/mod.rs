@@ -128,7 +128,10 @@ fn serve(mut connection: TcpStream, shared: &Shared) -> io::Result<()> {
     let request = request::receive(&connection)?;
     let number = {
         let mut requests = shared.requests.lock().unwrap();
-        requests.push(request.clone());
+        // Older releases of Claude Code open their connection early, with a request that says nothing.
+        if request.method != "HEAD" {
+            requests.push(request.clone());
+        }
         requests.len()
     };
     let (status, headers, body) = if request.path.ends_with("/count_tokens") {

@@ -11,6 +11,7 @@ use super::step::Step;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub(super) method: String,
     pub path: String,
     /// By lower-case name.
     pub headers: BTreeMap<String, String>,
@@ -164,6 +165,7 @@ pub(super) fn receive(connection: &TcpStream) -> io::Result<Request> {
     let mut reader = BufReader::new(connection);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let (first, fields) = head.split_first().ok_or(io::ErrorKind::UnexpectedEof)?;
+    let method = first.split(' ').next().unwrap_or_default().to_owned();
     let path = first.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
     let fields = fields.iter().filter_map(|line| line.split_once(':'));
     let headers: BTreeMap<_, _> = fields.map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())).collect();
@@ -175,5 +177,5 @@ pub(super) fn receive(connection: &TcpStream) -> io::Result<Request> {
         Some(Client::Gemini) => dialects::from_gemini(&path, &body),
         _ => body.clone(),
     };
-    Ok(Request { path, headers, body, bytes, plain })
+    Ok(Request { method, path, headers, body, bytes, plain })
 }
