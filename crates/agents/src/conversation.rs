@@ -11,11 +11,13 @@ use shipwheel_core::text::fingerprint;
 use walkdir::WalkDir;
 
 use crate::sandbox::places::entries;
-use crate::scratch::{create_private, discard};
-use crate::{Host, Redactor, Resumption, Turn};
+use crate::scratch::{Scratch, create_private, discard};
+use crate::{Redactor, Resumption, Turn};
 
 /// In the scratch folder. It has a record for each conversation that is on disk.
 const RECORDS: &str = "conversations";
+/// What looks like an outage may be a provider's answer to this one conversation, which would then never end.
+const MOST_VAIN_ATTEMPTS: u32 = 5;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Record {
@@ -25,13 +27,15 @@ struct Record {
     resumed_by: Option<String>,
     /// Stands for the last brief that it was given.
     brief: String,
+    /// How often it has been taken up since a request last went through.
+    vain_attempts: u32,
     /// The Shipwheel whose agent writes to it. `None` once it is redacted.
     writer: Option<String>,
 }
 
 /// The conversation of a turn that is under way.
 pub(crate) struct Conversation<'a> {
-    host: &'a Host,
+    scratch: &'a Scratch,
     turn: &'a Turn<'a>,
     path: PathBuf,
     record: Option<Record>,
@@ -46,21 +50,27 @@ pub(crate) struct Resumed {
 
 impl<'a> Conversation<'a> {
     /// Takes over the conversation that waits for this turn, and removes one that the turn makes useless.
-    pub fn open(host: &'a Host, turn: &'a Turn<'a>) -> (Self, Option<Resumed>) {
-        let folder = host.scratch.root().join(RECORDS);
+    pub fn open(scratch: &'a Scratch, turn: &'a Turn<'a>) -> (Self, Option<Resumed>) {
+        let folder = scratch.root().join(RECORDS);
         let _lock = lock(&folder);
         let path = folder.join(fingerprint(turn.resumption.name));
-        let mut conversation = Conversation { host, turn, record: read(&path), path };
+        let mut conversation = Conversation { scratch, turn, record: read(&path), path };
         let Resumption { attempt, task, is_fresh, .. } = turn.resumption;
         let is_awaited = |record: &Record| {
-            record.resumed_by.as_deref().is_some_and(|key| Some(key) == task || key == attempt && !is_fresh)
+            let fits = |key: &str| Some(key) == task || key == attempt && !is_fresh;
+            record.resumed_by.as_deref().is_some_and(fits) && record.vain_attempts < MOST_VAIN_ATTEMPTS
         };
         let Some(record) = conversation.record.clone().filter(is_awaited) else {
             conversation.discard();
             return (conversation, None);
         };
         let resumed = Resumed { id: record.id.clone(), prompt: carry_on(turn, &record) };
-        conversation.save(Record { resumed_by: Some(attempt.into()), writer: Some(host.scratch.id.clone()), ..record });
+        conversation.save(Record {
+            resumed_by: Some(attempt.into()),
+            vain_attempts: record.vain_attempts + 1,
+            writer: Some(scratch.id.clone()),
+            ..record
+        });
         (conversation, Some(resumed))
     }
 
@@ -71,22 +81,23 @@ impl<'a> Conversation<'a> {
         }
         let mut record = self.record.clone().unwrap_or_default();
         record.id = id.into();
-        record.writer = Some(self.host.scratch.id.clone());
+        record.writer = Some(self.scratch.id.clone());
         record.files.extend(files);
         record.files.sort();
         record.files.dedup();
         if is_paid {
             record.resumed_by = Some(self.turn.resumption.attempt.into());
             record.brief = fingerprint(self.turn.prompt);
+            record.vain_attempts = 0;
         }
         self.save(record);
     }
 
     /// Leaves it for the next turn at the same task, if there can be one.
-    pub fn suspend(mut self) {
+    pub fn suspend(mut self, redactor: &Redactor) {
         match self.record.clone().filter(|record| record.resumed_by.is_some()).zip(self.turn.resumption.task) {
             Some((record, task)) => {
-                redact(&record, self.host.redactor());
+                redact(&record, redactor);
                 self.save(Record { resumed_by: Some(task.into()), writer: None, ..record });
             }
             None => self.discard(),
@@ -119,13 +130,13 @@ fn carry_on(turn: &Turn, record: &Record) -> String {
 }
 
 /// Redacts the conversations of every Shipwheel that was killed. Its processes must have been ended.
-pub(crate) fn redact_orphans(host: &Host) {
-    let folder = host.scratch.root().join(RECORDS);
+pub(crate) fn redact_orphans(scratch: &Scratch, redactor: &Redactor) {
+    let folder = scratch.root().join(RECORDS);
     let _lock = lock(&folder);
-    let is_orphan = |record: &Record| record.writer.as_ref().is_some_and(|id| !host.scratch.hosts.join(id).exists());
+    let is_orphan = |record: &Record| record.writer.as_ref().is_some_and(|id| !scratch.hosts.join(id).exists());
     for path in entries(&folder) {
         if let Some(record) = read(&path).filter(is_orphan) {
-            redact(&record, host.redactor());
+            redact(&record, redactor);
             write(&path, &Record { writer: None, ..record });
         }
     }

@@ -137,7 +137,7 @@ impl Host {
     /// agents' conversations are redacted.
     pub fn sweep(&self) {
         self.scratch.sweep();
-        conversation::redact_orphans(self);
+        conversation::redact_orphans(&self.scratch, &self.redactor);
     }
 
     pub fn redactor(&self) -> &Redactor {

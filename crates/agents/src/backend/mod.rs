@@ -47,7 +47,7 @@ impl Host {
                 )
             })
         };
-        let (mut conversation, resumed) = Conversation::open(self, turn);
+        let (mut conversation, resumed) = Conversation::open(&self.scratch, turn);
         let mut reply = attempt(&mut conversation, resumed.as_ref());
         // A kill may have damaged the conversation, which is no fault of the item's.
         let would_count = matches!(reply.outcome, Outcome::Failed(_)) && !reply.outcome.is_cut_short();
@@ -56,7 +56,7 @@ impl Host {
             reply = attempt(&mut conversation, None);
         }
         if reply.outcome.is_cut_short() {
-            conversation.suspend();
+            conversation.suspend(self.redactor());
         } else {
             conversation.discard();
         }

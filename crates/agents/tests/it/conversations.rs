@@ -98,7 +98,7 @@ fn a_conversation_that_is_damaged_or_removed_starts_over() {
     let damage = |world: &World| saved(world).iter().for_each(|file| drop(world.write(file, "{\"type\":\"us")));
     let remove = |world: &World| {
         remove_conversations(&world.path("checkout/.git/shipwheel/scratch"));
-        assert_eq!(saved(world), [PathBuf::new(); 0]);
+        assert!(saved(world).is_empty());
     };
     for (backend, spoil) in [(CLAUDE, &damage as &dyn Fn(&World)), (Backend::Codex, &damage), (CLAUDE, &remove)] {
         let (world, model) = stopped(&backend);
@@ -107,4 +107,16 @@ fn a_conversation_that_is_damaged_or_removed_starts_over() {
         let last = model.requests().pop().unwrap();
         assert!(last.prompt().contains("the task") && !last.mentions("the first output"), "{backend:?}");
     }
+}
+
+#[test]
+fn a_conversation_that_the_provider_keeps_refusing_is_given_up() {
+    let (mut world, _model) = on(|request| match request.turn() {
+        0 if request.prompt().contains("the task") => request.shell("true"),
+        0 => done(),
+        _ => Step::error(429, "rate_limit_error", "Request too large").header("retry-after", 600),
+    });
+    world.ask(CLAUDE);
+    world.prompt = "another wording".into();
+    assert_eq!((0..10).position(|_| world.ask(CLAUDE).outcome == answer()), Some(5));
 }
