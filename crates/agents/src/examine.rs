@@ -8,7 +8,7 @@ use shipwheel_core::text::{head, one_line};
 
 use crate::backend::{codex, gemini, opencode};
 use crate::claude_settings::without_declined_key;
-use crate::network::filter::lock;
+use crate::mutex::lock;
 use crate::{Agent, Backend, Cancel, End, Host, HostError, Job, JobKind, Ran};
 
 const TIMEOUT: Duration = Duration::from_secs(30);

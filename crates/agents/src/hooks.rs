@@ -11,7 +11,9 @@ pub(crate) fn programs(folder: &Path) -> Vec<PathBuf> {
         let script = std::fs::read_to_string(&hook).unwrap_or_default();
         let words = script.split(['\n', '=', '!', '\'', '"']).flat_map(|part| part.split(' ').chain([part]));
         programs.extend(words.map(Path::new).filter(|word| is_in_virtual_environment(word)).map(Path::to_owned));
-        programs.extend(hook.is_symlink().then_some(hook));
+        if hook.is_symlink() {
+            programs.push(hook);
+        }
     }
     programs
 }

@@ -11,7 +11,8 @@ use shipwheel_core::events::Refusal;
 use shipwheel_core::text::{one_line, shell_quoted};
 
 use crate::job::{End, Job, JobKind, Ran};
-use crate::network::filter::{Reach, lock, targets_in};
+use crate::mutex::lock;
+use crate::network::filter::{Reach, targets_in};
 use crate::network::hosts::Target;
 use crate::network::neighbours::Neighbours;
 use crate::process::lines::Tail;
@@ -174,7 +175,7 @@ impl Host {
         }
         // A result that another step's server may have had a part in is thrown away, and the job runs again alone.
         let step = self.scratch.step()?;
-        let presence = self.neighbours.arrive(false, job.cancel);
+        let presence = self.neighbours.arrive(job.cancel);
         let (first, had_a_neighbour) = presence.watch(&step.mark, || self.attempt(job, &needs, &step, &input));
         let first = first?;
         let was_crowded_out = first.end != End::Success && presence.was_crowded_out(&first.output);
@@ -182,7 +183,7 @@ impl Host {
             return Ok(first);
         }
         drop(presence);
-        let _alone = self.neighbours.arrive(true, job.cancel);
+        let _alone = self.neighbours.arrive_alone(job.cancel);
         let mut second = self.attempt(job, &needs, &self.scratch.step()?, &input)?;
         second.learned_hosts.extend(first.learned_hosts);
         Ok(second)

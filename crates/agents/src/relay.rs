@@ -22,10 +22,10 @@ use shipwheel_core::text::shell_quoted;
 
 use crate::Environment;
 use crate::backend::permission;
-use crate::network::random_key;
 use crate::process::descriptors;
 use crate::process::inheritance::spawn_lock;
 use crate::process::supervisor::{Server, from_its_folder};
+use crate::random_key;
 use crate::sandbox::advice::advice;
 use crate::sandbox::confinement::Confinement;
 use crate::sandbox::explain::Explainer;

@@ -6,7 +6,8 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use crate::Environment;
-use crate::network::filter::{KnownHosts, Reach, lock};
+use crate::mutex::lock;
+use crate::network::filter::{KnownHosts, Reach};
 use crate::network::hosts::Target;
 
 struct Manager {

@@ -19,9 +19,9 @@ use super::protocol::{
 use super::{permission, phrases, schema};
 use crate::claude_settings::{UserSettings, has_managed_servers, without_declined_key};
 use crate::conversation::Resumed;
-use crate::network::random_key;
 use crate::pictures::{attachments, picture};
 use crate::process::supervisor::Exit;
+use crate::random_key;
 use crate::sandbox::places::entries;
 use crate::scratch::create_private;
 use crate::transcript::entry::{Entry, subject};
@@ -273,10 +273,9 @@ impl ClaudeStream {
             // The result repeats the answer that was accepted.
             "tool_use" if block["name"] == ANSWER_TOOL => return None,
             "tool_use" => {
-                self.running.extend(
-                    (block["name"] == "Bash" || text(&block["name"]).starts_with("mcp__"))
-                        .then(|| block["id"].to_string()),
-                );
+                if block["name"] == "Bash" || text(&block["name"]).starts_with("mcp__") {
+                    self.running.insert(block["id"].to_string());
+                }
                 Entry::call(text(&block["name"]), &block["input"])
             }
             "tool_result" => {
@@ -333,7 +332,9 @@ impl Stream for ClaudeStream {
             },
             "system" if event["subtype"] == "api_retry" => {
                 self.retry_delay_ms = event["retry_delay_ms"].as_u64().filter(|_| event["error"] == "rate_limit");
-                self.refused_logins += u32::from(event["error"] == "authentication_failed");
+                if event["error"] == "authentication_failed" {
+                    self.refused_logins += 1;
+                }
                 return Some(vec![Entry::problem(&event["error"])]);
             }
             "rate_limit_event" => {

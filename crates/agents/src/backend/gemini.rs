@@ -158,7 +158,9 @@ impl Stream for GeminiStream {
         Some(match text(&event["type"]) {
             "init" => Vec::new(),
             "message" => {
-                self.message.extend((event["role"] == "assistant").then(|| text(&event["content"])));
+                if event["role"] == "assistant" {
+                    self.message.push_str(text(&event["content"]));
+                }
                 Vec::new()
             }
             "tool_use" => {

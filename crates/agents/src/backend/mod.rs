@@ -37,7 +37,7 @@ impl Host {
     /// Runs one role once.
     pub fn ask(&self, agent: &Agent, turn: &Turn) -> Reply {
         // A check that must run alone waits for the turn, and the turn for it.
-        let _presence = self.neighbours.arrive(false, turn.cancel);
+        let _presence = self.neighbours.arrive(turn.cancel);
         let start = std::time::Instant::now();
         let attempt = |conversation: &mut Conversation, resumed: Option<&Resumed>| {
             converse(self, agent, turn, conversation, resumed).unwrap_or_else(|error| {

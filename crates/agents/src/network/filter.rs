@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use super::hosts::{HostPattern, Target, is_local};
+use crate::mutex::lock;
 
 /// A step that asks for more than this many hosts is not asking for what it needs.
 const MAX_REFUSED: usize = 20;
@@ -122,8 +123,4 @@ fn append(file: &Path, target: &Target) {
     let line = format!("{target}\n");
     // A host that is not written down is refused later, and named then.
     let _ = File::options().create(true).append(true).open(file).and_then(|mut file| file.write_all(line.as_bytes()));
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -17,11 +17,13 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, poll};
 use url::Host;
 
-use self::filter::{Filter, lock};
+use self::filter::Filter;
 use self::hosts::Target;
 use self::proxy::{Proxy, Service};
 use self::upstream::Upstream;
 use crate::Environment;
+use crate::mutex::lock;
+use crate::random_key;
 
 /// In a network of the step's own. Both are above the ports that the system hands out.
 const PROXY_PORT: u16 = 61080;
@@ -203,10 +205,4 @@ pub(crate) fn is_proxy_variable(name: &str) -> bool {
 fn proxy_variables(address: &str, bypassed: &str) -> Environment {
     let lower = PROXY_VARIABLES.map(|name| (name, address)).into_iter().chain([("no_proxy", bypassed)]);
     lower.flat_map(|(name, value)| [(name.to_owned(), value), (name.to_ascii_uppercase(), value)]).collect()
-}
-
-pub fn random_key() -> io::Result<String> {
-    let mut random = [0; 16];
-    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_be_bytes(random)))
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use shipwheel_core::ports;
 
-use super::filter::lock;
 use super::sockets;
 use crate::Cancel;
+use crate::mutex::lock;
 use crate::process::table;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -39,17 +39,29 @@ pub(crate) struct Presence<'a> {
 }
 
 impl Neighbours {
-    /// Waits for its turn. A cancelled step waits for nothing, since it will not start.
-    pub fn arrive(&self, alone: bool, cancel: &Cancel) -> Presence<'_> {
+    /// Waits until no step wants to be alone.
+    pub fn arrive(&self, cancel: &Cancel) -> Presence<'_> {
+        self.enter(|state| state.wanting_solitude > 0, cancel)
+    }
+
+    /// Waits until no other step runs, and keeps new ones out.
+    pub fn arrive_alone(&self, cancel: &Cancel) -> Presence<'_> {
+        lock(&self.state).wanting_solitude += 1;
+        let mut presence = self.enter(|state| state.running > 0, cancel);
+        presence.is_alone = true;
+        presence
+    }
+
+    /// A cancelled step waits for nothing, since it will not start.
+    fn enter(&self, must_wait: fn(&State) -> bool, cancel: &Cancel) -> Presence<'_> {
         let mut state = lock(&self.state);
-        state.wanting_solitude += usize::from(alone);
-        while !cancel.is_cancelled() && if alone { state.running > 0 } else { state.wanting_solitude > 0 } {
+        while !cancel.is_cancelled() && must_wait(&state) {
             state = self.changed.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0;
         }
         let found_company = state.running > 0;
         state.running += 1;
         state.started += 1;
-        Presence { neighbours: self, is_alone: alone, found_company, number: state.started }
+        Presence { neighbours: self, is_alone: false, found_company, number: state.started }
     }
 }
 
@@ -92,7 +104,9 @@ impl Drop for Presence<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.neighbours.state);
         state.running -= 1;
-        state.wanting_solitude -= usize::from(self.is_alone);
+        if self.is_alone {
+            state.wanting_solitude -= 1;
+        }
         self.neighbours.changed.notify_all();
     }
 }

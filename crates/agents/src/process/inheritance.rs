@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::{Mutex, MutexGuard};
 
-use crate::network::filter::lock;
+use crate::mutex::lock;
 
 /// To be held while making the pipes for a child and starting it.
 ///

@@ -96,14 +96,13 @@ pub(crate) struct Needs<'a> {
 impl<'a> Needs<'a> {
     /// Its folder, and the hosts that are known.
     pub fn plain(cwd: &'a Path, caches: Caches<'a>) -> Self {
-        let [readable, writable, logins, hidden, programs] = Default::default();
         Needs {
             cwd,
-            readable,
-            writable,
-            logins,
-            hidden,
-            programs,
+            readable: Vec::new(),
+            writable: Vec::new(),
+            logins: Vec::new(),
+            hidden: Vec::new(),
+            programs: Vec::new(),
             passed: &[],
             caches,
             reach: Reach::Known,

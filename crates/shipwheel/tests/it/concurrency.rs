@@ -254,7 +254,7 @@ fn invariant_7_an_item_stops_chasing_a_base_that_keeps_moving() {
 }
 
 #[test]
-fn a_second_engine_is_refused_while_views_and_levers_work() {
+fn a_second_engine_is_refused_while_views_and_interventions_work() {
     let world = World::new(r#"dev() { [ $ITEM = 1 ] || await never; echo rule >CLAUDE.md; finished; }"#);
     let running = world.issue(1, "Do it.").issue(2, "Do it.").issue(3, "Do it.").start(&["loop"]);
     wait_until(|| world.status("1")["status"] == "waiting");
