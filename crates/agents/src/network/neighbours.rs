@@ -79,17 +79,20 @@ impl Presence<'_> {
     /// Does `work`, and says whether another step listened on a fixed port meanwhile. If so, the work's tests may have
     /// talked to that step's server, and passing proves as little as failing. `mark` is the mark of this step.
     pub fn watch<T>(&self, mark: &str, work: impl FnOnce() -> T) -> (T, bool) {
+        let mut judged = BTreeSet::new();
+        let mut look = move || self.has_had_company() && neighbour_listens(mark, &mut judged);
+        // On a busy machine, short work can be over and the neighbour gone before a new thread gets to look.
+        if look() {
+            return (work(), true);
+        }
         let (working, ended) = mpsc::channel::<()>();
         let watch = move || {
-            let mut judged = BTreeSet::new();
-            loop {
-                if self.has_had_company() && neighbour_listens(mark, &mut judged) {
+            while ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                if look() {
                     return true;
                 }
-                if ended.recv_timeout(POLL) != Err(mpsc::RecvTimeoutError::Timeout) {
-                    return self.has_had_company() && neighbour_listens(mark, &mut judged);
-                }
             }
+            look()
         };
         thread::scope(|scope| {
             let watcher = thread::Builder::new().spawn_scoped(scope, watch);
