@@ -11,7 +11,8 @@ use shipwheel_core::events::Refusal;
 use shipwheel_core::text::{one_line, shell_quoted};
 
 use crate::job::{End, Job, JobKind, Ran};
-use crate::network::filter::{Reach, lock, targets_in};
+use crate::mutex::lock;
+use crate::network::filter::{Reach, targets_in};
 use crate::network::hosts::Target;
 use crate::network::neighbours::Neighbours;
 use crate::process::lines::Tail;
@@ -23,7 +24,7 @@ use crate::sandbox::{Caches, Compartment, Confined, Needs, Sandbox, system};
 use crate::scratch::{Scratch, Step};
 use crate::survey::Survey;
 use crate::tools::Tools;
-use crate::{Activation, AgentGrants, Cancel, Environment, Redactor, SandboxSettings, recording};
+use crate::{Activation, AgentGrants, Cancel, Environment, Redactor, SandboxSettings, conversation, recording};
 
 const OUTPUT_BYTES: usize = 16 * 1024;
 /// For the short scripts that we run ourselves.
@@ -133,9 +134,11 @@ impl Host {
         Host { tools, ..self }
     }
 
-    /// Ends the processes, and removes the temporary files, that a killed Shipwheel left in this repository.
+    /// Ends the processes, and removes the temporary files, that a killed Shipwheel left in this repository. Its
+    /// agents' conversations are redacted.
     pub fn sweep(&self) {
         self.scratch.sweep();
+        conversation::redact_orphans(&self.scratch, &self.redactor);
     }
 
     pub fn redactor(&self) -> &Redactor {
@@ -172,7 +175,7 @@ impl Host {
         }
         // A result that another step's server may have had a part in is thrown away, and the job runs again alone.
         let step = self.scratch.step()?;
-        let presence = self.neighbours.arrive(false, job.cancel);
+        let presence = self.neighbours.arrive(job.cancel);
         let (first, had_a_neighbour) = presence.watch(&step.mark, || self.attempt(job, &needs, &step, &input));
         let first = first?;
         let was_crowded_out = first.end != End::Success && presence.was_crowded_out(&first.output);
@@ -180,7 +183,7 @@ impl Host {
             return Ok(first);
         }
         drop(presence);
-        let _alone = self.neighbours.arrive(true, job.cancel);
+        let _alone = self.neighbours.arrive_alone(job.cancel);
         let mut second = self.attempt(job, &needs, &self.scratch.step()?, &input)?;
         second.learned_hosts.extend(first.learned_hosts);
         Ok(second)
@@ -210,6 +213,10 @@ impl Host {
         ran.learned_hosts = confined.network.learned();
         if matches!(ran.end, End::Success | End::Cancelled) {
             ran.refused = confined.explainer.refused_hosts();
+            return Ok(ran);
+        }
+        if let Some(limit) = system::inherent_limit(&ran.output) {
+            ran.output = format!("{}\nshipwheel: {limit}\n", ran.output.trim_end());
             return Ok(ran);
         }
         ran.refused = confined.explainer.explain(&ran.output);

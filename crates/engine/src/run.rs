@@ -117,7 +117,7 @@ struct Engine<'a> {
     interrupt: &'a Cancel,
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
     fn work(&mut self, backlog: &Backlog, options: &Options) -> Result<()> {
         let state = self.journal.state();
         let survey = self.plan.survey(state);
@@ -161,25 +161,35 @@ impl Engine<'_> {
         executor.patches.hold.extend_from_slice(&backlog.held);
         executor.committer.probe(&self.repo, &tip)?;
         folder::preflight(project)?;
-        let rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
-        let mut pipeline = Pipeline::new(project, observer, executor.host(), rules, self.plan.clone())?;
-        let base_ref = executor.patches.base_ref.clone();
-        pipeline.backlog = Some(LiveBacklog::new(project, base_ref, backlog.clone(), options.watch));
+        let mut rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
 
         let remark = |text: &str| observer.remark(text);
         let Some(workers) = workers::connect(Link { executor: &executor, user: "run", remark: &remark })? else {
-            agents::vet(project, executor.host(), &Role::in_a_run())?.iter().for_each(|account| remark(account));
+            agents::vet(project, executor.host(), &Role::in_a_run(), &mut rules)?.iter().for_each(|it| remark(it));
+            let pipeline = self.pipeline(&executor, rules, backlog, options)?;
             return self.carry_out(pipeline, &executor, backlog, options, &stranded);
         };
-        let driven = workers.vet(interrupt).and_then(|said| {
-            said.iter().for_each(|line| remark(line));
-            let (capacity, mut pipeline) = (|| capped(&*workers, options), pipeline);
+        let driven = workers.vet(&mut rules, interrupt).and_then(|()| {
+            let capacity = || capped(&*workers, options);
+            let mut pipeline = self.pipeline(&executor, rules, backlog, options)?;
             pipeline.capacity = Some(&capacity);
             pipeline.fit_to_workers();
             self.carry_out(pipeline, &*workers, backlog, options, &stranded)
         });
         workers.close(self.journal.state().items().any(|item| has_unfinished_turn(item)));
         driven
+    }
+
+    fn pipeline<'p>(&mut self, executor: &'p Executor, rules: Rules, backlog: &Backlog, options: &Options) -> Result<Pipeline<'p>>
+    where
+        'a: 'p,
+    {
+        let project = self.project;
+        agents::charge_replaced(project, &mut self.journal, &rules, |item| !item.is_own())?;
+        let mut pipeline = Pipeline::new(project, self.observer, executor.host(), rules, self.plan.clone())?;
+        let base_ref = executor.patches.base_ref.clone();
+        pipeline.backlog = Some(LiveBacklog::new(project, base_ref, backlog.clone(), options.watch));
+        Ok(pipeline)
     }
 
     fn carry_out(

@@ -21,8 +21,8 @@ pub struct Capacity {
 pub trait Workers: Execute {
     fn capacity(&self) -> Capacity;
 
-    /// Refuses workers that cannot do the work. Returns what there is to say of them.
-    fn vet(&self, cancel: &Cancel) -> Result<Vec<String>>;
+    /// Fails unless a worker can do the work. A stand-in that one of them lacks is taken out of `rules`.
+    fn vet(&self, rules: &mut Rules, cancel: &Cancel) -> Result<()>;
 
     /// Each worker's name, with what `doctor` finds there.
     fn examine(&self, is_live: bool, cancel: &Cancel) -> Result<Vec<(String, Result<Value>)>>;
@@ -63,7 +63,7 @@ pub fn roles(project: &Project) -> Roles {
 }
 
 /// `rules` with the workers' agents in the roles of a run.
-pub(crate) fn cast(project: &Project, rules: Rules) -> Rules {
+pub fn cast(project: &Project, rules: Rules) -> Rules {
     let names = |specs: &[String]| {
         let firsts = specs.iter().enumerate().filter(|(position, spec)| !specs[..*position].contains(spec));
         firsts.map(|(_, spec)| AgentName::of_spec(spec)).collect()

@@ -1,8 +1,6 @@
 //! Scripted models and forges for tests.
 pub mod forge;
 pub mod model;
-mod model_requests;
-mod model_wire;
 #[cfg(target_os = "linux")]
 pub mod network;
 pub mod runners;

@@ -5,11 +5,11 @@ use std::sync::{Condvar, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use shipwheel_core::checks::missing::FIRST_RANDOM_PORT;
+use shipwheel_core::ports;
 
-use super::filter::lock;
 use super::sockets;
 use crate::Cancel;
+use crate::mutex::lock;
 use crate::process::table;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -39,17 +39,29 @@ pub(crate) struct Presence<'a> {
 }
 
 impl Neighbours {
-    /// Waits for its turn. A cancelled step waits for nothing, since it will not start.
-    pub fn arrive(&self, alone: bool, cancel: &Cancel) -> Presence<'_> {
+    /// Waits until no step wants to be alone.
+    pub fn arrive(&self, cancel: &Cancel) -> Presence<'_> {
+        self.enter(|state| state.wanting_solitude > 0, cancel)
+    }
+
+    /// Waits until no other step runs, and keeps new ones out.
+    pub fn arrive_alone(&self, cancel: &Cancel) -> Presence<'_> {
+        lock(&self.state).wanting_solitude += 1;
+        let mut presence = self.enter(|state| state.running > 0, cancel);
+        presence.is_alone = true;
+        presence
+    }
+
+    /// A cancelled step waits for nothing, since it will not start.
+    fn enter(&self, must_wait: fn(&State) -> bool, cancel: &Cancel) -> Presence<'_> {
         let mut state = lock(&self.state);
-        state.wanting_solitude += usize::from(alone);
-        while !cancel.is_cancelled() && if alone { state.running > 0 } else { state.wanting_solitude > 0 } {
+        while !cancel.is_cancelled() && must_wait(&state) {
             state = self.changed.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0;
         }
         let found_company = state.running > 0;
         state.running += 1;
         state.started += 1;
-        Presence { neighbours: self, is_alone: alone, found_company, number: state.started }
+        Presence { neighbours: self, is_alone: false, found_company, number: state.started }
     }
 }
 
@@ -67,17 +79,20 @@ impl Presence<'_> {
     /// Does `work`, and says whether another step listened on a fixed port meanwhile. If so, the work's tests may have
     /// talked to that step's server, and passing proves as little as failing. `mark` is the mark of this step.
     pub fn watch<T>(&self, mark: &str, work: impl FnOnce() -> T) -> (T, bool) {
+        let mut judged = BTreeSet::new();
+        let mut look = move || self.has_had_company() && neighbour_listens(mark, &mut judged);
+        // On a busy machine, short work can be over and the neighbour gone before a new thread gets to look.
+        if look() {
+            return (work(), true);
+        }
         let (working, ended) = mpsc::channel::<()>();
         let watch = move || {
-            let mut judged = BTreeSet::new();
-            loop {
-                if self.has_had_company() && neighbour_listens(mark, &mut judged) {
+            while ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                if look() {
                     return true;
                 }
-                if ended.recv_timeout(POLL) != Err(mpsc::RecvTimeoutError::Timeout) {
-                    return self.has_had_company() && neighbour_listens(mark, &mut judged);
-                }
             }
+            look()
         };
         thread::scope(|scope| {
             let watcher = thread::Builder::new().spawn_scoped(scope, watch);
@@ -92,14 +107,16 @@ impl Drop for Presence<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.neighbours.state);
         state.running -= 1;
-        state.wanting_solitude -= usize::from(self.is_alone);
+        if self.is_alone {
+            state.wanting_solitude -= 1;
+        }
         self.neighbours.changed.notify_all();
     }
 }
 
 /// Looks for the owners of sockets that are not yet among the `judged`.
 fn neighbour_listens(mark: &str, judged: &mut BTreeSet<u64>) -> bool {
-    let fixed = sockets::listening().filter(|socket| socket.port < FIRST_RANDOM_PORT);
+    let fixed = sockets::listening().filter(|socket| ports::is_fixed(socket.port));
     let new: BTreeSet<_> = fixed.map(|socket| socket.inode).filter(|inode| judged.insert(*inode)).collect();
     if new.is_empty() {
         return false;

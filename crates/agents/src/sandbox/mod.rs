@@ -96,14 +96,13 @@ pub(crate) struct Needs<'a> {
 impl<'a> Needs<'a> {
     /// Its folder, and the hosts that are known.
     pub fn plain(cwd: &'a Path, caches: Caches<'a>) -> Self {
-        let [readable, writable, logins, hidden, programs] = Default::default();
         Needs {
             cwd,
-            readable,
-            writable,
-            logins,
-            hidden,
-            programs,
+            readable: Vec::new(),
+            writable: Vec::new(),
+            logins: Vec::new(),
+            hidden: Vec::new(),
+            programs: Vec::new(),
             passed: &[],
             caches,
             reach: Reach::Known,
@@ -202,6 +201,7 @@ impl Sandbox {
             layers: self.layers,
             policy: Some(policy),
             has_open_network: network.is_none(),
+            without_links: Vec::new(),
             listeners: network.map(Network::addresses).unwrap_or_default(),
             names: network.map(|network| network.names.clone()).unwrap_or_default(),
             staging: step.private_dir()?.to_owned(),

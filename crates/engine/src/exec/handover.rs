@@ -7,7 +7,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome, TurnJob, Workspace};
 use shipwheel_core::usage::Usage;
 
-use super::receipt::Receipt;
+use super::receipt::{self, Receipt};
 use super::{Executor, Site, turn};
 use crate::error::Result;
 use crate::project::Project;
@@ -56,6 +56,6 @@ impl<'a> Executor<'a> {
 
     /// What all attempts at a turn have cost on this machine, the one under way included.
     pub fn spent_on(&self, job: &TurnJob) -> Result<Option<Usage>> {
-        Ok(Receipt::read(&self.transcript(job).with_extension("receipt"))?.map(|receipt| receipt.reply.usage))
+        Ok(Receipt::read(&self.transcript(job).with_extension(receipt::EXTENSION))?.map(|receipt| receipt.reply.usage))
     }
 }
