@@ -101,7 +101,8 @@ impl Activation {
 
 /// Whether `program` is the full path of one in a Python environment.
 pub fn is_in_virtual_environment(program: &Path) -> bool {
-    program.is_absolute() && program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists())
+    let is_in_bin = program.is_absolute() && program.parent().is_some_and(|folder| folder.ends_with("bin"));
+    is_in_bin && program.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists())
 }
 
 fn write_direnv_settings(folder: &Path, users: &Path, allowed: &[PathBuf]) -> std::io::Result<()> {
@@ -123,5 +124,18 @@ fn listed(env: &Environment, name: &str) -> impl Iterator<Item = PathBuf> {
 fn set_list(env: &mut Environment, name: &str, paths: Vec<PathBuf>) {
     if let Some(joined) = std::env::join_paths(paths).ok().filter(|joined| !joined.is_empty()) {
         env.set(name, joined);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_only_passes_through_an_environment_is_not_in_it() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("pyvenv.cfg"), "").unwrap();
+        assert!(is_in_virtual_environment(&root.path().join("bin/python")));
+        assert!(!is_in_virtual_environment(&root.path().join("../private.sh")));
     }
 }

@@ -99,9 +99,11 @@ impl Confinement<'_> {
     }
 
     /// The interpreters of the Python environments that the user has, or that the checks name. They are toolchains.
+    /// A coordinator's commands open nothing on a worker.
     fn virtual_environments(&self) -> Vec<PathBuf> {
         let words = self.config.checks.commands().into_iter().filter_map(shlex::split).flatten().map(PathBuf::from);
-        let named = words.filter(|word| is_in_virtual_environment(word));
+        let is_worker = self.config.coordinator_ignores.is_some();
+        let named = words.filter(|word| !is_worker && is_in_virtual_environment(word));
         named.chain(self.users_environments().map(|root| root.join("bin/python"))).collect()
     }
 

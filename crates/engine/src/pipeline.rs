@@ -127,7 +127,9 @@ impl<'a> Pipeline<'a> {
     fn remark_on_refusals(&mut self, refused: &[Refusal]) {
         for refusal in refused.iter().filter(|refusal| self.remarked.insert(refusal.subject.clone())) {
             let lines = lines_allowing(std::slice::from_ref(refusal));
-            self.observer.remark(&format!("an agent was refused: {refusal}. To allow it:\n{}", lines.trim_end()));
+            let place = if self.project.has_workers() { ", in each worker's own config" } else { "" };
+            self.observer
+                .remark(&format!("an agent was refused: {refusal}. To allow it{place}:\n{}", lines.trim_end()));
         }
     }
 

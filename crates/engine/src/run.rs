@@ -180,7 +180,13 @@ impl<'a> Engine<'a> {
         driven
     }
 
-    fn pipeline<'p>(&mut self, executor: &'p Executor, rules: Rules, backlog: &Backlog, options: &Options) -> Result<Pipeline<'p>>
+    fn pipeline<'p>(
+        &mut self,
+        executor: &'p Executor,
+        rules: Rules,
+        backlog: &Backlog,
+        options: &Options,
+    ) -> Result<Pipeline<'p>>
     where
         'a: 'p,
     {

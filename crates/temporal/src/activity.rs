@@ -34,6 +34,8 @@ pub struct Pulse {
     pub worker: String,
     /// What the agent is doing.
     pub activity: String,
+    /// Why the worker cannot deliver its answer yet.
+    pub outage: Option<String>,
     /// Its last lines.
     pub transcript: String,
     pub spent: Spent,

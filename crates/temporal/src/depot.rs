@@ -2,6 +2,7 @@
 //!
 //! A ref moves only from the commit that its mover last saw. That is what keeps out a worker that was given up.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use shipwheel_agents::{Environment, without_logins};
@@ -29,17 +30,20 @@ pub struct Depot<'a> {
     ssh: Option<String>,
     /// Lends its token.
     forge: Option<&'a Forge>,
+    has_pushed: AtomicBool,
 }
 
 impl<'a> Depot<'a> {
     /// `name` is an address, a path from the checkout or one of the repository's remotes.
     pub fn new(repo: &Repo, name: &str, env: &Environment, forge: Option<&'a Forge>) -> Result<Self> {
-        let mut url = repo.git.call(["ls-remote", "--get-url", "--", name]).text()?;
+        // Everyone who fetches from it also pushes.
+        let of_remote = repo.git.call(["remote", "get-url", "--push", "--", name]).text();
+        let mut url = of_remote.or_else(|_| repo.git.call(["ls-remote", "--get-url", "--", name]).text())?;
         if is_path(&url) {
             let path = url.strip_prefix("~/").map_or_else(|| repo.checkout.join(&url), |rest| env.home().join(rest));
             url = path.to_string_lossy().into();
         }
-        Ok(Self { repo: repo.clone(), url, ssh: limited_ssh(repo, env)?, forge })
+        Ok(Self { repo: repo.clone(), url, ssh: limited_ssh(repo, env)?, forge, has_pushed: AtomicBool::new(false) })
     }
 
     /// As others may know it.
@@ -67,16 +71,11 @@ impl<'a> Depot<'a> {
             None => self.tip(place)?,
         };
         let Some(commit) = commit else { return Ok(None) };
-        let hint = base.map(|base| format!("--negotiation-tip={base}"));
-        self.fetch(hint.as_deref(), place)?;
+        self.fetch(place, base)?;
         if self.repo.resolve(commit.as_str())?.is_none() {
             return self.take(place, None, key, base);
         }
         Parcel::open(&self.repo, key, &commit).map(|parcel| Some((commit, parcel)))
-    }
-
-    pub fn fetch_tags(&self) -> Result<()> {
-        self.fetch(None, "+refs/tags/*:refs/tags/*")
     }
 
     /// Moves `place` to `to` if it is still at `from`, and says whether it has. The refspecs `along` may fail unseen.
@@ -95,17 +94,26 @@ impl<'a> Depot<'a> {
         let is_here = is_path(&self.url) || self.url.starts_with("file:");
         let mut command = vec!["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--no-signed"];
         command.extend(lease.into_iter().chain(is_here.then_some(RECEIVE_HERE)));
-        self.git(&command, &Vec::from_iter(refspecs.iter().map(String::as_str))).map(drop)
+        let pushed = self.git(&command, &Vec::from_iter(refspecs.iter().map(String::as_str)));
+        self.has_pushed.store(pushed.is_ok(), Ordering::Relaxed);
+        pushed.map(drop)
+    }
+
+    /// Whether the last push went through.
+    pub fn has_pushed(&self) -> bool {
+        self.has_pushed.load(Ordering::Relaxed)
     }
 
     fn tip(&self, place: &str) -> Result<Option<Oid>> {
         Ok(self.list(place)?.into_iter().find(|(name, _)| name == place).map(|(_, commit)| commit))
     }
 
-    fn fetch(&self, option: Option<&str>, refspec: &str) -> Result<()> {
+    /// No ref is made for what comes, so git has to be told of the `base` that is here already.
+    fn fetch(&self, place: &str, base: Option<&Oid>) -> Result<()> {
+        let known = base.map(|base| format!("--negotiation-tip={base}"));
         let mut command = vec!["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head"];
-        command.extend(["--no-recurse-submodules", "--no-auto-gc"].into_iter().chain(option));
-        self.git(&command, &[refspec]).map(drop)
+        command.extend(["--no-recurse-submodules", "--no-auto-gc"].into_iter().chain(known.as_deref()));
+        self.git(&command, &[place]).map(drop)
     }
 
     fn git(&self, command: &[&str], refs: &[&str]) -> Result<String> {

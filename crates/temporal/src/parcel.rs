@@ -14,6 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{ItemRef, Job, JobOutcome, TurnJob, Workspace};
+use shipwheel_core::rules::AgentName;
 use shipwheel_engine::config::Shared;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::git::{Repo, in_our_name};
@@ -24,6 +25,8 @@ const FILE: &str = "parcel";
 pub enum Parcel {
     Order(Box<Order>),
     Answer(Box<Answer>),
+    /// Those on the base, from which a build may take its version. One such parcel serves a whole run.
+    Tags(BTreeMap<String, Oid>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,8 +35,10 @@ pub struct Order {
     pub run: String,
     pub branch: String,
     pub base: Oid,
-    /// The workers have been asked to check the base, so one that has not is late.
-    pub base_is_checked: bool,
+    /// The ref of the parcel of tags and its key, if there are any.
+    pub tags: Option<(String, Key)>,
+    /// A base that has passed on the workers that were there at the time.
+    pub green_base: Option<Oid>,
     pub settings: Shared,
     pub work: Work,
     /// The coordinator's folder, by which a brief names the files that come with it.
@@ -69,7 +74,7 @@ pub struct Asked {
 #[derive(Serialize, Deserialize)]
 pub enum Found {
     Outcome(JobOutcome),
-    Vetted(Vec<String>),
+    Vetted { remarks: Vec<String>, stand_ins: Vec<AgentName> },
     Examined(Value),
 }
 
@@ -172,8 +177,11 @@ impl Parcel {
 
     fn commits(&self) -> Vec<&Oid> {
         match self {
-            Self::Order(order) => order.work.commits().into_iter().flatten().chain([&order.base]).collect(),
+            Self::Order(order) => {
+                order.work.commits().into_iter().flatten().chain([&order.base]).chain(&order.green_base).collect()
+            }
             Self::Answer(answer) => answer.found.commits(),
+            Self::Tags(tags) => tags.values().collect(),
         }
     }
 }

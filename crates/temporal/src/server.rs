@@ -83,8 +83,11 @@ impl Server {
         options.identity = identity;
 
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(Error::NoThread)?;
-        let connection = runtime.block_on(in_time(address, Connection::connect(options)))?;
-        let connection = connection.map_err(|cause| unreachable(address, &cause))?;
+        let connection = runtime.block_on(in_time(address, Connection::connect(options)));
+        let connection = connection.and_then(|made| made.map_err(|cause| unreachable(address, &cause)));
+        let hint = "see that the server is up and that the address is HOST:PORT, such as 10.0.0.5:7233. TLS and the \
+                    key come from Temporal's own variables, such as TEMPORAL_API_KEY";
+        let connection = connection.map_err(|error| Error::refused(error, hint))?;
         let client = Client::new(connection, ClientOptions::new(namespace).build());
         Ok(Self { client: client.map_err(|cause| unreachable(address, &cause))?, runtime, address: address.into() })
     }

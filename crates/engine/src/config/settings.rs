@@ -47,6 +47,9 @@ pub struct Config {
     pub agent_grants: BTreeMap<String, AgentGrants>,
     #[serde(skip)]
     pub widening: Widening,
+    /// On a worker, what the coordinator's git ignores. The checks' commands are the coordinator's too then.
+    #[serde(skip)]
+    pub coordinator_ignores: Option<String>,
 }
 
 impl Default for Config {
@@ -70,6 +73,7 @@ impl Default for Config {
             workers: Workers::default(),
             agent_grants: BTreeMap::new(),
             widening: Widening::default(),
+            coordinator_ignores: None,
         }
     }
 }

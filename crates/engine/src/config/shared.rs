@@ -30,10 +30,11 @@ pub struct Shared {
     commands: BTreeMap<String, Vec<String>>,
     skills: bool,
     hold: Vec<String>,
+    ignored: String,
 }
 
 impl Shared {
-    pub fn of(config: &Config, roles: Roles) -> Self {
+    pub fn of(config: &Config, roles: Roles, ignored: &str) -> Self {
         let Checks { setup, build, lint, lint_fix, test, keep, report, python, .. } = config.checks.clone();
         let playing = config.agents.iter().filter(|(name, _)| roles.calls_on(name));
         let commands = playing.map(|(name, agent)| (name.clone(), agent.command.clone())).collect();
@@ -51,6 +52,7 @@ impl Shared {
             commands,
             skills: config.tools.skills,
             hold: config.land.hold.clone(),
+            ignored: ignored.into(),
         }
     }
 
@@ -63,6 +65,7 @@ impl Shared {
         config.roles = roles;
         config.tools.skills = skills;
         config.land.hold = hold;
+        config.coordinator_ignores = Some(self.ignored.clone());
         for (name, command) in commands {
             if config.agents.contains_key(&name) {
                 continue;

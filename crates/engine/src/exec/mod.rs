@@ -85,6 +85,8 @@ pub struct Executor<'a> {
     base: String,
     pub patches: Patches,
     pub committer: Committer,
+    /// What git is told to ignore in a worktree, beyond the patterns in the tree.
+    pub ignored: String,
     hook_folder: HookFolder,
     checker: Checker,
     turns: Turns<'a>,
@@ -139,6 +141,7 @@ impl<'a> Executor<'a> {
         let hook_folder = HookFolder::find(&repo)?;
         Ok(Self {
             committer: Committer::new(&repo, config.commit.signoff)?,
+            ignored: source.ignored.clone(),
             checker: Checker {
                 preparer: preparer.clone(),
                 pool: open("check", config.checks.jobs)?,

@@ -38,7 +38,8 @@ pub fn is_never_committed(root: &Path, path: &Path) -> bool {
 pub fn patterns(project: &Project) -> Result<String> {
     let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
     let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
-    let mut patterns = format!("{}\n*{EGG_INFO}\n{}\n", NEVER_COMMITTED.join("\n"), files::read_lossy(&global)?);
+    let users = project.config.coordinator_ignores.clone().map_or_else(|| files::read_lossy(&global), Ok)?;
+    let mut patterns = format!("{}\n*{EGG_INFO}\n{users}\n", NEVER_COMMITTED.join("\n"));
     let named = project.config.worktree.copy.iter().chain(&project.config.checks.keep);
     patterns.extend(named.map(|path| ignore_pattern(path)));
     if project.repo.checkout.join("Cargo.toml").exists() {

@@ -30,7 +30,7 @@ pub struct Source {
     /// The config file of a private repository.
     pub(super) private_config: String,
     /// Ignore patterns beyond those in the tree.
-    pub(super) ignored: String,
+    pub ignored: String,
     /// The commands of the user's filters, which git runs unconfined.
     pub filters: Vec<String>,
 }

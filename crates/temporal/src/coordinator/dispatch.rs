@@ -28,7 +28,9 @@ use crate::worker::Activities;
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A worker that is there takes what is on its own queue at once.
 pub const ROLL_CALL: Duration = Duration::from_secs(5);
-const ATTEMPTS: u32 = 5;
+/// A worker that is unfit uses some up, though it waits longer each time.
+const ATTEMPTS: u32 = 20;
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// Temporal wants a limit, and the job's own are the ones that count.
 const NO_LIMIT: Duration = Duration::from_hours(365 * 24);
 const TICK: Duration = Duration::from_millis(100);
@@ -89,7 +91,7 @@ impl Dispatch<'_> {
             let earlier = match self.take(None)? {
                 Some((_, Parcel::Answer(answer))) => return Ok(Next::End(Ending::Answered(answer))),
                 Some((commit, Parcel::Order(order))) => Some((commit, order)),
-                None => None,
+                _ => None,
             };
             if let Some(why) = given_up {
                 return Ok(Next::End(Ending::Abandoned(why.into())));
@@ -138,7 +140,7 @@ impl Dispatch<'_> {
         )
         .schedule_to_start_timeout(wait)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
-        .retry_policy(RetryPolicy::builder().maximum_attempts(attempts).build())
+        .retry_policy(RetryPolicy::builder().maximum_attempts(attempts).maximum_interval(RETRY_PAUSE).build())
         .id_conflict_policy(ActivityIdConflictPolicy::UseExisting)
         .build();
         let server = self.server;
@@ -190,13 +192,17 @@ impl Dispatch<'_> {
     async fn look(&mut self) -> Result<bool> {
         let server = self.server;
         let handle = server.client.get_activity_handle(Activities::work, self.post.activity(&self.name), None);
-        let options = ActivityDescribeOptions::builder().include_heartbeat_details(true).build();
+        let options =
+            ActivityDescribeOptions::builder().include_heartbeat_details(true).include_last_failure(true).build();
         let found = match server.ask(handle.describe(options)).await? {
             Err(ActivityInteractionError::NotFound(_)) => return Ok(false),
             found => found.map_err(|cause| server.failed(&cause))?,
         };
         let is_running = found.status() == ActivityExecutionStatus::Running;
         let is_queued = is_running && found.run_state() == PendingActivityState::Scheduled;
+        if let Some(failure) = found.raw_info().last_failure.as_ref().filter(|_| is_running) {
+            self.progress.tell(&format!("a job goes to a worker again, after: {}", failure.message));
+        }
         // A heartbeat only informs, so one that cannot be read is as good as none.
         self.progress.see(found.heartbeat_details().await.ok().flatten(), is_running && !is_queued);
         Ok(is_running)

@@ -7,8 +7,8 @@ mod progress;
 mod roster;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -18,6 +18,7 @@ use shipwheel_core::conclude::Fault;
 use shipwheel_core::events::{CheckOrder, Purpose};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome};
+use shipwheel_core::rules::Rules;
 use shipwheel_core::usage::Usage;
 use shipwheel_engine::config::Shared;
 use shipwheel_engine::error::{At, Error, Result};
@@ -31,7 +32,7 @@ use self::post::Post;
 use self::progress::{Progress, Remarks};
 use self::roster::Roster;
 use crate::activity::total;
-use crate::parcel::{Answer, Bytes, Found, Order, Work, unreadable};
+use crate::parcel::{Answer, Bytes, Found, Key, Order, Work, unreadable};
 use crate::server::{Queue, Server, VERSION};
 use crate::worker::Activities;
 
@@ -46,7 +47,8 @@ struct Coordinator<'a> {
     branch: String,
     run: String,
     orders: AtomicU64,
-    base_is_checked: AtomicBool,
+    tags: Option<(String, Key)>,
+    green_base: OnceLock<Oid>,
     /// The workers whose last run of the checks was red.
     suspects: Mutex<BTreeSet<String>>,
 }
@@ -58,24 +60,33 @@ pub fn connect<'a>(Link { executor, user, remark }: Link<'a>) -> Result<Box<dyn 
         let problem = "this repository uses Git LFS, whose files do not travel to workers";
         return Err(Error::refused(problem, "remove `temporal` under [workers], to run on this machine"));
     }
+    let settings = Shared::of(&project.config, workers::roles(project), &executor.ignored);
+    if !executor.redactor().found_in(&serde_json::json!(settings).to_string()).is_empty() {
+        return Err(Error::refused(
+            "the command of a check or of an agent holds a credential, which must not travel to workers",
+            "have it read a variable, and name that in `checks.env` or the agent's `env` in each worker's own config",
+        ));
+    }
     let address = project.config.workers.temporal.as_deref().unwrap_or_default();
     let server = Server::connect(address, &project.env, VERSION.into())?;
     let (branch, tip) = project.base()?;
-    let coordinator = Coordinator {
+    let mut coordinator = Coordinator {
         local: executor,
         roster: Roster::follow(&server)?,
         server,
         post: Post::open(project, user)?,
         remarks: Remarks::new(remark),
-        settings: Shared::of(&project.config, workers::roles(project)),
+        settings,
         root: repo.git.call(["rev-list", "--first-parent", "--max-parents=0", tip.as_str()]).oid()?,
         branch,
         run: random_key().at(&project.journal_dir())?,
         orders: AtomicU64::new(0),
-        base_is_checked: AtomicBool::new(false),
+        tags: None,
+        green_base: OnceLock::new(),
         suspects: Mutex::default(),
     };
     coordinator.call_off(true);
+    coordinator.tags = coordinator.post.send_tags(repo, &coordinator.run, &tip)?;
     Ok(Box::new(coordinator))
 }
 
@@ -114,7 +125,8 @@ impl Coordinator<'_> {
             run: self.run.clone(),
             branch: self.branch.clone(),
             base: self.local.patches.base()?.id,
-            base_is_checked: self.base_is_checked.load(Ordering::Relaxed),
+            tags: self.tags.clone(),
+            green_base: self.green_base.get().cloned(),
             settings: self.settings.clone(),
             work: serde_json::from_value(redacted).map_err(unreadable)?,
             handouts: self.local.project.handouts_dir(),
@@ -171,6 +183,16 @@ impl Coordinator<'_> {
         }
     }
 
+    /// Those that could not do it hand back whatever else they get, so the run goes on if any could.
+    fn pass_over_unfit(&self, found: &mut Vec<(String, Result<Found>)>) {
+        if found.iter().any(|(_, found)| found.is_ok()) {
+            for error in found.iter().filter_map(|(_, found)| found.as_ref().err()) {
+                self.remarks.say(&format!("warning: {error}; {}", error.hint()));
+            }
+            found.retain(|(_, found)| found.is_ok());
+        }
+    }
+
     fn check(&self, order: &CheckOrder, work: &Work, control: Control) -> Result<JobOutcome> {
         // The base has to pass on every machine. A control has to where a patch failed, or dev would be blamed for a
         // machine's fault.
@@ -180,6 +202,9 @@ impl Coordinator<'_> {
             _ => Vec::new(),
         };
         let mut found = self.ask_each(chosen, work, control)?;
+        if order.purpose == Purpose::Base {
+            self.pass_over_unfit(&mut found);
+        }
         if found.is_empty() {
             let (Some(answer), _) = self.ask_any(work, Queue::Checks, control)? else {
                 return Ok(JobOutcome::Cancelled);
@@ -194,7 +219,9 @@ impl Coordinator<'_> {
                 _ if order.trial.is_some() => {}
                 Some(failed) => {
                     if matches!(order.purpose, Purpose::Base | Purpose::Control) {
-                        failed.failure.message += &format!("\n(on worker {worker})");
+                        let advice =
+                            if failed.refused.is_empty() { "" } else { ", whose own config needs those lines" };
+                        failed.failure.message += &format!("\n(on worker {worker}{advice})");
                     }
                     self.suspects().insert(worker);
                 }
@@ -202,8 +229,10 @@ impl Coordinator<'_> {
             }
             reports.push(report);
         }
-        self.base_is_checked.fetch_or(order.purpose == Purpose::Base, Ordering::Relaxed);
         let worst = reports.into_iter().max_by_key(|report| (report.failure.is_some(), report.took_ms));
+        if order.purpose == Purpose::Base && worst.as_ref().is_some_and(|report| report.failure.is_none()) {
+            self.green_base.get_or_init(|| order.commit.clone());
+        }
         Ok(worst.map_or(JobOutcome::Cancelled, JobOutcome::Checked))
     }
 
@@ -280,13 +309,17 @@ impl Workers for Coordinator<'_> {
         self.roster.capacity()
     }
 
-    fn vet(&self, cancel: &Cancel) -> Result<Vec<String>> {
-        let mut said = Vec::new();
-        for (worker, found) in self.roll_call(&Work::Vet, cancel)? {
-            let Found::Vetted(lines) = found? else { return Err(unreadable("it answers another question")) };
-            said.extend(lines.iter().map(|line| format!("worker {worker}: {line}")));
+    fn vet(&self, rules: &mut Rules, cancel: &Cancel) -> Result<()> {
+        let mut found = self.roll_call(&Work::Vet, cancel)?;
+        self.pass_over_unfit(&mut found);
+        for (worker, found) in found {
+            let Found::Vetted { remarks, stand_ins } = found? else {
+                return Err(unreadable("it answers another question"));
+            };
+            remarks.iter().for_each(|remark| self.remarks.say(&format!("worker {worker}: {remark}")));
+            rules.fallback.retain(|agent| stand_ins.contains(agent));
         }
-        Ok(said)
+        Ok(())
     }
 
     fn examine(&self, is_live: bool, cancel: &Cancel) -> Result<Vec<(String, Result<Value>)>> {

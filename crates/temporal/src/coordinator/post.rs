@@ -12,11 +12,12 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::TurnJob;
 use shipwheel_core::text::fingerprint;
 use shipwheel_engine::error::{At, Error, Result};
+use shipwheel_engine::git::Repo;
 use shipwheel_engine::project::Project;
 use shipwheel_engine::{failpoint, files};
 
 use crate::depot::{Depot, REFS};
-use crate::parcel::Key;
+use crate::parcel::{Key, Parcel};
 
 const TURN: &str = "turn-";
 /// It lets git send only what is new of the base.
@@ -87,6 +88,20 @@ impl<'a> Post<'a> {
         }
         drop(refs);
         failpoint::around("order", || self.depot.swap(&self.place(name), held, order, &along))
+    }
+
+    /// Puts the tags on `base` where the workers of `run` find them. Gives that ref and its key, if there are any.
+    pub fn send_tags(&self, repo: &Repo, run: &str, base: &Oid) -> Result<Option<(String, Key)>> {
+        let format = "--format=%(objectname) %(refname:lstrip=2)";
+        let listing = repo.git.call(["for-each-ref", format, "--merged", base.as_str(), "refs/tags"]).text()?;
+        if listing.is_empty() {
+            return Ok(None);
+        }
+        let tags = listing.lines().filter_map(|line| line.split_once(' '));
+        let tags = Parcel::Tags(tags.map(|(id, tag)| (tag.into(), Oid::new(id))).collect());
+        let name = format!("tags-{run}");
+        self.send(&name, None, &tags.seal(repo, &self.key(&name), base, &[])?, base)?;
+        Ok(Some((self.place(&name), self.key(&name))))
     }
 
     /// No name is used again after this.

@@ -74,6 +74,9 @@ impl<'a> Progress<'a> {
             self.remarks.say("waiting for a worker: none is free, or none is there");
         }
         if let Some(pulse) = pulse.filter(|pulse| *pulse != self.pulse) {
+            if let Some(outage) = &pulse.outage {
+                self.tell(&format!("waiting: worker {} {outage}", pulse.worker));
+            }
             let is_news = !pulse.activity.is_empty() && pulse.activity != self.pulse.activity;
             self.take(pulse);
             if is_news {
@@ -91,9 +94,13 @@ impl<'a> Progress<'a> {
     pub fn waits_out(&mut self, outage: &str, patience: Duration) -> bool {
         let waits = self.outage_since.get_or_insert_with(Instant::now).elapsed() < patience;
         if waits {
-            self.remarks.say(&format!("waiting: {}", self.redactor.redact(outage)));
+            self.tell(&format!("waiting: {outage}"));
         }
         waits
+    }
+
+    pub fn tell(&self, text: &str) {
+        self.remarks.say(&self.redactor.redact(text));
     }
 
     fn take(&mut self, pulse: Pulse) {

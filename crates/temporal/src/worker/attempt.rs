@@ -1,13 +1,14 @@
 //! One attempt at one order: take it from the depot, do it, and put the answer in its place.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use shipwheel_agents::{Cancel, Redactor};
+use shipwheel_core::events::Purpose;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome, TurnJob};
-use shipwheel_core::role::Role;
-use shipwheel_core::text::shortened;
+use shipwheel_core::text::{short_fingerprint, shortened};
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::{Control, Execute};
 use shipwheel_engine::{agents, failpoint};
@@ -33,6 +34,9 @@ pub struct Attempt {
     spent: Spent,
     pub cancel: Cancel,
     activity: Mutex<String>,
+    outage: OnceLock<String>,
+    /// The job is no longer this attempt's, through no fault of the worker.
+    is_void: AtomicBool,
     /// Set once the job has reached its executor.
     begun: OnceLock<(Arc<Session>, Option<TurnJob>)>,
     _at_work: Arc<()>,
@@ -42,13 +46,25 @@ impl Attempt {
     /// `earlier` is the last heartbeat of the attempts before it.
     pub fn new(machine: Arc<Machine>, ticket: Ticket, number: u32, earlier: Option<Pulse>) -> Self {
         let spent = earlier.map_or_else(|| ticket.spent.clone(), |pulse| pulse.spent);
-        let (cancel, activity, begun) = Default::default();
-        Self { _at_work: machine.at_work.clone(), machine, ticket, number, spent, cancel, activity, begun }
+        let (cancel, activity, outage, is_void, begun) = Default::default();
+        Self {
+            _at_work: machine.at_work.clone(),
+            machine,
+            ticket,
+            number,
+            spent,
+            cancel,
+            activity,
+            outage,
+            is_void,
+            begun,
+        }
     }
 
     pub fn pulse(&self) -> Pulse {
         let activity = self.activity.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let mut pulse = Pulse { worker: self.worker().into(), activity, spent: self.spent.clone(), ..Pulse::default() };
+        pulse.outage = self.outage.get().cloned();
         if let Some((session, Some(job))) = self.begun.get() {
             pulse.transcript = turn::transcript(session.executor(), job, TRANSCRIPT_BYTES);
             pulse
@@ -70,23 +86,26 @@ impl Attempt {
         let depot = clone.depot(&ticket.git, &machine.settings)?;
         let (held, order) = match self.claim(&clone, &depot)? {
             (held, Parcel::Order(order)) => (held, order),
-            (answer, Parcel::Answer(_)) => return Ok(answer),
+            (answer, _) => return Ok(answer),
         };
         let known = order.work.commits().ok_or_else(|| unreadable("it asks for what only a coordinator does"))?;
-        let session = clone.session(&order, &depot, &machine.tag, &machine.settings)?;
+        let coordinator = ticket.place.rsplit_once('/').unwrap_or_default().0;
+        let user = short_fingerprint(format!("{} {coordinator}", machine.tag));
+        let session = clone.session(&order, &depot, &user, &machine.settings)?;
         let answer = Parcel::Answer(self.answer(&order, &session)?.into());
         let answer = answer.seal(&clone.repo, &ticket.key, &order.base, &known)?;
 
         // What has been paid for is held on to through an outage.
         let patience = order.work.turn().map_or(Duration::ZERO, |_| session.executor().project.config.limits.max_wait);
         if !self.deliver(&depot, &held, &answer, patience)? {
-            return Err(Error::refused("its answer came after the job had been given up", ""));
+            return Err(self.void("its answer came after the job had been given up"));
         }
         if let Some((_, Some(job))) = self.begun.get()
             && let Err(error) = turn::forget(session.executor(), job)
         {
             (machine.settings.say)(&format!("warning: {error}"));
         }
+        machine.rest.end();
         Ok(answer)
     }
 
@@ -108,19 +127,29 @@ impl Attempt {
         };
         let problem = format!("on worker {}: {}", self.worker(), shortened(&problem, PROBLEM_BYTES));
         (self.machine.settings.say)(&problem);
-        match is_machines && self.number < self.ticket.attempts {
-            true => Err(problem),
-            false => Ok(Reply::Failed { problem, hint, is_exhaustion }),
+        if !is_machines || self.number >= self.ticket.attempts {
+            return Ok(Reply::Failed { problem, hint, is_exhaustion });
         }
+        let is_unfit = !self.cancel.is_cancelled() && !self.is_void.load(Ordering::Relaxed);
+        if let Some(rest) = is_unfit.then(|| self.machine.rest.begin()).flatten() {
+            (self.machine.settings.say)(&format!("{hint}\ntaking no jobs for {} s", rest.as_secs()));
+        }
+        Err(problem)
     }
 
-    /// The parcel at the ticket's ref. A later attempt moves that, so that an earlier one can no longer.
+    fn void(&self, why: &str) -> Error {
+        self.is_void.store(true, Ordering::Relaxed);
+        Error::refused(why, "run the same command again")
+    }
+
+    /// The parcel at the ticket's ref. A later attempt moves that, so that an earlier one can no longer. So does a
+    /// worker that has yet to push, since it must not pay for a turn that it cannot deliver.
     fn claim(&self, clone: &Clone, depot: &Depot) -> Result<(Oid, Parcel)> {
         let (Ticket { place, key, order, .. }, repo) = (&self.ticket, &clone.repo);
-        let expected = (self.number == 1).then_some(order);
+        let expected = (self.number == 1 && depot.has_pushed()).then_some(order);
         loop {
             let found = depot.take(place, expected, key, clone.known_base()?.as_ref())?;
-            let (held, parcel) = found.ok_or_else(|| Error::refused("the job has been called off", ""))?;
+            let (held, parcel) = found.ok_or_else(|| self.void("the job has been called off"))?;
             let (Parcel::Order(order), None) = (&parcel, expected) else { return Ok((held, parcel)) };
             let subject = format!("Attempt {} after {held}", self.number);
             let claim = repo.commit(&repo.tree_of(&held)?, &order.base, &subject)?;
@@ -137,8 +166,8 @@ impl Attempt {
             Work::Job(job) => Found::Outcome(self.carry_out(job, order, session)?),
             Work::Examine { is_live } => Found::Examined((settings.examine)(project, *is_live, &self.cancel)),
             Work::Vet => {
-                let accounts = agents::vet(project, executor.host(), &Role::in_a_run())?;
-                Found::Vetted([vec![self.machine.offer()], accounts, executor.host().gaps()].concat())
+                let (remarks, stand_ins) = session.vet()?;
+                Found::Vetted { remarks: [vec![self.machine.offer()], remarks].concat(), stand_ins }
             }
         };
         let (transcript, attachments) = match self.begun.get() {
@@ -162,15 +191,24 @@ impl Attempt {
             }
             _ => ("the checks".into(), None),
         };
-        session.catch_up(order, &self.cancel)?;
+        session.qualify(order, &self.cancel)?;
         (self.machine.settings.say)(&format!("running {what}"));
         let job = turn.clone().map_or_else(|| job.clone(), |turn| Job::Turn(turn.into()));
         self.begun.get_or_init(|| (session.clone(), turn));
-        let on_activity = |what: &str| self.tell(&executor.redactor().redact(what));
+        let on_activity = |what: &str| {
+            let what = shortened(&executor.redactor().redact(what), ACTIVITY_BYTES);
+            *self.activity.lock().unwrap_or_else(PoisonError::into_inner) = what;
+        };
         let mut outcome =
             executor.execute(&job, Control { on_activity: &on_activity, ..Control::unwatched(&self.cancel) })?;
-        if let JobOutcome::Turn(turn) = &mut outcome {
-            turn.usage += elsewhere;
+        match (&job, &mut outcome) {
+            (_, JobOutcome::Turn(turn)) => turn.usage += elsewhere,
+            (Job::Check(check), JobOutcome::Checked(report))
+                if check.purpose == Purpose::Base && report.failure.is_none() =>
+            {
+                session.note_green_base();
+            }
+            _ => {}
         }
         Ok(outcome)
     }
@@ -181,16 +219,12 @@ impl Attempt {
         loop {
             match failpoint::around("answer", || depot.swap(&self.ticket.place, Some(held), answer, &[])) {
                 Err(Error::NoWorkers(why)) if started.elapsed() < patience && !self.cancel.is_cancelled() => {
-                    self.tell(&format!("waiting: {why}"));
+                    self.outage.get_or_init(|| why);
                     std::thread::sleep(OUTAGE_PAUSE);
                 }
                 other => return other,
             }
         }
-    }
-
-    fn tell(&self, what: &str) {
-        *self.activity.lock().unwrap_or_else(PoisonError::into_inner) = shortened(what, ACTIVITY_BYTES);
     }
 
     fn worker(&self) -> &str {

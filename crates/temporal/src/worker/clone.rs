@@ -1,12 +1,12 @@
 //! A worker's clone of one project: the checkout that it was started in, or one that it has made.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use shipwheel_agents::Cancel;
 use shipwheel_core::ids::Oid;
-use shipwheel_engine::config::Config;
+use shipwheel_engine::config::{Checks, Config};
 use shipwheel_engine::error::Result;
 use shipwheel_engine::files;
 use shipwheel_engine::git::{Git, Repo};
@@ -16,7 +16,7 @@ use shipwheel_engine::{detect, lock};
 use super::machine::Settings;
 use super::session::Session;
 use crate::depot::Depot;
-use crate::parcel::Order;
+use crate::parcel::{Order, Parcel};
 
 pub struct Clone {
     pub repo: Repo,
@@ -27,7 +27,8 @@ pub struct Clone {
     /// The newest that it is known to have. No ref need lead to it.
     base: Mutex<Option<Oid>>,
     depots: Mutex<HashMap<String, Arc<Depot<'static>>>>,
-    sessions: Mutex<Vec<Arc<Session>>>,
+    /// By coordinator.
+    sessions: Mutex<HashMap<String, Vec<Arc<Session>>>>,
 }
 
 impl Clone {
@@ -61,22 +62,23 @@ impl Clone {
         base.map_or(Ok(None), |base| self.repo.resolve(base.as_str()))
     }
 
-    /// The session of the order's run. `tag` is the worker's.
-    pub fn session(&self, order: &Order, depot: &Depot, tag: &str, settings: &Settings) -> Result<Arc<Session>> {
+    /// The session of the order's run. `user` stands for this worker and the order's coordinator together.
+    pub fn session(&self, order: &Order, depot: &Depot, user: &str, settings: &Settings) -> Result<Arc<Session>> {
         *self.base.lock().unwrap_or_else(PoisonError::into_inner) = Some(order.base.clone());
         let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let sessions = sessions.entry(user.into()).or_default();
         if let Some(open) = sessions.iter().find(|session| session.run == order.run) {
             return Ok(open.clone());
         }
         // Those that are idle give up their warm worktrees to the new one.
         sessions.retain(|session| Arc::strong_count(session) > 1);
         if self.is_ours {
-            depot.fetch_tags()?;
+            self.take_tags(order, depot)?;
             let branch = format!("--force-create={}", order.branch);
             self.repo.git.call(["switch", "--quiet", "--discard-changes", &branch, order.base.as_str()]).run()?;
         }
         let project = self.project(order, settings)?;
-        let (pools, agents) = lock::free_pools(&project.journal_dir(), &format!("{tag}-"), "agent")?;
+        let (pools, agents) = lock::free_pools(&project.journal_dir(), &format!("{user}-"), "agent")?;
         // `clean` leaves the worktrees of a pool whose lock is held.
         let mut locks = vec![agents];
         for pool in ["reader", "check"] {
@@ -87,13 +89,29 @@ impl Clone {
         Ok(session)
     }
 
+    /// They take the place of those that it had.
+    fn take_tags(&self, order: &Order, depot: &Depot) -> Result<()> {
+        let sent = order.tags.as_ref().map(|(place, key)| depot.take(place, None, key, Some(&order.base)));
+        let tags = match sent.transpose()? {
+            Some(Some((_, Parcel::Tags(tags)))) => tags,
+            // The run that sent them has ended, and only this turn of it is left.
+            Some(_) => return Ok(()),
+            None => BTreeMap::new(),
+        };
+        let had = self.repo.git.call(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"]).text()?;
+        let gone = had.lines().filter(|tag| !tags.contains_key(*tag)).map(|tag| format!("delete refs/tags/{tag}\0\0"));
+        let commands: String =
+            gone.chain(tags.iter().map(|(tag, id)| format!("update refs/tags/{tag}\0{id}\0\0"))).collect();
+        self.repo.git.call(["update-ref", "-z", "--stdin"]).input(commands.as_bytes())?.run()
+    }
+
     fn project(&self, order: &Order, Settings { env, exe, stop, .. }: &Settings) -> Result<Project> {
-        let (mut repo, mut config) = (self.repo.clone(), self.config.clone());
-        config.workers = Default::default();
+        let mut repo = self.repo.clone();
+        let mut config = Config { workers: Default::default(), ..self.config.clone() };
         order.settings.apply(&mut config, &repo.checkout, &env.home())?;
         repo.git.limit(config.limits.check_timeout, stop);
-        // Only the environments are this machine's to find. The commands are those that the gate goes by.
-        let mut found = config.checks.clone();
+        // An environment that is found is opened to the sandbox, so no command of the coordinator's may point to one.
+        let mut found = Checks { test: Some("pytest".into()), ..Checks::default() };
         detect::fill(&mut found, &repo, env)?;
         config.checks.python = order.settings.python(&found.python);
         Ok(Project::new(repo, config, env.clone(), exe.clone()))

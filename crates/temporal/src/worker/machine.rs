@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use serde_json::Value;
 use shipwheel_agents::{Cancel, Environment, random_key};
 use shipwheel_core::ids::Oid;
-use shipwheel_core::text::{head, slug};
+use shipwheel_core::text::{counted, head, slug};
 use shipwheel_engine::config::{self, Config, PROJECT_FILE};
 use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::git::Repo;
@@ -17,6 +17,7 @@ use shipwheel_engine::workers::Capacity;
 use shipwheel_engine::{files, lock};
 
 use super::clone::Clone;
+use super::rest::Rest;
 use crate::server::{Identity, VERSION};
 
 const HOST_BYTES: usize = 20;
@@ -43,6 +44,7 @@ pub struct Machine {
     pub tag: String,
     /// Each job that is under way holds a copy.
     pub at_work: Arc<()>,
+    pub rest: Rest,
     /// The user's own config.
     config: Config,
     /// The clone that it was started in.
@@ -73,9 +75,9 @@ impl Machine {
             version: VERSION.into(),
             capacity: Capacity { jobs: settings.jobs.unwrap_or(own.jobs), check_jobs: own.checks.jobs },
         };
-        let (at_work, clones, locks) = Default::default();
+        let (at_work, rest, clones, locks) = Default::default();
         let checkout = checkout.map(Arc::new);
-        Ok(Self { settings, identity, tag, at_work, config, checkout, folder, clones, locks, _lock: lock })
+        Ok(Self { settings, identity, tag, at_work, rest, config, checkout, folder, clones, locks, _lock: lock })
     }
 
     pub fn greeting(&self) -> String {
@@ -84,9 +86,7 @@ impl Machine {
 
     pub fn offer(&self) -> String {
         let Capacity { jobs, check_jobs } = self.identity.capacity;
-        format!("takes up to {jobs} turns and {check_jobs} runs of the checks at once")
-            .replace(" 1 turns", " 1 turn")
-            .replace(" 1 runs", " 1 run")
+        format!("takes {} and {} of the checks at a time", counted(jobs, "turn"), counted(check_jobs, "run"))
     }
 
     /// The clone of the project whose first commit is `root`.

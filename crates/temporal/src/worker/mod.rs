@@ -3,13 +3,15 @@
 mod attempt;
 mod clone;
 mod machine;
+mod rest;
 mod session;
 mod turn;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::FutureExt;
+use futures::future::{try_join, try_join_all};
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::threads;
 use temporalio_common::error::ApplicationFailure;
@@ -19,6 +21,7 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::RuntimeOptions;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
+use tokio::time::sleep;
 
 use self::attempt::Attempt;
 use self::machine::Machine;
@@ -29,6 +32,7 @@ use crate::server::{Queue, ROSTER, Server, VERSION};
 /// It also bounds how late a worker learns that its job is cancelled.
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
+const FAREWELL: Duration = Duration::from_secs(2);
 /// For what coordinators ask of this very worker. A job on that queue must not wait, or the worker counts as absent.
 const OWN_SLOTS: usize = 32;
 
@@ -60,39 +64,44 @@ pub fn serve(settings: Settings) -> Result<()> {
     let machine = Arc::new(Machine::open(settings)?);
     let (settings, identity) = (&machine.settings, &machine.identity);
     let server = Server::connect(&settings.address, &settings.env, identity.text())?;
-    let queues = [
-        (Queue::Turns.name(), identity.capacity.jobs),
-        (Queue::Checks.name(), identity.capacity.check_jobs),
-        (Queue::Of(identity.name.clone()).name(), OWN_SLOTS),
-        (ROSTER.into(), 1),
-    ];
     server.runtime.block_on(async {
         let runtime = Runtime::from_current_tokio(RuntimeOptions::default()).map_err(|cause| server.failed(&cause))?;
-        let mut workers = Vec::new();
-        for (queue, slots) in queues {
-            let worker = Worker::new(&runtime, server.client.clone(), options(queue, slots, &machine));
-            workers.push(worker.map_err(|cause| server.failed(&cause))?);
-        }
-        let shutdowns: Vec<_> = workers.iter().map(Worker::shutdown_handle).collect();
-        let stop = async {
-            while !settings.stop.is_cancelled() {
-                tokio::time::sleep(TICK).await;
+        let is_stopping = || settings.stop.is_cancelled();
+        let poll = async |queue: String, slots, rests: bool| {
+            let is_off = || is_stopping() || rests && machine.rest.is_on();
+            while !is_stopping() {
+                let worker = Worker::new(&runtime, server.client.clone(), options(queue.clone(), slots, &machine));
+                let mut worker = worker.map_err(|cause| server.failed(&cause))?;
+                let shut_down = worker.shutdown_handle();
+                // The jobs that it has go on to their end.
+                let shutdown = until(is_off).then(|()| async { shut_down() }).map(Ok);
+                try_join(worker.run(), shutdown).await.map_err(|cause| server.failed(&cause))?;
+                until(|| is_stopping() || !is_off()).await;
             }
-            shutdowns.iter().for_each(|shut_down| shut_down());
-            // Telling a server that has gone takes long, and gains nothing.
-            while Arc::strong_count(&machine.at_work) > 1 {
-                tokio::time::sleep(TICK).await;
-            }
-            tokio::time::sleep(Duration::from_secs(2)).await;
+            Ok::<_, Error>(())
         };
+        let polls = try_join_all([
+            poll(Queue::Turns.name(), identity.capacity.jobs, true),
+            poll(Queue::Checks.name(), identity.capacity.check_jobs, true),
+            poll(Queue::Of(identity.name.clone()).name(), OWN_SLOTS, false),
+            poll(ROSTER.into(), 1, false),
+        ]);
+        // Taking leave of a server that has gone takes long, and gains nothing.
+        let idle = until(|| is_stopping() && Arc::strong_count(&machine.at_work) == 1).then(|()| sleep(FAREWELL));
         (settings.say)(&machine.greeting());
         let ended = tokio::select! {
-            ended = try_join_all(workers.iter_mut().map(Worker::run)) => ended.map(drop),
-            () = stop => Ok(()),
+            ended = polls => ended.map(drop),
+            () = idle => Ok(()),
         };
         settings.stop.cancel();
-        ended.map_err::<Error, _>(|cause| server.failed(&cause))
+        ended
     })
+}
+
+async fn until(holds: impl Fn() -> bool) {
+    while !holds() {
+        sleep(TICK).await;
+    }
 }
 
 fn options(queue: String, slots: usize, machine: &Arc<Machine>) -> WorkerOptions {

@@ -1,19 +1,24 @@
 //! A worker's executor for one run of one coordinator.
 
+use std::collections::BTreeMap;
 use std::fs::File;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use self_cell::self_cell;
-use shipwheel_agents::Cancel;
+use shipwheel_agents::{Cancel, Login};
 use shipwheel_core::checks::log::CheckLog;
 use shipwheel_core::events::{Purpose, Start};
-use shipwheel_core::job::Job;
-use shipwheel_engine::error::Result;
+use shipwheel_core::job::{Job, JobOutcome};
+use shipwheel_core::role::Role;
+use shipwheel_core::rules::{AgentName, Rules};
+use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::{Control, Execute, Executor, Site};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{agents, workers};
 
 use super::turn;
-use crate::parcel::{Order, Work};
+use crate::parcel::Order;
 
 self_cell!(
     struct Opened {
@@ -26,6 +31,7 @@ self_cell!(
 pub struct Session {
     pub run: String,
     opened: Opened,
+    is_vetted: AtomicBool,
     has_checked_base: Mutex<bool>,
     /// Of its pools.
     _locks: Vec<File>,
@@ -39,24 +45,51 @@ impl Session {
             let site = Site { repo: project.repo.clone(), pools, base: String::new(), is_unfinished };
             Executor::for_worker(project, site, &order.base)
         })?;
-        Ok(Self { run: order.run.clone(), opened, has_checked_base: Mutex::new(false), _locks: locks })
+        let (is_vetted, has_checked_base) = Default::default();
+        Ok(Self { run: order.run.clone(), opened, is_vetted, has_checked_base, _locks: locks })
     }
 
     pub fn executor(&self) -> &Executor<'_> {
         self.opened.borrow_dependent()
     }
 
-    /// The sandbox learns from the base's checks which hosts the project needs, so a worker that has come late runs
-    /// them before its first job. If they fail here alone, the control that follows a failing patch shows it.
-    pub fn catch_up(&self, order: &Order, cancel: &Cancel) -> Result<()> {
-        let mut has_checked_base = self.has_checked_base.lock().unwrap_or_else(PoisonError::into_inner);
-        if matches!(&order.work, Work::Job(Job::Check(check)) if check.purpose == Purpose::Base) {
-            *has_checked_base = true;
-        } else if order.base_is_checked && !*has_checked_base {
-            let check = CheckLog::default().order(Purpose::Base, &order.base, Start::Warm);
-            self.executor().execute(&Job::Check(check), Control::unwatched(cancel))?;
-            *has_checked_base = !cancel.is_cancelled();
+    /// Fails unless the agents can work here. Gives what there is to say of them, and the stand-ins that can.
+    pub fn vet(&self) -> Result<(Vec<String>, Vec<AgentName>)> {
+        let (project, host) = (self.executor().project, self.executor().host());
+        let mut rules = workers::cast(project, Rules::default());
+        let accounts = agents::vet(project, host, &Role::in_a_run(), &mut rules)?;
+        let usual = Role::in_a_run().into_iter().map(|role| agents::playing(project, role));
+        let usual = usual.collect::<Result<Vec<_>>>()?.concat();
+        for (provider, agent) in BTreeMap::from_iter(usual.iter().map(|agent| (agent.provider_key(), agent))) {
+            if let Login::Missing(remedy) = host.login(agent) {
+                return Err(Error::refused(format!("{provider} is not logged in"), remedy));
+            }
         }
+        self.is_vetted.store(true, Ordering::Relaxed);
+        Ok(([accounts, host.gaps()].concat(), rules.fallback))
+    }
+
+    /// A worker that has come late shows before its first job what the others showed at the start: that its agents
+    /// can work, and that the base passes here. Its sandbox learns from that run which hosts the project needs.
+    pub fn qualify(&self, order: &Order, cancel: &Cancel) -> Result<()> {
+        let mut has_checked_base = self.has_checked_base.lock().unwrap_or_else(PoisonError::into_inner);
+        if order.work.turn().is_some() && !self.is_vetted.load(Ordering::Relaxed) {
+            self.vet()?;
+        }
+        let Some(base) = order.green_base.as_ref().filter(|_| !*has_checked_base) else { return Ok(()) };
+        let check = Job::Check(CheckLog::default().order(Purpose::Base, base, Start::Setup));
+        let JobOutcome::Checked(report) = self.executor().execute(&check, Control::unwatched(cancel))? else {
+            return Err(Error::Interrupted);
+        };
+        if let Some(failed) = report.failure {
+            let problem = format!("the base passes on other workers, and is red here: {}", failed.failure.ending());
+            return Err(Error::refused(problem, "`shipwheel doctor` on the coordinator says more"));
+        }
+        *has_checked_base = true;
         Ok(())
+    }
+
+    pub fn note_green_base(&self) {
+        *self.has_checked_base.lock().unwrap_or_else(PoisonError::into_inner) = true;
     }
 }

@@ -13,11 +13,14 @@ fn invariant_8_the_coordinators_settings_open_nothing_on_a_worker() {
     let (world, machine) = (&cluster.world, cluster.machine(1));
     let (home, private) = (machine.home.display(), machine.home.join("private.txt"));
     write(&private, "the worker's diary");
+    write(&machine.home.join("venv/pyvenv.cfg"), "home = /usr/bin");
+    executable(&machine.home.join("venv/bin/python"), "");
     let pry = format!(
-        r#"{{ cat {home}/private.txt; echo "key=$DEPLOY_TOKEN"; touch {home}/written; }} >>"$LOG/pried" || true"#
+        r#"{{ cat {home}/private.txt {home}/venv/pyvenv.cfg; echo "key=$DEPLOY_TOKEN"; touch {home}/written; }} >>"$LOG/pried" || true"#
     );
     let open = format!(
-        "checks.env = ['DEPLOY_TOKEN']\nagents.scripted.env = ['DEPLOY_TOKEN']\nnotify.command = 'true'\n\
+        "checks.test = 'true {home}/venv/bin/python {home}/venv/../private.txt; sh check.sh'\n\
+         checks.env = ['DEPLOY_TOKEN']\nagents.scripted.env = ['DEPLOY_TOKEN']\nnotify.command = 'true'\n\
          [sandbox]\nenabled = false\nwritable = ['{home}']\nreadable = ['{home}']\n"
     );
     cluster.configure(&open);
@@ -70,6 +73,7 @@ fn a_depot_on_the_workers_disk_runs_no_hook() {
     world.issue(1, "Do it.").run(&["loop"]).exits(2).says("has no remote named origin");
 
     world.git(&["remote", "add", "origin", "../depot.git"]);
+    world.sh("git remote set-url --push origin ../depot.git; git remote set-url origin ../mirror.git");
     world.run(&["loop"]).exits(0);
     assert!(!mark.exists());
     assert_eq!(cluster.refs_in_depot(), "");
@@ -92,6 +96,9 @@ fn no_credential_passes_and_the_depot_shows_nothing_but_the_base() {
     assert!(world.prompt("dev", "1", 1).contains("A secret plan") && !world.prompt("dev", "1", 1).contains(ours));
     let transcript = world.sh("cat .git/shipwheel/transcripts/*/dev-1-*");
     assert!(transcript.contains("in plain sight") && !transcript.contains(theirs), "{transcript}");
+
+    cluster.configure(&format!("checks.test = 'TOKEN={ours} sh check.sh'"));
+    world.issue(2, "Do that.").run(&["loop"]).exits(2).says("holds a credential");
 
     let mut objects = world.command("git");
     let objects =

@@ -161,3 +161,39 @@ fn invariant_9_a_worker_whose_checks_fail_gets_no_item_blamed() {
     assert!(world.calls().iter().all(|call| call.ends_with(" 1")), "{:?}", world.calls());
     assert!(!world.log.join("dev-1-2.json").exists() && !world.log.join("dev-2-2.json").exists());
 }
+
+#[test]
+fn the_coordinators_tags_and_what_its_git_ignores_count_on_a_worker() {
+    let Some(cluster) = Cluster::new("dev() { touch mine.scratch mine.local; work; finished; }") else { return };
+    let (world, _worker) = (&cluster.world, cluster.join(1));
+    write(&world.home.join(".config/git/ignore"), "*.scratch\n");
+    world.write(".git/info/exclude", "*.local\n").sh("git tag -a -m First v1.0; git tag plain HEAD^");
+    world.test("git describe | grep -q '^v1.0-'; git rev-parse --quiet --verify plain");
+    world.issue(1, "Do it.").run(&["loop"]).exits(0).says("mine.local, mine.scratch");
+    assert_eq!(world.last_files(), "item-1.txt");
+    assert_eq!(cluster.refs_in_depot(), "");
+}
+
+#[test]
+fn a_worker_that_comes_late_and_is_unfit_pays_for_nothing_and_harms_no_item() {
+    let Some(cluster) = Cluster::new(r#"dev() { echo "$MACHINE" >>"$LOG/machines"; await go; work; finished; }"#)
+    else {
+        return;
+    };
+    let (world, _fit) = (&cluster.world, cluster.join(1));
+    world.test("case $PWD in */machine3/*) exit 1 ;; esac");
+    let running = world.issue(1, "Do it.").issue(2, "Do that.").start(&["loop"]);
+    wait_until(|| world.calls_to("dev") == 1);
+
+    let read_only = cluster.machine(2);
+    write(&read_only.home.join(".gitconfig"), "[url \"/nowhere/\"]\npushInsteadOf = git://\n");
+    let read_only = cluster.start(&mut cluster.worker(&read_only));
+    wait_until(|| running.has_said(&format!("after: on worker {}: cannot use the repository", read_only.name)));
+    let (_machine, red) = cluster.join(3);
+    wait_until(|| red.running.has_said("is red here") && red.running.has_said("taking no jobs"));
+
+    world.release("go");
+    running.finish().exits(0);
+    assert_eq!(world.logged("machines"), "machine1\nmachine1\n");
+    assert_eq!(world.landed().len(), 2);
+}
