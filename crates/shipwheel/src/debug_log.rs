@@ -28,6 +28,7 @@ pub fn start(project: &Project) -> Result<()> {
     let _ = tracing_subscriber::fmt()
         .with_max_level(level)
         .with_writer(Arc::new(log))
+        .with_ansi(false)
         .log_internal_errors(false)
         .try_init();
     Ok(())

@@ -35,6 +35,7 @@ fn two_workers_ship_a_backlog_and_leave_nothing_behind() {
     assert!(transcript.contains("On worker ") && transcript.contains("thinking it over"), "{transcript}");
     assert_eq!(cluster.refs_in_depot(), "");
     assert_eq!(world.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main");
+    assert!(!world.read(".git/shipwheel/debug.log").contains('\x1b'));
     assert_eq!(world.sh("find ../machine? -path '*/transcripts/*' -o -path '*/handouts/*'"), "");
 }
 
