@@ -75,7 +75,7 @@ type Report = (u64, Progress);
 enum Progress {
     /// With the worker's name.
     Assigned(String),
-    Finished(Result<JobOutcome>),
+    Finished(Box<Result<JobOutcome>>),
 }
 
 struct Driver<'a, 'e> {
@@ -132,7 +132,7 @@ impl<'e> Driver<'_, 'e> {
                         writer.append(running.get(&number).iter().flat_map(|it| it.order.for_each_item(assigned)))?;
                         continue;
                     }
-                    Progress::Finished(outcome) => outcome,
+                    Progress::Finished(outcome) => *outcome,
                 };
                 let Some(Running { order, job, .. }) = running.remove(&number) else { continue };
                 match outcome.and_then(|outcome| agenda.conclude(writer, &order, outcome)) {
@@ -179,7 +179,7 @@ impl<'e> Driver<'_, 'e> {
                 Ok(_) => tracing::info!(job = number, "ended after {:.1?}", started.elapsed()),
                 Err(error) => tracing::warn!(job = number, "could not finish: {error}"),
             }
-            tell(Progress::Finished(outcome));
+            tell(Progress::Finished(outcome.into()));
         })
     }
 

@@ -47,6 +47,7 @@ pub struct Order {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are of the large kind")]
 pub enum Work {
     Job(Job),
     Vet,
@@ -72,6 +73,7 @@ pub struct Asked {
 }
 
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are of the large kind")]
 pub enum Found {
     Outcome(JobOutcome),
     Vetted { remarks: Vec<String>, stand_ins: Vec<AgentName> },

@@ -13,7 +13,7 @@ use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::{Control, Execute};
 use shipwheel_engine::{agents, failpoint};
 
-use super::clone::Clone;
+use super::clone::LocalClone;
 use super::machine::Machine;
 use super::session::Session;
 use super::turn;
@@ -144,7 +144,7 @@ impl Attempt {
 
     /// The parcel at the ticket's ref. A later attempt moves that, so that an earlier one can no longer. So does a
     /// worker that has yet to push, since it must not pay for a turn that it cannot deliver.
-    fn claim(&self, clone: &Clone, depot: &Depot) -> Result<(Oid, Parcel)> {
+    fn claim(&self, clone: &LocalClone, depot: &Depot) -> Result<(Oid, Parcel)> {
         let (Ticket { place, key, order, .. }, repo) = (&self.ticket, &clone.repo);
         let expected = (self.number == 1 && depot.has_pushed()).then_some(order);
         loop {

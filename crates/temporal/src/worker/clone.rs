@@ -18,7 +18,7 @@ use super::session::Session;
 use crate::depot::Depot;
 use crate::parcel::{Order, Parcel};
 
-pub struct Clone {
+pub struct LocalClone {
     pub repo: Repo,
     /// The worker's own.
     pub config: Config,
@@ -31,7 +31,7 @@ pub struct Clone {
     sessions: Mutex<HashMap<String, Vec<Arc<Session>>>>,
 }
 
-impl Clone {
+impl LocalClone {
     pub fn new(mut repo: Repo, config: Config, is_ours: bool, stop: &Cancel) -> Self {
         repo.git.limit(config.limits.check_timeout, stop);
         let (base, depots, sessions) = Default::default();

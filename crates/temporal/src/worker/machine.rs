@@ -16,7 +16,7 @@ use shipwheel_engine::project::Project;
 use shipwheel_engine::workers::Capacity;
 use shipwheel_engine::{files, lock};
 
-use super::clone::Clone;
+use super::clone::LocalClone;
 use super::rest::Rest;
 use crate::server::{Identity, VERSION};
 
@@ -48,11 +48,11 @@ pub struct Machine {
     /// The user's own config.
     config: Config,
     /// The clone that it was started in.
-    checkout: Option<Arc<Clone>>,
+    checkout: Option<Arc<LocalClone>>,
     /// Holds the clones that it makes.
     folder: PathBuf,
     /// By their first commit.
-    clones: Mutex<HashMap<Oid, Arc<Clone>>>,
+    clones: Mutex<HashMap<Oid, Arc<LocalClone>>>,
     /// By the ref of their job.
     locks: Mutex<HashMap<String, Weak<Mutex<()>>>>,
     /// Keeps other workers with the same home out of `folder`.
@@ -90,7 +90,7 @@ impl Machine {
     }
 
     /// The clone of the project whose first commit is `root`.
-    pub fn clone_of(&self, root: &Oid) -> Result<Arc<Clone>> {
+    pub fn clone_of(&self, root: &Oid) -> Result<Arc<LocalClone>> {
         if let Some(checkout) = &self.checkout
             && checkout.repo.resolve(root.as_str())?.is_some()
         {
@@ -100,7 +100,8 @@ impl Machine {
         if let Some(known) = clones.get(root) {
             return Ok(known.clone());
         }
-        let clone = Arc::new(Clone::make(&self.folder.join(root.short()), root, self.config.clone(), &self.settings)?);
+        let clone =
+            Arc::new(LocalClone::make(&self.folder.join(root.short()), root, self.config.clone(), &self.settings)?);
         clones.insert(root.clone(), clone.clone());
         Ok(clone)
     }
@@ -116,13 +117,13 @@ impl Machine {
 }
 
 /// The project's own file counts there, unless it asks for what the worker's user has not accepted.
-fn checkout(repo: Repo, Settings { env, say, stop, .. }: &Settings) -> Result<Clone> {
+fn checkout(repo: Repo, Settings { env, say, stop, .. }: &Settings) -> Result<LocalClone> {
     let mut config = config::load(&repo.checkout, &env.config_dir(), &env.home())?;
     if !config.widening.is_trusted(&repo.checkout, env) {
         say(&format!("warning: {PROJECT_FILE} is left unread until you accept it here with `shipwheel trust`"));
         config = config::load_users(&repo.checkout, &env.config_dir(), &env.home())?;
     }
-    Ok(Clone::new(repo, config, false, stop))
+    Ok(LocalClone::new(repo, config, false, stop))
 }
 
 /// It is kept, so that a worker that is started again has the same name and the same warm worktrees.
