@@ -59,7 +59,7 @@ pub fn run(
         observer.remark(&format!("the feature's documents are out of date: {error}"));
     }
 
-    let mut engine = Engine { project, repo, journal, plan, observer, interrupt };
+    let mut engine = Engine { project, repo, journal, plan, observer, interrupt, was_killed };
     let outcome = engine.work(backlog, options).map_err(|error| disk::root_cause(&project.folders(), error));
     // A journal that has failed once is not written to again.
     if !matches!(outcome, Err(Error::Journal { .. })) {
@@ -115,6 +115,8 @@ struct Engine<'a> {
     plan: Plan,
     observer: &'a dyn Observer,
     interrupt: &'a Cancel,
+    /// The run before this one.
+    was_killed: bool,
 }
 
 impl<'a> Engine<'a> {
@@ -133,7 +135,8 @@ impl<'a> Engine<'a> {
             return self.drive(backlog, &options, stranded);
         }
         let owes_retro = survey.iter().any(|(item, _)| state.owes_retro(item, self.project.config.limits.item_usd));
-        if !owes_retro && state.evolution.unwritten.is_empty() && stranded.is_empty() {
+        let may_have_left_refs = self.was_killed && self.project.has_workers();
+        if !owes_retro && !may_have_left_refs && state.evolution.unwritten.is_empty() && stranded.is_empty() {
             return Ok(());
         }
         // Only what an earlier run left undone remains, and nothing that befalls that is an error.

@@ -26,13 +26,13 @@ fn invariant_5_a_coordinator_that_is_killed_at_any_point_repeats_nothing() {
             let ran = Running::start(doomed.env("SHIPWHEEL_FAILPOINT", format!("{point} {time}"))).finish();
             world.run(&["loop", "--lane", "quick"]).exits(0);
             assert_shipped_with_one_turn_each(world, id);
+            assert_eq!(cluster.refs_in_depot(), "", "{point} {time}");
             if ran.code.is_some() {
                 assert!(time > at_least, "{point} came only {} times", time - 1);
                 break;
             }
         }
     }
-    assert_eq!(cluster.refs_in_depot(), "");
 }
 
 #[test]

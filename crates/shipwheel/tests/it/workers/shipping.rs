@@ -191,7 +191,7 @@ fn a_worker_that_comes_late_and_is_unfit_pays_for_nothing_and_harms_no_item() {
     let read_only = cluster.start(&mut cluster.worker(&read_only));
     wait_until(|| running.has_said(&format!("after: on worker {}: cannot use the repository", read_only.name)));
     let (_machine, red) = cluster.join(3);
-    wait_until(|| red.running.has_said("is red here") && red.running.has_said("taking no jobs"));
+    wait_until(|| red.running.has_said("is red here") && red.running.has_said("taking no jobs for 30 s"));
 
     world.release("go");
     running.finish().exits(0);
