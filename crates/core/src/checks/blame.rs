@@ -1,7 +1,8 @@
 //! Whether a failure is the patch's.
 //!
 //! It is when the patch has failed twice, what it stands on passes, and some tree has passed between the two
-//! failures. The last shows that the machine and its services still work.
+//! failures. The last shows that the machine and its services still work, so among workers it has to be a pass on the
+//! one where the patch failed.
 
 use super::log::Verdict;
 use crate::checks::log::{CheckLog, CheckRun};
@@ -78,7 +79,7 @@ fn of_tree(head: &Head, purpose: Purpose, log: &CheckLog, rules: &Rules) -> Ruli
     let has_failed_since_a_pass = log
         .runs_on(&head.tree)
         .find(|run| !run.is_green())
-        .is_some_and(|first| log.runs_after(first).any(|other| other.is_green() && other.number < run.number));
+        .is_some_and(|first| log.runs_after(first).any(|other| other.vouches_for(first) && other.number < run.number));
     let timed_out = run.has_timed_out();
     if !(is_confirmed && (trusts_the_base || timed_out || has_failed_since_a_pass)) {
         // A task runner with a cache of results runs no tests that it has seen pass.
@@ -111,7 +112,7 @@ fn control(head: &Head, log: &CheckLog) -> Option<Ruling> {
         return Some(with_red_parent(run, log));
     }
     let first_failure = first_failure(head, log)?;
-    if log.runs_after(first_failure).any(CheckRun::is_green) {
+    if log.runs_after(first_failure).any(|run| run.vouches_for(first_failure)) {
         None
     } else if log.runs_after(first_failure).next().is_some() {
         Some(Ruling::Needs(check_parent(Start::Warm)))
@@ -122,7 +123,7 @@ fn control(head: &Head, log: &CheckLog) -> Option<Ruling> {
 
 fn with_red_parent(failure: &CheckRun, log: &CheckLog) -> Ruling {
     let base = log.verdict(&log.base.tree);
-    let has_passed_since = log.runs_after(failure).any(CheckRun::is_green);
+    let has_passed_since = log.runs_after(failure).any(|run| run.vouches_for(failure));
     match base {
         Verdict::Red(_) => Ruling::BaseIsRed,
         Verdict::Green if has_passed_since => Ruling::ParentIsRed,

@@ -54,6 +54,11 @@ impl CheckRun {
         self.report.failure.is_none()
     }
 
+    /// Whether it shows that the machine on which `failure` came still works.
+    pub fn vouches_for(&self, failure: &Self) -> bool {
+        self.is_green() && (self.report.worker.is_none() || self.report.worker == failure.report.worker)
+    }
+
     pub fn has_timed_out(&self) -> bool {
         self.report.failure.as_ref().is_some_and(|failed| failed.timed_out)
     }

@@ -73,6 +73,9 @@ pub struct CheckReport {
     /// `None` if the checks reported no tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestReport>,
+    /// The machine that it speaks for. `None` if it speaks for all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

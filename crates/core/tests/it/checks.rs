@@ -128,3 +128,17 @@ fn an_item_whose_commits_are_lost_starts_again() {
         .record(Some(item.key.clone()), Event::Lost { commits: item.commits().into_iter().cloned().collect() });
     sim.ships_after("implement checks review stage land rebase implement checks review");
 }
+
+#[test]
+fn invariant_9_a_pass_on_another_worker_does_not_make_a_failure_the_patchs() {
+    let mut sim = Sim::new([task("1", &[]), task("2", &[])]);
+    (sim.rules.batch, sim.rules.waits_for_checks) = (1, true);
+    let (unlucky, mut has_broken) = (sim.item("1").key.clone(), false);
+    sim.placement = Box::new(move |order| {
+        has_broken |= order.items.contains(&unlucky);
+        let is_on_it = has_broken && (order.items.is_empty() || order.items.contains(&unlucky));
+        (Some(if is_on_it { "broken" } else { "sound" }.into()), is_on_it)
+    });
+    sim.run().expect("1", Waiting, "has turned red");
+    assert_eq!(sim.times("1", "dev").len(), 1);
+}

@@ -34,7 +34,8 @@ impl Sim {
         }
         let tests = self.run_tests(order, &tree);
         let has_failed = tests.iter().flat_map(|tests| &tests.results).any(|(_, it)| *it == Some(TestStatus::Failed));
-        let is_down = has_failed || self.world.outage.contains(&self.now) || (self.flakes)();
+        let (worker, is_broken) = (self.placement)(order);
+        let is_down = has_failed || is_broken || self.world.outage.contains(&self.now) || (self.flakes)();
         let failure =
             self.world.failure(&tree).or(is_down.then_some(FailureClass::TestFailure)).map(|class| CheckFailure {
                 command: "make test".into(),
@@ -47,8 +48,16 @@ impl Sim {
         let commit = if order.patches.is_empty() { self.world.at(&order.commit) } else { self.world.commit(tree) };
         let took_ms = (self.duration)(&Item::default(), &Step::Checks) as u64;
         JobOutcome::Checked(
-            CheckReport { commit, failure, had_caches: self.has_caches, took_ms, tests, ..CheckReport::default() }
-                .into(),
+            CheckReport {
+                commit,
+                failure,
+                had_caches: self.has_caches,
+                took_ms,
+                tests,
+                worker,
+                ..CheckReport::default()
+            }
+            .into(),
         )
     }
 

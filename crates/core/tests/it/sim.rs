@@ -27,6 +27,7 @@ use crate::world::{Suite, World};
 const RECORDS_PER_ITEM: usize = 20_000;
 
 pub type Actor = Box<dyn FnMut(&Item, &Step, Millis) -> Reply>;
+pub type Placement = Box<dyn FnMut(&CheckOrder) -> (Option<String>, bool)>;
 pub type Stopwatch = Box<dyn FnMut(&Item, &Step) -> Millis>;
 
 pub struct Sim {
@@ -42,6 +43,8 @@ pub struct Sim {
     /// Says whether a run of the checks fails for no reason.
     pub flakes: Box<dyn FnMut() -> bool>,
     pub has_caches: bool,
+    /// The worker that a run of the checks goes to, and whether that machine is broken.
+    pub placement: Placement,
     /// Without one, the checks report no tests.
     pub suite: Option<Suite>,
     /// The run that is being driven.
@@ -104,6 +107,7 @@ impl Sim {
             world: World::new(),
             flakes: Box::new(|| false),
             has_caches: false,
+            placement: Box::new(|_| (None, false)),
             suite: None,
             run_id: None,
             decisions: Default::default(),

@@ -53,7 +53,16 @@ impl Checker {
         {
             failed.lacks = self.lacking(&lease, &commit.id, &failed.failure, cancel)?;
         }
-        Ok(CheckReport { commit, conflicting, failure, had_caches, artifacts, took_ms, tests: report_of(tests) })
+        Ok(CheckReport {
+            commit,
+            conflicting,
+            failure,
+            had_caches,
+            artifacts,
+            took_ms,
+            tests: report_of(tests),
+            worker: None,
+        })
     }
 
     pub fn lint_fix(&self, item: &ItemRef, patches: &Patches, cancel: &Cancel) -> Result<Head> {

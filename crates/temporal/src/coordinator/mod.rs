@@ -2,13 +2,13 @@
 
 mod dispatch;
 mod outcome;
+mod placement;
 mod post;
 mod progress;
 mod roster;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -28,6 +28,7 @@ use shipwheel_engine::{files, threads};
 use temporalio_client::ActivityCancelOptions;
 
 use self::dispatch::{Dispatch, Ending, ROLL_CALL};
+use self::placement::Placement;
 use self::post::Post;
 use self::progress::{Progress, Remarks};
 use self::roster::Roster;
@@ -48,9 +49,7 @@ struct Coordinator<'a> {
     run: String,
     orders: AtomicU64,
     tags: Option<(String, Key)>,
-    green_base: OnceLock<Oid>,
-    /// The workers whose last run of the checks was red.
-    suspects: Mutex<BTreeSet<String>>,
+    placement: Placement,
 }
 
 /// Reaches the server and the depot, and calls off what an earlier run has left going.
@@ -82,8 +81,7 @@ pub fn connect<'a>(Link { executor, user, remark }: Link<'a>) -> Result<Box<dyn 
         run: random_key().at(&project.journal_dir())?,
         orders: AtomicU64::new(0),
         tags: None,
-        green_base: OnceLock::new(),
-        suspects: Mutex::default(),
+        placement: Placement::default(),
     };
     coordinator.call_off(true);
     coordinator.tags = coordinator.post.send_tags(repo, &coordinator.run, &tip)?;
@@ -126,7 +124,7 @@ impl Coordinator<'_> {
             branch: self.branch.clone(),
             base: self.local.patches.base()?.id,
             tags: self.tags.clone(),
-            green_base: self.green_base.get().cloned(),
+            green_base: self.placement.green_base.get().cloned(),
             settings: self.settings.clone(),
             work: serde_json::from_value(redacted).map_err(unreadable)?,
             handouts: self.local.project.handouts_dir(),
@@ -194,14 +192,8 @@ impl Coordinator<'_> {
     }
 
     fn check(&self, order: &CheckOrder, work: &Work, control: Control) -> Result<JobOutcome> {
-        // The base has to pass on every machine. A control has to where a patch failed, or dev would be blamed for a
-        // machine's fault.
-        let chosen = match order.purpose {
-            Purpose::Base => self.roster.present(),
-            Purpose::Control => self.suspects().iter().cloned().collect(),
-            _ => Vec::new(),
-        };
-        let mut found = self.ask_each(chosen, work, control)?;
+        let asked = self.placement.workers_for(order, self.roster.present());
+        let mut found = self.ask_each(asked.clone(), work, control)?;
         if order.purpose == Purpose::Base {
             self.pass_over_unfit(&mut found);
         }
@@ -214,26 +206,12 @@ impl Coordinator<'_> {
         let mut reports = Vec::new();
         for (worker, found) in found {
             // A worker that was stopped has nothing to report.
-            let Found::Outcome(JobOutcome::Checked(mut report)) = found? else { continue };
-            match &mut report.failure {
-                _ if order.trial.is_some() => {}
-                Some(failed) => {
-                    if matches!(order.purpose, Purpose::Base | Purpose::Control) {
-                        let advice =
-                            if failed.refused.is_empty() { "" } else { ", whose own config needs those lines" };
-                        failed.failure.message += &format!("\n(on worker {worker}{advice})");
-                    }
-                    self.suspects().insert(worker);
-                }
-                None => drop(self.suspects().remove(&worker)),
+            if let Found::Outcome(JobOutcome::Checked(report)) = found? {
+                reports.push((worker, report));
             }
-            reports.push(report);
         }
-        let worst = reports.into_iter().max_by_key(|report| (report.failure.is_some(), report.took_ms));
-        if order.purpose == Purpose::Base && worst.as_ref().is_some_and(|report| report.failure.is_none()) {
-            self.green_base.get_or_init(|| order.commit.clone());
-        }
-        Ok(worst.map_or(JobOutcome::Cancelled, JobOutcome::Checked))
+        let report = self.placement.sum_up(order, &asked, reports);
+        Ok(report.map_or(JobOutcome::Cancelled, JobOutcome::Checked))
     }
 
     /// There is no answer if it was cancelled.
@@ -274,10 +252,6 @@ impl Coordinator<'_> {
             let _ = server.ask(handle.cancel(ActivityCancelOptions::default())).await;
         };
         server.runtime.block_on(futures::future::join_all(post.abandoned(keeps_turns).into_iter().map(cancel)));
-    }
-
-    fn suspects(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.suspects.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
