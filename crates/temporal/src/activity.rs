@@ -22,9 +22,9 @@ pub struct Ticket {
     pub key: Key,
     /// The project's first commit, by which a worker knows its clone.
     pub root: Oid,
-    /// The most that Temporal makes.
+    /// The most attempts that Temporal makes.
     pub attempts: u32,
-    /// By earlier activities for the same turn.
+    /// What earlier activities for the same turn have cost.
     pub spent: Spent,
 }
 
@@ -36,7 +36,7 @@ pub struct Pulse {
     pub activity: String,
     /// Why the worker cannot deliver its answer yet.
     pub outage: Option<String>,
-    /// Its last lines.
+    /// The last lines of the turn's transcript.
     pub transcript: String,
     pub spent: Spent,
 }

@@ -15,7 +15,7 @@ use shipwheel_engine::git::Repo;
 use crate::parcel::{Key, Parcel};
 
 pub const REFS: &str = "refs/shipwheel-workers";
-/// The others start a program that the address names.
+/// Other protocols would start a program that the address names.
 const PROTOCOLS: &str = "file:git:http:https:ssh";
 /// A repository on this machine may be one that confined code has made, so none of its settings may start a program.
 const RECEIVE_HERE: &str = "--receive-pack=git -c core.hooksPath=/dev/null -c core.fsmonitor=false \
@@ -28,7 +28,7 @@ pub struct Depot<'a> {
     repo: Repo,
     url: String,
     ssh: Option<String>,
-    /// Lends its token.
+    /// The forge whose token git may use.
     forge: Option<&'a Forge>,
     has_pushed: AtomicBool,
 }
@@ -46,7 +46,7 @@ impl<'a> Depot<'a> {
         Ok(Self { repo: repo.clone(), url, ssh: limited_ssh(repo, env)?, forge, has_pushed: AtomicBool::new(false) })
     }
 
-    /// As others may know it.
+    /// The address without its login, which is safe to show and to send.
     pub fn address(&self) -> String {
         without_logins(&self.url)
     }
@@ -58,7 +58,7 @@ impl<'a> Depot<'a> {
         Ok(refs.map(|(commit, name)| (name.into(), Oid::new(commit))).collect())
     }
 
-    /// The parcel at `place`, with its commit. Naming the one that is `expected` there spares a question.
+    /// The parcel at `place`, with its commit. Naming the one that is `expected` there spares an `ls-remote`.
     pub fn take(
         &self,
         place: &str,

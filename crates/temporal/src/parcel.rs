@@ -25,7 +25,7 @@ const FILE: &str = "parcel";
 pub enum Parcel {
     Order(Box<Order>),
     Answer(Box<Answer>),
-    /// Those on the base, from which a build may take its version. One such parcel serves a whole run.
+    /// The tags on the base, from which a build may take its version. One such parcel serves a whole run.
     Tags(BTreeMap<String, Oid>),
 }
 
@@ -127,7 +127,7 @@ impl Work {
 }
 
 impl Found {
-    /// Those that the worker may have made.
+    /// The commits that the worker may have made.
     fn commits(&self) -> Vec<&Oid> {
         match self {
             Self::Outcome(JobOutcome::Turn(turn)) => {

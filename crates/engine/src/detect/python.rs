@@ -77,7 +77,7 @@ fn is_project(folder: &Folder) -> bool {
     !folder.has("__init__.py") && (folder.first_of(&MANIFESTS).is_some() || is_alone && folder.has_folder("tests"))
 }
 
-/// The folder's own, and the folders below it that are projects with tests of their own.
+/// The folder's own test files, and the folders below it that are projects with tests of their own.
 fn test_files<'a>(folder: &Folder<'a>) -> (Vec<&'a str>, BTreeSet<&'a str>) {
     let (mut own, mut apart) = (Vec::new(), BTreeSet::new());
     for file in folder.product_files().filter(|file| is_test_file(file)) {

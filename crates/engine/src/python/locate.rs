@@ -63,7 +63,7 @@ pub fn find_projects(
     folders.iter().map(project).collect()
 }
 
-/// Not so for `docker compose up -d db && pytest`, whose tests run here.
+/// Whether the tests run in a container. Those of `docker compose up -d db && pytest` do not.
 fn runs_elsewhere(test: &str) -> bool {
     let mut commands = simple_commands(test);
     commands.retain(|command| !among(&command[0], "cd echo exit export set sleep"));

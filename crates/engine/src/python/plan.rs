@@ -41,7 +41,7 @@ pub struct Environments {
     checkout: PathBuf,
     /// Those of `uv` and `poetry` that are installed.
     tools: BTreeMap<&'static str, PathBuf>,
-    /// In the checkout.
+    /// The version files that a build has written in the checkout, each with its text.
     generated: BTreeMap<String, String>,
     /// The folder for the snapshot.
     store: PathBuf,
@@ -57,7 +57,7 @@ struct Baseline {
     /// The words of its checks, scripts and task files.
     programs: BTreeSet<String>,
     runs_pytest: bool,
-    /// Of each package, by its folder, in the tree for which the store of packages was made.
+    /// A fingerprint of each package's build settings, by folder, in the tree for which the store was made.
     packaging: BTreeMap<String, String>,
 }
 

@@ -242,7 +242,7 @@ fn installed_by(ci: &Ci) -> Vec<String> {
     ci.arguments("pip install").flat_map(requirements_among).filter(|line| !line.starts_with('.')).collect()
 }
 
-/// Of the arguments of `pip install`.
+/// The requirements among the arguments of `pip install`.
 fn requirements_among(arguments: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
     for (at, word) in arguments.iter().enumerate().filter(|(_, word)| !word.contains(['{', '}', '$'])) {

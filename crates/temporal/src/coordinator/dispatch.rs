@@ -28,7 +28,7 @@ use crate::worker::Activities;
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A worker that is there takes what is on its own queue at once.
 pub const ROLL_CALL: Duration = Duration::from_secs(5);
-/// A worker that is unfit uses some up, though it waits longer each time.
+/// This is high because an unfit worker uses up attempts, though it rests longer after each.
 const ATTEMPTS: u32 = 20;
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// Temporal wants a limit, and the job's own are the ones that count.
@@ -62,7 +62,7 @@ pub struct Dispatch<'a> {
 enum Next {
     End(Ending),
     LookAgain,
-    /// Unless a worker delivered before it fell silent.
+    /// Give up, unless a worker delivered its answer before it fell silent.
     GiveUp(String),
 }
 

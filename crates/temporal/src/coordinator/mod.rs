@@ -89,14 +89,14 @@ pub fn connect<'a>(Link { executor, user, remark }: Link<'a>) -> Result<Box<dyn 
 }
 
 impl Coordinator<'_> {
-    /// With what a turn that got no answer is known to have cost.
+    /// Also gives the cost that the heartbeats reported, which is all that is known of a turn without an answer.
     fn dispatch(&self, work: &Work, queue: Queue, control: Control) -> Result<(Ending, Usage)> {
         let Self { local, server, post, root, .. } = self;
         let name = match work.turn() {
             Some(turn) => Post::name_of(turn),
             None => format!("job-{}-{}", &self.run[..12], self.orders.fetch_add(1, Ordering::Relaxed)),
         };
-        // What stands in the way at the start is said at once.
+        // Only a job waits out an outage. A problem at the start of a run is reported at once.
         let patience = if matches!(work, Work::Job(_)) { local.project.config.limits.max_wait } else { Duration::ZERO };
         let transcript = work.turn().map(|turn| local.transcript(turn));
         let progress = Progress::new(control, &self.remarks, local.redactor(), transcript);
@@ -153,7 +153,7 @@ impl Coordinator<'_> {
         Ok(found)
     }
 
-    /// The same of every worker, of which there has to be one.
+    /// What each worker that is present finds. Fails if there is none.
     fn roll_call(&self, work: &Work, cancel: &Cancel) -> Result<Vec<(String, Result<Found>)>> {
         // The workers may have been started a moment ago.
         let deadline = Instant::now() + ROLL_CALL;
@@ -181,7 +181,7 @@ impl Coordinator<'_> {
         }
     }
 
-    /// Those that could not do it hand back whatever else they get, so the run goes on if any could.
+    /// Drops the failures, with a warning, if any worker succeeded. An unfit worker hands its later jobs back.
     fn pass_over_unfit(&self, found: &mut Vec<(String, Result<Found>)>) {
         if found.iter().any(|(_, found)| found.is_ok()) {
             for error in found.iter().filter_map(|(_, found)| found.as_ref().err()) {

@@ -38,7 +38,7 @@ pub fn of_turn(project: &Project, job: &TurnJob, answer: Option<Box<Answer>>, sp
     if question != job.question {
         turn.reply = None;
     }
-    // A login is one machine's.
+    // The cause may be one machine's own, such as its login, so the message names the worker.
     if let Some(Err(failure)) = &mut turn.reply {
         failure.message += &format!(" (on worker {worker})");
     }

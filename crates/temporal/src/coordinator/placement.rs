@@ -8,7 +8,7 @@ use shipwheel_core::ids::Oid;
 
 #[derive(Default)]
 pub struct Placement {
-    /// The first that has passed in this run.
+    /// The first base that has passed in this run.
     pub green_base: OnceLock<Oid>,
     /// The workers whose last run of the checks was red.
     suspects: Mutex<BTreeSet<String>>,

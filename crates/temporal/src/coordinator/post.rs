@@ -20,12 +20,12 @@ use crate::depot::{Depot, REFS};
 use crate::parcel::{Key, Parcel};
 
 const TURN: &str = "turn-";
-/// It lets git send only what is new of the base.
+/// The ref that keeps the base in the depot, so that git sends only the base's new commits.
 const BASE: &str = "base";
 
 pub struct Post<'a> {
     pub depot: Depot<'a>,
-    /// The same from run to run.
+    /// The key of each parcel is derived from it. It stays the same from run to run.
     secret: String,
     /// Goes before the name of each ref and each activity.
     folder: String,
@@ -36,7 +36,7 @@ pub struct Post<'a> {
 struct Refs {
     /// The names whose refs may be there, this run's and earlier ones'.
     placed: BTreeSet<String>,
-    /// They go with the next order, which spares a connection.
+    /// The names whose refs are to be removed. The next order's push does that, which spares a connection.
     due: BTreeSet<String>,
     base: Option<Oid>,
 }
@@ -104,7 +104,7 @@ impl<'a> Post<'a> {
         Ok(Some((self.place(&name), self.key(&name))))
     }
 
-    /// No name is used again after this.
+    /// Marks the ref for removal. Its name is never used again.
     pub fn retire(&self, name: &str) {
         let mut refs = self.refs();
         if refs.placed.remove(name) {

@@ -16,7 +16,7 @@ use shipwheel_engine::files;
 
 use crate::activity::{Pulse, Spent};
 
-/// A job that is queued for longer is said to be.
+/// The user is told when a job has waited this long for a worker.
 const QUEUED: Duration = Duration::from_secs(5);
 
 /// Says each thing once, however many jobs it befalls.
@@ -31,7 +31,7 @@ pub struct Progress<'a> {
     redactor: &'a Redactor,
     /// `None` unless it is a turn.
     transcript: Option<PathBuf>,
-    /// Of the workers that had it before the present one.
+    /// The transcripts of the workers that had the job before the present one.
     earlier: String,
     pulse: Pulse,
     queued_since: Option<Instant>,

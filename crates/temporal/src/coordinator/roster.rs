@@ -68,7 +68,7 @@ impl Roster {
         }
     }
 
-    /// Until it polls again.
+    /// The worker counts as absent until it polls again.
     pub fn mark_absent(&self, name: &str) {
         self.members().get_mut(name).into_iter().for_each(|member| member.is_absent = true);
     }

@@ -142,8 +142,8 @@ impl Attempt {
         Error::refused(why, "run the same command again")
     }
 
-    /// The parcel at the ticket's ref. A later attempt moves that, so that an earlier one can no longer. So does a
-    /// worker that has yet to push, since it must not pay for a turn that it cannot deliver.
+    /// The parcel at the ticket's ref. A later attempt moves the ref, so that an earlier one can no longer deliver.
+    /// A worker that has yet to push moves it too, since it must not pay for a turn that it cannot deliver.
     fn claim(&self, clone: &LocalClone, depot: &Depot) -> Result<(Oid, Parcel)> {
         let (Ticket { place, key, order, .. }, repo) = (&self.ticket, &clone.repo);
         let expected = (self.number == 1 && depot.has_pushed()).then_some(order);

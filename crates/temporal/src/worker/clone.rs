@@ -22,9 +22,9 @@ pub struct LocalClone {
     pub repo: Repo,
     /// The worker's own.
     pub config: Config,
-    /// Otherwise its files and its refs are the user's, and are left alone.
+    /// Whether the worker made this clone. If not, its files and its refs are the user's, and are left alone.
     is_ours: bool,
-    /// The newest that it is known to have. No ref need lead to it.
+    /// The newest base that the clone is known to have. No ref need lead to it.
     base: Mutex<Option<Oid>>,
     depots: Mutex<HashMap<String, Arc<Depot<'static>>>>,
     /// By coordinator.
@@ -89,7 +89,7 @@ impl LocalClone {
         Ok(session)
     }
 
-    /// They take the place of those that it had.
+    /// Replaces the clone's tags with the coordinator's.
     fn take_tags(&self, order: &Order, depot: &Depot) -> Result<()> {
         let sent = order.tags.as_ref().map(|(place, key)| depot.take(place, None, key, Some(&order.base)));
         let tags = match sent.transpose()? {

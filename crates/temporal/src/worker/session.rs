@@ -33,7 +33,7 @@ pub struct Session {
     opened: Opened,
     is_vetted: AtomicBool,
     has_checked_base: Mutex<bool>,
-    /// Of its pools.
+    /// The locks on its pools of worktrees.
     _locks: Vec<File>,
 }
 

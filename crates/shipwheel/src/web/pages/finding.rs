@@ -16,7 +16,6 @@ use shipwheel_core::item::Item;
 const CONTEXT_LINES: usize = 3;
 const QUOTED_LINES: usize = 60;
 
-/// `code` is the file that it names, as it was when it was raised.
 pub fn entry(view: &View, item: &Item, story: &Story, found: &Finding) -> Markup {
     let report = &found.report;
     let (raisings, rulings) = (story.raisings(found), story.rulings(found));
