@@ -71,7 +71,9 @@ impl<'a> Depot<'a> {
             None => self.tip(place)?,
         };
         let Some(commit) = commit else { return Ok(None) };
-        self.fetch(place, base)?;
+        if let Err(error) = self.fetch(place, base) {
+            return self.tip(place)?.map_or(Ok(None), |_| Err(error));
+        }
         if self.repo.resolve(commit.as_str())?.is_none() {
             return self.take(place, None, key, base);
         }

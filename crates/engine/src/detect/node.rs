@@ -166,5 +166,9 @@ fn suites_in_ci<'a>(manifest: &'a Value, ci: &Ci) -> Vec<&'a str> {
         name != "test" && parts.clone().any(|part| part == "test") && !parts.any(|part| among(part, SPECIAL_SUITES))
     };
     let names = manifest["scripts"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
-    names.filter(|name| is_suite(name) && is_run(name) && !test.contains(name) && !test.contains("test:*")).collect()
+    let is_in_test = |name: &str| {
+        test.split(|c: char| c.is_whitespace() || "\"'&;|".contains(c))
+            .any(|word| word.trim_start_matches("npm:") == name)
+    };
+    names.filter(|name| is_suite(name) && is_run(name) && !is_in_test(name) && !test.contains("test:*")).collect()
 }

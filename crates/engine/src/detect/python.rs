@@ -190,7 +190,7 @@ fn selecting(arguments: &[String]) -> Vec<String> {
         let is_path = |pair: &&[String]| {
             !pair[1].starts_with('-')
                 && !pair[1].contains(['{', '$'])
-                && (!pair[0].starts_with('-') || pair[0] == "--doctest-modules" || among(&pair[0], "-v -q"))
+                && (!pair[0].starts_with('-') || among(&pair[0], SWITCHES))
         };
         let padded = [&[String::new()], arguments].concat();
         kept.extend(padded.windows(2).filter(is_path).map(|pair| argument(&pair[1])));

@@ -308,3 +308,30 @@ fn a_library_of_headers_has_its_cmake_project_among_its_tests() {
     let registered = format!("{lists}\nadd_test(NAME a COMMAND a_test)");
     assert!(detected(&[("a.h", ""), ("test/CMakeLists.txt", &registered)]).test.unwrap().starts_with("ctest"));
 }
+
+#[test]
+fn a_nested_projects_tests_of_another_kind_are_named_as_at_the_top() {
+    let files = [("web/package.json", JEST), ("web/tests/x_test.go", ""), ("web/tests/data/y_test.go", "")];
+    assert_eq!(detected(&files).unrun_tests, ["web/tests/x_test.go"]);
+}
+
+#[test]
+fn a_suite_that_ci_runs_is_not_hidden_by_a_longer_name() {
+    let manifest =
+        r#"{"scripts": {"test": "npm run test:unit-fast", "test:unit": "jest", "test:unit-fast": "jest a"}}"#;
+    let test = detected(&[("package.json", manifest), (CI, "run: npm run test:unit")]).test.unwrap();
+    assert!(test.ends_with("npm run test:unit"), "{test}");
+}
+
+#[test]
+fn doctests_keep_their_path_after_any_switch() {
+    let files = [("pyproject.toml", ""), ("tests/test_a.py", PYTEST), (CI, "run: pytest --doctest-modules -x src")];
+    let test = detected(&files).test.unwrap();
+    assert!(test.contains("--doctest-modules src"), "{test}");
+}
+
+#[test]
+fn the_suggested_settings_keep_every_detected_command() {
+    let checks = Checks { lint_fix: Some("tidy".into()), detected: true, ..Checks::default() };
+    assert!(suggested_setting(&checks).contains("lint_fix = \"tidy\""));
+}

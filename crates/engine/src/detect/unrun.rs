@@ -18,8 +18,9 @@ pub fn find(top: &Folder, run: &[Found], extensions: &str) -> Vec<String> {
         suites.any(|suite| {
             let is_its_kind = suite.extensions.is_empty() || among(extension, suite.extensions);
             // Any runner may call a script, or use a file of another kind in its own folder of tests as data.
-            let first = file[suite.folder.prefix.len()..].split('/').next().unwrap_or_default();
-            let may_use = among(first, TEST_FOLDERS) && (extension == "sh" || file.matches('/').count() > 1);
+            let inner = &file[suite.folder.prefix.len()..];
+            let first = inner.split('/').next().unwrap_or_default();
+            let may_use = among(first, TEST_FOLDERS) && (extension == "sh" || inner.matches('/').count() > 1);
             (is_its_kind || may_use) && !suite.commands.left_out.iter().any(|prefix| file.starts_with(prefix))
         })
     };
@@ -94,7 +95,12 @@ pub fn suggested_setting(checks: &Checks) -> String {
     if checks.detected || checks.setup.is_none() {
         setup = all_of([setup, checks.suggested_setup.clone()]);
     }
-    let kept = [("setup", setup), ("build", detected(&checks.build)), ("lint", detected(&checks.lint))];
+    let kept = [
+        ("setup", setup),
+        ("build", detected(&checks.build)),
+        ("lint", detected(&checks.lint)),
+        ("lint_fix", detected(&checks.lint_fix)),
+    ];
     let kept = kept.into_iter().filter_map(|(key, command)| Some((key, command?)));
     let test = checks.suggested_test.clone().unwrap_or_else(|| "YOUR COMMAND".into());
     let test = checks.test.as_ref().map_or(test.clone(), |others| format!("{others} && {test}"));

@@ -242,13 +242,16 @@ fn installed_by(ci: &Ci) -> Vec<String> {
     ci.arguments("pip install").flat_map(requirements_among).filter(|line| !line.starts_with('.')).collect()
 }
 
+const OPTIONS_WITH_A_VALUE: &str = "--constraint --group --no-binary --only-binary --progress-bar --python --retries \
+    --timeout --trusted-host --upgrade-strategy -c";
+
 /// The requirements among the arguments of `pip install`.
 fn requirements_among(arguments: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
     for (at, word) in arguments.iter().enumerate().filter(|(_, word)| !word.contains(['{', '}', '$'])) {
         match at.checked_sub(1).map(|before| arguments[before].as_str()) {
             Some("-r") => lines.push(format!("-r {word}")),
-            Some("-c" | "--group") => {}
+            Some(option) if among(option, OPTIONS_WITH_A_VALUE) => {}
             _ if word.starts_with('-') || word.contains('/') => {}
             _ => lines.push(word.clone()),
         }
@@ -297,5 +300,11 @@ mod tests {
             let project: toml::Table = format!("packages.a = {entry}").parse().unwrap();
             assert_eq!(from_tables(&project.into(), "packages"), [line]);
         }
+    }
+
+    #[test]
+    fn the_value_of_an_option_is_no_package() {
+        let arguments = ["--upgrade-strategy", "eager", "-U", "pytest"].map(String::from);
+        assert_eq!(requirements_among(&arguments), ["pytest"]);
     }
 }

@@ -74,6 +74,20 @@ fn is_for_some_environments(line: &str) -> bool {
 
 fn with_default_arguments(command: &str) -> String {
     let Some((before, rest)) = command.split_once("{posargs") else { return command.replace(" []", "") };
-    let (default, after) = rest.rsplit_once('}').unwrap_or_default();
+    // The default may hold substitutions of its own, and so may what follows it.
+    let closes = |end: &usize| rest[..*end].matches('{').count() == rest[..*end].matches('}').count();
+    let end = rest.match_indices('}').map(|(end, _)| end).find(closes);
+    let (default, after) = end.map(|end| (&rest[..end], &rest[end + 1..])).unwrap_or_default();
     format!("{before}{}{after}", default.trim_start_matches(':'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_arguments_end_at_their_own_brace() {
+        assert_eq!(with_default_arguments("run {posargs} --tmp={envtmpdir}"), "run  --tmp={envtmpdir}");
+        assert_eq!(with_default_arguments("run {posargs:{toxinidir}/tests} -v"), "run {toxinidir}/tests -v");
+    }
 }
