@@ -31,7 +31,7 @@ pub fn report(changes: &[FileChange], report: &mut Report) {
     }
 }
 
-/// The lines that have one.
+/// The lines that replace a part of the assertion library, outside strings and comments.
 fn stubs<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(REPLACES).expect("the pattern is sound"));
     let Some(language) = Language::of(path, text).filter(can_patch) else { return Vec::new() };

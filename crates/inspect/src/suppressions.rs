@@ -24,7 +24,7 @@ const COMMENTS: &str = r"(?x) (?:\#|//|/\*+|<!--|^\s*\*) \s* (
       | @phpstan-ignore[\w-]* | @psalm-suppress | @codeCoverageIgnore\w* | typed:\s*(?:false|ignore)
       | pragma:\s*no\s*(?:cover|branch) | (?:istanbul|c8|v8|node:coverage)\s+(?:ignore|disable)(?:\s\w+)? | :nocov: | LCOV_EXCL_\w+ | coveralls-ignore[\w-]*
     ) (?: [\ :=\[]{1,2} [\w@/.:-]+ (?:,\ ?[\w@/.:-]+)* )? )";
-/// The same as code.
+/// Suppressions that are written as code: attributes, annotations and pragmas.
 const ANNOTATIONS: &str = r#"(?x) ( \#!?\[ \s* (?:cfg_attr\([^\]]*?)? (?:allow|expect)\( [^)]* | \#\[coverage\(off
     | @(?:file:)? Suppress(?:Warnings|FBWarnings|Lint)? \( [^)]* | \[(?:assembly:\s*)? (?:SuppressMessage\([^)]* | ExcludeFromCodeCoverage)
     | \#pragma\ (?: warning\s*\(?\s*disable | (?:GCC|clang)\ diagnostic\ ignored ) [^\n/]* | \#nullable\ disable
@@ -108,7 +108,7 @@ fn take(known: &mut Vec<Suppression>, matches: impl Fn(&Suppression) -> bool) ->
     known.iter().position(matches).map(|position| known.remove(position)).is_none()
 }
 
-/// A generator's own suppressions are not dev's choice.
+/// The author of a change does not choose a generator's suppressions.
 fn is_generated(change: &FileChange) -> bool {
     let says_so =
         |text: &str| text.lines().take(5).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));

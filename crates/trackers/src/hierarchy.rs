@@ -129,7 +129,7 @@ impl<'a> Tree<'a> {
         Ok(self.position.get(id).map(|at| &self.members[*at]))
     }
 
-    /// Nearest first.
+    /// Depth first, so the first one is a direct parent.
     fn ancestors(&mut self, member: &'a Member) -> Result<Vec<&'a Member>, TooManyLinks> {
         let mut ancestors = Vec::new();
         let mut seen = HashSet::new();

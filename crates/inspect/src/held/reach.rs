@@ -28,7 +28,7 @@ pub struct Reached {
     scripts: BTreeSet<(String, String)>,
     /// Wildcard arguments, by which a runner picks its tests.
     pub patterns: BTreeSet<String>,
-    /// Those whose every file a loop runs, so that each is a test whatever its name.
+    /// Patterns whose files a loop runs one by one, so that each is a test whatever its name.
     pub suites: BTreeSet<String>,
     /// Some command asks whether a file is executable.
     pub picks_executables: bool,

@@ -156,7 +156,8 @@ impl Client {
 
     /// Deletes a branch if it is still at `head`, so that commits which someone has added are not lost.
     ///
-    /// False where the API did not find it there: it is gone or has moved, or only git can reach it.
+    /// False where the API did not find it there: it is gone or has moved, or only git can reach it. A protected
+    /// branch is left alone and gives true, since there is nothing more to try.
     pub fn delete_branch(&self, branch: &str, head: &Oid) -> Result<bool> {
         let _writer = lock(&self.writer);
         match self.branch(branch)? {

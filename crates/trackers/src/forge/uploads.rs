@@ -1,4 +1,5 @@
-//! Downloads what an issue links to on its own forge. An issue's text chooses the address, so no other host is asked.
+//! Downloads what an issue links to on its own forge. An issue's text chooses the address, so only the forge, its
+//! content hosts and the storage that it redirects to are asked.
 
 use std::io::Read;
 use std::time::Instant;

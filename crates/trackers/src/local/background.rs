@@ -11,7 +11,7 @@ use super::{file, place};
 /// The most documents that one task is given.
 const DOCUMENTS: usize = 4;
 const NAME_BYTES: usize = 255;
-/// How much of a backlog's own documents every brief carries. An agent can open the others.
+/// How much of a backlog's own documents each task is given. Those that do not fit are only named.
 const SHARED_BYTES: usize = 200 << 10;
 
 /// Gives each open task the `tasks/prd-*.md` and `tasks/spec-*.md` that its body names. Returns a warning for each

@@ -90,7 +90,8 @@ pub fn origin(checkout: &Path, path: &Path) -> String {
     target.strip_prefix(root).unwrap_or(&target).to_string_lossy().into()
 }
 
-/// What `--from` takes to read the task's backlog again. Its origin starts with that, and its source is made from it.
+/// What `--from` takes to read the task's backlog again: the start of its origin from which its source was made.
+/// `None` if there is no such start, as for a Task Master tag other than the default one.
 pub fn backlog_of(task: &Task) -> Option<&str> {
     let ends = task.origin.char_indices().map(|(at, _)| at).chain([task.origin.len()]);
     ends.map(|end| &task.origin[..end]).find(|path| source(path) == task.source)
