@@ -124,6 +124,7 @@ impl Walk<'_> {
         }
         let mut context = Context { depth: context.depth + 1, ..context.clone() };
         let mut outer_folders = Vec::new();
+        let mut pushed_folders = Vec::new();
         for command in shell::commands(text) {
             let words = command.words();
             for word in &words {
@@ -134,7 +135,13 @@ impl Walk<'_> {
                 }
             }
             match words[..] {
-                ["cd" | "pushd", .., folder] => context = context.moved_to(Some(folder)),
+                [verb @ ("cd" | "pushd"), ref rest @ ..]
+                    if let Some(folder) = rest.iter().find(|it| !it.starts_with('-')) =>
+                {
+                    pushed_folders.extend((verb == "pushd").then(|| context.folder.clone()));
+                    context = context.moved_to(Some(folder));
+                }
+                ["popd", ..] => context.folder = pushed_folders.pop().unwrap_or(context.folder),
                 ["for", variable, "in", ref words @ ..] => {
                     let patterns =
                         words.iter().filter(|word| word.contains('*')).flat_map(|word| context.resolve(word));

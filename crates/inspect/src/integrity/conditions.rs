@@ -45,31 +45,41 @@ struct Condition {
     alternatives: usize,
     /// Each of these lets less be skipped.
     restrictions: usize,
+    /// What stands between its connectives: the subject of each, and whether that is negated.
+    terms: BTreeSet<(BTreeSet<String>, bool)>,
 }
 
 impl Condition {
     fn new(tokens: &[Token], effect: Effect) -> Condition {
-        let words = |token: &Token| match token.kind {
+        let words_of = |token: &Token| match token.kind {
             Kind::Symbol if !token.text.contains(char::is_alphanumeric) => vec![token.text.to_string()],
             // Go's build constraints are comments, and are taken whole.
             _ if token.text.starts_with('-') || token.text.starts_with("//") => vec![token.text.to_string()],
             _ => tokens::words(&token.text),
         };
-        let words: Vec<_> = tokens.iter().flat_map(words).collect();
+        let words: Vec<_> = tokens.iter().flat_map(words_of).collect();
         let count = |list| words.iter().filter(|word| among(word, list)).count();
         let is_required = effect == Effect::Requires || count(REQUIREMENTS) > 0;
         let is_filler =
             |word: &str| [SKIP_WORDS, ASKING_WORDS, NEGATIONS, "and or any all"].iter().any(|list| among(word, list));
-        let subject = words.iter().filter(|word| word.contains(char::is_alphanumeric) && !is_filler(word));
+        let subject_of = |words: &[String]| {
+            let subject = words.iter().filter(|word| word.contains(char::is_alphanumeric) && !is_filler(word));
+            subject.map(|word| platform(word).to_owned()).collect()
+        };
+        // A requirement says when the test runs, which is the opposite of when it is skipped.
+        let is_negated =
+            |words: &[String]| (words.iter().filter(|word| among(word, NEGATIONS)).count() % 2 == 1) != is_required;
+        let terms = tokens.split(|token| among(&token.text, "or || -o and && -a"));
+        let terms = terms.map(|term| term.iter().flat_map(words_of).collect::<Vec<_>>());
         // A name such as `v2_or_later` joins nothing.
         let connectives = |list| tokens.iter().filter(|token| among(&token.text, list)).count();
         let ors = connectives("or || any -o");
         let ands = connectives("and && all -a");
         let is_turned = is_required || count("unless") > 0;
         Condition {
-            subject: subject.map(|word| platform(word).to_owned()).collect(),
-            // A requirement says when the test runs, which is the opposite of when it is skipped.
-            is_negated: (count(NEGATIONS) % 2 == 1) != is_required,
+            subject: subject_of(&words),
+            is_negated: is_negated(&words),
+            terms: terms.map(|term| (subject_of(&term), is_negated(&term))).collect(),
             alternatives: if is_turned { ands } else { ors },
             restrictions: if is_turned { ors } else { ands },
         }
@@ -87,7 +97,10 @@ impl Condition {
         let loses_a_case = new.alternatives < self.alternatives
             && new.restrictions == self.restrictions
             && new.subject.is_subset(&self.subject);
-        !self.subject.is_empty() && !new.subject.is_empty() && (is_respelled || is_narrowed || loses_a_case)
+        let mut added = new.terms.difference(&self.terms);
+        let flips_a_term = added.any(|(subject, is_negated)| self.terms.contains(&(subject.clone(), !is_negated)));
+        let skips_less = (is_narrowed || loses_a_case) && !flips_a_term;
+        !self.subject.is_empty() && !new.subject.is_empty() && (is_respelled || skips_less)
     }
 }
 

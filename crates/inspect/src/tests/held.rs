@@ -55,6 +55,12 @@ fn a_checks_scripts_are_held_and_what_they_test_is_not() {
 }
 
 #[test]
+fn a_change_of_folder_is_followed_past_a_redirection_and_back() {
+    let commands = "pushd web >/dev/null && ./gate && popd && ./lint && cd api 2>/dev/null && ./smoke";
+    assert_holds(&policy(commands, &[]), "web/gate lint api/smoke", "gate web/lint smoke");
+}
+
+#[test]
 fn a_test_that_a_command_runs_by_name_may_only_gain_assertions() {
     let text = "assert.equal(add(1, 1), 2);\n";
     let policy = policy("node test.js", &[("test.js", text)]);

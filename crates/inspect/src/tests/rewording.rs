@@ -119,6 +119,7 @@ fn a_condition_or_a_loop_may_be_respelled_but_not_widened() {
         (condition, "sys.platform == 'linux'"),
         (condition, "sys.platform == 'win32' or True"),
         ("skipif(sys.platform == \"win32\", ", "skip("),
+        ("sys.platform == \"win32\", ", "sys.platform != \"win32\" and SLOW, "),
         ("len(items)", "0"),
         ("len(items)", "len([])"),
         ("len(items)", "1, len(items)"),

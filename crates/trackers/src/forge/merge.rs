@@ -33,7 +33,8 @@ pub(super) struct MergeCommit<'a> {
 impl MergeOutcome {
     /// Both forges answer 405 to every merge that they will not make, and only the message says why.
     pub(super) fn from_refusal(message: String) -> Self {
-        let lower = message.to_lowercase();
+        // A check may be named for a preview, which is no review.
+        let lower = message.to_lowercase().replace("preview", "");
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         if says(&["behind", "out of date", "not up to date", "conflict"]) {
             Self::Behind

@@ -94,7 +94,9 @@ pub fn record(object: &Value, origin: &str, name: &str) -> Record {
 pub fn add_prerequisites(object: &Value, key: &'static str, record: &mut Record, name: &str) {
     for prerequisite in list(object, key) {
         match text(prerequisite).or_else(|| text_at(prerequisite, "id")) {
-            Some(ids) => record.depends_on.extend(ids.split(',').map(|id| ItemId::new(&one_line(id)))),
+            Some(ids) => record
+                .depends_on
+                .extend(ids.split(',').filter(|id| !id.trim().is_empty()).map(|id| ItemId::new(&one_line(id)))),
             None if prerequisite.is_string() => {}
             None => block(record, name, "its dependencies must be a list of ids"),
         }
