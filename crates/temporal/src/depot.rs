@@ -74,7 +74,7 @@ impl<'a> Depot<'a> {
         if let Err(error) = self.fetch(place, base) {
             return self.tip(place)?.map_or(Ok(None), |_| Err(error));
         }
-        if self.repo.resolve(commit.as_str())?.is_none() {
+        if !self.repo.has(&commit)? {
             return self.take(place, None, key, base);
         }
         Parcel::open(&self.repo, key, &commit).map(|parcel| Some((commit, parcel)))

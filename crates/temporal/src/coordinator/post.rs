@@ -44,7 +44,7 @@ struct Refs {
 impl<'a> Post<'a> {
     pub fn open(project: &'a Project, user: &str) -> Result<Self> {
         let (repo, configured) = (&project.repo, project.config.workers.git.as_deref());
-        if configured.is_none() && repo.git.call(["config", "remote.origin.url"]).answer()?.is_none() {
+        if configured.is_none() && repo.origin()?.is_none() {
             return Err(Error::refused(
                 "commits cannot travel to the workers, since this repository has no remote named origin",
                 "set `git` under [workers] to a repository that every machine can push to",

@@ -92,7 +92,7 @@ impl Machine {
     /// The clone of the project whose first commit is `root`.
     pub fn clone_of(&self, root: &Oid) -> Result<Arc<LocalClone>> {
         if let Some(checkout) = &self.checkout
-            && checkout.repo.resolve(root.as_str())?.is_some()
+            && checkout.repo.has(root)?
         {
             return Ok(checkout.clone());
         }
