@@ -9,20 +9,10 @@ use shipwheel_core::text::{head, one_line};
 use crate::backend::{codex, gemini, opencode};
 use crate::claude_settings::without_declined_key;
 use crate::mutex::lock;
-use crate::{Agent, Backend, Cancel, End, Host, HostError, Job, JobKind, Ran};
+use crate::{Agent, Backend, Cancel, End, Host, HostError, Job, JobKind, Login, Ran};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const ANSWER_BYTES: usize = 200;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Login {
-    /// With the account that pays, in words.
-    Present(String),
-    /// With what to do about it.
-    Missing(&'static str),
-    /// The program would not say, or may be set up to need none.
-    Unknown,
-}
 
 impl Host {
     /// `None` for a command back end, which has no agreed way to be asked. An error is what the program said instead.

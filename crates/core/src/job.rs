@@ -19,7 +19,7 @@ use crate::queue::ci::{CiSighting, CiWait};
 use crate::queue::pass::GatePass;
 use crate::role::Role;
 use crate::rules::AgentName;
-use crate::text::slug;
+use crate::text::{fingerprint, slug};
 use crate::usage::Usage;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -419,6 +419,34 @@ impl ItemRef {
 }
 
 impl TurnJob {
+    /// The job of a role that is asked `brief` in `workspace`. `item` names its transcript.
+    pub fn new(
+        item: &Item,
+        agent: &str,
+        brief: Brief,
+        schema: serde_json::Value,
+        workspace: Workspace,
+        budget_usd: f64,
+    ) -> Self {
+        let taken = item.spending.turns.get(&(brief.role, agent.into())).copied().unwrap_or(0);
+        let mut job = Self {
+            key: item.key.clone(),
+            id: item.task.id.clone(),
+            round: item.gate.round,
+            agent: agent.into(),
+            number: taken + 1,
+            brief,
+            schema,
+            handouts: Vec::new(),
+            budget_usd,
+            question: String::new(),
+            receipt: None,
+            workspace,
+        };
+        job.question = fingerprint(serde_json::json!([job.name(), item.task, item.dev.corrections]).to_string());
+        job
+    }
+
     /// The file name of its transcript.
     pub fn transcript(&self) -> String {
         format!("{}-{}-{}.jsonl", self.brief.role, self.number, slug(&self.agent))

@@ -3,16 +3,11 @@
 use std::collections::HashSet;
 
 use shipwheel_agents::{Agent, BUILT_IN, Backend, BuiltIn, Environment, Host, Login, Provider};
-use shipwheel_core::events::Event;
-use shipwheel_core::item::Item;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::{AgentName, Rules};
-use shipwheel_core::schedule::fallback::player;
 
-use crate::config::FALLBACK;
+use crate::config::{FALLBACK, Roles};
 use crate::error::{Error, Result};
-use crate::exec::Receipt;
-use crate::journal::Journal;
 use crate::project::Project;
 
 /// Users had providers of these names before they were built in, and their prompts must not go to another vendor.
@@ -58,40 +53,20 @@ pub fn vet(project: &Project, host: &Host, roles: &[Role], rules: &mut Rules) ->
     Ok(remarks)
 }
 
-/// Charges the killed turns of agents that have since been replaced. Any other is charged when it is taken up again.
-pub(crate) fn charge_replaced(
-    project: &Project,
-    journal: &mut Journal,
-    rules: &Rules,
-    is_in_the_run: impl Fn(&Item) -> bool,
-) -> Result<()> {
-    let mut charges = Vec::new();
-    for item in journal.state().items().filter(|item| is_in_the_run(item)) {
-        let unfinished: Vec<_> = item.progress.interrupted.iter().chain(&item.progress.running).collect();
-        if unfinished.is_empty() {
-            continue;
-        }
-        for Receipt { turn, reply, .. } in Receipt::all_in(&project.transcripts_dir(&item.key))? {
-            let Some(turn) = turn.filter(|turn| !rules.agents(turn.role).is_empty()) else { continue };
-            let charged = item.spending.turns.get(&(turn.role, turn.agent.name.clone())).copied().unwrap_or(0);
-            let steps = unfinished.iter().filter(|step| step.role() == Some(turn.role));
-            let players: Vec<_> = steps.map(|step| player(item, step, rules)).collect();
-            if turn.number > charged && !players.is_empty() && !players.contains(&Some(&turn.agent)) {
-                let spent = Event::Spent {
-                    role: turn.role,
-                    agent: turn.agent.name,
-                    provider: turn.agent.provider,
-                    usage: reply.usage,
-                    answered: false,
-                    prompt_version: turn.prompt_version,
-                    took_ms: reply.took_ms,
-                    receipt: None,
-                };
-                charges.push((Some(item.key.clone()), spent));
-            }
-        }
-    }
-    if charges.is_empty() { Ok(()) } else { journal.append(charges) }
+/// Who plays each role on the workers. This machine need not have any of those agents.
+pub fn on_workers(project: &Project) -> Roles {
+    project.config.roles.or_default(detect(&project.env).unwrap_or(BUILT_IN[0].name))
+}
+
+/// `rules` with the workers' agents in the roles of a run.
+pub fn with_workers_agents(project: &Project, rules: Rules) -> Rules {
+    let names = |specs: &[String]| {
+        let firsts = specs.iter().enumerate().filter(|(position, spec)| !specs[..*position].contains(spec));
+        firsts.map(|(_, spec)| AgentName::of_spec(spec)).collect()
+    };
+    let roles = on_workers(project);
+    let agents = Role::in_a_run().into_iter().map(|role| (role, names(roles.specs(role)))).collect();
+    Rules { agents, fallback: names(roles.fallback()), ..rules }
 }
 
 pub(crate) fn name_of(agent: &Agent) -> AgentName {

@@ -11,11 +11,12 @@ use shipwheel_core::state::State;
 
 use crate::backlog::Backlog;
 use crate::error::Result;
+use crate::files;
 use crate::lock::{self, EngineLock};
+use crate::own::keep;
 use crate::project::Project;
 use crate::workspace::pool;
 use crate::workspace::worktree::{self, SET_ASIDE};
-use crate::{files, own};
 
 #[derive(Default, Serialize)]
 pub struct Cleaned {
@@ -36,7 +37,7 @@ pub fn clean(project: &Project, dry_run: bool) -> Result<Cleaned> {
     if !journal_dir.exists() && pool::existing(&project.repo.common_dir)?.is_empty() {
         return Ok(cleaned);
     }
-    let _locks = (EngineLock::take(&journal_dir)?, own::keep::lock(project)?);
+    let _locks = (EngineLock::take(&journal_dir)?, keep::lock(project)?);
     let remove = |path: &Path| if dry_run { Ok(()) } else { files::remove(path) };
     let state = Backlog::default().survey(project, project.journal_to_read()?.into_state())?.state;
 

@@ -2,15 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use shipwheel_agents::{
-    Activation, Environment, Host, HostSettings, SandboxSettings, is_in_virtual_environment, lists_allowing,
-};
-use shipwheel_core::events::Refusal;
+use shipwheel_agents::{Activation, Environment, Host, HostSettings, SandboxSettings, is_in_virtual_environment};
 
-use crate::config::{self, Config, PROJECT_FILE};
+use crate::config::{Config, PROJECT_FILE};
 use crate::error::{At, Error, Result};
 use crate::git::Repo;
-use crate::{files, tool_trust};
+use crate::tool_trust;
 
 /// The hosts' own folder, in the state folder.
 pub(crate) const SCRATCH: &str = "scratch";
@@ -32,37 +29,6 @@ impl Confinement<'_> {
             format!("{PROJECT_FILE} opens the sandbox in ways that you have not accepted:\n  {lines}"),
             "if you want that, run `shipwheel trust`; otherwise remove those settings",
         ))
-    }
-
-    /// Accepts the project's settings as they now are.
-    pub fn trust(&self) -> Result<()> {
-        let (record, text) = self.config.widening.acceptance(&self.repo.checkout, self.env);
-        files::replace(&record, text)
-    }
-
-    /// Adds to the project's file what allows all of `refused`, and trusts the result.
-    pub fn allow(&self, refused: &[Refusal]) -> Result<()> {
-        let load = || config::load(&self.repo.checkout, &self.env.config_dir(), &self.env.home());
-        // The file may have changed since it was read, and such a change is not what the user agreed to.
-        Confinement { config: &load()?, ..*self }.require_trust()?;
-        let path = self.repo.checkout.join(PROJECT_FILE);
-        let text = if path.exists() { files::read_saved(&path, str::to_owned)? } else { String::new() };
-        let unreadable =
-            |why: String| Error::refused(format!("cannot edit {PROJECT_FILE}: {why}"), "add the lines by hand");
-        let mut document: toml_edit::DocumentMut = text.parse().map_err(|why| unreadable(format!("{why}")))?;
-        for (key, list) in lists_allowing(refused) {
-            let value = toml::Value::Array(list).to_string().parse().map_err(|why| unreadable(format!("{why}")))?;
-            let (tables, name) = key.rsplit_once('.').unwrap_or_default();
-            let table = tables.split('.').fold(document.as_item_mut(), |parent, name| {
-                let mut table = toml_edit::Table::new();
-                table.set_implicit(true);
-                let fresh = if parent.is_table() { table.into() } else { table.into_inline_table().into() };
-                parent[name].or_insert(fresh)
-            });
-            table[name] = toml_edit::Item::Value(value);
-        }
-        files::replace(&path, document.to_string())?;
-        Confinement { config: &load()?, ..*self }.trust()
     }
 
     /// `state_dir` is the project's own.
@@ -102,8 +68,7 @@ impl Confinement<'_> {
     /// A coordinator's commands open nothing on a worker.
     fn virtual_environments(&self) -> Vec<PathBuf> {
         let words = self.config.checks.commands().into_iter().filter_map(shlex::split).flatten().map(PathBuf::from);
-        let is_worker = self.config.coordinator_ignores.is_some();
-        let named = words.filter(|word| !is_worker && is_in_virtual_environment(word));
+        let named = words.filter(|word| !self.config.is_on_a_worker() && is_in_virtual_environment(word));
         named.chain(self.users_environments().map(|root| root.join("bin/python"))).collect()
     }
 

@@ -34,7 +34,7 @@ use crate::journal::{Journal, Writer};
 use crate::observer::Observer;
 use crate::project::Project;
 use crate::rules::{Options, rules};
-use crate::{agents, failpoint, files, jobs, lock};
+use crate::{agents, failpoint, files, lock};
 
 pub struct Consultant<'a> {
     pub project: &'a Project,
@@ -190,7 +190,7 @@ impl<T> Agenda for Consultation<'_, T> {
         let question = fingerprint(format!("{role} {agent} {} {}", item.key, self.request.gist));
         let workspace = Workspace::Read { commit: self.commit.clone(), artifacts: BTreeSet::new() };
         let job =
-            jobs::turn(&item, agent, brief, self.schema.clone(), workspace, run.reserved_for(None, &order.step()));
+            TurnJob::new(&item, agent, brief, self.schema.clone(), workspace, run.reserved_for(None, &order.step()));
         Ok(Job::Turn(TurnJob { receipt: Some(self.consultant.receipt_for(&question)), question, ..job }.into()))
     }
 

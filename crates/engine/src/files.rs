@@ -3,7 +3,7 @@
 use std::fs::{DirEntry, File, Metadata};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use shipwheel_core::text::decode;
 
@@ -61,6 +61,12 @@ pub(crate) fn read_saved(path: &Path, problem: impl Fn(&str) -> String) -> Resul
         return Err(unreadable("it is not a file of at most 1 MB"));
     }
     decode(&std::fs::read(path).at(path)?).map_err(|cause| unreadable(&cause.to_string()))
+}
+
+/// Where `path` is below `root`, unless that is a link or lies beyond one, and so may not be there at all.
+pub(crate) fn locate(root: &Path, path: &Path) -> Option<PathBuf> {
+    let mut steps = path.ancestors().filter(|step| !step.as_os_str().is_empty());
+    steps.all(|step| !root.join(step).is_symlink()).then(|| root.join(path))
 }
 
 /// What is in a folder, in no order. A missing one is empty.

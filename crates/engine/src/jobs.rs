@@ -30,7 +30,6 @@ use crate::branch_name::branch_name;
 use crate::documents;
 use crate::error::{Error, Result};
 use crate::evolve::store::Store;
-use crate::exec::suite;
 use crate::journal::Journal;
 use crate::outgoing::Outgoing;
 use crate::planning::folder::Folder;
@@ -52,34 +51,6 @@ pub(crate) struct Jobs<'a> {
 }
 
 type Handouts = Vec<(PathBuf, String)>;
-
-/// The job of a role that is asked `brief` in `workspace`. `item` names its transcript.
-pub(crate) fn turn(
-    item: &Item,
-    agent: &str,
-    brief: Brief,
-    schema: Value,
-    workspace: Workspace,
-    budget_usd: f64,
-) -> TurnJob {
-    let taken = item.spending.turns.get(&(brief.role, agent.into())).copied().unwrap_or(0);
-    let mut job = TurnJob {
-        key: item.key.clone(),
-        id: item.task.id.clone(),
-        round: item.gate.round,
-        agent: agent.into(),
-        number: taken + 1,
-        brief,
-        schema,
-        handouts: Vec::new(),
-        budget_usd,
-        question: String::new(),
-        receipt: None,
-        workspace,
-    };
-    job.question = fingerprint(serde_json::json!([job.name(), item.task, item.dev.corrections]).to_string());
-    job
-}
 
 impl Jobs<'_> {
     pub fn for_order(&self, order: &Order) -> Result<Job> {
@@ -110,7 +81,7 @@ impl Jobs<'_> {
     pub fn ask(&self, item: &Item, step: &Step, brief: Brief, schema: Value, workspace: Workspace) -> Result<TurnJob> {
         let missing = || Error::refused(format!("no agent plays {}", brief.role), "name one under [roles]");
         let agent = &fallback::player(item, step, self.rules).ok_or_else(missing)?.name;
-        Ok(turn(item, agent, brief, schema, workspace, self.journal.run().reserved_for(Some(&item.key), step)))
+        Ok(TurnJob::new(item, agent, brief, schema, workspace, self.journal.run().reserved_for(Some(&item.key), step)))
     }
 
     pub fn reading(&self, commit: &Oid) -> Workspace {
@@ -145,7 +116,7 @@ impl Jobs<'_> {
 
     fn role(&self, item: &Item, step: &Step) -> Result<TurnJob> {
         let work = item.patch.head.as_ref().ok_or_else(|| Error::Bug("a turn on an item that has no work".into()))?;
-        let checks: Vec<_> = suite(&self.project.config.checks).map(|(_, command)| command).collect();
+        let checks: Vec<_> = self.project.config.checks.suite().map(|(_, command)| command).collect();
         let mut handouts = Handouts::new();
         let (mut brief, schema, workspace) = match step {
             Step::Dev { duty, .. } => {

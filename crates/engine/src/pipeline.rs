@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use shipwheel_agents::brief::Prompts;
 use shipwheel_agents::{Host, lines_allowing};
 use shipwheel_core::checks::log::CheckLog;
-use shipwheel_core::events::{Event, Evolved, Purpose, Refusal, Start, Step};
+use shipwheel_core::events::{Event, Evolved, ForgeEvent, Purpose, Refusal, Start, Step};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::memory::verdict::RetroVerdict;
@@ -27,7 +27,7 @@ use crate::driver::Agenda;
 use crate::error::{At, Result};
 use crate::evolve::retro::{self, PendingRetro};
 use crate::evolve::store::Store;
-use crate::exec::suite;
+use crate::exec::Capacity;
 use crate::jobs::Jobs;
 use crate::journal::{Journal, News, Writer};
 use crate::loop_state;
@@ -35,8 +35,7 @@ use crate::observer::Observer;
 use crate::pictures::Pictures;
 use crate::planning::folder;
 use crate::project::Project;
-use crate::watch::Watch;
-use crate::workers::Capacity;
+use crate::watch::{Sighting, Watch};
 
 const VIEW_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -186,7 +185,7 @@ impl Agenda for Pipeline<'_> {
                 return Ok(Job::Turn(job.into()));
             }
             Order::Check(check) if check.purpose == Purpose::Base && check.start == Start::Warm => {
-                let commands: Vec<_> = suite(&project.config.checks).map(|(_, command)| command).collect();
+                let commands: Vec<_> = project.config.checks.suite().map(|(_, command)| command).collect();
                 self.observer.remark(&format!("checking that {} is green: {}", rules.base, commands.join("; ")));
             }
             _ => {}
@@ -264,7 +263,19 @@ impl Agenda for Pipeline<'_> {
         if backlog.refresh(journal, &mut self.plan)? {
             return Ok(true);
         }
-        self.watch.as_ref().map_or(Ok(false), |watch| watch.take_in(backlog, journal, &mut self.plan, self.observer))
+        match self.watch.as_ref().and_then(Watch::next) {
+            None => return Ok(false),
+            Some(Sighting::Trouble(text)) => self.observer.remark(&text),
+            Some(Sighting::LockedOut(failure)) => {
+                journal.append([(None, Event::Forge(ForgeEvent::Unavailable { failure }))])?
+            }
+            Some(Sighting::Stirred(key)) => {
+                let is_parked = journal.state().item(&key).is_some_and(|item| item.progress.parked.is_some());
+                journal.append(is_parked.then_some((Some(key), Event::Resumed)))?;
+            }
+            Some(Sighting::Backlog(fresh)) => backlog.take_in(fresh, journal, &mut self.plan)?,
+        }
+        Ok(true)
     }
 
     fn waits_for_work(&self) -> bool {

@@ -18,7 +18,6 @@ use crate::forge::origin::{self, Forge, tracking_ref};
 use crate::git::Repo;
 use crate::journal::{Journal, LastReplay};
 use crate::lock::EngineLock;
-use crate::workers::Connect;
 
 pub struct Project {
     pub repo: Repo,
@@ -28,8 +27,6 @@ pub struct Project {
     pub exe: PathBuf,
     /// Empty until `connect` has been called.
     pub connection: OnceLock<Forge>,
-    /// `None` in a build without workers.
-    pub connect_workers: Option<Connect>,
     last_replay: LastReplay,
 }
 
@@ -42,15 +39,7 @@ impl Project {
     }
 
     pub fn new(repo: Repo, config: Config, env: Environment, exe: PathBuf) -> Self {
-        Self {
-            repo,
-            config,
-            env,
-            exe,
-            connection: OnceLock::new(),
-            connect_workers: None,
-            last_replay: LastReplay::default(),
-        }
+        Self { repo, config, env, exe, connection: OnceLock::new(), last_replay: LastReplay::default() }
     }
 
     /// Holds the journal, the transcripts and the locks. No agent can read it.

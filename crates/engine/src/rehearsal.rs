@@ -14,11 +14,10 @@ use shipwheel_core::rules::Rules;
 use shipwheel_core::text::tail;
 
 use crate::error::{Error, Result};
-use crate::exec::{Control, Execute, Executor, Rehearsal, Site};
+use crate::exec::{Connect, Control, Execute, Executor, Link, Rehearsal, Site, Workers};
 use crate::lock;
 use crate::project::Project;
 use crate::rules::{Options, rules};
-use crate::workers::{self, Link, Workers};
 
 /// Goes before the names of its worktrees.
 const POOLS: &str = "doctor-";
@@ -44,9 +43,8 @@ impl<'a> Rehearser<'a> {
         Ok(Self { executor, rules, tip, cancel, _lock: lock })
     }
 
-    /// `None` if the config names none.
-    pub fn workers(&self) -> Result<Option<Box<dyn Workers + '_>>> {
-        workers::connect(Link { executor: &self.executor, user: "doctor", remark: &|_| {} })
+    pub fn workers(&self, connect: Connect) -> Result<Box<dyn Workers + '_>> {
+        connect(Link { executor: &self.executor, user: "doctor", remark: &|_| {} })
     }
 
     /// How long the checks took to pass, here or on all `workers`. A red base is refused in the words of a run.

@@ -20,7 +20,7 @@ use crate::backlog::{Backlog, Survey, goal};
 use crate::detect;
 use crate::driver::{self, Agenda};
 use crate::error::{Error, Result};
-use crate::exec::{Control, Execute, Executor, Site};
+use crate::exec::{Capacity, Connect, Control, Execute, Executor, Link, Site, Workers};
 use crate::forge::Waiter;
 use crate::git::Repo;
 use crate::journal::Journal;
@@ -29,9 +29,9 @@ use crate::observer::Observer;
 use crate::pipeline::Pipeline;
 use crate::planning::{folder, follow_up};
 use crate::project::Project;
+use crate::replaced::charge_replaced;
 use crate::rules::{Options, rules};
 use crate::watch::Watch;
-use crate::workers::{self, Capacity, Link, Workers};
 use crate::workspace::pool;
 use crate::{agents, disk, loop_state};
 
@@ -41,10 +41,12 @@ pub struct Ending {
     pub interrupted: bool,
 }
 
+/// `connect` is called only if the config names workers.
 pub fn run(
     project: &Project,
     backlog: &Backlog,
     options: &Options,
+    connect: Connect,
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Ending> {
@@ -59,7 +61,7 @@ pub fn run(
         observer.remark(&format!("the feature's documents are out of date: {error}"));
     }
 
-    let mut engine = Engine { project, repo, journal, plan, observer, interrupt, was_killed };
+    let mut engine = Engine { project, repo, journal, plan, connect, observer, interrupt, was_killed };
     let outcome = engine.work(backlog, options).map_err(|error| disk::root_cause(&project.folders(), error));
     // A journal that has failed once is not written to again.
     if !matches!(outcome, Err(Error::Journal { .. })) {
@@ -113,6 +115,7 @@ struct Engine<'a> {
     repo: Repo,
     journal: Journal,
     plan: Plan,
+    connect: Connect,
     observer: &'a dyn Observer,
     interrupt: &'a Cancel,
     /// The run before this one.
@@ -154,7 +157,7 @@ impl<'a> Engine<'a> {
         let Self { project, observer, interrupt, .. } = *self;
         let (base, tip) = project.base()?;
         let rules = match project.has_workers() {
-            true => workers::cast(project, rules(project, options, &[])?),
+            true => agents::with_workers_agents(project, rules(project, options, &[])?),
             false => rules(project, options, &Role::in_a_run())?,
         };
         detect::vet(&project.config.checks)?.iter().for_each(|warning| observer.remark(warning));
@@ -167,11 +170,12 @@ impl<'a> Engine<'a> {
         let mut rules = Rules { base, what_worktrees_lack: executor.what_worktrees_lack(), ..rules };
 
         let remark = |text: &str| observer.remark(text);
-        let Some(workers) = workers::connect(Link { executor: &executor, user: "run", remark: &remark })? else {
+        if !project.has_workers() {
             agents::vet(project, executor.host(), &Role::in_a_run(), &mut rules)?.iter().for_each(|it| remark(it));
             let pipeline = self.pipeline(&executor, rules, backlog, options)?;
             return self.carry_out(pipeline, &executor, backlog, options, &stranded);
-        };
+        }
+        let workers = (self.connect)(Link { executor: &executor, user: "run", remark: &remark })?;
         let driven = workers.vet(&mut rules, interrupt).and_then(|()| {
             let capacity = || capped(&*workers, options);
             let mut pipeline = self.pipeline(&executor, rules, backlog, options)?;
@@ -179,7 +183,7 @@ impl<'a> Engine<'a> {
             pipeline.fit_to_workers();
             self.carry_out(pipeline, &*workers, backlog, options, &stranded)
         });
-        workers.close(self.journal.state().items().any(|item| has_unfinished_turn(item)));
+        workers.close(self.journal.state().items().any(|item| item.unfinished_turns().next().is_some()));
         driven
     }
 
@@ -194,7 +198,7 @@ impl<'a> Engine<'a> {
         'a: 'p,
     {
         let project = self.project;
-        agents::charge_replaced(project, &mut self.journal, &rules, |item| !item.is_own())?;
+        charge_replaced(project, &mut self.journal, &rules, |item| !item.is_own())?;
         let mut pipeline = Pipeline::new(project, self.observer, executor.host(), rules, self.plan.clone())?;
         let base_ref = executor.patches.base_ref.clone();
         pipeline.backlog = Some(LiveBacklog::new(project, base_ref, backlog.clone(), options.watch));
@@ -272,11 +276,6 @@ impl<'a> Engine<'a> {
 fn capped(workers: &dyn Workers, options: &Options) -> Capacity {
     let capacity = workers.capacity();
     Capacity { jobs: capacity.jobs.min(options.jobs.unwrap_or(usize::MAX)), ..capacity }
-}
-
-fn has_unfinished_turn(item: &Item) -> bool {
-    let mut steps = item.progress.interrupted.iter().chain(&item.progress.running);
-    !item.is_done() && steps.any(|step| step.role().is_some())
 }
 
 /// Dev turns that were cut short, of items that this run does not go on with: skipped, blocked, removed or

@@ -1,6 +1,6 @@
 //! Runs the project's own commands, which an agent may have written, in a worktree.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,6 @@ use shipwheel_core::events::{CheckFailure, Purpose, TestResult};
 use shipwheel_core::failure::{Failure, FailureClass};
 
 use crate::error::{At, Error, Result};
-use crate::workspace::worktree::Worktree;
 use crate::{disk, failpoint};
 
 #[derive(Clone)]
@@ -31,7 +30,7 @@ impl Shell {
     /// `None` when it passes.
     pub fn run(
         &self,
-        worktree: &Worktree,
+        worktree: &Path,
         program: Program,
         class: FailureClass,
         command: &str,
@@ -43,7 +42,7 @@ impl Shell {
     /// `name` is what a failure calls it.
     pub fn run_argv(
         &self,
-        worktree: &Worktree,
+        worktree: &Path,
         program: Program,
         class: FailureClass,
         name: &str,
@@ -57,7 +56,7 @@ impl Shell {
     /// Runs the check that runs the tests, and gives a result for each of them too.
     pub fn run_tests(
         &self,
-        worktree: &Worktree,
+        worktree: &Path,
         purpose: Purpose,
         command: &str,
         recording: Recording,
@@ -75,7 +74,7 @@ impl Shell {
 
     fn execute(
         &self,
-        worktree: &Worktree,
+        worktree: &Path,
         program: Program,
         argv: &[String],
         recording: Option<Recording>,
@@ -89,13 +88,13 @@ impl Shell {
             Program::AgentSetup => (JobKind::AgentSetup, &in_ci[..], &[][..]),
             Program::Hook(folder) => (JobKind::Hook, &[][..], std::slice::from_ref(folder)),
         };
-        let job = Job { kind, argv, cwd: &worktree.path, readable, env, recording, timeout: self.timeout, cancel };
+        let job = Job { kind, argv, cwd: worktree, readable, env, recording, timeout: self.timeout, cancel };
         let ran = failpoint::around("check", || self.host.run(&job)).at(job.cwd)?;
         tracing::debug!(?argv, end = ?ran.end, "ran in {}", job.cwd.display());
         Ok(ran)
     }
 
-    fn failure(&self, worktree: &Worktree, class: FailureClass, name: &str, ran: Ran) -> Result<Option<CheckFailure>> {
+    fn failure(&self, worktree: &Path, class: FailureClass, name: &str, ran: Ran) -> Result<Option<CheckFailure>> {
         let ending = match ran.end {
             End::Success => return Ok(None),
             End::Cancelled => return Err(Error::Interrupted),
@@ -103,7 +102,7 @@ impl Shell {
             End::Failed(Some(code)) => format!("exited with {code}"),
             End::Failed(None) => "was killed by a signal".into(),
         };
-        disk::require_room(&worktree.path, &ran.output)?;
+        disk::require_room(worktree, &ran.output)?;
         // The verdict comes last, as it is the end of a long message that is kept.
         let failure = Failure::new(class, format!("{}\n`{name}` {ending}", ran.output.trim_end()).trim_start());
         Ok(Some(CheckFailure {

@@ -3,60 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{among, decode, shell_quoted};
-
-use crate::error::Result;
-use crate::git::{Kind, Repo};
 
 /// Folders whose manifests and tests describe something other than the product.
 const NOT_THE_PRODUCT: &str = "3rdparty bench benches benchmark benchmarks build contrib demo demos deps dist doc docs e2e \
     example examples extern external fixtures fuzz fuzzing node_modules playground sample samples scripts site target \
     template templates testdata third-party third_party thirdparty tools vendor vendored venv website";
-/// Bounds links that lead to each other.
-const MOST_LINKS: usize = 8;
-
 pub struct Tree {
     root: PathBuf,
     files: BTreeSet<String>,
     /// Without one, the files are read from the disk.
-    commit: Option<Commit>,
+    reader: Option<Reader>,
 }
 
-struct Commit {
-    repo: Repo,
-    id: Oid,
-    links: BTreeSet<String>,
-}
-
-impl Commit {
-    fn read(&self, path: &str) -> Option<Vec<u8>> {
-        let mut path = path.to_owned();
-        for _ in 0..MOST_LINKS {
-            path = without_dots(&path)?;
-            let content = self.repo.read(&format!("{}:{path}", self.id)).ok()??;
-            if !self.links.contains(&path) {
-                return Some(content);
-            }
-            let target = String::from_utf8(content).ok().filter(|target| !target.starts_with('/'))?;
-            path = format!("{path}/../{target}");
-        }
-        None
-    }
-}
-
-/// `None` if the path leaves the tree.
-fn without_dots(path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." {
-            parts.pop()?;
-        } else {
-            parts.push(part);
-        }
-    }
-    Some(parts.join("/"))
-}
+type Reader = Box<dyn Fn(&str) -> Option<Vec<u8>>>;
 
 #[derive(Clone)]
 pub struct Folder<'a> {
@@ -70,16 +30,13 @@ impl Tree {
         Self {
             root: root.canonicalize().unwrap_or_else(|_| root.into()),
             files: files.into_iter().collect(),
-            commit: None,
+            reader: None,
         }
     }
 
-    /// The checkout as it would be at this commit.
-    pub fn at(repo: &Repo, id: &Oid) -> Result<Self> {
-        let files: Vec<_> = repo.files(id)?.collect();
-        let links = files.iter().filter(|(_, kind)| *kind == Kind::Link).map(|(path, _)| path.clone()).collect();
-        let commit = Some(Commit { repo: repo.clone(), id: id.clone(), links });
-        Ok(Self { commit, ..Self::new(&repo.checkout, files.into_iter().map(|(path, _)| path)) })
+    /// The same names, with the contents that `reader` gives.
+    pub fn read_by(self, reader: impl Fn(&str) -> Option<Vec<u8>> + 'static) -> Self {
+        Self { reader: Some(Box::new(reader)), ..self }
     }
 
     pub fn folder(&self, prefix: &str) -> Folder<'_> {
@@ -131,8 +88,8 @@ impl<'a> Folder<'a> {
 
     /// A file that cannot be read, or a link that leads to no tracked file, says nothing, like one that is absent.
     pub fn read(&self, name: &str) -> String {
-        if let Some(commit) = &self.tree.commit {
-            let content = commit.read(&format!("{}{name}", self.prefix));
+        if let Some(reader) = &self.tree.reader {
+            let content = reader(&format!("{}{name}", self.prefix));
             return content.and_then(|content| decode(&content).ok()).unwrap_or_default();
         }
         let is_tracked = |real: &PathBuf| {

@@ -18,7 +18,7 @@ use shipwheel_core::task::TaskKind;
 use shipwheel_core::text::{head, one_line};
 
 use crate::error::{Error, Result};
-use crate::exec::{Executor, Site, VISIT};
+use crate::exec::{Executor, Site, VISIT, Visit};
 use crate::project::Project;
 use crate::{agents, lock, resume};
 
@@ -55,7 +55,7 @@ pub fn try_out<T>(
     let start = repo.unknown_tip(&ItemRef::of(item))?.unwrap_or_else(|| head.commit.clone());
     let start = Head { tree: repo.tree_of(&start)?, commit: start, ..head.clone() };
     let artifacts = project.journal_to_read()?.into_state().artifacts;
-    let copy = executor.visit(&start.commit, &artifacts, &Cancel::default())?;
+    let copy = Visit::begin(&executor, &start.commit, &artifacts, &Cancel::default())?;
     copy.setup_failure.iter().for_each(|failure| remark(&format!("warning: setup failed: {}", failure.ending())));
     let outcome = visit(copy.path())?;
 

@@ -6,19 +6,15 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use shipwheel_agents::Cancel;
-use shipwheel_core::events::{Event, ForgeEvent};
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::ItemKey;
-use shipwheel_core::plan::Plan;
 use shipwheel_trackers::forge::{ForgeError, PullRequest};
 
 use crate::backlog::Backlog;
-use crate::backlog::live::LiveBacklog;
 use crate::backlog::source::Source;
 use crate::clock::sleep;
 use crate::error::{Error, Result};
 use crate::journal::Journal;
-use crate::observer::Observer;
 use crate::project::Project;
 use crate::threads;
 
@@ -52,31 +48,12 @@ impl Watch {
         self.cancel.cancel();
     }
 
-    /// Journals the next thing that was seen, and brings the plan up to date. Says whether there was one.
-    pub fn take_in(
-        &self,
-        backlog: &mut LiveBacklog,
-        journal: &mut Journal,
-        plan: &mut Plan,
-        observer: &dyn Observer,
-    ) -> Result<bool> {
-        match self.sightings.try_recv() {
-            Err(_) => return Ok(false),
-            Ok(Sighting::Trouble(text)) => observer.remark(&text),
-            Ok(Sighting::LockedOut(failure)) => {
-                journal.append([(None, Event::Forge(ForgeEvent::Unavailable { failure }))])?
-            }
-            Ok(Sighting::Stirred(key)) => {
-                let is_parked = journal.state().item(&key).is_some_and(|item| item.progress.parked.is_some());
-                journal.append(is_parked.then_some((Some(key), Event::Resumed)))?;
-            }
-            Ok(Sighting::Backlog(fresh)) => backlog.take_in(fresh, journal, plan)?,
-        }
-        Ok(true)
+    pub fn next(&self) -> Option<Sighting> {
+        self.sightings.try_recv().ok()
     }
 }
 
-enum Sighting {
+pub(crate) enum Sighting {
     Backlog(Backlog),
     /// Something happened to the pull request that this item waits on.
     Stirred(ItemKey),

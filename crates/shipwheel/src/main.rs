@@ -14,26 +14,11 @@ mod web;
 
 use std::process::ExitCode;
 
-use clap::{FromArgMatches, Parser};
+use clap::FromArgMatches;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use shipwheel_engine::config::agent_spec;
 
-use crate::commands::Command;
+use crate::commands::Cli;
 use crate::session::{Exit, Session};
-
-/// Turns a backlog, or one idea, into reviewed and merged code by driving the coding agents that you already have.
-#[derive(Parser)]
-#[command(name = "shipwheel", version, arg_required_else_help = true)]
-pub struct Cli {
-    /// Print one JSON document on stdout at the end; progress goes to stderr
-    #[arg(long, global = true)]
-    json: bool,
-    /// Who plays the roles that the config gives to no one else [default: `roles.default`]
-    #[arg(long, global = true, value_name = "AGENT[:MODEL]", value_parser = agent_spec)]
-    agent: Option<String>,
-    #[command(subcommand)]
-    command: Command,
-}
 
 fn main() -> ExitCode {
     if let Some(code) = shipwheel_agents::helper_main() {

@@ -9,6 +9,7 @@ use shipwheel_core::status::{Row, Status};
 use shipwheel_engine::config::Config;
 use shipwheel_engine::detect;
 use shipwheel_engine::error::{At, Error, Result};
+use shipwheel_engine::exec::Connect;
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::project::Project;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -81,8 +82,6 @@ impl Session {
     pub fn project_to_view(&self) -> Result<Project> {
         let mut project = Project::open(&here()?, self.env.clone(), own_binary()?)?;
         self.agent.iter().for_each(|spec| project.config.roles.set_default(spec));
-        #[cfg(feature = "temporal")]
-        project.connect_workers.replace(shipwheel_temporal::connect);
         project.repo.git.limit(project.config.limits.check_timeout, &self.interrupt);
         crate::debug_log::start(&project).map(|()| project)
     }
@@ -134,6 +133,16 @@ impl Session {
         Exit::for_error(error)
     }
 }
+
+#[cfg(feature = "temporal")]
+pub const CONNECT_WORKERS: Connect = shipwheel_temporal::connect;
+#[cfg(not(feature = "temporal"))]
+pub const CONNECT_WORKERS: Connect = |_| {
+    Err(Error::refused(
+        "`workers.temporal` is set, and this build of Shipwheel cannot use workers",
+        "install it again with `--features temporal`, or remove that setting",
+    ))
+};
 
 pub fn here() -> Result<PathBuf> {
     std::env::current_dir().at(Path::new("."))

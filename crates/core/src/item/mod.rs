@@ -25,7 +25,7 @@ pub use self::turns::Turns;
 
 use std::sync::Arc;
 
-use crate::events::{Layer, Outcome};
+use crate::events::{Layer, Outcome, Step};
 use crate::failure::{Failure, FailureClass};
 use crate::ids::{ItemKey, Oid};
 use crate::ledger::Finding;
@@ -75,6 +75,12 @@ impl Item {
     }
 
     /// The base has what it asks for: it shipped, or there turned out to be nothing to do.
+    /// The roles of its turns that are under way or were cut short, and so may yet be resumed.
+    pub fn unfinished_turns(&self) -> impl Iterator<Item = Role> {
+        let steps = self.progress.interrupted.iter().chain(&self.progress.running);
+        steps.filter(|_| !self.is_done()).filter_map(Step::role)
+    }
+
     pub fn is_done(&self) -> bool {
         self.outcome.as_ref().is_some_and(Outcome::frees_dependants)
     }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use shipwheel_agents::AgentGrants;
+use shipwheel_core::failure::FailureClass;
 use shipwheel_core::task::Lane;
 
 use super::roles::{self, Roles};
@@ -50,6 +51,12 @@ pub struct Config {
     /// On a worker, what the coordinator's git ignores. The checks' commands are the coordinator's too then.
     #[serde(skip)]
     pub coordinator_ignores: Option<String>,
+}
+
+impl Config {
+    pub fn is_on_a_worker(&self) -> bool {
+        self.coordinator_ignores.is_some()
+    }
 }
 
 impl Default for Config {
@@ -168,6 +175,16 @@ impl Checks {
     /// Nothing here could fail a change.
     pub fn is_empty(&self) -> bool {
         self.build.is_none() && self.lint.is_none() && self.test.is_none()
+    }
+
+    /// The commands that judge a tree, in the order in which they run.
+    pub fn suite(&self) -> impl Iterator<Item = (FailureClass, &str)> {
+        let all = [
+            (FailureClass::BuildFailure, &self.build),
+            (FailureClass::LintFailure, &self.lint),
+            (FailureClass::TestFailure, &self.test),
+        ];
+        all.into_iter().filter_map(|(class, command)| Some((class, command.as_deref()?)))
     }
 
     /// Every command that is set.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use shipwheel_agents::pictures::attachments;
-use shipwheel_agents::{Agent, Cancel, Host, Outcome, Reply, Resumption, Turn};
+use shipwheel_agents::{Agent, Host, Outcome, Reply, Resumption, Turn};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::job::{TurnJob, TurnOutcome, Workspace};
 use shipwheel_core::role::Role;
@@ -13,6 +13,7 @@ use shipwheel_core::text::fingerprint;
 use shipwheel_core::usage::Usage;
 
 use crate::error::{Error, Result, is_exhaustion};
+use crate::exec::execute::Control;
 use crate::exec::receipt::{self, Receipt, ReceiptedTurn};
 use crate::project::Project;
 use crate::{agents, disk, failpoint};
@@ -23,21 +24,6 @@ const RESUMED: &str = "An earlier attempt at this turn was cut short. The worktr
 pub struct Asker<'a> {
     pub project: &'a Project,
     pub host: Arc<Host>,
-}
-
-/// How the driver stays in touch with a job.
-#[derive(Clone, Copy)]
-pub struct Control<'a> {
-    pub cancel: &'a Cancel,
-    pub on_activity: &'a (dyn Fn(&str) + Sync),
-    /// Is told the name of the worker that has taken the job.
-    pub on_worker: &'a (dyn Fn(&str) + Sync),
-}
-
-impl<'a> Control<'a> {
-    pub fn unwatched(cancel: &'a Cancel) -> Self {
-        Self { cancel, on_activity: &|_| {}, on_worker: &|_| {} }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,10 +38,7 @@ impl Asker<'_> {
     /// The reply is kept in a receipt until the journal has it. An earlier attempt's is taken instead of asking again.
     pub fn ask(&self, job: &TurnJob, cwd: &Path, attempt: Attempt, control: Control) -> Result<TurnOutcome> {
         let agent = agents::named(self.project, job.brief.role, &job.agent)?;
-        let place = match &job.receipt {
-            Some(name) => self.project.receipt(name),
-            None => self.transcript(job).with_extension(receipt::EXTENSION),
-        };
+        let place = self.receipt(job);
         let Receipt { reply, at, .. } = match Receipt::read(&place)? {
             Some(kept) if attempt != Attempt::Fresh && kept.answers(&job.question) => kept,
             kept => self.ask_afresh(job, &agent, cwd, attempt, control, &place, kept)?,
@@ -80,6 +63,13 @@ impl Asker<'_> {
 
     pub fn transcript(&self, job: &TurnJob) -> PathBuf {
         self.project.transcripts_dir(&job.key).join(job.transcript())
+    }
+
+    pub fn receipt(&self, job: &TurnJob) -> PathBuf {
+        match &job.receipt {
+            Some(name) => self.project.receipt(name),
+            None => self.transcript(job).with_extension(receipt::EXTENSION),
+        }
     }
 
     /// Leaves a receipt at `place`. Its cost includes that of the attempts which came to nothing and left `kept`.

@@ -12,7 +12,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::ItemRef;
 
 use super::collect;
-use super::patches::head_of;
+use super::patches::{BY_LINT_FIX, head_of};
 use crate::config::Checks;
 use crate::error::Result;
 use crate::exec::patches::Patches;
@@ -46,7 +46,7 @@ impl Checker {
         };
         let took_ms = started.elapsed().as_millis() as u64;
         let artifacts = match order.trial {
-            None => artifacts::find(&lease, &self.preparer, failure.is_none())?,
+            None => artifacts::find(&lease, &self.preparer.caches, failure.is_none())?,
             Some(_) => Vec::new(),
         };
         if let Some(failed) = failure.as_mut().filter(|_| order.purpose == Purpose::Base && order.start != Start::Warm)
@@ -67,18 +67,12 @@ impl Checker {
 
     pub fn lint_fix(&self, item: &ItemRef, patches: &Patches, cancel: &Cancel) -> Result<Head> {
         let (lease, program) = (self.pool.lease(None)?, Program::Check(Purpose::Patch));
-        let prepared = self.prepare_to_edit(&lease, &head_of(item)?.commit, cancel)?;
+        let prepared = self.preparer.prepare_to_edit(&lease, &head_of(item)?.commit, cancel)?;
         if let (None, Some(command)) = (prepared, &self.commands.lint_fix) {
             // Many fixers exit with an error after fixing what they could, so only the checks judge the result.
-            self.preparer.shell.run(&lease, program, FailureClass::LintFailure, command, cancel)?;
+            self.preparer.shell.run(&lease.path, program, FailureClass::LintFailure, command, cancel)?;
         }
-        patches.advance(item, &collect::rewrites(&lease, self.preparer.shell.host.redactor())?, "lint_fix")
-    }
-
-    /// For a command whose rewrites are kept, which those of `setup` must not be. Gives the failure of `setup`.
-    pub fn prepare_to_edit(&self, worktree: &Worktree, commit: &Oid, cancel: &Cancel) -> Result<Option<CheckFailure>> {
-        let prepared = self.preparer.prepare(worktree, commit, Use::Checks(Purpose::Patch), Start::Warm, cancel)?;
-        worktree.restore_tracked(commit).map(|()| prepared.failure)
+        patches.advance(item, &collect::rewrites(&lease, self.preparer.shell.host.redactor())?, BY_LINT_FIX)
     }
 
     /// The order's commit with its patches on top and a trial's tests in it, and the patches that conflict there.
@@ -107,17 +101,17 @@ impl Checker {
         cancel: &Cancel,
     ) -> Result<(Option<CheckFailure>, Vec<TestResult>)> {
         let mut shell = self.preparer.shell.clone();
-        for (class, command) in suite(&self.commands) {
+        for (class, command) in self.commands.suite() {
             let failure = match class {
                 FailureClass::TestFailure => {
                     let limit = trial.map(|trial| Duration::from_millis(trial.limit_ms));
                     shell.timeout = limit.map_or(shell.timeout, |limit| limit.min(shell.timeout));
                     let only = trial.map(|trial| &trial.only[..]).filter(|only| !only.is_empty());
                     let recording = Recording { only, report: self.commands.report.as_deref() };
-                    return shell.run_tests(worktree, purpose, command, recording, cancel);
+                    return shell.run_tests(&worktree.path, purpose, command, recording, cancel);
                 }
                 FailureClass::LintFailure if trial.is_some() => None,
-                _ => shell.run(worktree, Program::Check(purpose), class, command, cancel)?,
+                _ => shell.run(&worktree.path, Program::Check(purpose), class, command, cancel)?,
             };
             if failure.is_some() {
                 return Ok((failure, Vec::new()));
@@ -149,16 +143,6 @@ impl Checker {
         worktree.reset(base, Keep::default())?;
         Ok(if failed?.is_some() { Vec::new() } else { likely })
     }
-}
-
-/// The commands that judge a tree, in the order in which they run.
-pub fn suite(checks: &Checks) -> impl Iterator<Item = (FailureClass, &str)> {
-    let all = [
-        (FailureClass::BuildFailure, &checks.build),
-        (FailureClass::LintFailure, &checks.lint),
-        (FailureClass::TestFailure, &checks.test),
-    ];
-    all.into_iter().filter_map(|(class, command)| Some((class, command.as_deref()?)))
 }
 
 fn report_of(tests: Vec<TestResult>) -> Option<TestReport> {

@@ -13,11 +13,11 @@ use shipwheel_inspect::SECRET_MARK;
 
 use crate::error::{At, Result};
 use crate::files;
-use crate::workspace::artifacts::shape;
+use crate::workspace::caches::is_in_cache;
 use crate::workspace::edits::{Change, Edit};
 use crate::workspace::ignore::is_never_committed;
 use crate::workspace::inventory::Inventory;
-use crate::workspace::prepare::Preparer;
+use crate::workspace::shape::shape;
 use crate::workspace::worktree::Worktree;
 
 /// A larger file is not searched for secrets.
@@ -42,7 +42,7 @@ pub struct Sorted {
 /// `is_artifact` says whether the checks make a path of this shape. What `asked` names is work all the same.
 pub fn sort(
     worktree: &Worktree,
-    preparer: &Preparer,
+    caches: &[PathBuf],
     head: &Head,
     is_artifact: impl Fn(&str, ArtifactKind) -> bool,
     asked: &str,
@@ -70,7 +70,7 @@ pub fn sort(
     for path in status.ignored {
         let is_prepared = inventory.as_ref().is_some_and(|it| it.holds(&path.to_string_lossy()));
         let is_output = is_artifact(&shape(&path), ArtifactKind::Ignored) || is_never_committed(&worktree.path, &path);
-        if !is_prepared && !is_output && !preparer.is_cache(worktree, &path) {
+        if !is_prepared && !is_output && !is_in_cache(&worktree.path, &path, caches) {
             sorted.ignored.extend(files_in(worktree, path)?.into_iter().filter(|file| !added.contains(file)));
         }
     }

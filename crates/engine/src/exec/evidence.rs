@@ -58,10 +58,10 @@ impl Reproducer<'_> {
         preparer.prepare(worktree, commit, Use::Agent, Start::Warm, cancel)?;
         if let Some(build) = self.build {
             // Whether the patch builds is for the checks to say.
-            preparer.shell.run(worktree, Program::AgentSetup, FailureClass::BuildFailure, build, cancel)?;
+            preparer.shell.run(&worktree.path, Program::AgentSetup, FailureClass::BuildFailure, build, cancel)?;
         }
         let shell = Shell { timeout: preparer.shell.timeout.min(REPRO_TIMEOUT), ..preparer.shell.clone() };
-        shell.run(worktree, Program::AgentSetup, FailureClass::TestFailure, command, cancel)
+        shell.run(&worktree.path, Program::AgentSetup, FailureClass::TestFailure, command, cancel)
     }
 }
 

@@ -3,23 +3,16 @@
 
 use std::path::PathBuf;
 
-use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome, TurnJob, Workspace};
 use shipwheel_core::usage::Usage;
 
-use super::receipt::{self, Receipt};
-use super::{Executor, Site, turn};
+use super::executor::Executor;
+use super::patches::{BY_DEV, BY_LINT_FIX, BY_QA};
+use super::receipt::Receipt;
+use super::turn;
 use crate::error::Result;
-use crate::project::Project;
 
-impl<'a> Executor<'a> {
-    /// A worker's, for a run that started on `base`.
-    pub fn for_worker(project: &'a Project, site: Site, base: &Oid) -> Result<Self> {
-        let mut executor = Self::open_on(project, site, base.to_string())?;
-        executor.patches.moves_refs = false;
-        Ok(executor)
-    }
-
+impl Executor<'_> {
     /// The outcome of a job that need not leave the coordinator after all.
     pub fn forestall(&self, job: &Job) -> Result<Option<JobOutcome>> {
         match job {
@@ -33,15 +26,15 @@ impl<'a> Executor<'a> {
         let patches = &self.patches;
         match (job, &mut outcome) {
             (Job::LintFix(item), JobOutcome::LintFixed(head)) => {
-                *head = patches.advance(item, &head.tree, "lint_fix")?
+                *head = patches.advance(item, &head.tree, BY_LINT_FIX)?
             }
             (Job::Turn(job), JobOutcome::Turn(turn)) => match (&job.workspace, turn.head.take()) {
                 (Workspace::Develop(work), Some(head)) => {
-                    turn.head = Some(patches.advance(&work.item, &head.tree, "dev")?);
+                    turn.head = Some(patches.advance(&work.item, &head.tree, BY_DEV)?);
                     turn::settle(work, turn, patches)?;
                 }
                 (Workspace::Test { item, .. }, Some(head)) => {
-                    turn.head = Some(patches.advance(item, &head.tree, "QA's tests")?);
+                    turn.head = Some(patches.advance(item, &head.tree, BY_QA)?);
                 }
                 _ => {}
             },
@@ -56,6 +49,6 @@ impl<'a> Executor<'a> {
 
     /// What all attempts at a turn have cost on this machine, the one under way included.
     pub fn spent_on(&self, job: &TurnJob) -> Result<Option<Usage>> {
-        Ok(Receipt::read(&self.transcript(job).with_extension(receipt::EXTENSION))?.map(|receipt| receipt.reply.usage))
+        Ok(Receipt::read(&self.turns.asker.receipt(job))?.map(|receipt| receipt.reply.usage))
     }
 }

@@ -13,11 +13,11 @@ use super::collect;
 use super::committer::Committer;
 use super::hook_folder::HookFolder;
 use crate::error::Result;
-use crate::exec::check::Checker;
 use crate::files;
 use crate::git::Repo;
 use crate::shell::Program;
-use crate::workspace::pool::Lease;
+use crate::workspace::pool::{Lease, Pool};
+use crate::workspace::prepare::Preparer;
 use crate::workspace::worktree::Worktree;
 
 const PRE_COMMIT: &str = "pre-commit";
@@ -37,7 +37,9 @@ pub type Verdict<T> = std::result::Result<T, Failure>;
 pub struct Hooks<'a> {
     pub committer: &'a Committer,
     pub folder: &'a HookFolder,
-    pub checker: &'a Checker,
+    pub preparer: &'a Preparer,
+    /// The checks' own.
+    pub pool: &'a Pool,
     pub cancel: &'a Cancel,
 }
 
@@ -129,8 +131,8 @@ impl<'a> Hooks<'a> {
 
     /// A worktree with the files of `commit`, after `setup`.
     fn open(self, commit: &Oid, head: &Oid, branch: &str) -> Result<Verdict<Site<'a>>> {
-        let worktree = self.checker.pool.lease(None)?;
-        Ok(match self.checker.prepare_to_edit(&worktree, commit, self.cancel)? {
+        let worktree = self.pool.lease(None)?;
+        Ok(match self.preparer.prepare_to_edit(&worktree, commit, self.cancel)? {
             Some(fault) => Err(fault.failure),
             None => Ok(Site { worktree, branch: branch.into(), head: head.clone() }),
         })
@@ -188,17 +190,17 @@ impl<'a> Hooks<'a> {
         let argv: Vec<_> = argv.iter().map(|word| (*word).to_owned()).collect();
         let name = format!("the {hook} hook");
         let program = Program::Hook(&self.folder.path);
-        let shell = &self.checker.preparer.shell;
-        let failed = shell.run_argv(worktree, program, FailureClass::LintFailure, &name, &argv, self.cancel)?;
+        let shell = &self.preparer.shell;
+        let failed = shell.run_argv(&worktree.path, program, FailureClass::LintFailure, &name, &argv, self.cancel)?;
         Ok(failed.map(|failed| failed.failure))
     }
 
     fn repo(self) -> &'a Repo {
-        &self.checker.preparer.repo
+        &self.preparer.repo
     }
 
     fn redactor(self) -> &'a Redactor {
-        self.checker.preparer.shell.host.redactor()
+        self.preparer.shell.host.redactor()
     }
 }
 

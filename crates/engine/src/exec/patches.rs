@@ -12,6 +12,11 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::workspace::source::Source;
 
+/// How the subject of a commit of work in progress ends.
+pub const BY_DEV: &str = "dev";
+pub const BY_QA: &str = "QA's tests";
+pub const BY_LINT_FIX: &str = "lint_fix";
+
 pub struct Patches {
     pub repo: Repo,
     /// The base branch itself, or with a forge what was fetched of it.
@@ -37,7 +42,7 @@ impl Patches {
             base_ref,
             commands,
             hold: [config.land.hold.clone(), hooks, guarded].concat(),
-            moves_refs: true,
+            moves_refs: !config.is_on_a_worker(),
             policy: Mutex::default(),
         }
     }

@@ -42,7 +42,7 @@ impl Relocker<'_> {
         for (folder, command) in commands {
             let argv = ["sh", "-c", &format!("cd \"$0\" && {command}"), &folder].map(String::from);
             let (program, class) = (Program::Check(Purpose::Patch), FailureClass::BuildFailure);
-            if let Some(failed) = shell.run_argv(&lease, program, class, command, &argv, self.cancel)? {
+            if let Some(failed) = shell.run_argv(&lease.path, program, class, command, &argv, self.cancel)? {
                 tracing::warn!("dev is to resolve the lockfile: {}", failed.failure);
                 return Ok(None);
             }

@@ -12,17 +12,18 @@ use shipwheel_core::text::fingerprint;
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
 use super::evidence::{self, Reproducer, with_relative_paths};
-use super::patches::head_of;
+use super::patches::{BY_DEV, BY_QA, head_of};
 use super::rebase::follow_base;
 use super::{attachments, collect};
 use crate::error::{At, Result};
-use crate::exec::ask::{Asker, Attempt, Control};
+use crate::exec::ask::{Asker, Attempt};
+use crate::exec::execute::Control;
 use crate::exec::patches::Patches;
 use crate::files;
-use crate::workspace::artifacts::{pattern, shape};
 use crate::workspace::edits::Change;
 use crate::workspace::pool::{Lease, Pool};
 use crate::workspace::prepare::{Preparer, Use};
+use crate::workspace::shape::{pattern, shape};
 use crate::workspace::sweep::Keep;
 use crate::workspace::worktree::Worktree;
 
@@ -140,14 +141,14 @@ impl Turn<'_> {
                 Some(format!("a submodule's files cannot be changed from here; edits to {paths} were thrown away"));
         }
         let is_artifact = |path: &str, kind| work.base_artifacts.contains(&Artifact { path: path.into(), kind });
-        let sorted = collect::sort(&lease, &self.turns.preparer, head, is_artifact, &work.asked)?;
+        let sorted = collect::sort(&lease, &self.turns.preparer.caches, head, is_artifact, &work.asked)?;
         let mut tree = collect::stage(&lease, &sorted.work, self.redactor())?;
         if let (Some(tests), Some(Ok(verdict))) = (&work.failing_tests, outcome.verdict::<DevVerdict>())
             && verdict.disputes(&tests.finding)
         {
             tree = self.without_tests(tree, tests)?;
         }
-        let advanced = self.patches.advance(&work.item, &tree, "dev")?;
+        let advanced = self.patches.advance(&work.item, &tree, BY_DEV)?;
         let left_out = [sorted.ignored, sorted.generated].concat();
         outcome.left_out.paths = collect::names_of(&left_out);
         let kept = collect::worth_keeping(&lease, &left_out);
@@ -172,7 +173,8 @@ impl Turn<'_> {
         verdict.lost_attachments.clone_from(&kept.lost);
         outcome.reply = Some(Ok(serde_json::json!(verdict)));
         let is_by_checks = |path: &Path| artifacts.contains(&shape(path));
-        let mut sorted = collect::sort(&lease, &self.turns.preparer, head, |path, _| artifacts.contains(path), "")?;
+        let mut sorted =
+            collect::sort(&lease, &self.turns.preparer.caches, head, |path, _| artifacts.contains(path), "")?;
         sorted.work.retain(|edit| edit.change != Change::Deleted || !is_by_checks(&edit.path));
         sorted.work.retain(|edit| edit.change != Change::Added || !kept.paths.contains(&edit.path));
         sorted.ignored.retain(|path| !kept.paths.iter().any(|named| named.starts_with(path)));
@@ -190,7 +192,7 @@ impl Turn<'_> {
             tree = lease.unstage(&by_checks)?;
         }
         outcome.left_out.paths = collect::names_of(&sorted.ignored);
-        let tested = self.patches.advance(item, &tree, "QA's tests")?;
+        let tested = self.patches.advance(item, &tree, BY_QA)?;
         // QA's worktree stays as it is until the journal has its tests.
         if verdict.findings.iter().any(|report| report.repro.is_some()) {
             outcome.repros = self.reproducer(&*self.turns.agents.lease(None)?).run(&tested.commit, &verdict, &[])?;

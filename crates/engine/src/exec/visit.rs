@@ -9,10 +9,11 @@ use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 
 use super::collect;
+use super::executor::Executor;
 use super::turn::Turns;
 use crate::error::Result;
-use crate::workspace::artifacts::pattern;
 use crate::workspace::pool::Lease;
+use crate::workspace::shape::pattern;
 
 /// Starts the name of a worktree's turn while it may hold a person's edits.
 pub const VISIT: &str = "visit ";
@@ -27,12 +28,13 @@ pub struct Visit<'a> {
 
 impl<'a> Visit<'a> {
     /// A visit that was killed left its edits there for the next one to the same commit.
-    pub(super) fn begin(
-        turns: &'a Turns,
+    pub fn begin(
+        executor: &'a Executor,
         commit: &Oid,
         artifacts: &'a BTreeSet<String>,
         cancel: &Cancel,
     ) -> Result<Self> {
+        let turns = &executor.turns;
         let (lease, failed) = turns.set_up(&format!("{VISIT}{commit}"), commit, cancel, |worktree| {
             worktree.ignore_privately(&artifacts.iter().map(|path| pattern(path)).collect::<String>())
         })?;
@@ -45,8 +47,8 @@ impl<'a> Visit<'a> {
 
     /// The tree with the edits that were made to `head`, and the names of the files that are left out of it.
     pub fn collect(&self, head: &Head) -> Result<(Oid, Vec<String>)> {
-        let preparer = &self.turns.preparer;
-        let sorted = collect::sort(&self.lease, preparer, head, |path, _| self.artifacts.contains(path), "")?;
+        let caches = &self.turns.preparer.caches;
+        let sorted = collect::sort(&self.lease, caches, head, |path, _| self.artifacts.contains(path), "")?;
         let tree = collect::stage(&self.lease, &sorted.work, self.turns.asker.host.redactor())?;
         Ok((tree, collect::names_of(&sorted.ignored)))
     }

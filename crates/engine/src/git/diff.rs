@@ -1,36 +1,11 @@
 //! Compares trees through resident `git diff-tree` commands.
 
-use std::path::Path;
-use std::time::Duration;
-
 use shipwheel_core::ids::Oid;
 
 use super::call::fields;
 use super::repo::Repo;
 use super::resident::Resident;
 use crate::error::{At, Error, Result};
-use crate::files;
-
-const SUBMODULES: &str = "--ignore-submodules=none";
-const LISTING: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-r", "-z", "--raw", "--numstat"];
-const PATCH: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-p"];
-/// `diff-tree` reads settings and attributes once, and keeps each tree that it is given, so it serves only a burst.
-const LIFETIME: Duration = Duration::from_secs(1);
-
-pub(super) struct Differs {
-    listing: Resident,
-    patch: Resident,
-}
-
-impl Differs {
-    pub fn new(common_dir: &Path) -> Result<Self> {
-        let packs = files::entries(&common_dir.join("objects/pack"))?;
-        let is_partial_clone = packs.iter().any(|pack| pack.path().extension().is_some_and(|kind| kind == "promisor"));
-        // There it would start a fetch for the objects that have been made here since it started.
-        let lifetime = if is_partial_clone { Duration::ZERO } else { LIFETIME };
-        Ok(Self { listing: Resident::new(LISTING, lifetime), patch: Resident::new(PATCH, lifetime) })
-    }
-}
 
 impl Repo {
     pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
@@ -39,12 +14,12 @@ impl Repo {
 
     /// The diff as git prints it, which need not be text.
     pub fn patch(&self, from: &Oid, to: &Oid) -> Result<Vec<u8>> {
-        self.compare(&self.shared.differs.patch, from, to)
+        self.compare(&self.shared.residents.patch, from, to)
     }
 
     /// The fields of `--raw`, and then those of `--numstat`.
     pub(super) fn list_changes(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {
-        Ok(fields(&self.compare(&self.shared.differs.listing, from, to)?))
+        Ok(fields(&self.compare(&self.shared.residents.listing, from, to)?))
     }
 
     pub fn changed_paths(&self, from: &Oid, to: &Oid) -> Result<Vec<String>> {

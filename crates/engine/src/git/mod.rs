@@ -1,12 +1,12 @@
 //! Git, through its command line, which alone honours the user's filters, signing and credential helpers.
 
+mod ancestry;
 mod authors;
 mod branches;
 mod call;
 mod diff;
 mod merge;
 mod mixed;
-mod objects;
 mod patch;
 mod process;
 mod refs;

@@ -1,6 +1,6 @@
 //! The user's repository: where it is, its refs and its commits.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -10,10 +10,7 @@ use shipwheel_core::events::Commit;
 use shipwheel_core::ids::{ItemKey, Oid};
 
 use super::call::{Call, Git};
-use super::diff::Differs;
-use super::objects;
-use super::resident::Resident;
-use super::trees::Trees;
+use super::resident::{Object, Residents};
 use super::version::{MERGES_TREES, is_at_least};
 use crate::error::{Error, Result};
 
@@ -32,12 +29,14 @@ pub struct Repo {
 
 /// What all copies of a [`Repo`] share, so that they start git less often.
 pub(super) struct Shared {
-    pub objects: Resident,
-    pub differs: Differs,
+    pub residents: Residents,
     /// The trees of the commit that was listed last.
     pub trees: Mutex<Trees>,
     origin: OnceLock<Option<String>>,
 }
+
+/// The content of each tree, by its id.
+pub(super) type Trees = HashMap<Oid, Arc<[u8]>>;
 
 impl Repo {
     pub fn discover(dir: &Path, env: &Environment) -> Result<Self> {
@@ -61,8 +60,7 @@ impl Repo {
         };
         let git = git.within(checkout.as_ref(), Vec::new());
         let shared = Shared {
-            objects: objects::reader(),
-            differs: Differs::new(common_dir.as_ref())?,
+            residents: Residents::new(common_dir.as_ref())?,
             trees: Mutex::default(),
             origin: OnceLock::new(),
         };
@@ -73,6 +71,14 @@ impl Repo {
     pub fn under(&self, effects_lock: Arc<File>) -> Self {
         let git = Git { effects_lock: Some(effects_lock), ..self.git.clone() };
         Self { git, ..self.clone() }
+    }
+
+    pub(super) fn info(&self, name: &str) -> Result<Option<Object>> {
+        self.shared.residents.info(&self.git, name)
+    }
+
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.shared.residents.read(&self.git, name)
     }
 
     pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
@@ -138,39 +144,6 @@ impl Repo {
         let path =
             self.git.call(["for-each-ref", "--format=%(worktreepath)"]).arg(format!("refs/heads/{branch}")).text()?;
         Ok(Some(PathBuf::from(path)).filter(|path| path.join(".git").exists()))
-    }
-
-    pub fn is_ancestor(&self, older: &Oid, newer: &Oid) -> Result<bool> {
-        Ok(older == newer
-            || self.git.call(["merge-base", "--is-ancestor", older.as_str(), newer.as_str()]).answer()?.is_some())
-    }
-
-    /// As [`Self::is_ancestor`], where git may no longer have `older`.
-    pub fn contains(&self, newer: &Oid, older: &Oid) -> Result<bool> {
-        Ok(self.has(older)? && self.is_ancestor(older, newer)?)
-    }
-
-    /// Those of `commits` that one walk finds in the history of `tip`. Dates that are out of order can hide one from it.
-    pub fn found_below(&self, tip: &Oid, commits: &HashSet<&Oid>) -> Result<HashSet<Oid>> {
-        let mut found = HashSet::new();
-        for commit in commits {
-            found.extend(self.resolve(&format!("{commit}^{{commit}}"))?);
-        }
-        if found.is_empty() {
-            return Ok(found);
-        }
-        let input: String = found.iter().map(|commit| format!("{commit}\n")).collect();
-        let elsewhere = self.git.call(["rev-list", &format!("^{tip}"), "--stdin"]).input(input.as_bytes())?.text()?;
-        Ok(&found - &elsewhere.lines().map(Oid::new).collect())
-    }
-
-    /// The commits that `to` has and `from` lacks, newest first.
-    pub fn commits_between(&self, from: &Oid, to: &Oid) -> Result<Vec<Oid>> {
-        Ok(self.git.call(["rev-list", &format!("{from}..{to}"), "--"]).text()?.lines().map(Oid::new).collect())
-    }
-
-    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
-        Ok(self.git.call(["merge-base", one.as_str(), other.as_str()]).answer()?.map(|found| Oid::new(&found)))
     }
 
     /// A commit of work in progress.

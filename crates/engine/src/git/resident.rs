@@ -1,13 +1,41 @@
 //! Git commands that stay and answer one request after another. A process for each would be most of the engine's time.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use shipwheel_core::ids::Oid;
+
 use super::call::Git;
 use super::process::Running;
 use crate::error::{At, Error, Result};
+use crate::files;
+
+const SUBMODULES: &str = "--ignore-submodules=none";
+const LISTING: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-r", "-z", "--raw", "--numstat"];
+const PATCH: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-p"];
+/// `diff-tree` reads settings and attributes once, and keeps each tree that it is given, so it serves only a burst.
+const DIFF_LIFETIME: Duration = Duration::from_secs(1);
+
+pub(super) struct Residents {
+    objects: Resident,
+    pub listing: Resident,
+    pub patch: Resident,
+}
+
+pub(super) struct Object {
+    pub oid: Oid,
+    pub size: usize,
+}
+
+/// The first line of a reply from `cat-file`.
+struct Header {
+    /// `None` if the name stands for none.
+    object: Option<Object>,
+    length: usize,
+}
 
 /// It must be a command that only reads, and that ends with its input, so that it cannot outlive a killed engine.
 pub struct Resident {
@@ -22,9 +50,62 @@ struct Process {
     started: Instant,
 }
 
+impl Residents {
+    pub fn new(common_dir: &Path) -> Result<Self> {
+        let packs = files::entries(&common_dir.join("objects/pack"))?;
+        let is_partial_clone = packs.iter().any(|pack| pack.path().extension().is_some_and(|kind| kind == "promisor"));
+        // There it would start a fetch for the objects that have been made here since it started.
+        let lifetime = if is_partial_clone { Duration::ZERO } else { DIFF_LIFETIME };
+        Ok(Self {
+            objects: Resident::new(&["cat-file", "--batch-command"], Duration::MAX),
+            listing: Resident::new(LISTING, lifetime),
+            patch: Resident::new(PATCH, lifetime),
+        })
+    }
+
+    pub fn info(&self, git: &Git, name: &str) -> Result<Option<Object>> {
+        let reply = self.cat_file(git, "info", name, |reply| reply.ends_with(b"\n"))?;
+        Ok(Header::of(&reply).and_then(|header| header.object))
+    }
+
+    pub fn read(&self, git: &Git, name: &str) -> Result<Option<Vec<u8>>> {
+        let is_whole = |reply: &[u8]| Header::of(reply).is_some_and(|header| reply.len() >= header.reply_length());
+        let mut reply = self.cat_file(git, "contents", name, is_whole)?;
+        let Some(Header { object: Some(object), length }) = Header::of(&reply) else { return Ok(None) };
+        reply.drain(..length);
+        reply.truncate(object.size);
+        Ok(Some(reply))
+    }
+
+    fn cat_file(&self, git: &Git, command: &str, name: &str, is_whole: impl Fn(&[u8]) -> bool) -> Result<Vec<u8>> {
+        if name.contains(['\n', '\0']) {
+            return Ok(Vec::new());
+        }
+        self.objects.ask(git, &format!("{command} {name}\n"), is_whole)
+    }
+}
+
+impl Header {
+    /// `None` until the whole line has arrived.
+    fn of(reply: &[u8]) -> Option<Self> {
+        let end = reply.iter().position(|byte| *byte == b'\n')?;
+        let words: Vec<_> = str::from_utf8(&reply[..end]).unwrap_or_default().split(' ').collect();
+        let object = match words[..] {
+            [oid, _kind, size] => size.parse().ok().map(|size| Object { oid: Oid::new(oid), size }),
+            _ => None,
+        };
+        Some(Self { object, length: end + 1 })
+    }
+
+    /// With the content, and the line break that follows it.
+    fn reply_length(&self) -> usize {
+        self.length + self.object.as_ref().map_or(0, |object| object.size + 1)
+    }
+}
+
 impl Resident {
     /// Nothing is started until the first request.
-    pub fn new(args: &'static [&'static str], lifetime: Duration) -> Self {
+    fn new(args: &'static [&'static str], lifetime: Duration) -> Self {
         Self { args, lifetime, process: Mutex::default() }
     }
 

@@ -1,6 +1,6 @@
 //! Lists what a commit holds. Commits that follow each other share nearly all their trees, so few have to be read.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 
@@ -8,8 +8,11 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::text::hex;
 
 use super::call::path_of;
-use super::repo::Repo;
+use super::repo::{Repo, Trees};
 use crate::error::{Error, Result};
+
+/// Bounds links that lead to each other.
+const MOST_LINKS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -18,9 +21,6 @@ pub enum Kind {
     Folder,
     Submodule,
 }
-
-/// The content of each tree, by its id.
-pub(super) type Trees = HashMap<Oid, Arc<[u8]>>;
 
 /// One walk through a commit's trees.
 struct Listing<'a> {
@@ -46,6 +46,39 @@ impl Repo {
         let files = self.entries(commit)?.into_iter().filter(|(_, kind)| *kind != Kind::Folder);
         Ok(files.map(|(path, kind)| (path.to_string_lossy().into_owned(), kind)))
     }
+
+    /// Reads the files of a commit as a checkout would give them, through links that stay inside it.
+    pub fn reader(&self, commit: &Oid) -> Result<impl Fn(&str) -> Option<Vec<u8>> + use<>> {
+        let links = self.files(commit)?.filter(|(_, kind)| *kind == Kind::Link);
+        let links: HashSet<_> = links.map(|(path, _)| path).collect();
+        let (repo, commit) = (self.clone(), commit.clone());
+        Ok(move |path: &str| {
+            let mut path = path.to_owned();
+            for _ in 0..MOST_LINKS {
+                path = without_dots(&path)?;
+                let content = repo.read(&format!("{commit}:{path}")).ok()??;
+                if !links.contains(&path) {
+                    return Some(content);
+                }
+                let target = String::from_utf8(content).ok().filter(|target| !target.starts_with('/'))?;
+                path = format!("{path}/../{target}");
+            }
+            None
+        })
+    }
+}
+
+/// `None` if the path leaves the tree.
+fn without_dots(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
+    }
+    Some(parts.join("/"))
 }
 
 impl Listing<'_> {

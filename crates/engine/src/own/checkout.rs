@@ -112,7 +112,7 @@ pub fn snapshot(project: &Project) -> Result<Oid> {
     let git = repo.git.within(&repo.checkout, options.into_iter().flat_map(|option| ["-c".into(), option]).collect());
     let call = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", &index);
     // Shipwheel's own folder is often left untracked, and is no part of the change until it is added.
-    let mut patterns = format!("{}\n/.shipwheel/\n", ignore::patterns(project)?);
+    let mut patterns = format!("{}\n/.shipwheel/\n", ignore::patterns(repo, &project.config, &project.env)?);
     files::replace(&excludes, &patterns)?;
     // Git lists a folder here only when it is a repository of its own.
     let untracked = call(&["ls-files", "-z", "--others", "--exclude-standard"]).fields()?;

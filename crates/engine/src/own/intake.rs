@@ -22,6 +22,7 @@ use crate::lock::EngineLock;
 use crate::observer::Observer;
 use crate::pipeline::Pipeline;
 use crate::project::Project;
+use crate::replaced::charge_replaced;
 use crate::workspace::pool;
 
 const FILES_BYTES: usize = 2000;
@@ -57,7 +58,7 @@ impl<'a> Intake<'a> {
         let plan = Plan::new(journal.state().item(key).map(|item| (item.as_ref(), true)).as_slice());
         let mut pipeline = Pipeline::new(project, observer, executor.host(), rules.clone(), plan)?;
         let run = journal.side_run(|journal| {
-            crate::agents::charge_replaced(project, journal, &rules, |item| item.key == *key)?;
+            charge_replaced(project, journal, &rules, |item| item.key == *key)?;
             driver::drive(&mut pipeline, journal, executor, observer, interrupt)
         })?;
         if interrupt.is_cancelled() {

@@ -31,6 +31,7 @@ use crate::backlog::Backlog;
 use crate::consult::{Consultant, Request};
 use crate::documents::counted;
 use crate::error::{Error, Result};
+use crate::exec::Connect;
 use crate::forge::{Forge, Waiter};
 use crate::observer::Observer;
 use crate::project::Project;
@@ -160,6 +161,7 @@ pub fn land(
     project: &mut Project,
     scope: &Scope,
     confirm: &dyn Fn(&Forge) -> Result<()>,
+    connect: Connect,
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
@@ -173,7 +175,7 @@ pub fn land(
         let base = item.own.submission.as_ref().map_or(&forge.base, |given| &given.base).clone();
         let at = checkout::Position::find(project, Some(&base), None)?;
         let handover = Handover { at, key: Some(item.key.clone()), entries: Vec::new(), uncommitted: Vec::new() };
-        return queue(project, handover, &item.task, None, observer, interrupt);
+        return queue(project, handover, &item.task, None, connect, observer, interrupt);
     }
     let mut intake = Intake::open(project, &lock)?;
     let handover = intake.examine(OwnCommand::Land, scope)?;
@@ -196,7 +198,7 @@ pub fn land(
     }
     intake.hand_in(&handover)?;
     drop(intake);
-    queue(project, handover, &item.task, issue, observer, interrupt)
+    queue(project, handover, &item.task, issue, connect, observer, interrupt)
 }
 
 fn queue(
@@ -204,13 +206,14 @@ fn queue(
     handover: Handover,
     task: &Task,
     issue: Option<Arc<Item>>,
+    connect: Connect,
     observer: &dyn Observer,
     interrupt: &Cancel,
 ) -> Result<Report> {
     project.land_on(&handover.at.base);
     // Their change may be the very fix for a red base. What lands has to be green all the same.
     let options = Options { red_base: RedBase::Ignore, ..Options::default() };
-    let ending = run::run(project, &Backlog::new(vec![task.clone()]), &options, observer, interrupt)?;
+    let ending = run::run(project, &Backlog::new(vec![task.clone()]), &options, connect, observer, interrupt)?;
     let mut report = Report::new(&ending.survey.state, handover);
     let landed = report.work.as_ref().map(|(_, item)| item.clone());
     match (landed.as_ref().and_then(|item| item.outcome.clone()), issue) {

@@ -17,9 +17,8 @@ use crate::ci_commands::Ci;
 use crate::config::{Checks, PythonProject};
 use crate::error::Result;
 use crate::files;
-use crate::git::Repo;
+use crate::git::{Git, Repo};
 use crate::tree::{Folder, Tree, at, is_of_the_product, strings_at, words};
-use crate::workspace::worktree::Worktree;
 
 const SCRIPT: &str = include_str!("environment.py");
 /// The parts of `pyproject.toml` that decide what an editable install is.
@@ -102,7 +101,9 @@ impl Environments {
         }
         let checkout = Tree::new(&repo.checkout, repo.git.call(["ls-files", "-z"]).fields()?);
         let base = match repo.resolve(base_ref)?.or(repo.resolve("HEAD")?) {
-            Some(commit) => Tree::at(repo, &commit)?,
+            Some(commit) => {
+                Tree::new(&repo.checkout, repo.files(&commit)?.map(|(path, _)| path)).read_by(repo.reader(&commit)?)
+            }
             None => Tree::new(&repo.checkout, []),
         };
         let baseline = |project: &PythonProject| {
@@ -124,13 +125,13 @@ impl Environments {
     }
 
     /// To be called when the base's environments have just been made.
-    pub fn remember(&self, worktree: &Worktree) -> Result<()> {
+    pub fn remember(&self, git: &Git, worktree: &Path) -> Result<()> {
         let projects = self.projects.iter().map(|(project, _)| project);
         let lacking: Vec<_> =
             projects.filter(|it| it.users_environment.is_none()).map(|it| it.prefix.as_str()).collect();
         if !lacking.is_empty() && self.snapshot.get().is_none() {
             // Of two that are taken at once, either will do.
-            let _ = self.snapshot.set(Snapshot::take(worktree, &lacking, &self.store)?);
+            let _ = self.snapshot.set(Snapshot::take(git, worktree, &lacking, &self.store)?);
         }
         Ok(())
     }

@@ -11,7 +11,6 @@ use tempfile::TempDir;
 use crate::error::{At, Result};
 use crate::files;
 use crate::git::Git;
-use crate::workspace::worktree::Worktree;
 
 const VERSION_FILES: &str = "__about__.py __version__.py _version.py version.py";
 
@@ -24,15 +23,15 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// `prefixes` are those of the projects, and `store` is a folder that steps can only read.
-    pub fn take(worktree: &Worktree, prefixes: &[&str], store: &Path) -> Result<Self> {
+    pub fn take(git: &Git, worktree: &Path, prefixes: &[&str], store: &Path) -> Result<Self> {
         files::create_folder(store)?;
         let folder = tempfile::tempdir_in(store).at(store)?;
         for prefix in prefixes {
             let path = Path::new(prefix).join(PYTHON_ENVIRONMENT);
-            worktree.locate(&path).map_or(Ok(()), |from| copy_files(&from, &folder.path().join(&path)))?;
+            files::locate(worktree, &path).map_or(Ok(()), |from| copy_files(&from, &folder.path().join(&path)))?;
         }
-        let generated = generated_files(&worktree.git, &worktree.path)?;
-        Ok(Self { folder, worktree: worktree.path.canonicalize().at(&worktree.path)?, generated })
+        let generated = generated_files(git, worktree)?;
+        Ok(Self { folder, worktree: worktree.canonicalize().at(worktree)?, generated })
     }
 
     pub fn environment(&self, prefix: &str) -> PathBuf {

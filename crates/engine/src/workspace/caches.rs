@@ -23,6 +23,10 @@ pub fn is_cache(root: &Path, path: &Path, named: &[PathBuf]) -> bool {
         || path.ends_with(".gradle") && GRADLE_BUILDS.iter().any(is_beside)
 }
 
+pub fn is_in_cache(root: &Path, path: &Path, named: &[PathBuf]) -> bool {
+    path.ancestors().any(|path| is_cache(root, path, named))
+}
+
 /// Takes out of Cargo's folders what a build would leave stale there. `files` are those of the commit in `root`.
 pub fn trim(root: &Path, caches: &[PathBuf], files: &HashSet<PathBuf>) -> Result<()> {
     for folder in caches.iter().filter(|folder| is_cargos(folder)) {

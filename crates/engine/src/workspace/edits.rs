@@ -1,5 +1,6 @@
 //! What has changed in a worktree, and making a tree of it. Paths stay bytes, as a file name need not be text.
 
+use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,6 @@ use shipwheel_core::ids::Oid;
 use crate::error::Result;
 use crate::files;
 use crate::git::path_of;
-use crate::workspace::letter_case::complete_renames;
 use crate::workspace::worktree::Worktree;
 
 /// Git is kept out of submodules, where it would obey the settings of a repository that confined code can write.
@@ -131,4 +131,40 @@ impl Worktree {
 
 fn separated<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8> {
     paths.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect()
+}
+
+/// Adds the removal of each of the `tracked` files that an added one has replaced. Where the file system ignores the case
+/// of letters, as macOS's does, git finds the old name still there.
+fn complete_renames(edits: &mut Vec<Edit>, tracked: impl Iterator<Item = PathBuf>) {
+    let folded = |path: &PathBuf| path.to_string_lossy().to_lowercase();
+    let added = edits.iter().filter(|edit| edit.change == Change::Added);
+    let added: HashMap<_, _> = added.map(|edit| (folded(&edit.path), edit.path.clone())).collect();
+    for old in tracked.filter(|old| added.get(&folded(old)).is_some_and(|new| new != old)) {
+        edits.retain(|edit| edit.path != old);
+        edits.push(Edit { path: old, change: Change::Deleted });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_name_goes_whether_or_not_the_file_was_edited_too() {
+        let edit = |(path, change): (&str, Change)| Edit { path: path.into(), change };
+        let seen = [
+            ("Src/a.rs", Change::Modified),
+            ("src/a.rs", Change::Added),
+            ("readme", Change::Added),
+            ("b", Change::Added),
+        ];
+        let mut edits = seen.map(edit).to_vec();
+        complete_renames(&mut edits, ["README", "Src/a.rs", "b", "c"].map(PathBuf::from).into_iter());
+        let deleted =
+            edits.iter().filter(|edit| edit.change != Change::Added).map(|edit| (edit.path.to_str(), edit.change));
+        assert_eq!(
+            deleted.collect::<Vec<_>>(),
+            [(Some("README"), Change::Deleted), (Some("Src/a.rs"), Change::Deleted)]
+        );
+    }
 }

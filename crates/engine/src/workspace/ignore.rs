@@ -3,9 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use shipwheel_agents::Environment;
+
+use crate::config::Config;
 use crate::error::Result;
 use crate::files;
-use crate::project::Project;
+use crate::git::Repo;
 
 /// Where detected checks have CMake and Meson build.
 pub const NATIVE_BUILD: &str = ".cmake-build";
@@ -35,14 +38,14 @@ pub fn is_never_committed(root: &Path, path: &Path) -> bool {
 }
 
 /// With the user's global patterns, which ours would otherwise replace, the files that are copied in, and the caches.
-pub fn patterns(project: &Project) -> Result<String> {
-    let configured = project.repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
-    let global = configured.map_or_else(|| project.env.config_dir().with_file_name("git/ignore"), PathBuf::from);
-    let users = project.config.coordinator_ignores.clone().map_or_else(|| files::read_lossy(&global), Ok)?;
+pub fn patterns(repo: &Repo, config: &Config, env: &Environment) -> Result<String> {
+    let configured = repo.git.call(["config", "--path", "core.excludesFile"]).answer()?;
+    let global = configured.map_or_else(|| env.config_dir().with_file_name("git/ignore"), PathBuf::from);
+    let users = config.coordinator_ignores.clone().map_or_else(|| files::read_lossy(&global), Ok)?;
     let mut patterns = format!("{}\n*{EGG_INFO}\n{users}\n", NEVER_COMMITTED.join("\n"));
-    let named = project.config.worktree.copy.iter().chain(&project.config.checks.keep);
+    let named = config.worktree.copy.iter().chain(&config.checks.keep);
     patterns.extend(named.map(|path| ignore_pattern(path)));
-    if project.repo.checkout.join("Cargo.toml").exists() {
+    if repo.checkout.join("Cargo.toml").exists() {
         patterns.push_str("/target/\n");
     }
     Ok(patterns)

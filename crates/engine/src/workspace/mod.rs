@@ -1,16 +1,16 @@
 //! The worktrees in which agents and checks run, and what they may hold beside the commit.
 
 pub(crate) mod artifacts;
-mod caches;
+pub(crate) mod caches;
 pub(crate) mod copies;
 pub(crate) mod edits;
 pub(crate) mod ignore;
 pub(crate) mod inputs;
 pub(crate) mod inventory;
-mod letter_case;
 pub(crate) mod pool;
 pub(crate) mod prepare;
 mod private;
+pub(crate) mod shape;
 pub(crate) mod source;
 mod submodules;
 pub(crate) mod sweep;

@@ -10,7 +10,6 @@ use shipwheel_core::state::State;
 
 use crate::error::{At, Result};
 use crate::files;
-use crate::project::Project;
 use crate::workspace::source::Source;
 use crate::workspace::worktree::Worktree;
 
@@ -80,13 +79,14 @@ pub fn existing(common_dir: &Path) -> Result<Vec<Existing>> {
 }
 
 /// Brings the worktrees along if the repository has been moved, since their place is named after its path.
-pub fn follow_repository(project: &Project) -> Result<()> {
-    for found in existing(&project.repo.common_dir)? {
+pub fn follow_repository(common_dir: &Path, place_for: impl Fn(&Path) -> PathBuf) -> Result<()> {
+    let place = place_for(common_dir);
+    for found in existing(common_dir)? {
         let former = PathBuf::from(files::read_lossy(&found.admin.join("commondir"))?.trim_end());
-        let (from, to) = (project.state_dir_for(&former).join(found.name()), project.state_dir().join(found.name()));
+        let (from, to) = (place_for(&former).join(found.name()), place.join(found.name()));
         // If the former repository is still there, this one is a copy of it.
         if !former.exists() && from.exists() && !to.exists() {
-            std::fs::create_dir_all(project.state_dir()).and_then(|()| std::fs::rename(&from, &to)).at(&from)?;
+            std::fs::create_dir_all(&place).and_then(|()| std::fs::rename(&from, &to)).at(&from)?;
         }
     }
     Ok(())
@@ -94,11 +94,8 @@ pub fn follow_repository(project: &Project) -> Result<()> {
 
 /// Tells whether a turn may yet be resumed.
 pub fn unfinished_in(state: &State) -> impl Fn(&str) -> bool + use<> {
-    let mut starts = Vec::new();
-    for item in state.items().filter(|item| !item.is_done()) {
-        let roles = item.progress.interrupted.iter().chain(&item.progress.running).filter_map(|step| step.role());
-        starts.extend(roles.map(|role| format!("{} {role}-", item.key)));
-    }
+    let turns = state.items().flat_map(|item| item.unfinished_turns().map(|role| format!("{} {role}-", item.key)));
+    let starts: Vec<_> = turns.collect();
     move |turn| starts.iter().any(|start| turn.starts_with(start))
 }
 

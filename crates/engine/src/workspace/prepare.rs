@@ -1,7 +1,7 @@
 //! Makes a worktree what a fresh clone would be after `setup`, and does no more work for that than it has to.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use shipwheel_agents::Cancel;
 use shipwheel_core::events::{CheckFailure, Millis, Purpose, Start};
@@ -108,6 +108,12 @@ impl Preparer {
         inventory.save(worktree).map(|()| prepared)
     }
 
+    /// For a command whose rewrites are kept, which those of `setup` must not be. Gives the failure of `setup`.
+    pub fn prepare_to_edit(&self, worktree: &Worktree, commit: &Oid, cancel: &Cancel) -> Result<Option<CheckFailure>> {
+        let prepared = self.prepare(worktree, commit, Use::Checks(Purpose::Patch), Start::Warm, cancel)?;
+        worktree.restore_tracked(commit).map(|()| prepared.failure)
+    }
+
     /// Makes the Python environments and runs `setup`, in a worktree that has just been reset. Gives the failure.
     pub fn set_up(
         &self,
@@ -120,23 +126,18 @@ impl Preparer {
         if !self.python.is_empty() {
             let tree = Tree::new(&worktree.path, tracked.files.iter().map(|file| file.to_string_lossy().into_owned()));
             let argv = ["sh".into(), "-c".into(), self.python.command(&tree)?];
-            if let Some(failure) = self.shell.run_argv(worktree, program, class, PYTHON_SETUP, &argv, cancel)? {
+            if let Some(failure) = self.shell.run_argv(&worktree.path, program, class, PYTHON_SETUP, &argv, cancel)? {
                 return Ok(Some(failure));
             }
             if matches!(program, Program::Check(Purpose::Base)) {
-                self.python.remember(worktree)?;
+                self.python.remember(&worktree.git, &worktree.path)?;
             }
         }
-        self.setup.as_ref().map_or(Ok(None), |setup| self.shell.run(worktree, program, class, setup, cancel))
+        self.setup.as_ref().map_or(Ok(None), |setup| self.shell.run(&worktree.path, program, class, setup, cancel))
     }
 
     fn has_setup(&self) -> bool {
         self.setup.is_some() || !self.python.is_empty()
-    }
-
-    /// Whether the path is in a cache that outlives a check.
-    pub fn is_cache(&self, worktree: &Worktree, path: &Path) -> bool {
-        path.ancestors().any(|path| caches::is_cache(&worktree.path, path, &self.caches))
     }
 
     fn stamp(&self, worktree: &Worktree, tree: &Oid, usage: Use) -> Result<String> {

@@ -119,10 +119,8 @@ impl Worktree {
         Ok(fingerprint(file.map_or(Ok(Vec::new()), |file| std::fs::read(&file).at(&file))?))
     }
 
-    /// Where `path` is, unless that is a link or lies beyond one, and so may not be in the worktree at all.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
-        let mut steps = path.ancestors().filter(|step| !step.as_os_str().is_empty());
-        steps.all(|step| !self.path.join(step).is_symlink()).then(|| self.path.join(path))
+        files::locate(&self.path, path)
     }
 
     /// Keeps a fact about this worktree where no agent can change it.

@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
     /// An issue that has to ship first; may be repeated
-    #[arg(long, value_name = "ID", value_parser = super::item_id)]
+    #[arg(long, value_name = "ID", value_parser = super::item_id::parse)]
     after: Vec<ItemId>,
 }
 

@@ -22,7 +22,7 @@ use shipwheel_engine::project::Project;
 use shipwheel_engine::rules::Options;
 use shipwheel_engine::{config, files};
 
-use crate::session::{Exit, Session, own_binary};
+use crate::session::{CONNECT_WORKERS, Exit, Session, own_binary};
 use crate::terminal::items::{Items, Listing};
 use crate::terminal::live::Live;
 use crate::terminal::{plain, progress, say};
@@ -98,7 +98,14 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
 
     let backlog = Backlog::local(&project)?;
     let ship = |observer: &dyn Observer| {
-        shipwheel_engine::run::run(&project, &backlog, &Options::default(), observer, session.interrupt())
+        shipwheel_engine::run::run(
+            &project,
+            &backlog,
+            &Options::default(),
+            CONNECT_WORKERS,
+            observer,
+            session.interrupt(),
+        )
     };
     let ending =
         if agent == SCRIPTED { ship(&Story::default()) } else { Live::during(&project, false, |live| ship(live)) }?;

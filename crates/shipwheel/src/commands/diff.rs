@@ -11,7 +11,7 @@ use crate::terminal;
 #[derive(clap::Args)]
 pub struct Args {
     /// The item, as `status` lists it
-    #[arg(value_parser = super::item_id)]
+    #[arg(value_parser = super::item_id::parse)]
     id: ItemId,
     /// Only what changed in this round
     #[arg(long, value_name = "N")]

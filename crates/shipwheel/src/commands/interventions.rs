@@ -16,7 +16,7 @@ pub enum Command {
     /// Answer the question that an item waits on
     Answer {
         /// The item, as `status` lists it
-        #[arg(value_parser = item_id)]
+        #[arg(value_parser = item_id::parse)]
         id: ItemId,
         /// `yes` or `no`; for dev's question, an interview or a correction to held work, any text
         #[arg(allow_hyphen_values = true)]
@@ -25,7 +25,7 @@ pub enum Command {
     /// Interrupt an item's dev turn, and continue it with a correction
     Steer {
         /// The item, as `status` lists it
-        #[arg(value_parser = item_id)]
+        #[arg(value_parser = item_id::parse)]
         id: ItemId,
         /// What dev should know, or do differently
         #[arg(allow_hyphen_values = true)]
@@ -34,7 +34,7 @@ pub enum Command {
     /// Comment on a line of an item's patch; dev gets that as a finding, and a failed item is reopened
     Comment {
         /// The item, as `status` lists it
-        #[arg(value_parser = item_id)]
+        #[arg(value_parser = item_id::parse)]
         id: ItemId,
         /// Such as src/parse.rs:40, by the line's number after the change
         #[arg(value_name = "FILE:LINE", value_parser = place)]
@@ -46,7 +46,7 @@ pub enum Command {
     /// Let an item past a finding or a criterion; a failed item is reopened
     Waive {
         /// The item, as `status` lists it
-        #[arg(value_parser = item_id)]
+        #[arg(value_parser = item_id::parse)]
         id: ItemId,
         /// Such as F2 or C1
         finding: String,
@@ -57,7 +57,7 @@ pub enum Command {
     /// Give a failed or skipped item fresh counters, on the same branch, or build a reverted one again
     Retry {
         /// The item, as `status` lists it
-        #[arg(value_parser = item_id)]
+        #[arg(value_parser = item_id::parse)]
         id: ItemId,
         /// What dev should do differently this time
         why: Option<String>,
@@ -65,7 +65,7 @@ pub enum Command {
     /// Leave an item out; its work stays on its branch
     Skip {
         /// The item, as `status` lists it
-        #[arg(value_parser = item_id)]
+        #[arg(value_parser = item_id::parse)]
         id: ItemId,
     },
     /// End the running engine cleanly

@@ -13,7 +13,7 @@ use crate::session::{Exit, Session};
 #[derive(clap::Args)]
 pub struct Args {
     /// The item, as `status` lists it
-    #[arg(value_parser = super::item_id)]
+    #[arg(value_parser = super::item_id::parse)]
     id: ItemId,
 }
 

@@ -17,7 +17,7 @@ use crate::terminal::{plain, say};
 #[derive(clap::Args, Default)]
 pub struct Args {
     /// Only these items
-    #[arg(value_name = "ID", value_parser = super::item_id)]
+    #[arg(value_name = "ID", value_parser = super::item_id::parse)]
     ids: Vec<ItemId>,
     /// Only the issues that have this label; may be repeated
     #[arg(long = "label", value_name = "LABEL")]

@@ -14,6 +14,7 @@ mod init;
 mod install;
 mod interventions;
 mod issues;
+mod item_id;
 mod log;
 mod r#loop;
 mod memory;
@@ -32,11 +33,25 @@ mod r#try;
 mod ui;
 mod worker;
 
-use clap::Subcommand;
-use shipwheel_core::ids::ItemId;
+use clap::{CommandFactory, Parser, Subcommand};
+use shipwheel_engine::config::agent_spec;
 use shipwheel_engine::error::Result;
 
 use crate::session::{Exit, Session};
+
+/// Turns a backlog, or one idea, into reviewed and merged code by driving the coding agents that you already have.
+#[derive(Parser)]
+#[command(name = "shipwheel", version, arg_required_else_help = true)]
+pub struct Cli {
+    /// Print one JSON document on stdout at the end; progress goes to stderr
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Who plays the roles that the config gives to no one else [default: `roles.default`]
+    #[arg(long, global = true, value_name = "AGENT[:MODEL]", value_parser = agent_spec)]
+    pub agent: Option<String>,
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -116,15 +131,10 @@ impl Command {
             Self::Init(args) => init::run(session, args),
             Self::Doctor(args) => doctor::run(session, args),
             Self::Trust(args) => trust::run(session, args),
-            Self::Completions(args) => completions::run(session, args),
+            Self::Completions(args) => completions::run(session, args, Cli::command()),
             Self::Install(args) => install::run(session, args),
             Self::Demo(args) => demo::run(session, args),
             Self::Worker(args) => worker::run(session, args),
         }
     }
-}
-
-/// An id as people type it: `7`, `007` or `#7`.
-fn item_id(text: &str) -> Result<ItemId, std::convert::Infallible> {
-    Ok(ItemId::new(text.trim().trim_start_matches('#')))
 }

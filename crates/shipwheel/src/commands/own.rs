@@ -17,7 +17,7 @@ use shipwheel_engine::observer::Observer;
 use shipwheel_engine::own::{self, Report, Scope};
 use shipwheel_engine::project::Project;
 
-use crate::session::{Exit, Session};
+use crate::session::{CONNECT_WORKERS, Exit, Session};
 use crate::terminal::findings::{Stream, open_findings};
 use crate::terminal::{plain, say};
 
@@ -45,7 +45,7 @@ pub enum Command {
         #[arg(long, value_name = "BRANCH")]
         base: Option<String>,
         /// Count this issue as shipped
-        #[arg(long, value_name = "ID", value_parser = super::item_id)]
+        #[arg(long, value_name = "ID", value_parser = super::item_id::parse)]
         issue: Option<ItemId>,
         /// Push, open the pull request and merge it without being asked; only a forge needs this
         #[arg(long, short)]
@@ -59,7 +59,7 @@ pub struct Changes {
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// The issue that the changes are for [default: the one that the branch is named for]
-    #[arg(long, value_name = "ID", value_parser = super::item_id)]
+    #[arg(long, value_name = "ID", value_parser = super::item_id::parse)]
     issue: Option<ItemId>,
     /// Leave out what is not committed
     #[arg(long)]
@@ -91,7 +91,14 @@ pub fn run(session: &Session, command: Command) -> Result<Exit> {
             };
             (
                 OwnCommand::Land,
-                own::land(&mut project, &Scope { base, issue, committed: true }, &confirm, &Steps, interrupt)?,
+                own::land(
+                    &mut project,
+                    &Scope { base, issue, committed: true },
+                    &confirm,
+                    CONNECT_WORKERS,
+                    &Steps,
+                    interrupt,
+                )?,
             )
         }
     };

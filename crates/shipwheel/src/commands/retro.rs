@@ -14,7 +14,7 @@ use crate::terminal::progress::Progress;
 #[derive(clap::Args)]
 pub struct Args {
     /// An issue, a goal, a feature or `branch:<name>` [default: the item that was reviewed last]
-    #[arg(value_parser = super::item_id)]
+    #[arg(value_parser = super::item_id::parse)]
     id: Option<ItemId>,
 }
 

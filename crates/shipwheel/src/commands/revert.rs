@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(100);
 #[derive(clap::Args)]
 pub struct Args {
     /// The item, as `status` lists it
-    #[arg(value_parser = super::item_id)]
+    #[arg(value_parser = super::item_id::parse)]
     id: ItemId,
     /// Go ahead without being asked; only a revert on a forge asks, and only at a terminal
     #[arg(long, short)]

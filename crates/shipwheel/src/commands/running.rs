@@ -23,7 +23,7 @@ use shipwheel_engine::run::{self, Ending};
 use super::{confirm, trust};
 use crate::detach;
 use crate::notify::{self, Notifier};
-use crate::session::{Exit, Session};
+use crate::session::{CONNECT_WORKERS, Exit, Session};
 use crate::terminal::items::{Items, Listing};
 use crate::terminal::live::Live;
 use crate::terminal::report::Morning;
@@ -136,7 +136,7 @@ pub fn attend(
         std::thread::scope(|scope| {
             let (notifier, delivery) = Notifier::start(scope, project, |warning| live.say(warning))?;
             let reporter = Reporter { session, live, notifier, had_work };
-            let ending = run::run(project, backlog, options, &reporter, session.interrupt());
+            let ending = run::run(project, backlog, options, CONNECT_WORKERS, &reporter, session.interrupt());
             drop(reporter);
             delivery.finish();
             ending

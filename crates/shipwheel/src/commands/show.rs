@@ -16,7 +16,7 @@ use crate::terminal::{plain, say};
 #[derive(clap::Args)]
 pub struct Args {
     /// The item, as `status` lists it
-    #[arg(value_parser = super::item_id)]
+    #[arg(value_parser = super::item_id::parse)]
     id: ItemId,
     /// requirements, design, third_party_review, prd, spec, implementation, review, test_report, progress or retro
     document: Option<String>,

@@ -3,6 +3,7 @@ use shipwheel_core::checks::base;
 use shipwheel_engine::config::PROJECT_FILE;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::trust;
 
 use crate::session::{Exit, Session};
 use crate::terminal::{plain, prompt, say};
@@ -32,7 +33,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
             if !args.yes {
                 ask(session)?;
             }
-            confinement.trust()?;
+            trust::accept(confinement)?;
             "Trusted, until these settings change."
         }
     };
@@ -71,6 +72,6 @@ pub fn offer_to_allow(session: &Session, project: &Project, error: Error) -> Res
     if !prompt::confirm(&format!("Add those lines to {PROJECT_FILE}, trust them and go on?"))? {
         return Ok(None);
     }
-    project.confinement().allow(refused)?;
+    trust::allow(project.confinement(), refused)?;
     session.project().map(Some)
 }

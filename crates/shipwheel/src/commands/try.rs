@@ -30,7 +30,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub(super) struct Visit {
     /// The item, as `status` lists it
-    #[arg(value_parser = super::item_id)]
+    #[arg(value_parser = super::item_id::parse)]
     pub id: ItemId,
     /// The message of the commit, if there are edits
     #[arg(long, short, value_name = "TEXT")]

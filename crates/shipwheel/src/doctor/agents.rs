@@ -9,7 +9,7 @@ use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
 use shipwheel_engine::{agents, live_turn};
 
-use super::{Checkup, Health};
+use super::checkup::{Checkup, Health};
 use crate::session::own_binary;
 use crate::terminal::say;
 

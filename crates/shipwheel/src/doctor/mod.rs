@@ -1,13 +1,13 @@
 //! Examines the set-up by asking the code that a run would ask, so that the two cannot disagree.
 
 mod agents;
+mod checkup;
 mod context;
 mod tools;
 mod workers;
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use shipwheel_agents::brief::{CONTEXT_FILES, Prompts};
 use shipwheel_agents::{Cancel, Environment, HostError};
 use shipwheel_core::task::Standing;
@@ -17,62 +17,24 @@ use shipwheel_engine::detect;
 use shipwheel_engine::documents::Templates;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::evolve::store::Store;
+use shipwheel_engine::exec::Workers;
 use shipwheel_engine::forge::Waiter;
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::project::Project;
 use shipwheel_engine::rehearsal::Rehearser;
-use shipwheel_engine::workers::Workers;
 use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local;
 
+pub use self::checkup::{Checkup, Health};
 pub use self::context::Inventory;
-use crate::session::Session;
+use crate::session::{CONNECT_WORKERS, Session};
 use crate::terminal::say;
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Health {
-    Ok,
-    Warn,
-    /// It would stop a run.
-    Fail,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
     Quick,
     /// The base's checks and the hooks run too.
     Rehearsal,
-}
-
-#[derive(Serialize)]
-pub struct Checkup {
-    pub name: &'static str,
-    pub status: Health,
-    pub detail: String,
-    pub remedy: Option<String>,
-}
-
-impl Checkup {
-    fn ok(name: &'static str, detail: impl ToString) -> Self {
-        Self { name, status: Health::Ok, detail: detail.to_string(), remedy: None }
-    }
-
-    fn warn(name: &'static str, detail: impl ToString, remedy: impl ToString) -> Self {
-        Self { status: Health::Warn, remedy: Some(remedy.to_string()), ..Self::ok(name, detail) }
-    }
-
-    fn fail(name: &'static str, detail: impl ToString, remedy: impl ToString) -> Self {
-        Self { status: Health::Fail, ..Self::warn(name, detail, remedy) }
-    }
-
-    fn refused(name: &'static str, error: &Error) -> Self {
-        Self::fail(name, error, error.hint())
-    }
-
-    fn of(name: &'static str, detail: Result<String>) -> Self {
-        detail.map_or_else(|error| Self::refused(name, &error), |detail| Self::ok(name, detail))
-    }
 }
 
 /// Whatever cannot be examined for want of a repository or a config is left out. The rest still is.
@@ -184,9 +146,11 @@ fn rehearsal(project: &Project, depth: Depth, is_live: bool, cancel: &Cancel) ->
         Ok(rehearser) => rehearser,
         Err(error) => return vec![Checkup::refused("base", &error)],
     };
-    let workers = match rehearser.workers() {
-        Ok(Some(workers)) => workers,
-        Ok(None) => return base_and_commit(&rehearser, None),
+    if !project.has_workers() {
+        return base_and_commit(&rehearser, None);
+    }
+    let workers = match rehearser.workers(CONNECT_WORKERS) {
+        Ok(workers) => workers,
         Err(error) => return vec![Checkup::refused(workers::NAME, &error)],
     };
     let mut checkups = workers::examine(&*workers, is_live, cancel);

@@ -3,7 +3,7 @@
 use shipwheel_agents::tools::{Definition, definitions, never_passed_on, skills, unreadable_files};
 use shipwheel_engine::project::Project;
 
-use super::Checkup;
+use super::checkup::Checkup;
 
 const NAME: &str = "tools";
 

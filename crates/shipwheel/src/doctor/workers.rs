@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use shipwheel_agents::Cancel;
 use shipwheel_engine::error::Error;
-use shipwheel_engine::workers::Workers;
+use shipwheel_engine::exec::Workers;
 
-use super::{Checkup, Health};
+use super::checkup::{Checkup, Health};
 
 pub const NAME: &str = "worker";
 

@@ -6,7 +6,7 @@ mod reference;
 use clap::builder::Styles;
 use clap::{Command, CommandFactory};
 
-use crate::Cli;
+use crate::commands::Cli;
 
 /// A line belongs to the command that it starts with.
 const EXAMPLES: &str = include_str!("examples.txt");

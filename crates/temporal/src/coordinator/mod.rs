@@ -20,10 +20,11 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::rules::Rules;
 use shipwheel_core::usage::Usage;
+use shipwheel_engine::agents;
 use shipwheel_engine::config::Shared;
 use shipwheel_engine::error::{At, Error, Result};
+use shipwheel_engine::exec::{Capacity, Link, Workers};
 use shipwheel_engine::exec::{Control, Execute, Executor};
-use shipwheel_engine::workers::{self, Capacity, Link, Workers};
 use shipwheel_engine::{files, threads};
 use temporalio_client::ActivityCancelOptions;
 
@@ -59,7 +60,7 @@ pub fn connect<'a>(Link { executor, user, remark }: Link<'a>) -> Result<Box<dyn 
         let problem = "this repository uses Git LFS, whose files do not travel to workers";
         return Err(Error::refused(problem, "remove `temporal` under [workers], to run on this machine"));
     }
-    let settings = Shared::of(&project.config, workers::roles(project), &executor.ignored);
+    let settings = Shared::of(&project.config, agents::on_workers(project), &executor.ignored);
     if !executor.redactor().found_in(&serde_json::json!(settings).to_string()).is_empty() {
         return Err(Error::refused(
             "the command of a check or of an agent holds a credential, which must not travel to workers",

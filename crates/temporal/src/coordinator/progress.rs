@@ -57,8 +57,16 @@ impl<'a> Progress<'a> {
         redactor: &'a Redactor,
         transcript: Option<PathBuf>,
     ) -> Self {
-        let (earlier, pulse) = Default::default();
-        Self { control, remarks, redactor, transcript, earlier, pulse, queued_since: None, outage_since: None }
+        Self {
+            control,
+            remarks,
+            redactor,
+            transcript,
+            earlier: Default::default(),
+            pulse: Default::default(),
+            queued_since: None,
+            outage_since: None,
+        }
     }
 
     pub fn spent(&self) -> &Spent {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use shipwheel_engine::error::Result;
-use shipwheel_engine::workers::Capacity;
+use shipwheel_engine::exec::Capacity;
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{IntoRequest, Status};
 use temporalio_client::{Client, NamespacedClient};

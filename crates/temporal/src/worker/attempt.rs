@@ -46,18 +46,17 @@ impl Attempt {
     /// `earlier` is the last heartbeat of the attempts before it.
     pub fn new(machine: Arc<Machine>, ticket: Ticket, number: u32, earlier: Option<Pulse>) -> Self {
         let spent = earlier.map_or_else(|| ticket.spent.clone(), |pulse| pulse.spent);
-        let (cancel, activity, outage, is_void, begun) = Default::default();
         Self {
             _at_work: machine.at_work.clone(),
             machine,
             ticket,
             number,
             spent,
-            cancel,
-            activity,
-            outage,
-            is_void,
-            begun,
+            cancel: Default::default(),
+            activity: Default::default(),
+            outage: Default::default(),
+            is_void: Default::default(),
+            begun: Default::default(),
         }
     }
 

@@ -13,8 +13,8 @@ use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::project::Project;
 use shipwheel_engine::{detect, lock};
 
-use super::machine::Settings;
 use super::session::Session;
+use super::settings::Settings;
 use crate::depot::Depot;
 use crate::parcel::{Order, Parcel};
 
@@ -34,8 +34,7 @@ pub struct LocalClone {
 impl LocalClone {
     pub fn new(mut repo: Repo, config: Config, is_ours: bool, stop: &Cancel) -> Self {
         repo.git.limit(config.limits.check_timeout, stop);
-        let (base, depots, sessions) = Default::default();
-        Self { repo, config, is_ours, base, depots, sessions }
+        Self { repo, config, is_ours, base: Mutex::default(), depots: Mutex::default(), sessions: Mutex::default() }
     }
 
     pub fn make(folder: &Path, root: &Oid, config: Config, settings: &Settings) -> Result<Self> {

@@ -5,37 +5,21 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use serde_json::Value;
-use shipwheel_agents::{Cancel, Environment, random_key};
+use shipwheel_agents::random_key;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{counted, head, slug};
 use shipwheel_engine::config::{self, Config, PROJECT_FILE};
 use shipwheel_engine::error::{At, Result};
+use shipwheel_engine::exec::Capacity;
 use shipwheel_engine::git::Repo;
-use shipwheel_engine::project::Project;
-use shipwheel_engine::workers::Capacity;
 use shipwheel_engine::{files, lock};
 
 use super::clone::LocalClone;
 use super::rest::Rest;
+use super::settings::Settings;
 use crate::server::{Identity, VERSION};
 
 const HOST_BYTES: usize = 20;
-
-pub struct Settings {
-    pub address: String,
-    /// How many turns it takes at once. By default, `jobs` in its config.
-    pub jobs: Option<usize>,
-    /// Where it was started.
-    pub folder: PathBuf,
-    pub env: Environment,
-    /// Shipwheel's own binary.
-    pub exe: PathBuf,
-    pub stop: Cancel,
-    pub say: fn(&str),
-    /// What `doctor` finds of a project's agents, tools and sandbox, with or without a real turn.
-    pub examine: fn(&Project, bool, &Cancel) -> Value,
-}
 
 pub struct Machine {
     pub settings: Settings,
@@ -75,9 +59,19 @@ impl Machine {
             version: VERSION.into(),
             capacity: Capacity { jobs: settings.jobs.unwrap_or(own.jobs), check_jobs: own.checks.jobs },
         };
-        let (at_work, rest, clones, locks) = Default::default();
-        let checkout = checkout.map(Arc::new);
-        Ok(Self { settings, identity, tag, at_work, rest, config, checkout, folder, clones, locks, _lock: lock })
+        Ok(Self {
+            settings,
+            identity,
+            tag,
+            at_work: Arc::default(),
+            rest: Rest::default(),
+            config,
+            checkout: checkout.map(Arc::new),
+            folder,
+            clones: Mutex::default(),
+            locks: Mutex::default(),
+            _lock: lock,
+        })
     }
 
     pub fn greeting(&self) -> String {

@@ -5,6 +5,7 @@ mod clone;
 mod machine;
 mod rest;
 mod session;
+mod settings;
 mod turn;
 
 use std::sync::Arc;
@@ -25,7 +26,7 @@ use tokio::time::sleep;
 
 use self::attempt::Attempt;
 use self::machine::Machine;
-pub use self::machine::Settings;
+pub use self::settings::Settings;
 use crate::activity::{Pulse, Reply, Ticket};
 use crate::server::{Queue, ROSTER, Server, VERSION};
 

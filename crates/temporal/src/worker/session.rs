@@ -12,10 +12,10 @@ use shipwheel_core::events::{Purpose, Start};
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::{AgentName, Rules};
+use shipwheel_engine::agents;
 use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::{Control, Execute, Executor, Site};
 use shipwheel_engine::project::Project;
-use shipwheel_engine::{agents, workers};
 
 use super::turn;
 use crate::parcel::Order;
@@ -43,10 +43,15 @@ impl Session {
         let opened = Opened::try_new(project, |project| {
             let is_unfinished = &|name: &str| turn::is_unfinished(project, name);
             let site = Site { repo: project.repo.clone(), pools, base: String::new(), is_unfinished };
-            Executor::for_worker(project, site, &order.base)
+            Executor::open_on(project, site, order.base.to_string())
         })?;
-        let (is_vetted, has_checked_base) = Default::default();
-        Ok(Self { run: order.run.clone(), opened, is_vetted, has_checked_base, _locks: locks })
+        Ok(Self {
+            run: order.run.clone(),
+            opened,
+            is_vetted: false.into(),
+            has_checked_base: false.into(),
+            _locks: locks,
+        })
     }
 
     pub fn executor(&self) -> &Executor<'_> {
@@ -56,7 +61,7 @@ impl Session {
     /// Fails unless the agents can work here. Gives what there is to say of them, and the stand-ins that can.
     pub fn vet(&self) -> Result<(Vec<String>, Vec<AgentName>)> {
         let (project, host) = (self.executor().project, self.executor().host());
-        let mut rules = workers::cast(project, Rules::default());
+        let mut rules = agents::with_workers_agents(project, Rules::default());
         let accounts = agents::vet(project, host, &Role::in_a_run(), &mut rules)?;
         let usual = Role::in_a_run().into_iter().map(|role| agents::playing(project, role));
         let usual = usual.collect::<Result<Vec<_>>>()?.concat();

@@ -6,7 +6,7 @@ use shipwheel_core::job::{ForgeOutcome, ItemRef};
 use shipwheel_trackers::forge::{IssueState, PullRequest, PullState};
 
 use crate::error::Result;
-use crate::exec::ask::Control;
+use crate::exec::execute::Control;
 use crate::exec::patches::Patches;
 use crate::forge::Forge;
 use crate::git::Repo;
