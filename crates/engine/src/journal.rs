@@ -17,9 +17,9 @@ use shipwheel_core::run::Run;
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 
-use crate::clock::now;
-use crate::error::{At, Error, Result};
-use crate::{failpoint, files, lock};
+use crate::system::clock::now;
+use crate::system::{failpoint, files, lock};
+use crate::{At, Error, Result};
 
 const FILE: &str = "journal.db";
 const UNFINISHED_FILE: &str = "journal.new";

@@ -1,56 +1,24 @@
-//! Carries out what the core decides: the journal, git and worktrees, checks, the landing queue and documents.
+//! Carries out what the core decides. A module imports only from the layers below its own, which are listed from the top.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-pub mod add;
-pub mod agents;
-mod authored;
+pub mod commands;
+
+pub mod run;
+
 pub mod backlog;
-mod branch_name;
-mod ci_commands;
-pub mod clean;
-pub mod clock;
-pub mod config;
-pub mod confinement;
-pub mod consult;
 pub mod detect;
-pub mod diffs;
-mod disk;
-pub mod documents;
-mod driver;
-pub mod error;
 pub mod evolve;
 pub mod exec;
-pub mod failpoint;
-pub mod files;
-pub mod forge;
-pub mod git;
-pub mod interventions;
-mod jobs;
-pub mod journal;
-pub mod live_turn;
-pub mod lock;
-mod lockfiles;
-mod loop_state;
-pub mod observer;
-mod outgoing;
-pub mod own;
-mod pictures;
-mod pipeline;
-pub mod planning;
+pub mod plans;
+
+pub mod documents;
 pub mod project;
-mod python;
-pub mod rehearsal;
-mod replaced;
-pub mod resume;
-pub mod revert;
-pub mod rules;
-pub mod run;
-mod shell;
-pub mod threads;
-mod tool_trust;
-mod tree;
-pub mod trust;
-pub mod try_out;
-mod visible;
-mod watch;
 mod workspace;
+
+pub mod config;
+pub mod git;
+pub mod journal;
+
+pub mod system;
+
+pub use system::error::{At, Error, Result};

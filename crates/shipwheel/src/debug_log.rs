@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use shipwheel_agents::Redactor;
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{Error, Result};
 use tracing_subscriber::filter::LevelFilter;
 
 const LEVEL_VARIABLE: &str = "SHIPWHEEL_LOG";

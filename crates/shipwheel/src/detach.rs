@@ -9,8 +9,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
-use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{At, Error, Result};
 
 use crate::session::{Exit, Session};
 use crate::terminal::{self, plain};

@@ -10,11 +10,11 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{self, Row};
 use shipwheel_core::text::{one_line, tail};
+use shipwheel_engine::Error;
 use shipwheel_engine::documents::narrate;
-use shipwheel_engine::error::Error;
 use shipwheel_engine::journal::News;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::threads;
+use shipwheel_engine::system::threads;
 
 use crate::session::Exit;
 use crate::terminal::items::Items;

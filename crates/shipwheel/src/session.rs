@@ -7,11 +7,10 @@ use serde::Serialize;
 use shipwheel_agents::{Cancel, Environment};
 use shipwheel_core::status::{Row, Status};
 use shipwheel_engine::config::Config;
-use shipwheel_engine::detect;
-use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::exec::Connect;
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{At, Error, Result, detect};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 

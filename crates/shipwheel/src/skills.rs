@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use shipwheel_core::text::{decode, fingerprint};
-use shipwheel_engine::error::Result;
-use shipwheel_engine::files;
+use shipwheel_engine::Result;
+use shipwheel_engine::system::files;
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../skills/", $name, ".md")))),*] };

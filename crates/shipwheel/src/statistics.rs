@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use shipwheel_core::memory::stats::{Figures, Stats};
 use shipwheel_core::text::one_line;
-use shipwheel_engine::clock::in_zone;
+use shipwheel_engine::system::clock::in_zone;
 
 pub struct Table {
     /// It heads the first column.

@@ -8,9 +8,9 @@ use std::time::Duration;
 use shipwheel_agents::{Environment, without_logins};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{one_line, tail};
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::forge::{Forge, limited_ssh, unattended};
 use shipwheel_engine::git::Repo;
+use shipwheel_engine::project::forge::{Forge, limited_ssh, unattended};
+use shipwheel_engine::{Error, Result};
 
 use crate::parcel::{Key, Parcel};
 

@@ -16,8 +16,8 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{ItemRef, Job, JobOutcome, TurnJob, Workspace};
 use shipwheel_core::rules::AgentName;
 use shipwheel_engine::config::Shared;
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::git::{Repo, in_our_name};
+use shipwheel_engine::{Error, Result};
 
 const FILE: &str = "parcel";
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use shipwheel_agents::Environment;
 use shipwheel_core::text::one_line;
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::Capacity;
+use shipwheel_engine::{Error, Result};
 use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
 use temporalio_common::envconfig::{LoadClientConfigProfileOptions, load_client_config_profile};
 use tokio::runtime::{Builder, Runtime};

@@ -10,9 +10,8 @@ use shipwheel_core::shipped;
 use shipwheel_core::shipped::change::{BaseFile, Change, Presence};
 use shipwheel_core::shipped::history::History;
 
-use crate::diffs;
-use crate::error::{Error, Result};
-use crate::project::Project;
+use crate::project::{Project, diffs};
+use crate::{Error, Result};
 
 /// As many of an item's paths as go on one command line.
 const PATHS: usize = 100;

@@ -11,10 +11,10 @@ use shipwheel_core::state::State;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{decode, slug};
 
-use crate::error::{Error, Result};
-use crate::files::{self, LOOP_STATE_FILE};
-use crate::forge::origin::tracking_ref;
 use crate::project::Project;
+use crate::project::forge::origin::tracking_ref;
+use crate::system::files::{self, LOOP_STATE_FILE};
+use crate::{Error, Result};
 
 /// A copy of the file that was read. It marks that file as read, and preserves it when our own view replaces it.
 const COPY: &str = "goal-workflow-loop-state.json";

@@ -9,8 +9,8 @@ use shipwheel_core::state::State;
 use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::{first_line, head};
 
-use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::{Error, Result};
 
 const SOURCE: &str = "goal";
 const TITLE_BYTES: usize = 100;

@@ -2,8 +2,9 @@
 
 mod base;
 pub(crate) mod carry_over;
+pub(crate) mod filing;
+pub(crate) mod forge;
 pub mod goal;
-pub(crate) mod live;
 pub mod reading;
 pub mod source;
 
@@ -23,14 +24,14 @@ use shipwheel_core::task::{Task, TaskKind};
 use shipwheel_core::text::slug;
 use shipwheel_trackers::local::OWN_SOURCE;
 
-use self::base::Base;
-use self::carry_over::CarryOver;
-use self::source::{Source, read_files};
+use crate::backlog::base::Base;
+use crate::backlog::carry_over::CarryOver;
+use crate::backlog::source::{Source, read_files};
 use crate::config::TrackerKind;
-use crate::error::{Error, Result};
 use crate::journal::redacted_task;
-use crate::project::Project;
-use crate::{diffs, threads};
+use crate::project::{Project, diffs};
+use crate::system::threads;
+use crate::{Error, Result};
 
 /// Tasks as their source has them now, and which of them are asked for.
 #[derive(Clone, Default, PartialEq)]
@@ -122,7 +123,7 @@ impl Backlog {
         }
     }
 
-    fn asks_for(&self, item: &Item) -> bool {
+    pub(crate) fn asks_for(&self, item: &Item) -> bool {
         let has_label = |wanted: &String| item.task.labels.iter().any(|label| slug(label) == slug(wanted));
         self.source.as_ref().is_none_or(|Source { ids, labels, .. }| {
             (ids.is_empty() || ids.contains(&item.task.id)) && labels.iter().all(has_label)
@@ -130,7 +131,7 @@ impl Backlog {
     }
 
     /// `takes` picks among the items of these tasks, and `keeps` among the others.
-    fn select(
+    pub(crate) fn select(
         &self,
         current: Vec<&Item>,
         others: Vec<&Item>,
@@ -177,7 +178,7 @@ impl Backlog {
 
 /// The items with these keys, and the journal's others that still matter, newest first: those of other sources, and
 /// those whose file is gone but whose work is not.
-fn items<'a>(state: &'a State, keys: &[ItemKey]) -> (Vec<&'a Item>, Vec<&'a Item>) {
+pub(crate) fn items<'a>(state: &'a State, keys: &[ItemKey]) -> (Vec<&'a Item>, Vec<&'a Item>) {
     let current: Vec<&Item> = keys.iter().filter_map(|key| state.item(key)).map(Arc::as_ref).collect();
     let keys: HashSet<_> = keys.iter().collect();
     let sources: HashSet<_> = current.iter().map(|item| item.task.source.as_str()).chain([OWN_SOURCE]).collect();

@@ -2,12 +2,13 @@
 
 use shipwheel_trackers::local;
 
-use super::source::{Source, read_files};
+use crate::Result;
 use crate::backlog::Backlog;
-use crate::error::Result;
-use crate::forge::{self, Waiter};
+use crate::backlog::forge;
+use crate::backlog::source::{Source, read_files};
 use crate::journal::Journal;
 use crate::project::Project;
+use crate::project::forge::Waiter;
 
 pub struct Reading {
     pub backlog: Backlog,

@@ -6,9 +6,9 @@ use shipwheel_core::ids::ItemId;
 use shipwheel_trackers::dependencies::Repository;
 use shipwheel_trackers::local;
 
-use crate::error::Result;
-use crate::forge::Forge;
+use crate::Result;
 use crate::project::Project;
+use crate::project::forge::Forge;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Source {

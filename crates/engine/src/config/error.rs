@@ -2,7 +2,7 @@
 
 use shipwheel_core::text;
 
-use crate::error::Error;
+use crate::Error;
 
 /// Where a project keeps its settings, relative to the checkout.
 pub const PROJECT_FILE: &str = ".shipwheel/config.toml";

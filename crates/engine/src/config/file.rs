@@ -8,9 +8,9 @@ use shipwheel_agents::AgentGrants;
 use shipwheel_core::text;
 use toml::de::DeTable;
 
-use super::error::{ConfigError, PROJECT_FILE, Place};
-use super::settings::{Config, schema};
-use super::trust::{self, Widening};
+use crate::config::error::{ConfigError, PROJECT_FILE, Place};
+use crate::config::settings::{Config, schema};
+use crate::config::trust::{self, Widening};
 
 const MAX_BYTES: u64 = 1 << 20;
 const SYNTAX_HINT: &str = "write each setting once, as key = value, with text in straight double quotes";

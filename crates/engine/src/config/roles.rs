@@ -7,7 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use shipwheel_core::role::Role;
 
-use super::error::{ConfigError, PROJECT_FILE, Place};
+use crate::config::error::{ConfigError, PROJECT_FILE, Place};
 
 const DEFAULT: &str = "default";
 pub const FALLBACK: &str = "fallback";

@@ -12,9 +12,9 @@ use shipwheel_agents::AgentGrants;
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::task::Lane;
 
-use super::roles::{self, Roles};
-use super::trust::Widening;
-use super::values;
+use crate::config::roles::{self, Roles};
+use crate::config::trust::Widening;
+use crate::config::values;
 
 /// Shipwheel's settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

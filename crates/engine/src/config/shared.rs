@@ -6,10 +6,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use shipwheel_agents::AgentGrants;
 
-use super::error::{ConfigError, Place};
-use super::roles::Roles;
-use super::settings::{AgentConfig, Checks, Config, Limits, PythonProject};
-use super::{trust, values};
+use crate::config::error::{ConfigError, Place};
+use crate::config::roles::Roles;
+use crate::config::settings::{AgentConfig, Checks, Config, Limits, PythonProject};
+use crate::config::{trust, values};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Shared {

@@ -1,6 +1,8 @@
 use shipwheel_core::role::Role;
 use shipwheel_core::task::Lane;
 
+use std::path::Path;
+
 use super::*;
 
 fn load_with(files: &[(&str, &str)]) -> Result<Config, ConfigError> {

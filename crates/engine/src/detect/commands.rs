@@ -1,6 +1,6 @@
 //! What is detected in one folder.
 
-use crate::tree::Folder;
+use crate::workspace::tree::Folder;
 
 #[derive(Default)]
 pub struct Commands {

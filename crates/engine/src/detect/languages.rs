@@ -2,10 +2,10 @@
 
 use shipwheel_core::text::among;
 
-use super::commands::{Commands, all_of};
-use super::unrun::is_template;
-use crate::ci_commands::Ci;
-use crate::tree::{Folder, at, quoted, strings_at};
+use crate::detect::commands::{Commands, all_of};
+use crate::detect::unrun::is_template;
+use crate::workspace::ci_commands::Ci;
+use crate::workspace::tree::{Folder, at, quoted, strings_at};
 
 pub fn cargo(folder: &Folder, ci: &Ci) -> Option<Commands> {
     folder.has("Cargo.toml").then_some(())?;

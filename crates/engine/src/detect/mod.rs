@@ -19,15 +19,14 @@ use std::collections::BTreeSet;
 use shipwheel_agents::Environment;
 use shipwheel_core::text::among;
 
-use self::commands::{Commands, Found, all_of};
 pub use self::unrun::{suggested_setting, vet};
-
-use crate::ci_commands::Ci;
+use crate::Result;
 use crate::config::Checks;
-use crate::error::Result;
+use crate::detect::commands::{Commands, Found, all_of};
 use crate::git::Repo;
-use crate::python::{find_projects, redirect};
-use crate::tree::{Folder, Tree, simple_commands};
+use crate::workspace::ci_commands::Ci;
+use crate::workspace::python::{find_projects, redirect};
+use crate::workspace::tree::{Folder, Tree, simple_commands};
 
 /// How many folders down a project is looked for.
 const DEPTH: usize = 3;

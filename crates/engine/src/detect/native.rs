@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use shipwheel_core::text::among;
 
-use super::commands::{Commands, all_of};
-use crate::ci_commands::Ci;
-use crate::tree::{Folder, words};
+use crate::detect::commands::{Commands, all_of};
+use crate::workspace::ci_commands::Ci;
 use crate::workspace::ignore::NATIVE_BUILD;
+use crate::workspace::tree::{Folder, words};
 
 pub fn cmake(folder: &Folder, ci: &Ci) -> Option<Commands> {
     let source = if folder.has("CMakeLists.txt") { "." } else { project_of_tests(folder)? };

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use shipwheel_core::text::among;
 
-use super::commands::{Commands, all_of};
-use crate::ci_commands::Ci;
-use crate::tree::{Folder, quoted, simple_commands};
+use crate::detect::commands::{Commands, all_of};
+use crate::workspace::ci_commands::Ci;
+use crate::workspace::tree::{Folder, quoted, simple_commands};
 
 pub const RUNNERS: &[&str] = &["npm", "pnpm", "yarn", "bun ", "jest", "mocha", "vitest", "node --test"];
 /// A command with one of these options leaves some packages out.

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use shipwheel_core::text::{among, shell_quoted};
 
-use super::commands::{Commands, all_of};
-use crate::ci_commands::Ci;
-use crate::python::is_test_file;
-use crate::python::tox::Tox;
-use crate::tree::{Folder, is_of_the_product, quoted, simple_commands, strings_at};
+use crate::detect::commands::{Commands, all_of};
+use crate::workspace::ci_commands::Ci;
+use crate::workspace::python::is_test_file;
+use crate::workspace::python::tox::Tox;
+use crate::workspace::tree::{Folder, is_of_the_product, quoted, simple_commands, strings_at};
 
 pub const RUNNERS: &[&str] =
     &["pytest", "py.test", "unittest", "tox", "nox", "manage.py test", "hatch", "setup.py test"];

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use shipwheel_core::text::among;
 
-use super::commands::{Commands, Found, all_of};
-use crate::ci_commands::Ci;
-use crate::tree::{Folder, quoted, words};
+use crate::detect::commands::{Commands, Found, all_of};
+use crate::workspace::ci_commands::Ci;
+use crate::workspace::tree::{Folder, quoted, words};
 
 const RUNNERS: [(&str, &[&str]); 2] =
     [("make", &["GNUmakefile", "makefile", "Makefile"]), ("just", &["justfile", "Justfile", ".justfile"])];

@@ -2,11 +2,11 @@
 
 use shipwheel_core::text::among;
 
-use super::commands::{Found, all_of};
-use super::usual;
 use crate::config::{Checks, PROJECT_FILE};
-use crate::error::{Error, Result};
-use crate::tree::{Folder, is_of_the_product};
+use crate::detect::commands::{Found, all_of};
+use crate::detect::usual;
+use crate::workspace::tree::{Folder, is_of_the_product};
+use crate::{Error, Result};
 
 pub const TEST_FOLDERS: &str = "__tests__ spec t test testing tests";
 const MOST_NAMED: usize = 3;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use shipwheel_core::text::among;
 
-use super::commands::{Commands, Found, all_of};
-use crate::tree::{Folder, quoted};
+use crate::detect::commands::{Commands, Found, all_of};
+use crate::workspace::tree::{Folder, quoted};
 
 /// On macOS, SwiftPM's own sandbox cannot start inside a step's.
 const SWIFT: &str = "swift test --disable-sandbox";

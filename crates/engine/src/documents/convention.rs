@@ -3,7 +3,7 @@
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{decode, first_line, one_line, shortened};
 
-use crate::error::Result;
+use crate::Result;
 use crate::git::Repo;
 
 const SUBJECTS: usize = 4;

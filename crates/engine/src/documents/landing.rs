@@ -5,9 +5,9 @@ use shipwheel_core::item::Item;
 use shipwheel_core::ledger::Finding;
 use shipwheel_core::text::{head, shortened};
 
-use super::markdown::{code, inline, prose, tidy};
-use super::message::description;
-use super::phrases::{counted, words};
+use crate::documents::markdown::{code, inline, prose, tidy};
+use crate::documents::message::description;
+use crate::documents::phrases::{counted, words};
 
 /// A pull request has nine sections at most, which keeps it under 60,000 characters.
 const SECTION_BYTES: usize = 6_400;

@@ -6,7 +6,7 @@ use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 use shipwheel_core::status::{Row, Status};
 
-use crate::clock;
+use crate::system::clock;
 
 const GENERATOR: &str = "shipwheel";
 

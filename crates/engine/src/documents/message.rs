@@ -10,7 +10,7 @@ use shipwheel_core::text::{one_line, shortened};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
-use super::markdown::{printable, tidy};
+use crate::documents::markdown::{printable, tidy};
 
 const COLUMNS: usize = 72;
 /// Some conventions allow a subject of this length, so dev's is left alone up to it.

@@ -10,8 +10,8 @@ use shipwheel_core::item::Item;
 use shipwheel_core::text::{first_line, one_line, shortened};
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
-use super::history::Gate;
-use super::phrases::{counted, words};
+use crate::documents::history::Gate;
+use crate::documents::phrases::{counted, words};
 
 /// As much of someone else's text as a line carries.
 const EXCERPT_BYTES: usize = 160;

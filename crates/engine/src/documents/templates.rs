@@ -10,10 +10,10 @@ use shipwheel_core::events::{Event, Record};
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::{links, text};
 
-use super::document::Document;
-use super::history::History;
-use super::markdown;
-use super::phrases::{counted, words};
+use crate::documents::document::Document;
+use crate::documents::history::History;
+use crate::documents::markdown;
+use crate::documents::phrases::{counted, words};
 
 /// Where a project keeps its own templates, relative to the checkout.
 const FOLDER: &str = ".shipwheel/templates";
@@ -36,7 +36,7 @@ impl TemplateError {
     }
 }
 
-impl From<TemplateError> for crate::error::Error {
+impl From<TemplateError> for crate::Error {
     fn from(error: TemplateError) -> Self {
         Self::refused(&error, &error.hint)
     }

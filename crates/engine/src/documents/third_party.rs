@@ -5,9 +5,9 @@ use shipwheel_core::events::Millis;
 use shipwheel_core::verdict::{Report, Severity};
 use shipwheel_inspect::{FileChange, quote_found};
 
-use super::markdown::{fence, inline, prose, tidy};
-use super::phrases::words;
-use crate::clock::date;
+use crate::documents::markdown::{fence, inline, prose, tidy};
+use crate::documents::phrases::words;
+use crate::system::clock::date;
 
 #[derive(Serialize)]
 pub struct Opinion {

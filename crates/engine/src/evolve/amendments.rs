@@ -9,9 +9,9 @@ use shipwheel_core::state::State;
 use shipwheel_core::text::short_fingerprint;
 use similar::TextDiff;
 
-use super::store::{Change, Store};
-use crate::error::{Error, Result};
+use crate::evolve::store::{Change, Store};
 use crate::project::Project;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Choice {

@@ -11,10 +11,10 @@ use shipwheel_core::outline::label;
 use shipwheel_core::text::head;
 use shipwheel_trackers::local::markdown_stem;
 
-use super::store::{Store, parse};
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::evolve::store::{Store, parse};
 use crate::project::Project;
+use crate::system::files;
 
 const PREFIX: &str = "feedback_";
 /// Leaves room in a name for the number of a part.

@@ -8,9 +8,9 @@ use shipwheel_core::memory::folder::{Memory, Problem};
 use shipwheel_core::memory::lesson::{Lesson, MAX_LESSONS, MEMORY_FOLDER, Scope, tidy_path};
 use shipwheel_core::state::State;
 
-use super::store::{Store, parse};
-use crate::error::{Error, Result};
+use crate::evolve::store::{Store, parse};
 use crate::project::Project;
+use crate::{Error, Result};
 
 /// What `memory list --json` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -113,7 +113,7 @@ impl Store<'_> {
     }
 
     /// The memory, with the lessons that are about none of `files` marked as stale.
-    pub(super) fn memory_among(&self, files: &[String]) -> Memory {
+    pub(crate) fn memory_among(&self, files: &[String]) -> Memory {
         let mut memory = self.memory();
         memory.mark_stale(files);
         memory

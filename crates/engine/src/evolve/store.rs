@@ -15,10 +15,10 @@ use shipwheel_inspect::mask_secrets;
 use shipwheel_trackers::front_matter;
 use shipwheel_trackers::local::markdown_stem;
 
-use crate::error::{Error, Result};
 use crate::journal::{Journal, Writer};
-use crate::project::Project;
-use crate::{authored, failpoint, files};
+use crate::project::{Project, authored};
+use crate::system::{failpoint, files};
+use crate::{Error, Result};
 
 pub struct Store<'a> {
     pub project: &'a Project,
@@ -46,12 +46,12 @@ impl<'a> Store<'a> {
     }
 
     /// `text` without the user's secrets, or anything that has the shape of one.
-    pub(super) fn clean(&self, text: &str) -> String {
+    pub(crate) fn clean(&self, text: &str) -> String {
         mask_secrets(&self.redactor.redact(text))
     }
 
     /// `None` for a file that is missing or blank.
-    pub(super) fn read(&self, path: &str) -> Result<Option<String>> {
+    pub(crate) fn read(&self, path: &str) -> Result<Option<String>> {
         Ok(authored::read(self.project, path)?.map(|text| self.clean(&text)))
     }
 
@@ -80,7 +80,7 @@ impl<'a> Store<'a> {
     }
 
     /// Every file of the checkout, of the base as it is now, and of `work`.
-    pub(super) fn project_files(&self, work: Option<&Oid>) -> Result<Vec<String>> {
+    pub(crate) fn project_files(&self, work: Option<&Oid>) -> Result<Vec<String>> {
         let repo = &self.project.repo;
         let mut files = repo.git.call(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields()?;
         // With no base, as on a detached HEAD, the checkout is all that there is.
@@ -102,7 +102,7 @@ impl<'a> Store<'a> {
     }
 
     /// Makes the change that `decide` asks for. No other is made between what it reads and what it writes.
-    pub(super) fn change<T>(&self, decide: impl FnOnce(&State) -> Result<(Change, T)>) -> Result<T> {
+    pub(crate) fn change<T>(&self, decide: impl FnOnce(&State) -> Result<(Change, T)>) -> Result<T> {
         self.with_journal(|journal| {
             let value = journal.write(|writer| self.change_in(writer, decide))?;
             self.settle(journal).map(|()| value)
@@ -160,7 +160,7 @@ impl<'a> Store<'a> {
     }
 }
 
-pub(super) fn parse(file_name: &str, text: &str) -> Result<Lesson> {
+pub(crate) fn parse(file_name: &str, text: &str) -> Result<Lesson> {
     let malformed = |why: String| Error::refused(why, "correct that file, then run this again");
     let (fields, body) = front_matter::split(text).map_err(|cause| malformed(cause.to_string()))?;
     // Some lessons are all front matter, with the fields that a retro answers in.

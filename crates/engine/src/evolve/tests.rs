@@ -17,11 +17,11 @@ use shipwheel_core::task::Task;
 use shipwheel_core::verdict::parse;
 use tempfile::TempDir;
 
-use super::lessons::Listing;
-use super::retro::PendingRetro;
-use super::store::Store;
-use crate::files;
+use crate::evolve::lessons::Listing;
+use crate::evolve::store::Store;
 use crate::project::Project;
+use crate::run::retro::PendingRetro;
+use crate::system::files;
 use shipwheel_agents::brief::Recall;
 
 fn project() -> (TempDir, Project) {

@@ -12,11 +12,12 @@ use shipwheel_core::role::Role;
 use shipwheel_core::text::fingerprint;
 use shipwheel_core::usage::Usage;
 
-use crate::error::{Error, Result, is_exhaustion};
 use crate::exec::execute::Control;
 use crate::exec::receipt::{self, Receipt, ReceiptedTurn};
-use crate::project::Project;
-use crate::{agents, disk, failpoint};
+use crate::project::{Project, agents};
+use crate::system::error::is_exhaustion;
+use crate::system::{disk, failpoint};
+use crate::{Error, Result};
 
 const RESUMED: &str = "An earlier attempt at this turn was cut short. The worktree holds edits that no finished turn \
                        accounts for: check them and carry on from there.";
@@ -103,7 +104,7 @@ impl Asker<'_> {
         };
         self.host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         let folder = self.project.transcripts_dir(&job.key);
-        crate::files::create_folder(&folder)?;
+        crate::system::files::create_folder(&folder)?;
         let require_room = || [cwd, &folder].into_iter().try_for_each(|folder| disk::require_room(folder, ""));
         require_room()?;
         let (limits, redactor) = (&self.project.config.limits, self.host.redactor());

@@ -6,8 +6,8 @@ use shipwheel_agents::Redactor;
 use shipwheel_agents::pictures;
 use shipwheel_core::text::{short_fingerprint, slug};
 
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::system::files;
 use crate::workspace::worktree::Worktree;
 
 const MOST: usize = 12;

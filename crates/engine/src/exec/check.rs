@@ -11,15 +11,14 @@ use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::ItemRef;
 
-use super::collect;
-use super::patches::{BY_LINT_FIX, head_of};
+use crate::Result;
 use crate::config::Checks;
-use crate::error::Result;
-use crate::exec::patches::Patches;
-use crate::shell::Program;
+use crate::exec::collect;
+use crate::exec::patches::{BY_LINT_FIX, Patches, head_of};
 use crate::workspace::artifacts;
 use crate::workspace::pool::Pool;
 use crate::workspace::prepare::{Prepared, Preparer, Use};
+use crate::workspace::shell::Program;
 use crate::workspace::sweep::Keep;
 use crate::workspace::worktree::Worktree;
 

@@ -11,14 +11,14 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::text::one_line;
 use shipwheel_inspect::SECRET_MARK;
 
-use crate::error::{At, Result};
-use crate::files;
+use crate::system::files;
 use crate::workspace::caches::is_in_cache;
 use crate::workspace::edits::{Change, Edit};
 use crate::workspace::ignore::is_never_committed;
 use crate::workspace::inventory::Inventory;
 use crate::workspace::shape::shape;
 use crate::workspace::worktree::Worktree;
+use crate::{At, Result};
 
 /// A larger file is not searched for secrets.
 const SEARCHED_BYTES: u64 = 64 << 20;

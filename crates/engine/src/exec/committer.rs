@@ -3,8 +3,8 @@
 use shipwheel_core::defuse::with_trailer;
 use shipwheel_core::ids::Oid;
 
-use crate::error::{Error, Result};
 use crate::git::{Call, PersonsCommit, Repo};
+use crate::{Error, Result};
 
 pub struct Committer {
     signs: bool,

@@ -6,9 +6,9 @@
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::ItemRef;
 
-use super::committer::Committer;
+use crate::Result;
 use crate::documents::with_credit;
-use crate::error::Result;
+use crate::exec::committer::Committer;
 use crate::git::{PersonsCommit, Repo};
 
 /// The commits that make up one item.

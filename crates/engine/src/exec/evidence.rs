@@ -10,10 +10,10 @@ use shipwheel_core::job::TurnOutcome;
 use shipwheel_core::verdict::{Report, ReviewVerdict, RulingKind, names};
 use shipwheel_inspect::FileChange;
 
-use crate::error::Result;
+use crate::Result;
 use crate::git::Repo;
-use crate::shell::{Program, Shell};
 use crate::workspace::prepare::{Preparer, Use};
+use crate::workspace::shell::{Program, Shell};
 use crate::workspace::worktree::Worktree;
 
 /// A command for a defect that is a hang ends no other way.

@@ -6,7 +6,7 @@ use shipwheel_core::conclude::Fault;
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::rules::Rules;
 
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// This machine, or the coordinator of many.
 pub trait Execute: Sync {

@@ -11,8 +11,6 @@ use shipwheel_core::job::{ForgeAction, ForgeOutcome, Job, JobOutcome};
 use shipwheel_core::task::Task;
 use shipwheel_trackers::forge::ForgeError;
 
-use crate::branch_name::branch_name;
-use crate::error::{Error, Result};
 use crate::exec::ask::Asker;
 use crate::exec::check::Checker;
 use crate::exec::committer::Committer;
@@ -24,20 +22,22 @@ use crate::exec::hook_folder::HookFolder;
 use crate::exec::hooks::{Hooks, Rehearsal};
 use crate::exec::patches::Patches;
 use crate::exec::relock::Relocker;
-use crate::exec::stage::Stager;
+use crate::exec::stage::{self, Stager};
 use crate::exec::turn::Turns;
-use crate::exec::{credit, land, rebase, stage};
-use crate::forge::origin::tracking_ref;
+use crate::exec::{credit, land, rebase};
 use crate::git::Repo;
 use crate::project::Project;
-use crate::python::Environments;
-use crate::shell::Shell;
+use crate::project::branch_name::branch_name;
+use crate::project::forge::origin::tracking_ref;
+use crate::system::{clock, disk};
 use crate::workspace::copies::Copies;
 use crate::workspace::ignore;
 use crate::workspace::pool::{self, Pool};
 use crate::workspace::prepare::Preparer;
+use crate::workspace::python::Environments;
+use crate::workspace::shell::Shell;
 use crate::workspace::source::Source;
-use crate::{clock, disk};
+use crate::{Error, Result};
 
 /// For someone whose checks pass on their own machine.
 const WHAT_WORKERS_LACK: &str = "A worker goes by its own config for the sandbox, `checks.env` and \

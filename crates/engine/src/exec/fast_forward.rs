@@ -8,10 +8,10 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Documents, Landed};
 use shipwheel_core::text::decode;
 
-use crate::error::{At, Error, Result};
 use crate::git::{Git, Repo};
-use crate::project::Project;
-use crate::{authored, disk, failpoint, files};
+use crate::project::{Project, authored};
+use crate::system::{disk, failpoint, files};
+use crate::{At, Error, Result};
 
 const MERGE: [&str; 7] = [
     "merge",

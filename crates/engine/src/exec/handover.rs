@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use shipwheel_core::job::{Job, JobOutcome, TurnJob, Workspace};
 use shipwheel_core::usage::Usage;
 
-use super::executor::Executor;
-use super::patches::{BY_DEV, BY_LINT_FIX, BY_QA};
-use super::receipt::Receipt;
-use super::turn;
-use crate::error::Result;
+use crate::Result;
+use crate::exec::executor::Executor;
+use crate::exec::patches::{BY_DEV, BY_LINT_FIX, BY_QA};
+use crate::exec::receipt::Receipt;
+use crate::exec::turn;
 
 impl Executor<'_> {
     /// The outcome of a job that need not leave the coordinator after all.

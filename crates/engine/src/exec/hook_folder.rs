@@ -6,11 +6,11 @@ use std::fs::Permissions;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crate::error::{At, Result};
-use crate::files;
 use crate::git::Repo;
+use crate::system::files;
 use crate::workspace::ignore::ignore_pattern;
 use crate::workspace::worktree::Worktree;
+use crate::{At, Result};
 
 const DEFAULT: &str = ".git/hooks";
 /// Enough for a folder such as `pre-commit.d`.

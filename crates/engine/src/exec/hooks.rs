@@ -9,15 +9,15 @@ use shipwheel_agents::{Cancel, Redactor};
 use shipwheel_core::failure::{Failure, FailureClass};
 use shipwheel_core::ids::{ItemKey, Oid};
 
-use super::collect;
-use super::committer::Committer;
-use super::hook_folder::HookFolder;
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::exec::collect;
+use crate::exec::committer::Committer;
+use crate::exec::hook_folder::HookFolder;
 use crate::git::Repo;
-use crate::shell::Program;
+use crate::system::files;
 use crate::workspace::pool::{Lease, Pool};
 use crate::workspace::prepare::Preparer;
+use crate::workspace::shell::Program;
 use crate::workspace::worktree::Worktree;
 
 const PRE_COMMIT: &str = "pre-commit";

@@ -2,10 +2,10 @@
 
 use shipwheel_core::job::{LandJob, Landed};
 
-use crate::error::{Error, Result};
 use crate::exec::fast_forward::FastForward;
 use crate::exec::patches::Patches;
-use crate::failpoint;
+use crate::system::failpoint;
+use crate::{Error, Result};
 
 pub fn land(job: &LandJob, patches: &Patches, checkout: &FastForward) -> Result<Landed> {
     let (repo, tip) = (&patches.repo, patches.base()?);

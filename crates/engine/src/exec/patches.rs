@@ -8,9 +8,9 @@ use shipwheel_core::job::{ByHand, ItemRef};
 use shipwheel_inspect::Policy;
 
 use crate::config::Config;
-use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::workspace::source::Source;
+use crate::{Error, Result};
 
 /// How the subject of a commit of work in progress ends.
 pub const BY_DEV: &str = "dev";

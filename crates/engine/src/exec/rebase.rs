@@ -3,7 +3,7 @@
 use shipwheel_core::events::{Head, Layer};
 use shipwheel_core::job::{ItemRef, JobOutcome, Rebased};
 
-use crate::error::Result;
+use crate::Result;
 use crate::exec::forge::remote::{ForgeBranch, Remote};
 use crate::exec::patches::{Patches, head_of};
 use crate::git::{Merged, Repo};

@@ -8,9 +8,9 @@ use shipwheel_core::events::Millis;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::AgentName;
 
-use crate::clock::now;
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::system::clock::now;
+use crate::system::files;
 
 pub const EXTENSION: &str = "receipt";
 

@@ -5,12 +5,11 @@ use shipwheel_core::events::{Head, Purpose};
 use shipwheel_core::failure::FailureClass;
 use shipwheel_core::ids::Oid;
 
-use crate::error::Result;
-use crate::git::Merged;
-use crate::lockfiles;
-use crate::shell::Program;
+use crate::Result;
+use crate::git::{Merged, lockfiles};
 use crate::workspace::pool::Pool;
 use crate::workspace::prepare::Preparer;
+use crate::workspace::shell::Program;
 use crate::workspace::sweep::Keep;
 
 pub struct Relocker<'a> {

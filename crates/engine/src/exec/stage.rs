@@ -3,13 +3,12 @@
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{ItemRef, JobOutcome, StageJob, Staging};
 
-use super::credit;
-use super::patches::head_of;
-use crate::error::{Error, Result};
+use crate::exec::credit;
 use crate::exec::forge::remote::Remote;
 use crate::exec::hooks::Hooks;
-use crate::exec::patches::Patches;
+use crate::exec::patches::{Patches, head_of};
 use crate::exec::relock::Relocker;
+use crate::{Error, Result};
 
 pub struct Stager<'a> {
     pub patches: &'a Patches,

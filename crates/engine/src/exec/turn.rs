@@ -11,21 +11,20 @@ use shipwheel_core::job::{Development, FailingTests, ItemRef, JobOutcome, TurnJo
 use shipwheel_core::text::fingerprint;
 use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
-use super::evidence::{self, Reproducer, with_relative_paths};
-use super::patches::{BY_DEV, BY_QA, head_of};
-use super::rebase::follow_base;
-use super::{attachments, collect};
-use crate::error::{At, Result};
 use crate::exec::ask::{Asker, Attempt};
+use crate::exec::evidence::{self, Reproducer, with_relative_paths};
 use crate::exec::execute::Control;
-use crate::exec::patches::Patches;
-use crate::files;
+use crate::exec::patches::{BY_DEV, BY_QA, Patches, head_of};
+use crate::exec::rebase::follow_base;
+use crate::exec::{attachments, collect};
+use crate::system::files;
 use crate::workspace::edits::Change;
 use crate::workspace::pool::{Lease, Pool};
 use crate::workspace::prepare::{Preparer, Use};
 use crate::workspace::shape::{pattern, shape};
 use crate::workspace::sweep::Keep;
 use crate::workspace::worktree::Worktree;
+use crate::{At, Result};
 
 /// What the turns of a run share.
 pub struct Turns<'a> {

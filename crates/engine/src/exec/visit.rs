@@ -8,10 +8,10 @@ use shipwheel_core::events::Head;
 use shipwheel_core::failure::Failure;
 use shipwheel_core::ids::Oid;
 
-use super::collect;
-use super::executor::Executor;
-use super::turn::Turns;
-use crate::error::Result;
+use crate::Result;
+use crate::exec::collect;
+use crate::exec::executor::Executor;
+use crate::exec::turn::Turns;
 use crate::workspace::pool::Lease;
 use crate::workspace::shape::pattern;
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use shipwheel_core::ids::Oid;
 
-use super::repo::Repo;
-use crate::error::Result;
+use crate::Result;
+use crate::git::repo::Repo;
 
 impl Repo {
     pub fn is_ancestor(&self, older: &Oid, newer: &Oid) -> Result<bool> {
@@ -39,5 +39,23 @@ impl Repo {
 
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
         Ok(self.git.call(["merge-base", one.as_str(), other.as_str()]).answer()?.map(|found| Oid::new(&found)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::tests::Sample;
+
+    #[test]
+    fn a_commit_of_another_branch_or_one_that_is_gone_is_not_found_below_the_tip() {
+        let sample = Sample::new();
+        let repo = &sample.repo;
+        let first = repo.require("HEAD").unwrap();
+        let tip = sample.commit("Second").repo.require("HEAD").unwrap();
+        let elsewhere = repo.commit(&repo.tree_of(&first).unwrap(), &first, "Elsewhere").unwrap();
+        let gone = Oid::new(&"1".repeat(40));
+        let found = repo.found_below(&tip, &HashSet::from([&first, &tip, &elsewhere, &gone])).unwrap();
+        assert_eq!(found, HashSet::from([first, tip]));
     }
 }

@@ -3,8 +3,8 @@
 use shipwheel_core::defuse::TRAILER;
 use shipwheel_core::ids::Oid;
 
-use super::repo::{EMAIL, Repo};
-use crate::error::Result;
+use crate::Result;
+use crate::git::repo::{EMAIL, Repo};
 
 const FORMAT: &str = "--format=%H%x00%an%x00%ae%x00%aI%x00%B%x00";
 

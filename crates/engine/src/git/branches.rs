@@ -7,9 +7,9 @@ use shipwheel_core::item::Item;
 use shipwheel_core::job::ItemRef;
 use shipwheel_core::text::fingerprint;
 
-use crate::error::Result;
-use crate::failpoint;
+use crate::Result;
 use crate::git::repo::Repo;
+use crate::system::failpoint;
 
 /// Below it is a folder for each item, and in that a ref for each commit.
 const KEPT: &str = "refs/shipwheel";

@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use shipwheel_agents::{Cancel, Environment, GIT_LOCATION_VARIABLES};
 use shipwheel_core::ids::Oid;
 
-use super::process::{Limits, Running};
-use crate::error::{At, Error, Result};
+use crate::git::process::{Limits, Running};
+use crate::{At, Error, Result};
 
 /// Hooks run code that an agent may have written, so git never runs them for us: the queue does, confined.
 const SETTINGS: [&str; 9] = [

@@ -2,10 +2,10 @@
 
 use shipwheel_core::ids::Oid;
 
-use super::call::fields;
-use super::repo::Repo;
-use super::resident::Resident;
-use crate::error::{At, Error, Result};
+use crate::git::call::fields;
+use crate::git::repo::Repo;
+use crate::git::resident::Resident;
+use crate::{At, Error, Result};
 
 impl Repo {
     pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
@@ -42,6 +42,7 @@ impl Repo {
 mod tests {
     use super::*;
     use crate::git::tests::Sample;
+    use crate::system::files;
 
     #[test]
     fn each_diff_is_the_one_that_a_process_of_its_own_gives() {

@@ -2,10 +2,10 @@
 
 use shipwheel_core::ids::Oid;
 
-use super::call::{Call, fields};
-use super::repo::Repo;
-use crate::error::{At, Result};
-use crate::lockfiles;
+use crate::git::call::{Call, fields};
+use crate::git::lockfiles;
+use crate::git::repo::Repo;
+use crate::{At, Result};
 
 /// Longer than the markers and the rulers that a file may hold as text.
 const MARKER_SIZE: usize = 211;

@@ -3,9 +3,9 @@
 use shipwheel_core::ids::Oid;
 use shipwheel_inspect::{Part, graft, part_of};
 
-use super::patch::ABSENT;
-use super::repo::Repo;
-use crate::error::Result;
+use crate::Result;
+use crate::git::patch::ABSENT;
+use crate::git::repo::Repo;
 
 impl Repo {
     /// `tree` with the tests, fixtures and test set-up of `other` in place of its own.

@@ -5,6 +5,7 @@ mod authors;
 mod branches;
 mod call;
 mod diff;
+pub(crate) mod lockfiles;
 mod merge;
 mod mixed;
 mod patch;

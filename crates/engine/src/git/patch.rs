@@ -7,9 +7,9 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::measure::Violation;
 use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
 
-use super::repo::Repo;
-use super::trees::Kind;
-use crate::error::{Error, Result};
+use crate::git::repo::Repo;
+use crate::git::trees::Kind;
+use crate::{Error, Result};
 
 /// A larger file is not read, and a change to it is held.
 const FILE_BYTES: usize = 64 << 20;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::repo::Repo;
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::git::repo::Repo;
+use crate::system::files;
 
 const SHARED: [&str; 3] = ["refs/heads/", "refs/remotes/", "refs/tags/"];
 

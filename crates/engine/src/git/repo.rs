@@ -9,10 +9,10 @@ use shipwheel_agents::Environment;
 use shipwheel_core::events::Commit;
 use shipwheel_core::ids::{ItemKey, Oid};
 
-use super::call::{Call, Git};
-use super::resident::{Object, Residents};
-use super::version::{MERGES_TREES, is_at_least};
-use crate::error::{Error, Result};
+use crate::git::call::{Call, Git};
+use crate::git::resident::{Object, Residents};
+use crate::git::version::{MERGES_TREES, is_at_least};
+use crate::{Error, Result};
 
 /// Who makes the commits of work in progress. It tells them from a person's, and they never land.
 const NAME: &str = "Shipwheel";
@@ -172,22 +172,4 @@ impl Repo {
 pub fn in_our_name(call: Call) -> Call {
     let call = call.env("GIT_AUTHOR_NAME", NAME).env("GIT_AUTHOR_EMAIL", EMAIL);
     call.env("GIT_COMMITTER_NAME", NAME).env("GIT_COMMITTER_EMAIL", EMAIL)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::git::tests::Sample;
-
-    #[test]
-    fn a_commit_of_another_branch_or_one_that_is_gone_is_not_found_below_the_tip() {
-        let sample = Sample::new();
-        let repo = &sample.repo;
-        let first = repo.require("HEAD").unwrap();
-        let tip = sample.commit("Second").repo.require("HEAD").unwrap();
-        let elsewhere = repo.commit(&repo.tree_of(&first).unwrap(), &first, "Elsewhere").unwrap();
-        let gone = Oid::new(&"1".repeat(40));
-        let found = repo.found_below(&tip, &HashSet::from([&first, &tip, &elsewhere, &gone])).unwrap();
-        assert_eq!(found, HashSet::from([first, tip]));
-    }
 }

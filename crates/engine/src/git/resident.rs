@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use shipwheel_core::ids::Oid;
 
-use super::call::Git;
-use super::process::Running;
-use crate::error::{At, Error, Result};
-use crate::files;
+use crate::git::call::Git;
+use crate::git::process::Running;
+use crate::system::files;
+use crate::{At, Error, Result};
 
 const SUBMODULES: &str = "--ignore-submodules=none";
 const LISTING: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-r", "-z", "--raw", "--numstat"];

@@ -3,7 +3,7 @@
 use shipwheel_agents::Environment;
 use tempfile::TempDir;
 
-use super::{Git, Repo};
+use crate::git::{Git, Repo};
 
 pub struct Sample {
     pub repo: Repo,

@@ -9,9 +9,9 @@ use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::shipped::change::Change;
 use shipwheel_core::shipped::history::{History, Mark, REVERTS_COMMIT};
 
-use super::repo::Repo;
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::git::repo::Repo;
+use crate::system::files;
 
 /// Beside the journal, where no agent can write. Deleting it costs only time.
 const CACHE: &str = "shipwheel/trailers.json";

@@ -7,9 +7,9 @@ use std::sync::{Arc, PoisonError};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::hex;
 
-use super::call::path_of;
-use super::repo::{Repo, Trees};
-use crate::error::{Error, Result};
+use crate::git::call::path_of;
+use crate::git::repo::{Repo, Trees};
+use crate::{Error, Result};
 
 /// Bounds links that lead to each other.
 const MOST_LINKS: usize = 8;
@@ -123,8 +123,8 @@ fn split_entry(tree: &[u8]) -> Option<(Kind, &[u8], &[u8])> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files;
     use crate::git::tests::Sample;
+    use crate::system::files;
 
     #[test]
     fn the_entries_are_those_that_git_lists() {

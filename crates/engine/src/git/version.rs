@@ -1,7 +1,7 @@
 //! The oldest git that will do.
 
-use super::call::Git;
-use crate::error::{Error, Result};
+use crate::git::call::Git;
+use crate::{Error, Result};
 
 /// The first with `merge-tree --write-tree`.
 const OLDEST: (u32, u32) = (2, 38);

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use shipwheel_core::events::{Artifact, ArtifactKind};
 
-use super::caches::is_in_cache;
-use super::ignore::is_never_committed;
-use super::shape::shape;
-use crate::error::Result;
+use crate::Result;
+use crate::workspace::caches::is_in_cache;
 use crate::workspace::edits::{Change, Edit};
+use crate::workspace::ignore::is_never_committed;
 use crate::workspace::inventory::Inventory;
+use crate::workspace::shape::shape;
 use crate::workspace::worktree::Worktree;
 
 /// What a run of the checks has left. What a failing one writes, such as a missing snapshot, may be the very thing to

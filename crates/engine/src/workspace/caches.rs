@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
-use crate::files;
+use crate::Result;
+use crate::system::files;
 
 /// Cargo writes this at the top of its build folder.
 const CARGO_MARK: &str = ".rustc_info.json";

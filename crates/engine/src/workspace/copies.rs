@@ -10,10 +10,10 @@ use shipwheel_core::text::fingerprint;
 use shipwheel_inspect::is_env_file;
 
 use crate::config::Config;
-use crate::error::{At, Error, Result};
-use crate::files::{self, LOOP_STATE_FILE};
 use crate::git::{Repo, path_of};
+use crate::system::files::{self, LOOP_STATE_FILE};
 use crate::workspace::worktree::Worktree;
+use crate::{At, Error, Result};
 
 /// Copied unasked where no `setup` installs them. They hold no secret, and work in any place.
 const DEPENDENCY_FOLDERS: [&str; 5] = ["node_modules", "bower_components", "vendor", "deps", "Pods"];

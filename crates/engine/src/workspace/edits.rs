@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::Oid;
 
-use crate::error::Result;
-use crate::files;
+use crate::Result;
 use crate::git::path_of;
+use crate::system::files;
 use crate::workspace::worktree::Worktree;
 
 /// Git is kept out of submodules, where it would obey the settings of a repository that confined code can write.

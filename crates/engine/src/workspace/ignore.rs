@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use shipwheel_agents::Environment;
 
+use crate::Result;
 use crate::config::Config;
-use crate::error::Result;
-use crate::files;
 use crate::git::Repo;
+use crate::system::files;
 
 /// Where detected checks have CMake and Meson build.
 pub const NATIVE_BUILD: &str = ".cmake-build";

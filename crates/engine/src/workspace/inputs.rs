@@ -10,7 +10,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, utimensat};
 use serde::{Deserialize, Serialize};
 use shipwheel_core::ids::Oid;
 
-use crate::error::Result;
+use crate::Result;
 use crate::git::Repo;
 use crate::workspace::sweep::Tracked;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use shipwheel_core::ids::Oid;
 
-use crate::error::Result;
+use crate::Result;
 use crate::workspace::inputs::Inputs;
 use crate::workspace::sweep::Marks;
 use crate::workspace::worktree::Worktree;

@@ -8,10 +8,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use shipwheel_core::state::State;
 
-use crate::error::{At, Result};
-use crate::files;
+use crate::system::files;
 use crate::workspace::source::Source;
 use crate::workspace::worktree::Worktree;
+use crate::{At, Result};
 
 /// Under the git common directory, so that `includeIf "gitdir:…"` settings apply as they do in the checkout.
 const ADMIN_FOLDER: &str = "shipwheel-worktrees";

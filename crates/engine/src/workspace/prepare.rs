@@ -9,18 +9,18 @@ use shipwheel_core::failure::FailureClass;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::fingerprint;
 
-use super::{caches, inputs, sweep};
-use crate::clock;
-use crate::error::Result;
+use crate::Result;
 use crate::git::Repo;
-use crate::python::Environments;
-use crate::shell::{Program, Shell};
-use crate::tree::Tree;
+use crate::system::clock;
+use crate::workspace::caches;
 use crate::workspace::copies::Copies;
 use crate::workspace::edits::{Change, Edit};
-use crate::workspace::inputs::Inputs;
+use crate::workspace::inputs::{self, Inputs};
 use crate::workspace::inventory::Inventory;
-use crate::workspace::sweep::{Keep, Marks, Tracked};
+use crate::workspace::python::Environments;
+use crate::workspace::shell::{Program, Shell};
+use crate::workspace::sweep::{self, Keep, Marks, Tracked};
+use crate::workspace::tree::Tree;
 use crate::workspace::worktree::Worktree;
 
 /// When the worktree was last prepared, by the clock that dates files.

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use shipwheel_core::ids::Oid;
 
-use super::edits::{Change, Edit};
-use crate::error::{At, Result};
-use crate::files;
 use crate::git::path_of;
+use crate::system::files;
+use crate::workspace::edits::{Change, Edit};
 use crate::workspace::worktree::Worktree;
+use crate::{At, Result};
 
 const ALTERNATES: &str = "objects/info/alternates";
 

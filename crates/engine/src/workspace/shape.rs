@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::ignore::ignore_pattern;
+use crate::workspace::ignore::ignore_pattern;
 
 /// This many digits in a name are a process id or a time, and differ from run to run.
 const SERIAL_DIGITS: usize = 4;

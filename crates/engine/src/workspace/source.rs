@@ -3,9 +3,9 @@
 use shipwheel_agents::{git_config_entry, is_secret, without_logins};
 use shipwheel_core::text::shell_quoted;
 
-use crate::error::Result;
-use crate::files;
+use crate::Result;
 use crate::git::Repo;
+use crate::system::files;
 
 /// A worktree is whole, and its index is one plain file whose every entry is looked at.
 const OVERRIDES: [&str; 7] = [

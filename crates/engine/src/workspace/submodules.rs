@@ -6,12 +6,12 @@ use std::sync::Arc;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::fingerprint;
 
-use crate::error::{Error, Result};
 use crate::git::{Repo, path_of};
 use crate::workspace::edits::Change;
 use crate::workspace::source::Source;
 use crate::workspace::sweep::Keep;
 use crate::workspace::worktree::Worktree;
+use crate::{Error, Result};
 
 struct Submodule {
     path: PathBuf,

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use shipwheel_core::ids::Oid;
 
-use super::caches::is_cache;
-use crate::error::{At, Result};
-use crate::files;
 use crate::git::{Kind, Repo};
+use crate::system::files;
+use crate::workspace::caches::is_cache;
+use crate::{At, Result};
 
 /// The paths of a commit.
 #[derive(Default)]

@@ -10,12 +10,11 @@ use std::sync::Arc;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::fingerprint;
 
-use super::sweep;
-use crate::error::{At, Error, Result};
 use crate::git::Git;
+use crate::system::{failpoint, files};
 use crate::workspace::source::Source;
-use crate::workspace::sweep::{Keep, Swept, Tracked};
-use crate::{failpoint, files};
+use crate::workspace::sweep::{self, Keep, Swept, Tracked};
+use crate::{At, Error, Result};
 
 /// Starts the extension of a worktree that could not be removed.
 pub const SET_ASIDE: &str = "aside-";
@@ -136,6 +135,6 @@ impl Worktree {
 
 /// Gives a worktree another name, which takes no rights to what is in it.
 pub fn set_aside(path: &Path) -> Result<PathBuf> {
-    let aside = path.with_extension(format!("{SET_ASIDE}{}", crate::clock::wall()));
+    let aside = path.with_extension(format!("{SET_ASIDE}{}", crate::system::clock::wall()));
     std::fs::rename(path, &aside).at(path).map(|()| aside)
 }

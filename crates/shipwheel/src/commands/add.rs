@@ -1,7 +1,7 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
-use shipwheel_engine::add::{Added, add};
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
+use shipwheel_engine::commands::add::{Added, add};
 
 use super::confirm;
 use crate::session::{Exit, Session};

@@ -1,6 +1,6 @@
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::Survey;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::try_out::chat_command;
+use shipwheel_engine::commands::try_out::chat_command;
 
 use super::r#try::Visit;
 use crate::session::{Exit, Session};

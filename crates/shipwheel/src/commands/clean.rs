@@ -1,5 +1,5 @@
-use shipwheel_engine::clean::{Cleaned, clean};
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
+use shipwheel_engine::commands::clean::{Cleaned, clean};
 
 use crate::session::{Exit, Session};
 use crate::terminal::plain;

@@ -1,6 +1,6 @@
 use clap_complete::Shell;
 use serde_json::json;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
 
 use crate::session::{Exit, Session};
 

@@ -3,9 +3,9 @@
 use shipwheel_core::status::Status;
 use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::config::LandMode;
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::forge::{Forge, Waiter};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::project::forge::{Forge, Waiter};
+use shipwheel_engine::{Error, Result};
 
 use crate::session::Session;
 use crate::terminal::items::{Items, Listing};

@@ -14,13 +14,13 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_engine::backlog::Backlog;
 use shipwheel_engine::documents::narrate;
-use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::journal::News;
-use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::rules::Options;
-use shipwheel_engine::{config, files};
+use shipwheel_engine::project::rules::Options;
+use shipwheel_engine::run::observer::Observer;
+use shipwheel_engine::system::files;
+use shipwheel_engine::{At, Result, config};
 
 use crate::session::{CONNECT_WORKERS, Exit, Session, own_binary};
 use crate::terminal::items::{Items, Listing};

@@ -1,8 +1,8 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::Survey;
-use shipwheel_engine::diffs;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::project::diffs;
 
 use crate::session::{Exit, Session};
 use crate::terminal;

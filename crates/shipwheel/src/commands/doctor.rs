@@ -1,6 +1,6 @@
 use console::style;
 use serde_json::json;
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::{Error, Result};
 
 use crate::doctor::{self, Checkup, Depth, Health};
 use crate::session::{Exit, Session};

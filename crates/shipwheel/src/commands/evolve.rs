@@ -1,6 +1,6 @@
 use serde_json::json;
 use shipwheel_core::events::retro::Standing;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
 use shipwheel_engine::evolve::amendments::{self, Choice, Shown};
 use shipwheel_engine::evolve::store::Store;
 

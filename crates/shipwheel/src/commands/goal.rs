@@ -1,6 +1,6 @@
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::{Backlog, goal};
-use shipwheel_engine::error::Result;
-use shipwheel_engine::rules::Options;
+use shipwheel_engine::project::rules::Options;
 
 use super::running::{RunArgs, ship};
 use crate::session::{Exit, Session};

@@ -4,12 +4,12 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::json;
 use shipwheel_agents::brief::CLAUDE_FILES;
+use shipwheel_engine::commands::planning::context;
 use shipwheel_engine::config::{Config, PROJECT_FILE};
-use shipwheel_engine::consult::Consultant;
 use shipwheel_engine::detect::suggested_setting;
-use shipwheel_engine::error::{At, Error, Result};
-use shipwheel_engine::planning::context;
 use shipwheel_engine::project::Project;
+use shipwheel_engine::run::consult::Consultant;
+use shipwheel_engine::{At, Error, Result};
 use shipwheel_trackers::local::OWN_FOLDER;
 
 use crate::session::{Exit, Session};

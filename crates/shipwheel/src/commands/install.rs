@@ -1,5 +1,5 @@
 use serde_json::json;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
 use shipwheel_engine::git::Repo;
 
 use crate::session::{Exit, Session, here};

@@ -3,8 +3,8 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::intervention::Intervention;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::interventions;
+use shipwheel_engine::Result;
+use shipwheel_engine::commands::interventions;
 
 use super::item_id;
 use crate::session::{Exit, Session};

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 use shipwheel_core::planning::feature::{BadName, Name};
 use shipwheel_core::text::one_line;
-use shipwheel_engine::consult::Consultant;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::planning::split::Split;
+use shipwheel_engine::Result;
+use shipwheel_engine::commands::planning::split::Split;
+use shipwheel_engine::run::consult::Consultant;
 use shipwheel_trackers::local::NewIssue;
 
 use crate::session::{Exit, Session};

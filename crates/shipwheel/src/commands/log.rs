@@ -2,10 +2,10 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::state::State;
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::Survey;
-use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::system::clock::in_zone;
 
 use crate::session::{Exit, Session};
 

@@ -5,8 +5,8 @@ use shipwheel_core::links::{self, LinkError};
 use shipwheel_engine::backlog::reading::Reading;
 use shipwheel_engine::backlog::source::Source;
 use shipwheel_engine::config::TrackerKind;
-use shipwheel_engine::error::{At, Error, Result};
-use shipwheel_engine::rules::Options;
+use shipwheel_engine::project::rules::Options;
+use shipwheel_engine::{At, Error, Result};
 
 use super::confirm;
 use super::running::{RunArgs, ship};

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use serde_json::json;
 use shipwheel_core::events::retro::Fate;
 use shipwheel_core::memory::admission::Draft;
-use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::evolve::import::default_source;
 use shipwheel_engine::evolve::lessons::{Listed, Listing};
 use shipwheel_engine::evolve::store::Store;
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{At, Result};
 
 use crate::session::{Exit, Session};
 use crate::terminal::{plain, say};

@@ -34,8 +34,8 @@ mod ui;
 mod worker;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use shipwheel_engine::Result;
 use shipwheel_engine::config::agent_spec;
-use shipwheel_engine::error::Result;
 
 use crate::session::{Exit, Session};
 

@@ -9,13 +9,13 @@ use shipwheel_core::item::Item;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::text::{one_line, shell_quoted, tail};
+use shipwheel_engine::Result;
+use shipwheel_engine::commands::own::{self, Report, Scope};
 use shipwheel_engine::documents::narrate;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::forge::Forge;
 use shipwheel_engine::journal::News;
-use shipwheel_engine::observer::Observer;
-use shipwheel_engine::own::{self, Report, Scope};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::project::forge::Forge;
+use shipwheel_engine::run::observer::Observer;
 
 use crate::session::{CONNECT_WORKERS, Exit, Session};
 use crate::terminal::findings::{Stream, open_findings};

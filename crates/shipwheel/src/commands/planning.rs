@@ -5,10 +5,10 @@ use serde_json::json;
 use shipwheel_core::events::Question;
 use shipwheel_core::planning::feature::Name;
 use shipwheel_core::text::one_line;
-use shipwheel_engine::consult::Consultant;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::planning::interview::Interviewer;
-use shipwheel_engine::planning::{Fate, Progress, design, third_party};
+use shipwheel_engine::Result;
+use shipwheel_engine::commands::planning::interview::Interviewer;
+use shipwheel_engine::commands::planning::{Fate, Progress, design, third_party};
+use shipwheel_engine::run::consult::Consultant;
 
 use super::issues;
 use crate::session::{Exit, Session};

@@ -1,10 +1,10 @@
 use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_engine::backlog::Survey;
-use shipwheel_engine::consult::Consultant;
+use shipwheel_engine::commands::retro::ask_for_retro;
 use shipwheel_engine::documents::{Document, Templates};
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::evolve::request;
+use shipwheel_engine::run::consult::Consultant;
+use shipwheel_engine::{Error, Result};
 
 use crate::session::{Exit, Session};
 use crate::terminal::plain;
@@ -29,7 +29,7 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
         })?,
     };
     let progress = Progress;
-    let retro = request::retro(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
+    let retro = ask_for_retro(&Consultant::new(&project, &progress, session.interrupt())?, item)?;
     let text = templates.render(Document::Retro, &project.records_of(&item.key)?)?;
     let mut document = json!(retro);
     document["id"] = json!(item.task.id);

@@ -6,10 +6,10 @@ use shipwheel_core::ids::{ItemId, ItemKey};
 use shipwheel_core::rules::RedBase;
 use shipwheel_core::task::Task;
 use shipwheel_engine::backlog::{Backlog, Survey};
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::commands::revert;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::revert;
-use shipwheel_engine::rules::Options;
+use shipwheel_engine::project::rules::Options;
+use shipwheel_engine::{Error, Result};
 
 use super::{confirm, running};
 use crate::session::{Exit, Session};

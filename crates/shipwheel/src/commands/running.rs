@@ -12,13 +12,13 @@ use shipwheel_core::state::State;
 use shipwheel_core::status::Row;
 use shipwheel_core::task::Lane;
 use shipwheel_engine::backlog::Backlog;
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::interventions;
+use shipwheel_engine::commands::interventions;
 use shipwheel_engine::journal::News;
-use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::rules::Options;
+use shipwheel_engine::project::rules::Options;
+use shipwheel_engine::run::observer::Observer;
 use shipwheel_engine::run::{self, Ending};
+use shipwheel_engine::{Error, Result};
 
 use super::{confirm, trust};
 use crate::detach;

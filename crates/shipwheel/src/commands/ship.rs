@@ -1,8 +1,8 @@
 use shipwheel_core::planning::feature::Name;
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::Backlog;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::planning::feature::Feature;
-use shipwheel_engine::rules::Options;
+use shipwheel_engine::plans::feature::Feature;
+use shipwheel_engine::project::rules::Options;
 
 use super::running::{RunArgs, ship};
 use crate::session::{Exit, Session};

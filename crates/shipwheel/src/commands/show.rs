@@ -4,8 +4,7 @@ use serde_json::json;
 use shipwheel_core::ids::ItemId;
 use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::documents::{Document, History, Templates};
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::planning::plans;
+use shipwheel_engine::{Error, Result, plans};
 
 use crate::session::{Exit, Session};
 use crate::terminal::findings::{Stream, open_findings};

@@ -1,6 +1,6 @@
 use console::{Alignment, measure_text_width, pad_str};
 use shipwheel_core::memory::stats::Stats;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
 
 use crate::session::{Exit, Session};
 use crate::statistics::{Table, rounds, tables};

@@ -1,5 +1,5 @@
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::Survey;
-use shipwheel_engine::error::Result;
 
 use crate::session::{Exit, Session};
 use crate::terminal::items::{Items, Listing};

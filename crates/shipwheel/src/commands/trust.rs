@@ -1,9 +1,8 @@
 use serde_json::json;
 use shipwheel_core::checks::base;
 use shipwheel_engine::config::PROJECT_FILE;
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::project::Project;
-use shipwheel_engine::trust;
+use shipwheel_engine::project::{Project, trust};
+use shipwheel_engine::{Error, Result};
 
 use crate::session::{Exit, Session};
 use crate::terminal::{plain, prompt, say};

@@ -6,9 +6,9 @@ use shipwheel_agents::{GIT_LOCATION_VARIABLES, PYTHON_ENVIRONMENT};
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::item::Item;
 use shipwheel_engine::backlog::Survey;
-use shipwheel_engine::error::{At, Result};
+use shipwheel_engine::commands::try_out::try_out;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::try_out::try_out;
+use shipwheel_engine::{At, Result};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use crate::session::{Exit, Session};

@@ -1,5 +1,5 @@
 use serde_json::json;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
 
 use crate::session::{Exit, Session};
 use crate::terminal;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use shipwheel_agents::{Agent, BUILT_IN, BuiltIn, Cancel, Environment, Host, HostSettings, Login};
 use shipwheel_core::role::Role;
+use shipwheel_engine::commands::live_turn;
 use shipwheel_engine::config::FALLBACK;
-use shipwheel_engine::error::{At, Error, Result};
-use shipwheel_engine::project::Project;
-use shipwheel_engine::{agents, live_turn};
+use shipwheel_engine::project::{Project, agents};
+use shipwheel_engine::{At, Error, Result};
 
 use super::checkup::{Checkup, Health};
 use crate::session::own_binary;

@@ -1,7 +1,7 @@
 //! One line of `doctor`'s report.
 
 use serde::{Deserialize, Serialize};
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,7 +9,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::Value;
 use shipwheel_agents::Environment;
 use shipwheel_core::text::{among, decode};
-use shipwheel_engine::error::Result;
+use shipwheel_engine::Result;
 use shipwheel_engine::git::Repo;
 
 const EXTENSIONS: &str = "c cc cfg cjs cpp cs css ex exs go gradle h hpp html ini java js json jsx kt lock lua md mjs php \

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use shipwheel_agents::Cancel;
-use shipwheel_engine::error::Error;
+use shipwheel_engine::Error;
 use shipwheel_engine::exec::Workers;
 
 use super::checkup::{Checkup, Health};

@@ -7,7 +7,7 @@ use shipwheel_core::plan::Blocker;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::task::Standing;
 use shipwheel_core::text::one_line;
-use shipwheel_engine::resume::{self, argument};
+use shipwheel_engine::commands::resume::{self, argument};
 use shipwheel_trackers::local::OWN_SOURCE;
 
 /// `None` where the run, or the advice about another item, takes care of it.

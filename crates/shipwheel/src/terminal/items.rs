@@ -14,9 +14,9 @@ use shipwheel_core::state::State;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::one_line;
 use shipwheel_core::usage::rounded;
-use shipwheel_engine::clock::{in_zone, now};
+use shipwheel_engine::commands::resume;
 use shipwheel_engine::documents::words;
-use shipwheel_engine::resume;
+use shipwheel_engine::system::clock::{in_zone, now};
 
 use super::advice::next_step;
 use super::{hanging, plain};

@@ -13,13 +13,12 @@ use shipwheel_core::ids::ItemKey;
 use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::text::one_line;
-use shipwheel_engine::clock::now;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::files;
+use shipwheel_engine::Result;
 use shipwheel_engine::journal::News;
-use shipwheel_engine::observer::Observer;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::threads;
+use shipwheel_engine::run::observer::Observer;
+use shipwheel_engine::system::clock::now;
+use shipwheel_engine::system::{files, threads};
 
 use super::board::Board;
 use super::screen::Screen;

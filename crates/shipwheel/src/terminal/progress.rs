@@ -8,11 +8,11 @@ use shipwheel_core::plan::Plan;
 use shipwheel_core::state::State;
 use shipwheel_core::status;
 use shipwheel_core::text::one_line;
-use shipwheel_engine::clock::in_zone;
 use shipwheel_engine::documents::narrate;
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::journal::News;
-use shipwheel_engine::observer::Observer;
+use shipwheel_engine::run::observer::Observer;
+use shipwheel_engine::system::clock::in_zone;
 
 use super::findings::{Stream, open_findings};
 use super::items::{Items, Listing};

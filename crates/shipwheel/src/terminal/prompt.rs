@@ -2,7 +2,7 @@
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::{Error, Result};
 
 /// One line. `None` when the person leaves with Ctrl-D, or the terminal cannot be read.
 pub fn line(prompt: &str) -> Result<Option<String>> {

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 
 use console::Term;
 use shipwheel_agents::Environment;
-use shipwheel_engine::clock::now;
+use shipwheel_engine::system::clock::now;
 
 use super::board::Board;
 

@@ -7,7 +7,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use shipwheel_agents::{is_from_a_step, random_key};
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::{Error, Result};
 use subtle::ConstantTimeEq;
 
 use super::address::Address;

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::text::first_line;
-use shipwheel_engine::error::{At, Error, Result};
+use shipwheel_engine::{At, Error, Result};
 
 use super::address::Fields;
 use crate::detach;

@@ -20,8 +20,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use shipwheel_agents::Cancel;
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::project::Project;
+use shipwheel_engine::{Error, Result};
 use tiny_http::Server;
 
 use self::access::Access;

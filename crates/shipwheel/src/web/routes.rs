@@ -6,8 +6,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::intervention::Intervention;
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::{files, interventions};
+use shipwheel_engine::commands::interventions;
+use shipwheel_engine::system::files;
+use shipwheel_engine::{Error, Result};
 use tiny_http::{Method, Request};
 
 use super::access::{Access, Admission, Caller};

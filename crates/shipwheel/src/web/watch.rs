@@ -8,10 +8,10 @@ use std::time::Instant;
 use shipwheel_core::ids::{ItemKey, Oid};
 use shipwheel_core::item::Item;
 use shipwheel_core::status::Row;
+use shipwheel_engine::Result;
 use shipwheel_engine::backlog::Survey;
 use shipwheel_engine::backlog::reading::Reading;
 use shipwheel_engine::backlog::source::Source;
-use shipwheel_engine::error::Result;
 use shipwheel_engine::journal::Journal;
 use shipwheel_engine::project::Project;
 

@@ -7,10 +7,10 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use shipwheel_core::ids::Oid;
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::Control;
-use shipwheel_engine::failpoint;
 use shipwheel_engine::git::Repo;
+use shipwheel_engine::system::failpoint;
+use shipwheel_engine::{Error, Result};
 use temporalio_client::errors::{ActivityInteractionError, ActivityResultError};
 use temporalio_client::{
     ActivityCancelOptions, ActivityDescribeOptions, ActivityExecutionInfoLike, ActivityExecutionStatus,

@@ -20,12 +20,11 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::rules::Rules;
 use shipwheel_core::usage::Usage;
-use shipwheel_engine::agents;
 use shipwheel_engine::config::Shared;
-use shipwheel_engine::error::{At, Error, Result};
-use shipwheel_engine::exec::{Capacity, Link, Workers};
-use shipwheel_engine::exec::{Control, Execute, Executor};
-use shipwheel_engine::{files, threads};
+use shipwheel_engine::exec::{Capacity, Control, Execute, Executor, Link, Workers};
+use shipwheel_engine::project::agents;
+use shipwheel_engine::system::{files, threads};
+use shipwheel_engine::{At, Error, Result};
 use temporalio_client::ActivityCancelOptions;
 
 use self::dispatch::{Dispatch, Ending, ROLL_CALL};

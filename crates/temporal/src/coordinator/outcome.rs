@@ -5,9 +5,9 @@ use std::path::Path;
 use shipwheel_core::job::{JobOutcome, TurnJob, TurnOutcome, Workspace};
 use shipwheel_core::rules::AgentName;
 use shipwheel_core::usage::Usage;
-use shipwheel_engine::error::Result;
-use shipwheel_engine::files;
+use shipwheel_engine::Result;
 use shipwheel_engine::project::Project;
+use shipwheel_engine::system::files;
 
 use crate::parcel::{Answer, Asked, Found};
 

@@ -11,10 +11,10 @@ use shipwheel_agents::random_key;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::TurnJob;
 use shipwheel_core::text::fingerprint;
-use shipwheel_engine::error::{At, Error, Result};
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::project::Project;
-use shipwheel_engine::{failpoint, files};
+use shipwheel_engine::system::{failpoint, files};
+use shipwheel_engine::{At, Error, Result};
 
 use crate::depot::{Depot, REFS};
 use crate::parcel::{Key, Parcel};

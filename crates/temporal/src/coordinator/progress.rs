@@ -12,7 +12,7 @@ use shipwheel_agents::Redactor;
 use shipwheel_agents::transcript::Entry;
 use shipwheel_core::text::one_line;
 use shipwheel_engine::exec::Control;
-use shipwheel_engine::files;
+use shipwheel_engine::system::files;
 
 use crate::activity::{Pulse, Spent};
 

@@ -9,9 +9,10 @@ use shipwheel_core::events::Purpose;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Job, JobOutcome, TurnJob};
 use shipwheel_core::text::{short_fingerprint, shortened};
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::{Control, Execute};
-use shipwheel_engine::{agents, failpoint};
+use shipwheel_engine::project::agents;
+use shipwheel_engine::system::failpoint;
+use shipwheel_engine::{Error, Result};
 
 use super::clone::LocalClone;
 use super::machine::Machine;

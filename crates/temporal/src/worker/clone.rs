@@ -7,11 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use shipwheel_agents::Cancel;
 use shipwheel_core::ids::Oid;
 use shipwheel_engine::config::{Checks, Config};
-use shipwheel_engine::error::Result;
-use shipwheel_engine::files;
 use shipwheel_engine::git::{Git, Repo};
 use shipwheel_engine::project::Project;
-use shipwheel_engine::{detect, lock};
+use shipwheel_engine::system::{files, lock};
+use shipwheel_engine::{Result, detect};
 
 use super::session::Session;
 use super::settings::Settings;

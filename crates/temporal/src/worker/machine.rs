@@ -9,10 +9,10 @@ use shipwheel_agents::random_key;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{counted, head, slug};
 use shipwheel_engine::config::{self, Config, PROJECT_FILE};
-use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::exec::Capacity;
 use shipwheel_engine::git::Repo;
-use shipwheel_engine::{files, lock};
+use shipwheel_engine::system::{files, lock};
+use shipwheel_engine::{At, Result};
 
 use super::clone::LocalClone;
 use super::rest::Rest;

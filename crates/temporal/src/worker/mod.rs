@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{try_join, try_join_all};
-use shipwheel_engine::error::{Error, Result};
-use shipwheel_engine::threads;
+use shipwheel_engine::system::threads;
+use shipwheel_engine::{Error, Result};
 use temporalio_common::error::ApplicationFailure;
 use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_macros::activities;

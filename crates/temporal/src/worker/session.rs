@@ -12,10 +12,9 @@ use shipwheel_core::events::{Purpose, Start};
 use shipwheel_core::job::{Job, JobOutcome};
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::{AgentName, Rules};
-use shipwheel_engine::agents;
-use shipwheel_engine::error::{Error, Result};
 use shipwheel_engine::exec::{Control, Execute, Executor, Site};
-use shipwheel_engine::project::Project;
+use shipwheel_engine::project::{Project, agents};
+use shipwheel_engine::{Error, Result};
 
 use super::turn;
 use crate::parcel::Order;

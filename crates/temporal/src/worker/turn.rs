@@ -10,10 +10,10 @@ use shipwheel_agents::pictures::attachments;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::job::{Job, TurnJob, Workspace};
 use shipwheel_core::text::fingerprint;
-use shipwheel_engine::error::{At, Result};
 use shipwheel_engine::exec::{Execute, Executor};
-use shipwheel_engine::files;
 use shipwheel_engine::project::Project;
+use shipwheel_engine::system::files;
+use shipwheel_engine::{At, Result};
 
 use crate::parcel::{Bytes, Order, unreadable};
 

@@ -8,9 +8,9 @@ use shipwheel_core::task::Lane;
 use shipwheel_core::usage::rounded;
 use shipwheel_core::verdict::{DevVerdict, Disposition, ReviewVerdict, names};
 
-use super::judgement::{AddedTests, Gate, Judgement, PendingJudgement};
-use super::{History, Response, Round, Stage, StageState, Turn, Waiver};
-use crate::clock::date;
+use crate::documents::history::judgement::{AddedTests, Gate, Judgement, PendingJudgement};
+use crate::documents::history::{History, Response, Round, Stage, StageState, Turn, Waiver};
+use crate::system::clock::date;
 
 impl History {
     /// Takes one item's records, oldest first.

@@ -14,8 +14,8 @@ use shipwheel_core::events::{Event, Record};
 use shipwheel_core::item::Item;
 use shipwheel_core::state::State;
 
-use super::templates::sample;
 use super::*;
+use crate::documents::templates::sample;
 
 fn render(document: Document, records: &[Record]) -> String {
     Templates::load(Path::new("/nonexistent")).unwrap().render(document, records).unwrap()

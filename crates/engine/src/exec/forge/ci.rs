@@ -8,10 +8,10 @@ use shipwheel_core::queue::ci::{CiSighting, CiState, CiWait};
 use shipwheel_core::text::tail;
 use shipwheel_trackers::forge::{Ci, FailedCheck};
 
-use super::remote::Remote;
-use crate::clock::sleep;
-use crate::error::Result;
-use crate::forge::origin::backoff;
+use crate::Result;
+use crate::exec::forge::remote::Remote;
+use crate::project::forge::origin::backoff;
+use crate::system::clock::sleep;
 
 /// How often, at most, the pull request and its issue are read for what people have done to them.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);

@@ -11,11 +11,11 @@ use shipwheel_core::queue::ci::CiState;
 use shipwheel_core::queue::pass::GatePass;
 use shipwheel_trackers::forge::{ForgeError, Merge, MergeOutcome, PullState};
 
-use super::remote::Remote;
-use crate::clock::sleep;
-use crate::error::Result;
+use crate::Result;
 use crate::exec::fast_forward::FastForward;
-use crate::forge::origin::backoff;
+use crate::exec::forge::remote::Remote;
+use crate::project::forge::origin::backoff;
+use crate::system::clock::sleep;
 
 /// Forges take seconds to work out whether a pull request can merge, and Gitea says "later" for ever of some.
 const TIMEOUT: Duration = Duration::from_secs(90);

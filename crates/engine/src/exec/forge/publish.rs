@@ -9,13 +9,13 @@ use shipwheel_core::item::Proposal;
 use shipwheel_core::job::{ByHand, ForgeOutcome, ItemRef};
 use shipwheel_trackers::forge::{NewPullRequest, PullState};
 
-use super::remote::Remote;
-use crate::clock::sleep;
-use crate::error::Result;
+use crate::Result;
 use crate::exec::committer::Committer;
+use crate::exec::forge::remote::Remote;
 use crate::exec::hooks::{Hooks, Push};
-use crate::forge::origin::{self, Refused};
 use crate::git::Merged;
+use crate::project::forge::origin::{self, Refused};
+use crate::system::clock::sleep;
 
 /// What goes on the pull request.
 pub struct PullText<'a> {

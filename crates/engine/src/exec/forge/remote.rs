@@ -5,11 +5,11 @@ use shipwheel_core::events::{Head, ReviewComment};
 use shipwheel_core::job::{ForgeOutcome, ItemRef};
 use shipwheel_trackers::forge::{IssueState, PullRequest, PullState};
 
-use crate::error::Result;
+use crate::Result;
 use crate::exec::execute::Control;
 use crate::exec::patches::Patches;
-use crate::forge::Forge;
 use crate::git::Repo;
+use crate::project::forge::Forge;
 
 /// The forge, for one job.
 pub struct Remote<'a> {

@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 use shipwheel_core::item::Item;
 use shipwheel_core::text::fingerprint;
-use shipwheel_engine::diffs;
+use shipwheel_engine::Result;
 use shipwheel_engine::documents::counted;
-use shipwheel_engine::error::Result;
+use shipwheel_engine::project::diffs;
 
 use super::forms::{Form, TEXT_CHARACTERS};
 use super::parts::{self, LINE_BYTES, Tone};

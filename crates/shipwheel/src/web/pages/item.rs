@@ -8,8 +8,7 @@ use shipwheel_core::state::State;
 use shipwheel_core::status::Row;
 use shipwheel_core::task::TaskKind;
 use shipwheel_engine::documents::{Document, Templates, counted, narrate, words};
-use shipwheel_engine::error::Result;
-use shipwheel_engine::planning::plans;
+use shipwheel_engine::{Result, plans};
 
 use super::parts::{self, Tone, dollars, sentence};
 use super::view::View;

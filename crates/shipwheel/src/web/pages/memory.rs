@@ -4,8 +4,8 @@ use maud::{Markup, html};
 use shipwheel_core::events::retro::Standing;
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::text::short_fingerprint;
+use shipwheel_engine::Result;
 use shipwheel_engine::documents::words;
-use shipwheel_engine::error::Result;
 use shipwheel_engine::evolve::amendments::{self, Shown};
 use shipwheel_engine::evolve::lessons::{Listed, Listing};
 

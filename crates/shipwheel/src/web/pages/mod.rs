@@ -18,7 +18,7 @@ mod trends;
 mod view;
 
 use maud::{Markup, html};
-use shipwheel_engine::error::{Error, Result};
+use shipwheel_engine::{Error, Result};
 
 pub use self::view::View;
 use super::address::Fields;

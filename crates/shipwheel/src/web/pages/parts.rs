@@ -7,8 +7,8 @@ use shipwheel_core::events::Millis;
 use shipwheel_core::ids::ItemKey;
 use shipwheel_core::status::{Row, Status};
 use shipwheel_core::text::{head, is_control, short_fingerprint};
+use shipwheel_engine::Error;
 use shipwheel_engine::documents::words;
-use shipwheel_engine::error::Error;
 
 use super::view::View;
 

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 use shipwheel_core::events::Millis;
-use shipwheel_engine::clock::now;
 use shipwheel_engine::documents::{counted, words};
+use shipwheel_engine::system::clock::now;
 
 use super::frame;
 use super::parts::{self, dollars, duration, percent};

@@ -9,8 +9,8 @@ use shipwheel_agents::transcript::{self, Entry};
 use shipwheel_core::item::Item;
 use shipwheel_core::text::{head, one_line};
 use shipwheel_engine::documents::counted;
-use shipwheel_engine::error::{At, Result};
-use shipwheel_engine::files::if_present;
+use shipwheel_engine::system::files::if_present;
+use shipwheel_engine::{At, Result};
 
 use super::parts;
 use super::view::View;

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use shipwheel_core::events::Millis;
-use shipwheel_engine::clock::in_zone;
+use shipwheel_engine::system::clock::in_zone;
 
 use crate::web::address::Address;
 use crate::web::watch::Watch;
