@@ -44,6 +44,10 @@ impl Pace {
         }
     }
 
+    pub fn usual_dev_ms(&self) -> Option<f64> {
+        self.dev_ms.mean()
+    }
+
     pub fn has_seen_failures(&self) -> bool {
         self.failures.sum() > 0.0
     }

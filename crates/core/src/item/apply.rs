@@ -37,7 +37,10 @@ impl Item {
                 self.progress.interrupted.extend(self.progress.running.extract_if(.., |other| other == step));
                 self.progress.parked = Some(reason.clone());
             }
-            Event::Spent { role, agent, usage, .. } => {
+            Event::Spent { role, agent, usage, answered, took_ms, .. } => {
+                if *role == Role::Dev && *answered {
+                    self.spending.dev_ms = *took_ms;
+                }
                 self.spending.usage += *usage;
                 *self.spending.turns.entry((*role, agent.clone())).or_default() += 1;
                 // One reviewer's answer must not buy another more tries.

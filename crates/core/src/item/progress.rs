@@ -25,6 +25,8 @@ pub struct Spending {
     pub usage: Usage,
     /// What had been charged when a person last renewed the budget.
     pub budget_from: f64,
+    /// How long dev's last finished turn took.
+    pub dev_ms: u64,
     /// Agent turns taken, which name transcripts.
     pub turns: BTreeMap<(Role, String), u32>,
 }

@@ -14,6 +14,8 @@ const FREE_PULL_REQUESTS: usize = 8;
 /// two, one whose CI hangs still holds nobody up.
 const CATCHING_UP_AT_ONCE: usize = 2;
 const OPENINGS_FOR_CRITICAL_PATH: usize = 1;
+/// For each job but one. The last items begin early, so that their reviews fill the slots beside a long one.
+const OPENINGS_FOR_LAST_ITEMS: usize = 2;
 
 /// Most urgent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,9 +37,10 @@ pub(super) struct Capacity<'a> {
     /// Those of them that the critical path will want, which no other step takes.
     reserved: usize,
     pub checks: usize,
-    /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale. The
-    /// last is for the critical path.
+    /// Items that may still be begun. When checks or landing fall behind, beginning more only makes forks stale.
     openings: usize,
+    /// Those of them that only a pressing item takes.
+    late_openings: usize,
     pull_requests: usize,
     catching_up: usize,
     /// Pull requests that catch up are staged one on top of another.
@@ -56,13 +59,15 @@ impl<'a> Capacity<'a> {
         // A batch may wait for a slow suite without leaving the agents idle.
         let works_ahead = !rules.waits_for_checks && pace.has_slow_suite();
         let openings = rules.jobs.saturating_mul(2).saturating_add(if works_ahead { rules.batch } else { 0 });
+        let late_openings = rules.jobs.saturating_sub(1).saturating_mul(OPENINGS_FOR_LAST_ITEMS);
         Self {
             rules,
             agents: rules.jobs.saturating_sub(other_agents),
             spoken_for: 0,
             reserved: 0,
             checks: rules.check_jobs.saturating_sub(run.checks.running.len()),
-            openings,
+            openings: openings.saturating_add(late_openings),
+            late_openings,
             pull_requests: FREE_PULL_REQUESTS.max(openings),
             catching_up: if chains { rules.batch } else { CATCHING_UP_AT_ONCE },
             chains,
@@ -123,7 +128,11 @@ impl<'a> Capacity<'a> {
 
     pub fn has_room_for(&self, item: &Item, step: &Step, urgency: Urgency) -> bool {
         let is_opening = item.patch.head.is_none();
-        let kept_openings = if urgency == Urgency::Critical { 0 } else { OPENINGS_FOR_CRITICAL_PATH };
+        let kept_openings = match urgency {
+            Urgency::Critical => 0,
+            Urgency::Pressing => OPENINGS_FOR_CRITICAL_PATH,
+            Urgency::Ordinary | Urgency::Speculative => OPENINGS_FOR_CRITICAL_PATH.saturating_add(self.late_openings),
+        };
         let is_its_turn = self.queue_holder.is_none_or(|key| *key == item.key);
         let must_wait_to_catch_up =
             item.landing.proposal.is_catching_up && self.catching_up == 0 && self.queue_holder.is_none();

@@ -112,7 +112,7 @@ impl<'a> Scheduler<'a> {
     /// Asks the pipeline what each item needs.
     fn gather(&mut self, plan: &Plan, survey: &[(&'a Item, Reach)]) {
         let speculates = !self.rules.waits_for_checks && self.state.pace.favours_speculation();
-        let critical_path = CriticalPath::new(plan, survey, self.rules, speculates);
+        let critical_path = CriticalPath::new(plan, survey, self.rules, &self.state.pace, speculates);
         for (position, (node, (item, reach))) in plan.nodes.iter().zip(survey).enumerate() {
             let running = &item.progress.running;
             running.iter().for_each(|step| self.capacity.occupy(step));
@@ -166,10 +166,10 @@ impl<'a> Scheduler<'a> {
         let is_unapproved = |key| self.state.item(key).is_some_and(|below| !below.is_approved());
         if critical_path.runs_through(item, rank) {
             Urgency::Critical
-        } else if item.dev.summaries.is_empty() && below.iter().any(is_unapproved) {
-            Urgency::Speculative
         } else if critical_path.may_run_through(item, rank) {
             Urgency::Pressing
+        } else if item.dev.summaries.is_empty() && below.iter().any(is_unapproved) {
+            Urgency::Speculative
         } else {
             Urgency::Ordinary
         }

@@ -130,6 +130,18 @@ fn four_uneven_chains_take_no_longer_than_one() {
 }
 
 #[test]
+fn the_last_items_begin_early_so_that_reviews_fill_the_slots_beside_a_long_one() {
+    let mut sim = Sim::new((0..24).map(|id| numbered(id, [])));
+    sim.duration = Box::new(|item, step| match step.role() {
+        None => 0,
+        Some(_) if item.task.id.as_str() == "23" => 5000,
+        Some(_) => 1000,
+    });
+    // In the order of the plan it would begin at ten seconds, and end at twenty.
+    assert_eq!(makespan(sim, true), 18_000);
+}
+
+#[test]
 fn every_job_slot_is_used() {
     for jobs in [1, 2, 4] {
         let mut sim = Sim::new((0..8).map(|id| numbered(id, [])));
@@ -167,7 +179,7 @@ fn stacking_takes_only_an_idle_slot_unless_the_chain_is_what_the_run_waits_for()
         sim.rules.jobs = 3;
         sim.run().times("2", "dev")[0] < sim.times("1", "land")[0]
     };
-    assert_eq!((stacks_beside(2), stacks_beside(8)), (true, false));
+    assert_eq!((stacks_beside(2), stacks_beside(16)), (true, false));
 }
 
 #[test]
