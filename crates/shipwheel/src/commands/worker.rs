@@ -39,5 +39,5 @@ pub fn run(session: &Session, args: Args) -> Result<Exit> {
 #[cfg(not(feature = "temporal"))]
 pub fn run(_: &Session, _: Args) -> Result<Exit> {
     let problem = "this build of Shipwheel cannot be a worker";
-    Err(shipwheel_engine::system::error::Error::refused(problem, "install it again with `--features temporal`"))
+    Err(shipwheel_engine::Error::refused(problem, "install it again with `--features temporal`"))
 }

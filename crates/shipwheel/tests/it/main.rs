@@ -21,6 +21,7 @@ mod fresh_clone;
 mod gate;
 mod hints;
 mod identity;
+mod imports;
 mod interventions;
 mod left_out;
 mod mishaps;
