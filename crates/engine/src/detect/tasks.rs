@@ -13,8 +13,7 @@ const RUNNERS: [(&str, &[&str]); 2] =
 /// Suites that need more than a clone and its packages.
 const SPECIAL: &str = "bench browser cov coverage docker e2e fuzz install memcheck release sudo valgrind watch";
 /// Commands that test nothing, whatever they name.
-const CHORES: &str =
-    "black cd codecov cp echo export find flake8 if isort mkdir mypy pip printf pylint rm ruff set test";
+const CHORES: &str = "black cd codecov cp echo export find flake8 if isort mkdir mypy pip printf pylint rm ruff set";
 
 /// Each target, with its prerequisites and the lines of its recipe.
 struct Targets(BTreeMap<String, (Vec<String>, Vec<String>)>);
@@ -72,7 +71,7 @@ fn only_wraps(lines: &[String], runners: &[&str]) -> bool {
     let (wrapping, others): (Vec<_>, Vec<_>) = commands.partition(|line| runners.iter().any(|it| line.contains(it)));
     let runs_tests = |line: &String| {
         let line = line.trim().trim_start_matches(['@', '-']);
-        let is_chore = line.starts_with(['#', '[']) || words(line).take(4).any(|it| it != "test" && among(it, CHORES));
+        let is_chore = line.starts_with(['#', '[']) || words(line).take(4).any(|it| among(it, CHORES));
         line.contains("test") && !is_chore && !line.starts_with("test ") && !line.contains("cover")
     };
     !wrapping.is_empty() && !others.iter().any(runs_tests)

@@ -28,8 +28,7 @@ pub fn holds_its_tests(path: &str, text: &str) -> bool {
 /// Without this only the last command's status counts, and an added assertion would hide the one before it.
 pub fn fails_from_anywhere(text: &str) -> bool {
     shell::commands(text).iter().any(|command| match command.words()[..] {
-        ["set", flags, ..] => flags.starts_with('-') && flags.contains('e'),
         ["exit", status, ..] => !among(status, "0 $?"),
-        _ => false,
+        ref words => shell::errexit(words) == Some(true),
     })
 }

@@ -27,6 +27,15 @@ impl Command {
     }
 }
 
+/// Whether the words are a `set` that makes the shell stop at a failure, or one that ends this.
+pub fn errexit(words: &[&str]) -> Option<bool> {
+    words.first().filter(|program| **program == "set")?;
+    words.windows(2).find_map(|pair| match pair[1] {
+        "errexit" => Some(pair[0].starts_with('-')),
+        flags => (flags.starts_with(['-', '+']) && flags.contains('e')).then(|| flags.starts_with('-')),
+    })
+}
+
 /// The commands of `text`, without leading keywords. Those that the parser cannot place are still there, word by word.
 pub fn commands(text: &str) -> Vec<Command> {
     let text = text.replace("\r\n", "\n");

@@ -77,6 +77,9 @@ fn a_runner_that_holds_the_assertions_itself_is_a_test_too() {
     };
     let text = "set -e\n. ./calc.sh\n[ \"$(add 1 2)\" = 3 ]\necho test passed\n";
     assert_eq!(judge(text, "echo", &format!("{more}echo")), (0, 0));
+    for spelling in ["set -o errexit", "set -u -e"] {
+        assert_eq!(judge(&text.replace("set -e", spelling), "echo", &format!("{more}echo")), (0, 0), "{spelling}");
+    }
     assert_eq!(judge(text, "= 3", "= 4"), (1, 1));
     assert_eq!(judge(text, "[", &format!("{more}exit 0\n[")), (1, 1));
     assert_eq!(judge(text, "echo", "true\necho"), (1, 0));

@@ -163,7 +163,9 @@ impl Api {
     pub fn log(&self, path: &str) -> Option<String> {
         let mut response = self.send(Method::GET, &format!("{}{path}", self.repo), None, None).ok()?;
         if response.status().is_redirection() {
-            response = self.agent.get(response.headers().get("location")?.to_str().ok()?).call().ok()?;
+            // The address is signed, so it is a credential too.
+            let request = self.agent.get(response.headers().get("location")?.to_str().ok()?);
+            response = request.config().https_only(self.root.starts_with("https:")).build().call().ok()?;
         }
         let reader = response.status().is_success().then(|| response.into_body().into_reader())?;
         Some(self.redact(job_log::excerpt(BufReader::new(reader)).ok()?.as_bytes()))

@@ -51,15 +51,8 @@ fn turns_on(flags: &str) -> bool {
     flags.starts_with('-') && !flags.starts_with("--") && flags.contains('e')
 }
 
-/// Whether the statement is a `set` that makes the shell stop at a failure, or one that ends this.
 fn errexit(file: &File, at: usize) -> Option<bool> {
-    let words = file.source.own_tokens(at);
-    let arguments = words.split_first().filter(|(program, _)| program.code() == "set")?.1;
-    let mut settings = arguments.iter().enumerate().filter_map(|(at, word)| match &*word.text {
-        "errexit" => Some(arguments[..at].last()?.text.starts_with('-')),
-        flags => (flags.starts_with(['-', '+']) && flags.contains('e')).then(|| flags.starts_with('-')),
-    });
-    settings.next()
+    crate::syntax::shell::errexit(&file.source.own_tokens(at).iter().map(|word| &*word.text).collect::<Vec<_>>())
 }
 
 /// The statement that runs after `at` in its function or script, unless that looks at the status of `at`.

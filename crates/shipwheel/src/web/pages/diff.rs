@@ -107,7 +107,7 @@ fn choice_of_round(view: &View, item: &Item) -> Markup {
         @if item.gate.round > 1 {
             nav.turns.across #rounds aria-label="Rounds" {
                 (link("", "The whole change"))
-                @for round in 1..=item.gate.round { (link(&round.to_string(), &format!("Round {round}"))) }
+                @for round in 1..=item.gate.round { (link(&round.to_string(), &format!("Round {}", round + item.task.earlier.rounds()))) }
             }
         }
     }
