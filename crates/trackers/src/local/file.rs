@@ -28,10 +28,16 @@ pub enum FileError {
 }
 
 pub fn read(path: &Path, limit: u64) -> Result<String, FileError> {
+    check_links(path)?;
+    read_checked(path, limit)
+}
+
+pub fn check_links(path: &Path) -> Result<(), FileError> {
     let path = &std::path::absolute(path)?;
-    if let Some(repository) = repository_of(path) {
-        links::check(repository, path, Path::canonicalize)?;
-    }
+    Ok(repository_of(path).map_or(Ok(()), |repository| links::check(repository, path, Path::canonicalize))?)
+}
+
+pub fn read_checked(path: &Path, limit: u64) -> Result<String, FileError> {
     // Asked before opening, because opening a named pipe waits for a writer.
     let metadata = path.metadata()?;
     if !metadata.is_file() {

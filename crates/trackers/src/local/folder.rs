@@ -36,13 +36,16 @@ struct Listed {
     path: PathBuf,
     origin: String,
     is_done: bool,
+    /// It is no link, and lies in a folder whose links may be followed.
+    is_checked: bool,
 }
 
 pub fn read(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Task>, BacklogError> {
     let listed = list(place, warnings)?;
     let board = Board::of(place.path)?;
-    let mut files = parallel::map(listed, |Listed { path, origin, is_done }| {
-        let mut file = markdown::record(&origin, file::read(&path, file::ISSUE_BYTES));
+    let mut files = parallel::map(listed, |Listed { path, origin, is_done, is_checked }| {
+        let read = if is_checked { file::read_checked } else { file::read };
+        let mut file = markdown::record(&origin, read(&path, file::ISSUE_BYTES));
         file.record.status = first(&file.record.fields, &["status"]).and_then(|status| board.status(status));
         if is_done {
             file.record.standing = Standing::Done;
@@ -82,15 +85,18 @@ fn list(place: &Place, warnings: &mut Vec<String>) -> Result<Vec<Listed>, Backlo
     let mut listed = Vec::new();
     while let Some((folder, origin, is_done)) = folders.pop() {
         let unreachable = |cause: io::Error| BacklogError::Unreachable { path: folder.clone(), cause };
+        let is_folder_checked = file::check_links(&folder).is_ok();
         for entry in folder.read_dir().map_err(unreachable)? {
             let entry = entry.map_err(unreachable)?;
             let name = entry.file_name();
             let path = entry.path();
             let origin = origin.join(&name);
             let name = name.to_string_lossy();
-            if !entry.file_type().map_err(unreachable)?.is_dir() {
+            let kind = entry.file_type().map_err(unreachable)?;
+            if !kind.is_dir() {
                 if is_issue_name(&name) {
-                    listed.push(Listed { path, origin: origin.to_string_lossy().into(), is_done });
+                    let is_checked = is_folder_checked && !kind.is_symlink();
+                    listed.push(Listed { path, origin: origin.to_string_lossy().into(), is_done, is_checked });
                 }
             } else if is_done || DONE_FOLDERS.contains(&name.to_lowercase().as_str()) {
                 folders.push((path, origin, true));
