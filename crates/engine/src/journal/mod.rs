@@ -1,39 +1,28 @@
 //! The only state: an append-only list of events in SQLite, and what they replay to.
 
+mod database;
+mod replay;
+
 use std::mem::ManuallyDrop;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
+pub use replay::News;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
-use rusqlite_migration::{M, Migrations};
+use rusqlite::{Connection, OptionalExtension};
 use shipwheel_agents::Redactor;
 use shipwheel_core::events::{Entry, Event, Millis, Record};
 use shipwheel_core::ids::{ItemKey, RunId};
-use shipwheel_core::item::Item;
 use shipwheel_core::run::Run;
 use shipwheel_core::state::State;
 use shipwheel_core::task::Task;
 
+use crate::journal::database::{FILE, MIGRATIONS, connect, create, insert, migrate, migrated, select, unusable};
+use crate::journal::replay::Replay;
 use crate::system::clock::now;
-use crate::system::{failpoint, files, lock};
+use crate::system::failpoint;
 use crate::{At, Error, Result};
-
-const FILE: &str = "journal.db";
-const UNFINISHED_FILE: &str = "journal.new";
-/// The format version is the length of this list. Add to it; never edit it.
-const MIGRATIONS: &[M] =
-    &[M::up(include_str!("../migrations/01-events.sql")), M::up(include_str!("../migrations/02-runs.sql"))];
-const PAGE_BYTES: u64 = 4096;
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// A record, with its item as it was just after it.
-pub struct News {
-    pub record: Record,
-    pub item: Option<Arc<Item>>,
-}
 
 pub struct Journal {
     db: Connection,
@@ -49,16 +38,6 @@ pub struct Journal {
 /// It is never dropped, since the end of the process frees a long history sooner.
 #[derive(Default)]
 pub struct LastReplay(ManuallyDrop<Mutex<Option<(State, Millis)>>>);
-
-struct Replay {
-    path: PathBuf,
-    state: State,
-    /// `None` until someone asks to follow the journal.
-    news: Option<Vec<News>>,
-    /// The run that this connection writes for.
-    run: Option<RunId>,
-    is_side_run: bool,
-}
 
 /// One transaction. What it appends is in its state at once, and on disk when it ends.
 pub struct Writer<'a> {
@@ -132,7 +111,7 @@ impl Journal {
         {
             self.replay.state = state;
         }
-        self.catch_up()?;
+        self.replay.catch_up_in_parallel(&self.db)?;
         *last = self.time_of(self.state().seq)?.map(|at| (self.state().clone(), at));
         Ok(())
     }
@@ -255,56 +234,6 @@ impl Writer<'_> {
     }
 }
 
-/// The journal gets its name only when it is whole, so an empty one is always damage and never a crash's doing.
-fn create(folder: &Path) -> Result<()> {
-    let (path, unfinished) = (folder.join(FILE), folder.join(UNFINISHED_FILE));
-    let _lock = lock::wait_for_named(folder, "journal", BUSY_TIMEOUT)?
-        .ok_or_else(|| unusable(&path, "another process is still creating it"))?;
-    if path.exists() {
-        return Ok(());
-    }
-    // SQLite would take what an earlier journal left beside it for part of this one.
-    for (name, suffixes) in [(FILE, &["-wal", "-shm"][..]), (UNFINISHED_FILE, &["", "-journal", "-wal", "-shm"])] {
-        suffixes.iter().try_for_each(|suffix| files::remove(&folder.join(format!("{name}{suffix}"))))?;
-    }
-    let made = migrated(&unfinished).and_then(|db| Ok(db.execute_batch("PRAGMA journal_mode = WAL")?));
-    made.map_err(|cause| unusable(&path, cause))?;
-    failpoint::around("creation", || std::fs::rename(&unfinished, &path)).at(&path)
-}
-
-fn migrated(path: &Path) -> Stored<Connection> {
-    let mut db = Connection::open(path)?;
-    migrate(&mut db).map(|()| db)
-}
-
-fn migrate(db: &mut Connection) -> Stored<()> {
-    Ok(Migrations::from_slice(MIGRATIONS).to_latest(db)?)
-}
-
-/// The journal at `path`, and its format.
-fn connect(path: &Path) -> Stored<(Connection, usize)> {
-    // SQLite would start an empty file afresh, and fill a page that is cut short with zeros. A log can complete one.
-    let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
-    let length = path.metadata()?.len();
-    if length < PAGE_BYTES || length % PAGE_BYTES != 0 && !has_log {
-        return Err("it is damaged: the file is empty, cut short or not a database".into());
-    }
-    let mut db = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    db.busy_timeout(BUSY_TIMEOUT)?;
-    db.set_transaction_behavior(TransactionBehavior::Immediate);
-    // A replay reads each page once, so a larger cache would only take memory.
-    db.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = 64")?;
-    match db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
-        0 => Err("it is not a Shipwheel journal".into()),
-        version => Ok((db, version as usize)),
-    }
-}
-
-fn unusable(path: &Path, cause: impl ToString) -> Error {
-    Error::Journal { path: path.into(), cause: cause.to_string() }
-}
-
 fn inode(path: &Path) -> Option<u64> {
     path.metadata().ok().map(|file| file.ino())
 }
@@ -330,100 +259,4 @@ pub fn redacted_task(task: &Arc<Task>, redactor: &Redactor) -> Arc<Task> {
     redactor.redact_json(&mut fields);
     // It fails only if a "secret" is one of the format's own words.
     serde_json::from_value(fields).unwrap_or_else(|_| task.clone())
-}
-
-impl Replay {
-    fn catch_up(&mut self, db: &Connection) -> Result<bool> {
-        let (before, mut missing) = (self.state.seq, None);
-        let take_in_order = |record: Record| match self.state.seq + 1 {
-            next if next == record.seq => self.take(record),
-            next => missing = Some(next),
-        };
-        select(db, "seq > ?", before, take_in_order).map_err(|cause| self.error(cause))?;
-        match missing {
-            Some(seq) => Err(self.error(format!("it is damaged: record {seq} is missing"))),
-            None => Ok(self.state.seq > before),
-        }
-    }
-
-    /// Forgets what a failed write had appended after `seq`.
-    fn rewind(&mut self, db: &Connection, seq: i64) -> Result<()> {
-        let mut news = self.news.take();
-        news.iter_mut().for_each(|news| news.retain(|news| news.record.seq <= seq));
-        self.state = State::default();
-        let replayed = self.catch_up(db);
-        self.news = news;
-        replayed.map(drop)
-    }
-
-    fn take(&mut self, record: Record) {
-        self.state.apply(&record);
-        // A side run hears only of itself, and what befalls it as a run is news to nobody else.
-        let is_news = match self.is_side_run {
-            true => record.run == self.run,
-            false => record.item.is_some() || record.run.is_none() || record.run == self.state.run.id,
-        };
-        if let Some(news) = self.news.as_mut().filter(|_| is_news) {
-            news.push(News { item: record.item.as_ref().and_then(|key| self.state.item(key)).cloned(), record });
-        }
-    }
-
-    fn error(&self, cause: impl ToString) -> Error {
-        unusable(&self.path, cause)
-    }
-}
-
-type Stored<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-fn insert(db: &Connection, record: &Record) -> Stored<()> {
-    let (item, event) = (record.item.as_ref().map(ItemKey::as_str), serde_json::to_string(&record.event)?);
-    db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?.execute(params![
-        record.seq,
-        record.at,
-        item,
-        event,
-        record.run.map(|run| run.0)
-    ])?;
-    Ok(())
-}
-
-fn select(db: &Connection, filter: &str, value: impl rusqlite::ToSql, mut visit: impl FnMut(Record)) -> Stored<()> {
-    let mut statement =
-        db.prepare_cached(&format!("SELECT seq, at, item, event, run FROM events WHERE {filter} ORDER BY seq"))?;
-    let mut rows = statement.query([value])?;
-    while let Some(row) = rows.next()? {
-        let seq = row.get(0)?;
-        let event: Event = serde_json::from_str(row.get_ref(3)?.as_str()?)
-            .map_err(|cause| format!("record {seq} is damaged, or is from a newer Shipwheel ({cause})"))?;
-        let item = row.get_ref(2)?.as_str_or_null()?.map(ItemKey::stored);
-        let run = row.get::<_, Option<i64>>(4)?.map(RunId);
-        visit(Record { seq, at: row.get(1)?, item, run, event });
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn opening_it_again_replays_only_what_is_new_unless_it_was_replaced() {
-        let (folder, last) = (tempfile::tempdir().unwrap(), LastReplay::default());
-        let open = |last| Journal::open(folder.path(), Redactor::default(), last).unwrap();
-        let plan = |key: &str| (Some(ItemKey::stored(key)), Event::Planned { task: Arc::default() });
-        let keys = || open(&last).state().items().map(|item| item.key.to_string()).collect::<String>();
-        open(&last).append([plan("a")]).unwrap();
-        assert_eq!(keys(), "a");
-        open(&last).append([plan("b")]).unwrap();
-        assert_eq!(keys(), "ab");
-        open(&last).db.execute("UPDATE events SET event = 'unreadable'", []).unwrap();
-        assert_eq!(keys(), "ab");
-
-        files::remove(&folder.path().join(FILE)).unwrap();
-        let elsewhere = LastReplay::default();
-        let mut another = open(&elsewhere);
-        another.append(["c", "d", "e"].map(plan)).unwrap();
-        another.db.execute("UPDATE events SET at = 0", []).unwrap();
-        assert_eq!(keys(), "cde");
-    }
 }
