@@ -25,6 +25,8 @@ fn main() -> ExitCode {
         return code;
     }
     allow_more_descriptors();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    share_heaps();
     let mut args: Vec<_> = std::env::args_os().collect();
     let is_detached = detach::take_flag(&mut args);
     let cli = match help::command().try_get_matches_from(&args).and_then(|matches| Cli::from_arg_matches(&matches)) {
@@ -48,4 +50,12 @@ fn allow_more_descriptors() {
     let current = current.map(|current| current.max(maximum.map_or(WANTED, |maximum| maximum.min(WANTED))));
     // A run that does not get them pauses if they run out.
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
+/// Each job has a thread, and glibc would keep a heap for each. They mostly wait for other programs.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "only libc has this call")]
+fn share_heaps() {
+    // SAFETY: it takes two numbers, and there is no other thread yet.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 3) };
 }
