@@ -1,5 +1,7 @@
 //! The commits that the journal names.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{ItemKey, Oid};
@@ -11,7 +13,8 @@ pub struct Head {
     pub commit: Oid,
     pub tree: Oid,
     pub fork: Oid,
-    pub measure: Measure,
+    /// Shared, since an item has room for many heads, and most are copies or missing.
+    pub measure: Arc<Measure>,
 }
 
 /// The patch of a prerequisite that has not landed.

@@ -208,7 +208,7 @@ pub(super) fn already_done(item: &Item, prerequisites: &Prerequisites, rules: &R
     if prerequisites.stale {
         return rebase(prerequisites);
     }
-    let reason = item.dev.summaries.last().cloned().unwrap_or_default();
+    let reason = item.dev.summaries.last().map(ToString::to_string).unwrap_or_default();
     Next::event(landing::found_done(rules, reason))
 }
 

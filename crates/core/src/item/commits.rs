@@ -16,12 +16,12 @@ impl Item {
     /// Dev's first account of finished work, or what a person says of their own.
     pub fn summary(&self) -> &str {
         let own = self.dev.summaries.first().filter(|_| !self.has_dev());
-        own.or(self.dev.first_finished.as_ref()).map_or("", String::as_str)
+        own.or(self.dev.first_finished.as_ref()).map_or("", AsRef::as_ref)
     }
 
     pub(super) fn take_message(&mut self, verdict: &DevVerdict) {
         if verdict.status == DevStatus::Done {
-            self.dev.first_finished.get_or_insert_with(|| verdict.summary.clone());
+            self.dev.first_finished = self.dev.first_finished.take().or(self.dev.summaries.last().cloned());
         }
         let has_subject = |message: &&Message| !message.subject.trim().is_empty();
         if let Some(message) =

@@ -42,11 +42,11 @@ pub struct Checks {
 #[derive(Clone, Debug, Default)]
 pub struct DevWork {
     /// The summary of each finished turn.
-    pub summaries: Vec<String>,
+    pub summaries: Vec<Arc<str>>,
     /// That of the first turn that ended with the work done.
-    pub first_finished: Option<String>,
+    pub first_finished: Option<Arc<str>>,
     /// That of the latest such turn, unless it only resolved conflicts or reworded the message.
-    pub last_finished: Option<String>,
+    pub last_finished: Option<Arc<str>>,
     /// How many of the summaries a review has been given.
     pub summaries_reviewed: usize,
     /// What has been noted since the last review.

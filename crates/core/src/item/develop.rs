@@ -46,7 +46,7 @@ impl Item {
         let old_message = self.dev.message.clone();
         let changed = self.take_work(verdict, head);
         if verdict.status == DevStatus::Done && repair != Some(FailureClass::MergeConflict) && !was_rewording {
-            self.dev.last_finished = Some(verdict.summary.clone());
+            self.dev.last_finished = self.dev.summaries.last().cloned();
         }
         // A pre-push hook may have refused the message, so a new one is a repair too.
         let has_reworded = failed_on_landing && self.dev.message != old_message;
@@ -119,7 +119,7 @@ impl Item {
             }
         }
         self.patch.conflicts.clear();
-        self.dev.summaries.push(verdict.summary.clone());
+        self.dev.summaries.push(verdict.summary.as_str().into());
         self.take_message(verdict);
         self.dev.retried_after = None;
         self.take_notes(verdict);

@@ -82,7 +82,7 @@ impl Item {
     fn summarise(&mut self) {
         let noted = self.own.note.as_ref().map_or("", |(_, summary)| summary);
         let account = self.own.submission.as_ref().map_or("", |submission| &submission.account);
-        self.dev.summaries = vec![format!("{noted}\n\n{account}").trim().to_owned()];
+        self.dev.summaries = vec![format!("{noted}\n\n{account}").trim().into()];
     }
 
     /// Whether it is a person's work that they may hand in again.

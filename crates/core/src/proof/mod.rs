@@ -138,7 +138,7 @@ fn require_a_cold_run(head: &Head, lost: &[TestId], green: &CheckRun, log: &Chec
 
 /// Whether the test is in a file that the patch changes, as far as its runner tells.
 fn may_be_in(head: &Head, id: &TestId) -> bool {
-    let Measure { files, parts, .. } = &head.measure;
+    let Measure { files, parts, .. } = &*head.measure;
     let mut test_files = parts.old_test_files.iter().chain(&parts.new_test_files);
     id.file.as_ref().is_none_or(|file| files.contains(file) || test_files.any(|path| is_reported_as(path, file)))
 }

@@ -82,7 +82,7 @@ impl Sim {
             (Order::Step(_, Step::LintFix), _) => JobOutcome::LintFixed(self.world.edit(&item.key, &head, None)),
             (Order::Step(_, Step::Forge(step)), reply) => JobOutcome::Forge(self.forge(item, *step, reply).into()),
             (Order::Stage { .. }, Reply::PersonCommitted) => {
-                let head = self.world.edit(&item.key, &head, Some(head.measure.clone()));
+                let head = self.world.edit(&item.key, &head, Some(Measure::clone(&head.measure)));
                 JobOutcome::CommittedByHand(ByHand { commits: vec![head.commit.clone()], head, ..ByHand::default() })
             }
             (Order::Stage { parent, .. }, reply) => self.stage(item, parent.as_ref(), reply),
@@ -140,7 +140,7 @@ impl Sim {
     }
 
     fn moved(&mut self, item: &Item, fork: &Oid, conflicts: bool) -> (Head, Vec<String>) {
-        let measure = item.patch.head.clone().unwrap_or_default().measure;
+        let measure = Measure::clone(&item.patch.head.clone().unwrap_or_default().measure);
         let head = self.world.head(self.world.compose(fork, item.layer()), fork, measure.clone());
         match conflicts {
             true => (self.world.edit(&item.key, &head, Some(measure)), vec!["src/0.rs".into()]),

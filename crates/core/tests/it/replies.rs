@@ -41,7 +41,12 @@ pub enum Reply {
 pub fn honest(item: &Item, step: &Step) -> Reply {
     match step {
         Step::Dev { .. } => {
-            let so_far = item.patch.head.clone().map(|head| head.measure).filter(|patch| !patch.files.is_empty());
+            let so_far = item
+                .patch
+                .head
+                .clone()
+                .map(|head| Measure::clone(&head.measure))
+                .filter(|patch| !patch.files.is_empty());
             edits(so_far.unwrap_or_else(small))
         }
         Step::Review { .. } => rules_all(item, "fixed", json!([])),

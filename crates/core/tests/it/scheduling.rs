@@ -219,7 +219,7 @@ fn a_failed_prerequisite_blocks_its_dependant_whose_work_is_kept_for_the_retry()
     sim.script("1", "review", [finds([finding("important", "Wrong")])]);
     sim.script("1", "dev", [edits(small()), dev("blocked", json!([]), None)]);
     sim.run().expect("1", Failed, "blocked").expect("2", Blocked, "its prerequisite 1 failed");
-    assert_ne!(sim.item("2").patch.head.as_ref().unwrap().measure, Measure::default());
+    assert_ne!(*sim.item("2").patch.head.as_ref().unwrap().measure, Measure::default());
     sim.pull("1", Intervention::Retry).unwrap().run().expect("2", Shipped, "");
     assert_eq!(sim.times("2", "dev").len(), 1);
 }

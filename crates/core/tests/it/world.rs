@@ -79,12 +79,12 @@ impl World {
         let version = self.version(self.edit_in(item, &old.commit).filter(|_| edit.is_none()));
         let mut tree = self.tree(&old.commit).clone();
         tree.insert(item.to_string(), version);
-        self.head(tree, &old.fork, edit.unwrap_or_else(|| old.measure.clone()))
+        self.head(tree, &old.fork, edit.unwrap_or_else(|| Measure::clone(&old.measure)))
     }
 
     pub fn head(&mut self, tree: Tree, fork: &Oid, measure: Measure) -> Head {
         let Commit { id, tree } = self.commit(tree);
-        Head { commit: id, tree, fork: fork.clone(), measure }
+        Head { commit: id, tree, fork: fork.clone(), measure: measure.into() }
     }
 
     /// `onto`, with the patches of these layers.

@@ -155,25 +155,28 @@ impl Backlog {
     /// The plan that a run would make now.
     pub fn preview(&self, project: &Project) -> Result<Survey> {
         let mut state = project.journal_to_read()?.into_state();
-        let keys = self.foresee_for_view(project, &mut state)?;
+        let keys = self.foresee(project, &mut state, tip_to_view(project).as_ref())?.keys;
         Ok(Survey { plan: self.plan(&state, &keys)?, state })
     }
 
     /// Every item: these tasks, and all else that the journal knows.
-    pub fn survey(&self, project: &Project, mut state: State) -> Result<Survey> {
-        let keys = self.foresee_for_view(project, &mut state)?;
+    pub fn survey(&self, project: &Project, state: State) -> Result<Survey> {
+        self.survey_at(project, state, tip_to_view(project))
+    }
+
+    fn survey_at(&self, project: &Project, mut state: State, tip: Option<Oid>) -> Result<Survey> {
+        let keys = self.foresee(project, &mut state, tip.as_ref())?.keys;
         let (current, others) = items(&state, &keys);
         // A revert that has landed needs no row, since the row of the reverted item tells of it.
         let others = others.into_iter().filter(|item| !(item.is_revert() && item.is_done()));
         let items: Vec<_> = current.into_iter().chain(others).map(|item| (item, true)).collect();
         Ok(Survey { plan: Plan::new(&items), state })
     }
+}
 
-    fn foresee_for_view(&self, project: &Project, state: &mut State) -> Result<Vec<ItemKey>> {
-        // A view is still useful with no base to land on.
-        let tip = project.base().ok().map(|(_, tip)| tip);
-        Ok(self.foresee(project, state, tip.as_ref())?.keys)
-    }
+/// A view is still useful with no base to land on.
+fn tip_to_view(project: &Project) -> Option<Oid> {
+    project.base().ok().map(|(_, tip)| tip)
 }
 
 /// The items with these keys, and the journal's others that still matter, newest first: those of other sources, and
@@ -203,8 +206,8 @@ impl Survey {
     /// Everything in the project, as `status` shows it.
     pub fn of(project: &Project) -> Result<Self> {
         let replay = || Ok(project.journal_to_read()?.into_state());
-        let (state, backlog) = threads::both(replay, || Backlog::local(project))?;
-        backlog.survey(project, state)
+        let (state, (backlog, tip)) = threads::both(replay, || Ok((Backlog::local(project)?, tip_to_view(project))))?;
+        backlog.survey_at(project, state, tip)
     }
 
     pub fn rows(&self) -> Vec<Row> {

@@ -74,7 +74,7 @@ impl Repo {
         let is_marked = |violation: &Violation| measure.conflict_markers.contains(&violation.file);
         let known = earlier.iter().flat_map(|earlier| &earlier.measure.violations).filter(|it| is_marked(it));
         measure.violations = measure.violations.iter().filter(|it| !is_marked(it)).chain(known).cloned().collect();
-        Ok(Head { tree: self.tree_of(&commit)?, commit, fork: fork.clone(), measure })
+        Ok(Head { tree: self.tree_of(&commit)?, commit, fork: fork.clone(), measure: measure.into() })
     }
 
     /// Every file that differs, whole.

@@ -260,3 +260,30 @@ pub fn redacted_task(task: &Arc<Task>, redactor: &Redactor) -> Arc<Task> {
     // It fails only if a "secret" is one of the format's own words.
     serde_json::from_value(fields).unwrap_or_else(|_| task.clone())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::system::files;
+
+    #[test]
+    fn opening_it_again_replays_only_what_is_new_unless_it_was_replaced() {
+        let (folder, last) = (tempfile::tempdir().unwrap(), LastReplay::default());
+        let open = |last| Journal::open(folder.path(), Redactor::default(), last).unwrap();
+        let plan = |key: &str| (Some(ItemKey::stored(key)), Event::Planned { task: Arc::default() });
+        let keys = || open(&last).state().items().map(|item| item.key.to_string()).collect::<String>();
+        open(&last).append([plan("a")]).unwrap();
+        assert_eq!(keys(), "a");
+        open(&last).append([plan("b")]).unwrap();
+        assert_eq!(keys(), "ab");
+        open(&last).db.execute("UPDATE events SET event = 'unreadable'", []).unwrap();
+        assert_eq!(keys(), "ab");
+
+        files::remove(&folder.path().join(FILE)).unwrap();
+        let elsewhere = LastReplay::default();
+        let mut another = open(&elsewhere);
+        another.append(["c", "d", "e"].map(plan)).unwrap();
+        another.db.execute("UPDATE events SET at = 0", []).unwrap();
+        assert_eq!(keys(), "cde");
+    }
+}
