@@ -206,7 +206,7 @@ impl Survey {
     /// Everything in the project, as `status` shows it.
     pub fn of(project: &Project) -> Result<Self> {
         let replay = || Ok(project.journal_to_read()?.into_state());
-        let (state, (backlog, tip)) = threads::both(replay, || Ok((Backlog::local(project)?, tip_to_view(project))))?;
+        let ((backlog, tip), state) = threads::both(|| Ok((Backlog::local(project)?, tip_to_view(project))), replay)?;
         backlog.survey_at(project, state, tip)
     }
 

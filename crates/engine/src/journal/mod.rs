@@ -111,7 +111,7 @@ impl Journal {
         {
             self.replay.state = state;
         }
-        self.replay.catch_up_in_parallel(&self.db)?;
+        self.replay.catch_up_in_parallel(&mut self.db)?;
         *last = self.time_of(self.state().seq)?.map(|at| (self.state().clone(), at));
         Ok(())
     }

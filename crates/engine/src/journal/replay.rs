@@ -40,28 +40,34 @@ impl Replay {
         Ok(self.state.seq > before)
     }
 
-    /// For a long history, where reading the records takes as long as applying them.
-    pub fn catch_up_in_parallel(&mut self, db: &Connection) -> Result<()> {
+    /// For a long history, where reading the records takes as long as applying them. None of them is news.
+    pub fn catch_up_in_parallel(&mut self, db: &mut Connection) -> Result<()> {
         let (before, path) = (self.state.seq, self.path.clone());
         let (sender, batches) = mpsc::sync_channel::<Vec<Record>>(BATCHES_AHEAD);
+        // Each batch goes back to be freed by the thread that made it, so that neither waits for the other's heap.
+        let (give_back, applied) = mpsc::channel();
         let read = move || {
-            // Nobody listens only after a panic, which is the error then.
+            // Nobody listens only after a panic.
             let send = |batch: &mut Vec<Record>| drop(sender.send(std::mem::take(batch)));
             let mut batch = Vec::new();
             let read = read_after(db, before, |record| {
                 batch.push(record);
                 if batch.len() == BATCH {
                     send(&mut batch);
+                    applied.try_iter().for_each(drop);
                 }
             });
             send(&mut batch);
             read.map_err(|cause| unusable(&path, cause))
         };
         let apply = || {
-            batches.into_iter().flatten().for_each(|record| self.take(record));
+            for batch in batches {
+                batch.iter().for_each(|record| self.state.apply(record));
+                drop(give_back.send(batch));
+            }
             Ok(())
         };
-        threads::both(apply, read).map(drop)
+        threads::both(read, apply).map(drop)
     }
 
     /// Forgets what a failed write had appended after `seq`.
