@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::world::World;
+use crate::world::{World, wait_until};
 
 const CRITERION: &str = "## Acceptance criteria\n- [ ] It works";
 const BREAK_THE_TEST: &str = "echo bye >greeting.txt";
@@ -189,11 +189,15 @@ fn invariant_1_the_engine_checks_the_exact_tree_that_lands_in_a_worktree_no_agen
     );
     world.write(".gitignore", ".cache\n").commit().issue(1, "Do it.").run(&["loop"]).exits(1).says("test_failure");
 
-    let world = World::new(r#"dev() { pwd >>"$LOG/agent-dirs"; work; finished; }"#);
+    let world = World::new(r#"dev() { pwd >>"$LOG/agent-dirs"; work; finished; }; review() { await go; judged; }"#);
     let log = world.log.display();
     let check = format!("git diff --quiet HEAD && echo $(git rev-parse HEAD^{{tree}}) $PWD >>{log}/checked");
     world.configure(&format!("checks.test = '{check}'")).issue(1, "").issue(2, "").issue(3, "");
-    world.run(&["loop"]).exits(0);
+    let running = world.start(&["loop", "--jobs", "3"]);
+    // From here on, no tree that has been checked is one that can land.
+    wait_until(|| world.calls_to("review") == 3);
+    world.write("theirs.txt", "committed\n").commit().release("go");
+    running.finish().exits(0);
     let [checked, agent_dirs] = ["checked", "agent-dirs"].map(|name| world.read(&format!("{log}/{name}")));
     let tips = world.git(&["reflog", "--grep=Shipwheel-Item", "--format=%T", "main"]);
     assert!(!tips.is_empty() && tips.lines().all(|tree| checked.contains(tree)), "{checked}");

@@ -1,4 +1,4 @@
-//! Seeded sequences of patches to a C project whose incremental build is wrong in both directions.
+//! Seeded sequences of patches to a C project whose incremental build is wrong in both directions, and whose `setup` makes a header.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,12 +13,12 @@ const ITEMS_PER_RUN: u32 = 3;
 const MAKEFILE: &str = "\
 test: $(patsubst src/%.c,build/%.o,$(wildcard src/*.c))
 \t$(CC) -o build/app build/*.o && build/app
-build/%.o: src/%.c | build/limit.h
-\t$(CC) -Ibuild -c -o $@ $<
-build/limit.h: limit.cfg
-\tmkdir -p build && echo \"#define LIMIT $$(cat limit.cfg)\" >$@
+build/%.o: src/%.c
+\tmkdir -p build && $(CC) -Igenerated -c -o $@ $<
 ";
-const MAIN: &str = "#include \"limit.h\"\n#include \"value.h\"\nint main(void) { return VALUE <= LIMIT ? 0 : 1; }\n";
+const SETUP: &str = "mkdir -p generated && echo \"#define LIMIT $(cat limit.cfg)\" >generated/limit.h";
+const MAIN: &str =
+    "#include \"limit.h\"\n#include \"value.h\"\nint main(void) { return VALUE <= LIMIT && LIMIT % 2 ? 0 : 1; }\n";
 /// A part returns the value, and its user ends the program unless that is the value which it knows.
 const EDITS: &str = r#"
 part() { printf '#include "value.h"\nint part%s(void) { return VALUE; }\n' $1 >src/part$1.c; }
@@ -53,7 +53,7 @@ impl Dice {
     /// What the patch touches, and its script.
     fn patch(&mut self) -> (String, String) {
         let part = self.below(2);
-        match self.below(6) {
+        match self.below(7) {
             0 => (format!("part {part}"), format!("toggle_part {part}")),
             1 => (format!("part {part}"), format!("rename_part {part}")),
             2 | 3 => (format!("user {part}"), format!("toggle_user {part}")),
@@ -65,9 +65,9 @@ impl Dice {
 
 fn project() -> World {
     let world = World::new(&format!("{EDITS}{ROLES}"));
-    world.write("Makefile", MAKEFILE).write("src/main.c", MAIN).write(".gitignore", "build\n");
+    world.write("Makefile", MAKEFILE).write("src/main.c", MAIN).write(".gitignore", "build\ngenerated\n");
     world.sh(&format!("{EDITS}\npart 0; user 0; set_value 4; set_limit 5"));
-    world.test(&world.with_log(CHECK)).configure("gate.max_rounds = 1");
+    world.test(&world.with_log(CHECK)).configure(&format!("gate.max_rounds = 1\nchecks.setup = '{SETUP}'"));
     world
 }
 
@@ -96,13 +96,14 @@ fn play(seed: u64) -> Vec<&'static str> {
         assert!(matches!(ran.code, Some(0 | 1)), "seed {seed}:\n{}", ran.stderr);
     }
 
+    let from_scratch = format!("{SETUP} && make -s test");
     let verdicts = world.logged("verdicts");
     let mut is_green = BTreeMap::new();
     for (tree, verdict) in verdicts.lines().filter_map(|line| line.split_once(' ')) {
-        let fresh = *is_green.entry(tree).or_insert_with(|| world.passes_in_a_fresh_clone(tree, "make -s test"));
+        let fresh = *is_green.entry(tree).or_insert_with(|| world.passes_in_a_fresh_clone(tree, &from_scratch));
         assert_eq!(verdict == "green", fresh, "seed {seed}: {verdict} for\n{}", world.git(&["diff", &first, tree]));
     }
-    world.assert_always_green(&first, "make -s test");
+    world.assert_always_green(&first, &from_scratch);
     for commit in world.base_since(&first) {
         let tree = world.git(&["rev-parse", &format!("{commit}^{{tree}}")]);
         assert_eq!(
