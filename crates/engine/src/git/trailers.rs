@@ -10,6 +10,7 @@ use shipwheel_core::shipped::change::Change;
 use shipwheel_core::shipped::history::{History, Mark, REVERTS_COMMIT};
 
 use crate::Result;
+use crate::git::call::Git;
 use crate::git::repo::Repo;
 use crate::system::files;
 
@@ -48,9 +49,11 @@ impl Repo {
             }
             // This fails after a rebase, once git has collected the earlier tip.
             Some(earlier) if let Ok(Some(common)) = self.marks_in_common(&earlier, tip) => {
-                self.add_marks(common, &format!("{}..{tip}", earlier.tip))?
+                // With a commit graph, git would sort a range only after reading every commit that the graph lacks.
+                let git = self.git.within(&self.checkout, vec!["-c".into(), "core.commitGraph=false".into()]);
+                self.add_marks(&git, common, &format!("{}..{tip}", earlier.tip))?
             }
-            _ => self.add_marks(Vec::new(), tip.as_str())?,
+            _ => self.add_marks(&self.git, Vec::new(), tip.as_str())?,
         };
         // A view leaves nothing in a repository that Shipwheel has never worked in.
         if cache.parent().is_some_and(|folder| folder.exists()) {
@@ -95,8 +98,8 @@ impl Repo {
         Ok(Some(common))
     }
 
-    fn add_marks(&self, mut marks: Vec<Mark>, commits: &str) -> Result<Vec<Mark>> {
-        let log = self.git.call(["rev-list", "--topo-order", "--reverse", "--format=%B%x00", "--fixed-strings"]);
+    fn add_marks(&self, git: &Git, mut marks: Vec<Mark>, commits: &str) -> Result<Vec<Mark>> {
+        let log = git.call(["rev-list", "--topo-order", "--reverse", "--format=%B%x00", "--fixed-strings"]);
         let mut has_shipped = marks.iter().any(|mark| !mark.ships.is_empty());
         for entry in log.args(["--grep", TRAILER, "--grep", REVERTS_COMMIT, commits, "--"]).fields()? {
             let header = entry.trim_start().strip_prefix("commit ").and_then(|rest| rest.split_once('\n'));
@@ -109,7 +112,7 @@ impl Repo {
             marks.push(mark);
         }
         if has_shipped {
-            self.add_silent_reverts(&mut marks, commits)?;
+            self.add_silent_reverts(git, &mut marks, commits)?;
         }
         Ok(marks)
     }
@@ -126,8 +129,8 @@ impl Repo {
     }
 
     /// Marks those of `commits` that undo an item's change, whatever their messages say.
-    fn add_silent_reverts(&self, marks: &mut Vec<Mark>, commits: &str) -> Result<()> {
-        let newest = self.git.call(["rev-list", "--topo-order", &format!("--max-count={COMPARED}"), commits, "--"]);
+    fn add_silent_reverts(&self, git: &Git, marks: &mut Vec<Mark>, commits: &str) -> Result<()> {
+        let newest = git.call(["rev-list", "--topo-order", &format!("--max-count={COMPARED}"), commits, "--"]);
         let newest: Vec<_> = newest.text()?.lines().map(Oid::new).collect();
         let ages: HashMap<_, _> = newest.iter().zip(0..).collect();
         let age = |commit: &Oid| ages.get(commit).copied().unwrap_or(COMPARED);
