@@ -234,7 +234,7 @@ pub enum Event {
     /// One reviewer's answer, with the positions of the findings whose quotes were not found.
     Reviewed {
         reviewer: String,
-        verdict: ReviewVerdict,
+        verdict: Arc<ReviewVerdict>,
         unverified: Vec<usize>,
         #[serde(default, skip_serializing_if = "Repros::is_empty")]
         repros: Repros,

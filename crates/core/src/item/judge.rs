@@ -1,11 +1,13 @@
 //! How the answers of review and QA, and the proof, enter an item's ledger.
 
+use std::sync::Arc;
+
 use super::{Item, QaTests, ReviewAnswer, Unmet};
 use crate::events::{Head, Proof, Repros, Step};
 use crate::ledger::Source;
 use crate::proof::NEW_TESTS_PASS;
 use crate::text::tail;
-use crate::verdict::{Category, Report, ReviewVerdict, RulingKind, Severity, names};
+use crate::verdict::{Category, Report, ReviewVerdict, Ruling, RulingKind, Severity, names};
 
 /// As much of a failing test's output as a finding carries.
 const OUTPUT_BYTES: usize = 3000;
@@ -14,11 +16,11 @@ impl Item {
     pub(super) fn take_review(
         &mut self,
         reviewer: &str,
-        verdict: &ReviewVerdict,
+        verdict: &Arc<ReviewVerdict>,
         unverified: &[usize],
         repros: &Repros,
     ) {
-        let mut answer = ReviewAnswer::new(verdict, unverified, repros);
+        let mut answer = ReviewAnswer::new(verdict.clone(), unverified, repros);
         if let Some(first) = self.gate.review.answers.remove(reviewer) {
             answer.correct(first);
         }
@@ -52,9 +54,9 @@ impl Item {
         for (reviewer, mut answer) in std::mem::take(&mut self.gate.review.answers) {
             if !answer.is_final() {
                 let unverified = std::mem::take(&mut answer.unverified);
-                let reports = answer.verdict.findings.into_iter().enumerate();
-                answer.verdict.findings =
-                    reports.filter(|(at, _)| !unverified.contains(at)).map(|(_, report)| report).collect();
+                let findings = &mut Arc::make_mut(&mut answer.verdict).findings;
+                let reports = std::mem::take(findings).into_iter().enumerate();
+                *findings = reports.filter(|(at, _)| !unverified.contains(at)).map(|(_, report)| report).collect();
             }
             self.gate.ledger.raise(
                 &answer.verdict.findings,
@@ -94,7 +96,7 @@ impl Item {
     }
 
     pub(super) fn take_qa(&mut self, verdict: &ReviewVerdict, with_tests: Option<&Head>, repros: &Repros) {
-        let ReviewAnswer { verdict, unverified, .. } = &ReviewAnswer::new(verdict, &[], repros);
+        let ReviewAnswer { verdict, unverified, .. } = &ReviewAnswer::new(verdict.clone().into(), &[], repros);
         self.gate.ledger.regress(&verdict.rulings);
         self.gate.ledger.raise(&verdict.findings, unverified, &Source::Qa, self.gate.round);
         self.gate.unmet = self.criteria().filter_map(|(id, _)| unmet_in(verdict, &id)).collect();
@@ -165,11 +167,10 @@ fn unmet_in(verdict: &ReviewVerdict, id: &str) -> Option<Unmet> {
 
 impl ReviewAnswer {
     /// The verdict as far as running its `repro` commands bears it out.
-    fn new(verdict: &ReviewVerdict, unquoted: &[usize], repros: &Repros) -> Self {
-        let mut answer =
-            Self { verdict: verdict.clone(), unverified: unquoted.to_vec(), not_shown: Vec::new(), corrected: false };
+    fn new(verdict: Arc<ReviewVerdict>, unquoted: &[usize], repros: &Repros) -> Self {
+        let mut answer = Self { verdict, unverified: unquoted.to_vec(), not_shown: Vec::new(), corrected: false };
         for (position, instead) in &repros.not_shown {
-            let Some(report) = answer.verdict.findings.get_mut(*position) else { continue };
+            let Some(report) = Arc::make_mut(&mut answer.verdict).findings.get_mut(*position) else { continue };
             let command = report.repro.take().unwrap_or_default();
             if report.severity.blocks() {
                 answer.not_shown.push(format!("{}\n$ {command}\n{instead}", report.title));
@@ -178,8 +179,9 @@ impl ReviewAnswer {
         }
         answer.unverified.sort_unstable();
         answer.unverified.dedup();
-        for ruling in answer.verdict.rulings.iter_mut().filter(|ruling| ruling.ruling == RulingKind::Fixed) {
-            if let Some((_, output)) = repros.still_failing.iter().find(|(id, _)| names(&ruling.finding, id)) {
+        for (id, output) in &repros.still_failing {
+            let is_wrong = |ruling: &&mut Ruling| ruling.ruling == RulingKind::Fixed && names(&ruling.finding, id);
+            for ruling in Arc::make_mut(&mut answer.verdict).rulings.iter_mut().filter(is_wrong) {
                 ruling.ruling = RulingKind::StillOpen;
                 ruling.why = Some(format!("its repro still fails: {output}"));
             }
@@ -189,18 +191,19 @@ impl ReviewAnswer {
 
     /// A correction may change or drop the findings that lacked evidence. The rest of the first answer stands.
     fn correct(&mut self, first: ReviewAnswer) {
-        let ReviewVerdict { findings, rulings, criteria, summary, .. } = first.verdict;
+        let ReviewVerdict { findings, rulings, criteria, summary, .. } = Arc::unwrap_or_clone(first.verdict);
+        let verdict = Arc::make_mut(&mut self.verdict);
         for (position, report) in findings.into_iter().enumerate() {
-            let mut again = self.verdict.findings.iter_mut();
+            let mut again = verdict.findings.iter_mut();
             match again.find(|again| again.title == report.title && again.file == report.file) {
                 _ if first.unverified.contains(&position) => {}
                 Some(again) => again.severity = again.severity.max(report.severity),
-                None => self.verdict.findings.push(report),
+                None => verdict.findings.push(report),
             }
         }
-        self.verdict.rulings.extend(rulings);
-        self.verdict.criteria.extend(criteria);
-        self.verdict.summary = self.verdict.summary.take().or(summary);
+        verdict.rulings.extend(rulings);
+        verdict.criteria.extend(criteria);
+        verdict.summary = verdict.summary.take().or(summary);
         self.corrected = true;
     }
 }

@@ -1,6 +1,7 @@
 //! What the journal says about the judging of an item.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -47,7 +48,7 @@ pub struct ReviewWork {
 
 #[derive(Clone, Debug)]
 pub struct ReviewAnswer {
-    pub verdict: ReviewVerdict,
+    pub verdict: Arc<ReviewVerdict>,
     pub unverified: Vec<usize>,
     /// What each `repro` that showed no defect did instead.
     pub not_shown: Vec<String>,

@@ -1,6 +1,7 @@
 //! The evolution loop's share of what the journal replays to.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use crate::events::retro::{Amendment, Fate, Retro, Setback, Standing};
 use crate::events::{Edit, Event, Evolved, Millis, Record, Step};
@@ -17,7 +18,7 @@ const RETRO_TRIES: u32 = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Evolution {
-    pub(crate) trails: HashMap<ItemKey, Trail>,
+    pub(crate) trails: HashMap<ItemKey, Arc<Trail>>,
     /// The items that have had a review, in the order of their first, and when that was.
     pub(crate) reviewed: Vec<(ItemKey, Millis)>,
     pub(crate) last_reviewed: Option<ItemKey>,
@@ -97,7 +98,7 @@ impl Evolution {
     }
 
     fn trail_mut(&mut self, item: &Item) -> &mut Trail {
-        self.trails.entry(item.key.clone()).or_default()
+        Arc::make_mut(self.trails.entry(item.key.clone()).or_default())
     }
 
     pub fn setbacks(&self, item: &Item) -> &[Setback] {

@@ -266,7 +266,7 @@ impl Objections {
         match event {
             Event::Reviewed { reviewer, verdict, unverified, .. } => {
                 self.raise(verdict, unverified, item);
-                self.answers.push((reviewer.clone(), verdict.clone()));
+                self.answers.push((reviewer.clone(), verdict.as_ref().clone()));
             }
             Event::Tested { verdict, .. } => {
                 self.regress(verdict);

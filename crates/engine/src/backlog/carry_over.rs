@@ -27,6 +27,11 @@ struct Checkpoint {
     /// Set in the views that we write.
     generator: Option<String>,
     repo: Option<String>,
+}
+
+/// The rest of a checkpoint, which is long in our own views and of no use there.
+#[derive(Deserialize)]
+struct Issues {
     issues: BTreeMap<String, Progress>,
 }
 
@@ -48,7 +53,8 @@ impl<'a> CarryOver<'a> {
     pub fn find(project: &Project, keys: &'a [ItemKey], tasks: &[Arc<Task>]) -> Option<Self> {
         // Whatever cannot be read as a checkpoint is some other tool's file, and none of our business.
         let bytes = std::fs::read(project.repo.checkout.join(LOOP_STATE_FILE)).ok()?;
-        let checkpoint: Checkpoint = serde_json::from_str(&decode(&bytes).ok()?).ok()?;
+        let text = decode(&bytes).ok()?;
+        let checkpoint: Checkpoint = serde_json::from_str(&text).ok()?;
         let here = project.forge().map(|forge| forge.client.remote().full_name());
         let is_elsewhere = here
             .zip(checkpoint.repo)
@@ -56,8 +62,9 @@ impl<'a> CarryOver<'a> {
         if checkpoint.version != 1 || checkpoint.generator.is_some() || is_elsewhere || was_read(project, &bytes) {
             return None;
         }
+        let Issues { issues } = serde_json::from_str(&text).ok()?;
         let by_id = |(id, progress): (String, _)| (ItemId::new(id.trim_start_matches('#')), progress);
-        let mut entries: BTreeMap<_, Progress> = checkpoint.issues.into_iter().map(by_id).collect();
+        let mut entries: BTreeMap<_, Progress> = issues.into_iter().map(by_id).collect();
         let issues =
             keys.iter().zip(tasks).filter(|(_, task)| task.kind == TaskKind::Issue).filter_map(|(key, task)| {
                 // Numbering restarts with each plan, so a title, where there is one, has to agree too.

@@ -12,6 +12,7 @@ use shipwheel_core::ids::{ItemKey, Oid};
 use crate::git::call::{Call, Git};
 use crate::git::resident::{Object, Residents};
 use crate::git::version::{MERGES_TREES, is_at_least};
+use crate::system::threads;
 use crate::{Error, Result};
 
 /// Who makes the commits of work in progress. It tells them from a person's, and they never land.
@@ -40,9 +41,12 @@ pub(super) type Trees = HashMap<Oid, Arc<[u8]>>;
 
 impl Repo {
     pub fn discover(dir: &Path, env: &Environment) -> Result<Self> {
-        let mut git = Git::new(dir, env)?;
-        git.merges_trees = is_at_least(&git.require_version()?, MERGES_TREES);
-        Self::found_by(&git, dir)
+        let git = Git::new(dir, env)?;
+        // A git that is too old is the cause of whatever else fails.
+        let (repo, version) = threads::both(|| Ok(Self::found_by(&git, dir)), || git.require_version())?;
+        let mut repo = repo?;
+        repo.git.merges_trees = is_at_least(&version, MERGES_TREES);
+        Ok(repo)
     }
 
     /// The repository that `dir` is in.

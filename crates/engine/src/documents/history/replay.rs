@@ -89,7 +89,7 @@ impl Replay {
                 .review
                 .answers
                 .iter()
-                .map(|(name, answer)| (name.clone(), answer.verdict.clone()))
+                .map(|(name, answer)| (name.clone(), answer.verdict.as_ref().clone()))
                 .collect(),
             Event::Tested { verdict, .. } => qa(verdict),
             Event::QaTestsFailed if self.unsettled_qa.is_none() => qa(&ReviewVerdict::default()),
