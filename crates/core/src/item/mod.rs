@@ -74,13 +74,13 @@ impl Item {
         matches!(self.outcome, Some(Outcome::Shipped { .. }))
     }
 
-    /// The base has what it asks for: it shipped, or there turned out to be nothing to do.
     /// The roles of its turns that are under way or were cut short, and so may yet be resumed.
     pub fn unfinished_turns(&self) -> impl Iterator<Item = Role> {
         let steps = self.progress.interrupted.iter().chain(&self.progress.running);
         steps.filter(|_| !self.is_done()).filter_map(Step::role)
     }
 
+    /// The base has what it asks for: it shipped, or there turned out to be nothing to do.
     pub fn is_done(&self) -> bool {
         self.outcome.as_ref().is_some_and(Outcome::frees_dependants)
     }

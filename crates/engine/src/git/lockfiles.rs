@@ -27,3 +27,7 @@ static LOCKFILES: [Lockfile; 10] = [
 pub fn find(path: &str) -> Option<&'static Lockfile> {
     LOCKFILES.iter().find(|lockfile| path.rsplit('/').next() == Some(lockfile.name))
 }
+
+pub fn is_lockfile_or_manifest(path: &str) -> bool {
+    find(path).is_some() || LOCKFILES.iter().any(|lockfile| path.rsplit('/').next() == Some(lockfile.manifest))
+}

@@ -1,17 +1,20 @@
 //! What `setup` read of a tree, and so which other trees it would make the same of.
 //!
 //! The file system tells: a file or a folder whose time of last access is long past gets a new one when it is read.
+//! Asking whether a file exists, or for its mode or size, leaves no trace. But its path has to come from somewhere: a
+//! folder that was listed, the command, or a file that was read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, utimensat};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use shipwheel_core::ids::Oid;
 
 use crate::Result;
-use crate::git::Repo;
+use crate::git::{Repo, lockfiles};
 use crate::workspace::sweep::Tracked;
 
 /// Whatever reads one of these asks git about the whole tree.
@@ -20,6 +23,9 @@ const GITS_FILES: [&str; 2] = [".git/index", ".git/objects/info/alternates"];
 const PROBE: &str = ".git/config";
 /// With more inputs than this, searching them all would take longer than it is likely to save.
 const MOST_SEARCHED: usize = 200;
+
+/// The scripts of a `package.json` that an install runs, as it does those with `pre` or `post` before their names.
+const INSTALL_SCRIPTS: &str = "install prepare prepublish";
 
 #[derive(Serialize, Deserialize)]
 pub enum Inputs {
@@ -67,36 +73,56 @@ impl Inputs {
             return Ok(true);
         }
         let Self::Only { files, listed_folders } = self else { return Ok(false) };
-        if !repo.has(from)? {
+        if files.len() > MOST_SEARCHED || !repo.has(from)? {
             return Ok(false);
         }
+        let (mut texts, mut instructions) = (setup.to_owned(), setup.to_owned());
+        for file in files {
+            let Some(text) = repo.file(from, file)? else { return Ok(false) };
+            instructions += &format!("\n{}", instructions_in(file, &text, setup));
+            texts += &format!("\n{text}");
+        }
+        let named: HashSet<_> = pieces(&instructions).collect();
         let changes = repo.git.call(["diff-tree", "-r", "-t", "-z", "--raw", from.as_str(), to.as_str()]).fields()?;
-        let mut names = Vec::new();
-        for [raw, path] in changes.as_chunks().0 {
-            let is_plain = raw[1..].split(' ').take(2).all(|mode| !matches!(mode, "120000" | "160000"));
-            if !is_plain || files.contains(path) {
-                return Ok(false);
-            }
-            if !raw.ends_with('M') {
-                let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-                // Tools look for their settings beside the manifests that they read.
-                let holds_an_input = |file: &String| file.rsplit_once('/').map_or("", |(folder, _)| folder) == folder;
-                if listed_folders.contains(folder) || files.iter().any(holds_an_input) {
-                    return Ok(false);
+        let may_matter = |[raw, path]: &[String; 2]| {
+            let modes: Vec<_> = raw[1..].split(' ').take(2).collect();
+            let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+            let is_listed = listed_folders.contains(folder);
+            // Any word of a path may be what it is computed from. An extension picks only among files that are listed.
+            let telling = if is_listed { path.into() } else { Path::new(path).with_extension("") };
+            // Tools look for their settings beside the manifests that they read.
+            let is_beside = |file: &String| file.rsplit_once('/').map_or("", |(folder, _)| folder) == folder;
+            files.contains(path)
+                || modes.iter().any(|mode| matches!(*mode, "120000" | "160000"))
+                || pieces(&telling.to_string_lossy()).any(|piece| named.contains(piece))
+                || match raw.ends_with('M') {
+                    true => modes.first() != modes.last(),
+                    false => is_listed || files.iter().any(is_beside) || texts.contains(name),
                 }
-                names.push(name);
-            }
-        }
-        // Asking whether a file exists leaves no trace, but its name has to come from somewhere.
-        let mentions = |text: &str| names.iter().any(|name| text.contains(name));
-        if mentions(setup) || !names.is_empty() && files.len() > MOST_SEARCHED {
-            return Ok(false);
-        }
-        for file in files.iter().filter(|_| !names.is_empty()) {
-            if repo.file(from, file)?.is_none_or(|text| mentions(&text)) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        };
+        Ok(!changes.as_chunks().0.iter().any(may_matter))
     }
+}
+
+/// The part of a file that may tell `setup` which paths to look at. A package manager looks only at paths that its
+/// manifest names in full, unless that has it run a script.
+fn instructions_in(path: &str, text: &str, setup: &str) -> String {
+    if !path.ends_with("package.json") {
+        let is_data = lockfiles::is_lockfile_or_manifest(path) || path.ends_with(".md") || path.ends_with(".rst");
+        return if is_data { String::new() } else { text.into() };
+    }
+    let Ok(manifest) = serde_json::from_str::<Value>(text) else { return text.into() };
+    let mut left: Vec<_> = manifest["scripts"].as_object().into_iter().flatten().collect();
+    let mut run = format!("{setup} {INSTALL_SCRIPTS}");
+    while let Some(called) =
+        left.iter().position(|(name, _)| run.contains(name.trim_start_matches("pre").trim_start_matches("post")))
+    {
+        run += &format!("\n{}", left.swap_remove(called).1);
+    }
+    run
+}
+
+/// The runs of letters in a text.
+fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphabetic()).filter(|piece| !piece.is_empty())
 }

@@ -100,3 +100,42 @@ fn a_setup_that_found_its_cache_up_to_date_still_depends_on_its_sources() {
     world.issue(2, "Do it.").run(&["loop"]);
     assert_eq!(world.landed(), ["1"]);
 }
+
+/// `setup` runs `generate`, which is to print 0, and notes each time that the checks' worktree is set up.
+fn with_a_generator(files: &[(&str, &str)], generate: &str, change: &str) -> World {
+    let world = World::new(&format!("{GIVES_UP}\nchange() {{ {change}; }}"));
+    world.write(".gitignore", "out\n").write("feat/a", "").write("lib/cards.c", "one\n");
+    files.iter().for_each(|(path, text)| _ = world.write(path, text));
+    let script = format!("pwd >>{}/set-up\nmkdir -p out\n({generate}) >out/strict\n", world.log.display());
+    world.write("gen.sh", &script).test("grep -q 0 out/strict");
+    world.configure("[checks]\nsetup = 'sh gen.sh'").issue(1, "Do it.");
+    world
+}
+
+#[test]
+fn invariant_1_setup_runs_again_for_a_file_that_it_asks_about_and_never_reads() {
+    let cases = [
+        ("[ -x feat/a ]; echo $((1 - $?))", "chmod +x feat/a"),
+        ("[ -s feat/a ]; echo $((1 - $?))", "echo x >feat/a"),
+        ("r=0; for m in core utils; do [ -f feat/$m.h ] && r=1; done; echo $r", "touch feat/utils.h"),
+        ("n=2; [ -f lib/cards$n.c ]; echo $((1 - $?))", "touch lib/cards2.c"),
+        ("find . -name '*.c' -size +4c | wc -l", "echo two >>lib/cards.c"),
+        ("[ -s $(cat optional.txt) ]; echo $((1 - $?))", "echo x >feat/a"),
+    ];
+    for (generate, change) in cases {
+        with_a_generator(&[("optional.txt", "feat/a")], generate, change).assert_red("1", generate);
+    }
+}
+
+#[test]
+fn setup_does_not_run_again_for_a_file_that_it_cannot_know_of() {
+    let manifest = r#"{"main": "lib/cards.c", "scripts": {"prepare": "hooks", "lint": "tidy lib"}}"#;
+    let changes = "echo two >>lib/cards.c; touch lib/decks.c";
+    let times_set_up = |manifest: &str| {
+        let world = with_a_generator(&[("package.json", manifest)], "cat package.json; echo 0", changes);
+        world.assert_green("1", manifest);
+        world.logged("set-up").lines().filter(|worktree| worktree.ends_with("check-0")).count()
+    };
+    assert_eq!(times_set_up(manifest), 1);
+    assert_eq!(times_set_up(&manifest.replace("hooks", "npm run lint")), 2);
+}
