@@ -119,14 +119,14 @@ impl Explainer {
         let lines: Vec<_> = output.lines().rev().collect();
         let mut refused = Vec::new();
         for (at, line) in lines.iter().enumerate() {
-            let lower = line.to_ascii_lowercase();
+            let lower = prose_of(line);
             let is_denied = has_any(&lower, DENIED);
             if !is_denied && !has_any(&lower, ABSENT) {
                 continue;
             }
             let mut near = lines[at..].iter().take(1 + LINES_BEFORE).skip_while(|line| paths_in(line).is_empty());
             let Some(naming) = near.next() else { continue };
-            let is_write = has_any(&format!("{lower} {}", naming.to_ascii_lowercase()), WRITING);
+            let is_write = has_any(&format!("{lower} {}", prose_of(naming)), WRITING);
             refused
                 .extend(paths_in(naming).iter().rev().find_map(|path| self.path(path.as_ref(), is_denied, is_write)));
         }
@@ -149,6 +149,8 @@ impl Explainer {
         if path.metadata().is_ok_and(|file| file.file_type().is_socket()) {
             return Some(self.path_refusal(RefusalKind::Socket, named, &path));
         }
+        // A write to what the step can see is denied in so many words.
+        let is_write = is_write && (is_denied || access == Access::None);
         if is_write || is_denied && (access == Access::Read || !path.exists()) {
             // A new file needs its folder, or else the first folder that is missing.
             let folder = path.ancestors().find(|folder| folder.is_dir() && !self.is_broad(folder));
@@ -199,6 +201,11 @@ fn shortlist(all: Vec<Refusal>) -> Vec<Refusal> {
     kept
 }
 
+/// In lower case, and without options such as `-Wwrite-strings`, which say nothing of what has failed.
+fn prose_of(line: &str) -> String {
+    line.split(' ').filter(|word| !word.starts_with('-')).collect::<Vec<_>>().join(" ").to_ascii_lowercase()
+}
+
 fn has_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| text.contains(word))
 }
@@ -244,7 +251,8 @@ mod tests {
     use super::*;
 
     fn entries(output: &str) -> Vec<(RefusalKind, String)> {
-        let policy = Policy { rules: [("/w".into(), Access::Write)].into(), ..Policy::default() };
+        let rules = [("/w".into(), Access::Write), (resolve("/bin/sh".as_ref()), Access::Read)].into();
+        let policy = Policy { rules, ..Policy::default() };
         let homes = Explainer { user_home: "/home/me".into(), step_home: "/step".into(), ..Explainer::default() };
         let explainer = Explainer { policy, has_own_loopback: true, ..homes };
         explainer.explain(output).into_iter().map(|refusal| (refusal.kind, refusal.entry)).collect()
@@ -262,6 +270,17 @@ mod tests {
             assert_eq!(entries(output), [(RefusalKind::Write, "/data b".into())], "{output}");
         }
         assert_eq!(entries("sh: /w/script: Permission denied\n/data/a: not found"), []);
+    }
+
+    #[test]
+    fn a_program_that_is_missing_is_no_write_to_the_shell_that_says_so() {
+        for output in [
+            "/bin/sh: 1: clang-99: not found\nclang-99 -Wwrite-strings -Wmissing-prototypes a.c",
+            "/bin/sh: 1: create-next-app: not found",
+            "cc -Wwrite-strings -Wmissing-prototypes -I /data/include a.c",
+        ] {
+            assert_eq!(entries(output), [], "{output}");
+        }
     }
 
     #[test]
