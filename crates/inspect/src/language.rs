@@ -130,7 +130,7 @@ fn as_bash(text: &str) -> Cow<'_, str> {
 
 /// Whether `text` is well formed as the kind of file that `path` names, with no key twice. `None` if that kind is not
 /// known.
-pub fn parses(path: &str, text: &str) -> Option<bool> {
+fn parses(path: &str, text: &str) -> Option<bool> {
     let text = text.trim_start_matches('\u{feff}');
     match paths::extension(path) {
         // JSON allows a key twice. YAML, which reads JSON too, does not.
@@ -140,6 +140,12 @@ pub fn parses(path: &str, text: &str) -> Option<bool> {
         _ => Language::of(path, text)
             .map(|language| language.parse(text).is_some_and(|tree| !tree.root_node().has_error())),
     }
+}
+
+/// Whether an edit leaves a file well formed, as far as can be told. A grammar that refused the source before, as C's does
+/// with many macros, cannot tell.
+pub fn still_parses(path: &str, before: &str, after: &str) -> bool {
+    parses(path, after) != Some(false) || Language::of(path, before).is_some() && parses(path, before) == Some(false)
 }
 
 fn is_yaml(text: &str) -> bool {

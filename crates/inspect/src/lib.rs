@@ -33,7 +33,7 @@ pub use evidence::quote_found;
 pub use fingerprints::keep_fingerprints;
 pub use held::Policy;
 pub use inline_tests::graft;
-pub use language::parses;
+pub use language::still_parses;
 pub use parts::{Part, Touched, part_of, touched};
 pub use secrets::{SECRET_MARK, is_env_file, mask_secrets, printable};
 

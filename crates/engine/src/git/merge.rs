@@ -1,6 +1,7 @@
 //! Moves a patch onto another commit, and settles the conflicts that are no disagreement. None of this needs a working tree.
 
 use shipwheel_core::ids::Oid;
+use shipwheel_inspect::still_parses;
 
 use crate::git::call::{Call, fields};
 use crate::git::lockfiles;
@@ -55,7 +56,8 @@ impl Repo {
                 let options = ["--diff3", &format!("--marker-size={MARKER_SIZE}")];
                 both = self.merge_file(&path, [onto, fork, commit], &options)?.and_then(|text| keep_both(&text));
             }
-            match both.filter(|text| is_well_formed(&path, text)) {
+            let before = self.file(fork, &path)?.unwrap_or_default();
+            match both.filter(|text| still_parses(&path, &before, &String::from_utf8_lossy(text))) {
                 Some(text) => settled.push((path, text)),
                 None => conflicts.push(path),
             }
@@ -155,8 +157,4 @@ fn keep_both(marked: &[u8]) -> Option<Vec<u8>> {
         text.extend(line);
     }
     Some(text)
-}
-
-fn is_well_formed(path: &str, text: &[u8]) -> bool {
-    shipwheel_inspect::parses(path, &String::from_utf8_lossy(text)) != Some(false)
 }

@@ -36,6 +36,15 @@ fn lines_that_both_sides_add_at_one_place_are_both_kept() {
 }
 
 #[test]
+fn additions_to_source_that_the_grammar_never_could_parse_are_both_kept() {
+    let source = "#ifdef __cplusplus\nextern \"C\" {\n#endif\nPUBLIC(char *) name(void) BEGIN\n";
+    let world = two(r#"echo "int part_$ITEM(void);" >>a.c"#);
+    ship(world.write("a.c", source).commit());
+    assert_eq!(world.calls().len(), 4);
+    assert_eq!(world.read("a.c"), format!("{source}int part_1(void);\nint part_2(void);\n"));
+}
+
+#[test]
 fn additions_that_do_not_parse_together_or_that_git_may_not_merge_go_to_dev() {
     for (file, attributes) in [("settings.toml", ""), ("settings.txt", "*.txt -merge\n")] {
         let world =
