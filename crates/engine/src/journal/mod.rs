@@ -169,7 +169,8 @@ impl Journal {
     pub fn write<T>(&mut self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         // SQLite would go on writing to a file that nobody else can open any more.
         if inode(&self.replay.path) != self.inode {
-            return Err(self.replay.error("it was removed or replaced while it was in use"));
+            let cause = "it was removed or replaced while it was in use. If you have moved the repository, run the same command there";
+            return Err(self.replay.error(cause));
         }
         let transaction = self.db.transaction().map_err(|cause| self.replay.error(cause))?;
         self.replay.catch_up(&transaction)?;
