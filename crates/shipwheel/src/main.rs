@@ -25,8 +25,6 @@ fn main() -> ExitCode {
         return code;
     }
     allow_more_descriptors();
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    share_heaps();
     let mut args: Vec<_> = std::env::args_os().collect();
     let is_detached = detach::take_flag(&mut args);
     let cli = match help::command().try_get_matches_from(&args).and_then(|matches| Cli::from_arg_matches(&matches)) {
@@ -38,6 +36,9 @@ fn main() -> ExitCode {
             usage.exit()
         }
     };
+    if cli.command.runs_many_jobs() {
+        share_heaps();
+    }
     let session = Session::new(cli.json, cli.agent, is_detached);
     let exit: Exit = cli.command.run(&session).unwrap_or_else(|error| session.fail(&error));
     ExitCode::from(exit as u8)
@@ -53,9 +54,11 @@ fn allow_more_descriptors() {
 }
 
 /// Each job has a thread, and glibc would keep a heap for each. They mostly wait for other programs.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "only libc has this call")]
 fn share_heaps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "only libc has this call")]
     // SAFETY: it takes two numbers, and there is no other thread yet.
-    unsafe { libc::mallopt(libc::M_ARENA_MAX, 3) };
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2);
+    }
 }

@@ -73,7 +73,6 @@ pub struct Asked {
 }
 
 #[derive(Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "nearly all are of the large kind")]
 pub enum Found {
     Outcome(JobOutcome),
     Vetted { remarks: Vec<String>, stand_ins: Vec<AgentName> },

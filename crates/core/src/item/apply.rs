@@ -17,6 +17,7 @@ const MAX_PREDICTIONS: usize = 5;
 impl Item {
     pub fn apply(&mut self, event: &Event) {
         self.planning.apply(event);
+        self.spending.apply(event);
         self.turns.apply(event, &self.progress.running);
         match event {
             Event::Planned { task } => self.replan(task),
@@ -37,16 +38,9 @@ impl Item {
                 self.progress.interrupted.extend(self.progress.running.extract_if(.., |other| other == step));
                 self.progress.parked = Some(reason.clone());
             }
-            Event::Spent { role, agent, usage, answered, took_ms, .. } => {
-                if *role == Role::Dev && *answered {
-                    self.spending.dev_ms = *took_ms;
-                }
-                self.spending.usage += *usage;
-                *self.spending.turns.entry((*role, agent.clone())).or_default() += 1;
-                // One reviewer's answer must not buy another more tries.
-                if self.out_of_tries().is_none() {
-                    self.counters.stumble.take_if(|(stumbled, _)| stumbled == role);
-                }
+            // One reviewer's answer must not buy another more tries.
+            Event::Spent { role, .. } if self.out_of_tries().is_none() => {
+                self.counters.stumble.take_if(|(stumbled, _)| stumbled == role);
             }
             Event::Stumbled { role, failure, .. }
                 if failure.class.retries().is_some() && self.out_of_tries().is_none() =>

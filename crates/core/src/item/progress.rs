@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::events::{Question, Step};
+use crate::events::{Event, Question, Step};
 use crate::failure::{Failure, FailureClass};
 use crate::role::Role;
 use crate::usage::Usage;
@@ -29,6 +29,17 @@ pub struct Spending {
     pub dev_ms: u64,
     /// Agent turns taken, which name transcripts.
     pub turns: BTreeMap<(Role, String), u32>,
+}
+
+impl Spending {
+    pub(super) fn apply(&mut self, event: &Event) {
+        let Event::Spent { role, agent, usage, answered, took_ms, .. } = event else { return };
+        self.usage += *usage;
+        *self.turns.entry((*role, agent.clone())).or_default() += 1;
+        if *role == Role::Dev && *answered {
+            self.dev_ms = *took_ms;
+        }
+    }
 }
 
 /// What `retry` sets back to zero.

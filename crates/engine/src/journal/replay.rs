@@ -14,8 +14,8 @@ use crate::system::threads;
 use crate::{Error, Result};
 
 /// Records go from the thread that reads them to the one that applies them this many at a time.
-const BATCH: usize = 128;
-const BATCHES_AHEAD: usize = 8;
+const BATCH: usize = 512;
+const BATCHES_AHEAD: usize = 4;
 
 /// A record, with its item as it was just after it.
 pub struct News {

@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     red_base: bool,
     #[command(flatten)]
-    run: RunArgs,
+    pub(super) run: RunArgs,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Exit> {

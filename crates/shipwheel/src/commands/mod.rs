@@ -98,6 +98,10 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn runs_many_jobs(&self) -> bool {
+        matches!(self, Self::Loop(args) if !args.run.dry_run) || matches!(self, Self::Worker(_))
+    }
+
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Loop(args) => r#loop::run(session, args),
