@@ -88,15 +88,17 @@ impl Inputs {
             let modes: Vec<_> = raw[1..].split(' ').take(2).collect();
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
             let is_listed = listed_folders.contains(folder);
-            // Any word of a path may be what it is computed from. An extension picks only among files that are listed.
-            let telling = if is_listed { path.into() } else { Path::new(path).with_extension("") };
+            // Any word of a path may be what it is computed from.
+            let is_named = pieces(&Path::new(path).with_extension("").to_string_lossy()).any(|it| named.contains(it));
+            // A Python build lists its packages too, but asks for no sizes.
+            let shows_its_size = is_listed && !setup.is_empty() && modes.first() != Some(&"040000");
             // Tools look for their settings beside the manifests that they read.
             let is_beside = |file: &String| file.rsplit_once('/').map_or("", |(folder, _)| folder) == folder;
             files.contains(path)
                 || modes.iter().any(|mode| matches!(*mode, "120000" | "160000"))
-                || pieces(&telling.to_string_lossy()).any(|piece| named.contains(piece))
+                || is_named
                 || match raw.ends_with('M') {
-                    true => modes.first() != modes.last(),
+                    true => shows_its_size || modes.first() != modes.last(),
                     false => is_listed || files.iter().any(is_beside) || texts.contains(name),
                 }
         };

@@ -120,6 +120,7 @@ fn invariant_1_setup_runs_again_for_a_file_that_it_asks_about_and_never_reads() 
         ("r=0; for m in core utils; do [ -f feat/$m.h ] && r=1; done; echo $r", "touch feat/utils.h"),
         ("n=2; [ -f lib/cards$n.c ]; echo $((1 - $?))", "touch lib/cards2.c"),
         ("find . -name '*.c' -size +4c | wc -l", "echo two >>lib/cards.c"),
+        ("find . -size 8c | grep ds | wc -l", "echo two >>lib/cards.c"),
         ("[ -s $(cat optional.txt) ]; echo $((1 - $?))", "echo x >feat/a"),
     ];
     for (generate, change) in cases {
