@@ -59,7 +59,9 @@ impl<'a> Capacity<'a> {
         // A batch may wait for a slow suite without leaving the agents idle.
         let works_ahead = !rules.waits_for_checks && pace.has_slow_suite();
         let openings = rules.jobs.saturating_mul(2).saturating_add(if works_ahead { rules.batch } else { 0 });
-        let late_openings = rules.jobs.saturating_sub(1).saturating_mul(OPENINGS_FOR_LAST_ITEMS);
+        // That is room enough for the last items too. More would only lengthen the queue.
+        let late_openings =
+            if works_ahead { 0 } else { rules.jobs.saturating_sub(1).saturating_mul(OPENINGS_FOR_LAST_ITEMS) };
         Self {
             rules,
             agents: rules.jobs.saturating_sub(other_agents),

@@ -142,6 +142,18 @@ fn the_last_items_begin_early_so_that_reviews_fill_the_slots_beside_a_long_one()
 }
 
 #[test]
+fn with_a_slow_suite_no_more_is_begun_than_the_jobs_and_one_batch_hold() {
+    let mut sim = Sim::new((0..60).map(|id| numbered(id, [])));
+    sim.rules.jobs = 20;
+    sim.duration = Box::new(|_, step| if step.role().is_some() || *step == Step::Checks { 1000 } else { 0 });
+    let mut most = 0;
+    while sim.tick() {
+        most = most.max(sim.state.items().filter(|item| item.patch.head.is_some() && !item.is_done()).count());
+    }
+    assert!((40..=48).contains(&most), "{most}");
+}
+
+#[test]
 fn every_job_slot_is_used() {
     for jobs in [1, 2, 4] {
         let mut sim = Sim::new((0..8).map(|id| numbered(id, [])));
