@@ -15,7 +15,7 @@ pub fn command(item: &Item) -> Option<String> {
         TaskKind::Issue => match task.source.as_str() {
             OWN_SOURCE => "loop".into(),
             forge @ ("github" | "gitea") => format!("loop --tracker {forge}"),
-            _ => format!("loop --from {}", backlog_of(task).map_or("PATH".into(), directory)),
+            _ => format!("loop --from {}", directory(backlog_of(task))),
         },
         TaskKind::Goal if item.patch.head.is_some() => "loop".into(),
         TaskKind::Goal => format!("loop {id}"),

@@ -78,10 +78,11 @@ impl Client {
         let mut results = Vec::new();
         for new in issues {
             let earlier = existing.iter().filter(|issue| new.follows.contains(&issue.number));
-            let prerequisites: Vec<_> =
-                earlier.chain(new.depends_on.iter().filter_map(|key| created.get(key.as_str()))).collect();
-            let issue = self.ensure_issue(new, &prerequisites, &existing)?;
-            self.link(&issue, &prerequisites)?;
+            let planned = new.depends_on.iter().filter_map(|key| created.get(key.as_str()));
+            // One that the forge does not list gets no link, but is still named, so that the backlog can say so.
+            let numbers: Vec<_> = new.follows.iter().copied().chain(planned.clone().map(|it| it.number)).collect();
+            let issue = self.ensure_issue(new, &numbers, &existing)?;
+            self.link(&issue, &earlier.chain(planned).collect::<Vec<_>>())?;
             results.push(CreatedIssue { number: issue.number, url: issue.html_url.clone() });
             created.insert(&new.key, issue);
         }
@@ -105,14 +106,14 @@ impl Client {
         missing.try_for_each(|prerequisite| self.forge.add_prerequisite(&self.api, issue, prerequisite))
     }
 
-    fn ensure_issue(&self, new: &NewIssue, prerequisites: &[&Issue], existing: &[Issue]) -> Result<Issue> {
+    fn ensure_issue(&self, new: &NewIssue, prerequisites: &[u64], existing: &[Issue]) -> Result<Issue> {
         let marker = Marker::new(&new.key);
         for issue in existing {
             if self.is_ours(&issue.post, &marker)? {
                 return Ok(issue.clone());
             }
         }
-        let numbers: Vec<_> = prerequisites.iter().map(|issue| format!("#{}", issue.number)).collect();
+        let numbers: Vec<_> = prerequisites.iter().map(|number| format!("#{number}")).collect();
         let line = if numbers.is_empty() { String::new() } else { format!("Depends on: {}\n\n", numbers.join(", ")) };
         let title = if new.is_draft { format!("{DRAFT}{}", new.title) } else { new.title.clone() };
         let request = json!({"title": inert_title(&title), "body": line + &marker.sign(&new.body)});

@@ -91,10 +91,10 @@ pub fn origin(checkout: &Path, path: &Path) -> String {
 }
 
 /// What `--from` takes to read the task's backlog again: the start of its origin from which its source was made.
-/// `None` if there is no such start, as for a Task Master tag other than the default one.
-pub fn backlog_of(task: &Task) -> Option<&str> {
+/// The source of a Task Master tag is made from more than the origin, which is the backlog's one file.
+pub fn backlog_of(task: &Task) -> &str {
     let ends = task.origin.char_indices().map(|(at, _)| at).chain([task.origin.len()]);
-    ends.map(|end| &task.origin[..end]).find(|path| source(path) == task.source)
+    ends.map(|end| &task.origin[..end]).find(|path| source(path) == task.source).unwrap_or(&task.origin)
 }
 
 /// One short word that is the same in every clone and differs between backlogs.

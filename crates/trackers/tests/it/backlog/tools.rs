@@ -1,6 +1,7 @@
 //! Kiro, OpenSpec, Task Master and BMAD.
 
 use serde_json::json;
+use shipwheel_trackers::local::backlog_of;
 
 use super::{Checkout, assert_blocked, plan};
 
@@ -112,6 +113,7 @@ fn task_masters_subtasks_are_the_work_of_the_current_tag() {
     let next = checkout.load_from(".").unwrap();
     assert_eq!(plan(&next), ["1"]);
     assert_ne!(next.tasks[0].key(), master.tasks[0].key());
+    assert_eq!(checkout.load_from(backlog_of(&next.tasks[0])).unwrap().tasks[0].key(), next.tasks[0].key());
 }
 
 const SPRINT: &str = "story_location: {project-root}/_bmad-output/implementation-artifacts
