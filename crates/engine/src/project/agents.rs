@@ -28,12 +28,18 @@ pub fn fallback(project: &Project) -> Result<Vec<Agent>> {
     project.config.roles.fallback().iter().map(|spec| find(project, FALLBACK, spec)).collect()
 }
 
+pub struct Accounts {
+    /// A line for each, which says that it will pay or that it needs a login.
+    pub remarks: Vec<String>,
+    /// The first that a role needs and that is not logged in.
+    pub logged_out: Option<Error>,
+}
+
 /// Refuses an agent that cannot work here, and passes over a stand-in that is logged out.
-/// Returns a line for each account, which says that it will pay or that it needs a login.
-pub fn vet(project: &Project, host: &Host, roles: &[Role], rules: &mut Rules) -> Result<Vec<String>> {
+pub fn vet(project: &Project, host: &Host, roles: &[Role], rules: &mut Rules) -> Result<Accounts> {
     let usual = roles.iter().map(|role| playing(project, *role)).collect::<Result<Vec<_>>>()?.concat();
     let mut seen = HashSet::new();
-    let mut remarks = Vec::new();
+    let (mut remarks, mut logged_out) = (Vec::new(), None);
     for agent in usual.iter().chain(&fallback(project)?).filter(|agent| seen.insert(agent.provider_key())) {
         host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         let provider = agent.provider_key();
@@ -41,6 +47,7 @@ pub fn vet(project: &Project, host: &Host, roles: &[Role], rules: &mut Rules) ->
             Login::Present(account) => remarks.push(format!("{provider} is paid for with {account}")),
             Login::Missing(remedy) if usual.iter().any(|usual| usual.provider_key() == provider) => {
                 remarks.push(format!("{provider} is not logged in, so the run will pause at its first turn; {remedy}"));
+                logged_out.get_or_insert(Error::refused(format!("{provider} is not logged in"), remedy));
             }
             // Its failure would pause a run that could have waited for the limit to end.
             Login::Missing(remedy) => {
@@ -50,7 +57,7 @@ pub fn vet(project: &Project, host: &Host, roles: &[Role], rules: &mut Rules) ->
             Login::Unknown => {}
         }
     }
-    Ok(remarks)
+    Ok(Accounts { remarks, logged_out })
 }
 
 /// Who plays each role on the workers. This machine need not have any of those agents.

@@ -185,7 +185,10 @@ impl<'a> Engine<'a> {
 
         let remark = |text: &str| observer.remark(text);
         if !project.has_workers() {
-            agents::vet(project, executor.host(), &Role::in_a_run(), &mut rules)?.iter().for_each(|it| remark(it));
+            agents::vet(project, executor.host(), &Role::in_a_run(), &mut rules)?
+                .remarks
+                .iter()
+                .for_each(|it| remark(it));
             let pipeline = self.pipeline(&executor, rules, backlog, options)?;
             return self.carry_out(pipeline, &executor, backlog, options, &stranded);
         }

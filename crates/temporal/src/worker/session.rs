@@ -1,12 +1,11 @@
 //! A worker's executor for one run of one coordinator.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use self_cell::self_cell;
-use shipwheel_agents::{Cancel, Login};
+use shipwheel_agents::Cancel;
 use shipwheel_core::checks::log::CheckLog;
 use shipwheel_core::events::{Purpose, Start};
 use shipwheel_core::job::{Job, JobOutcome};
@@ -62,15 +61,9 @@ impl Session {
         let (project, host) = (self.executor().project, self.executor().host());
         let mut rules = agents::with_workers_agents(project, Rules::default());
         let accounts = agents::vet(project, host, &Role::in_a_run(), &mut rules)?;
-        let usual = Role::in_a_run().into_iter().map(|role| agents::playing(project, role));
-        let usual = usual.collect::<Result<Vec<_>>>()?.concat();
-        for (provider, agent) in BTreeMap::from_iter(usual.iter().map(|agent| (agent.provider_key(), agent))) {
-            if let Login::Missing(remedy) = host.login(agent) {
-                return Err(Error::refused(format!("{provider} is not logged in"), remedy));
-            }
-        }
+        accounts.logged_out.map_or(Ok(()), Err)?;
         self.is_vetted.store(true, Ordering::Relaxed);
-        Ok(([accounts, host.gaps()].concat(), rules.fallback))
+        Ok(([accounts.remarks, host.gaps()].concat(), rules.fallback))
     }
 
     /// A worker that has come late shows before its first job what the others showed at the start: that its agents
