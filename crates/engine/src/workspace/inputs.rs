@@ -1,8 +1,8 @@
 //! What `setup` read of a tree, and so which other trees it would make the same of.
 //!
 //! The file system tells: a file or a folder whose time of last access is long past gets a new one when it is read.
-//! Asking whether a file exists, or for its mode or size, leaves no trace. But its path has to come from somewhere: a
-//! folder that was listed, the command, or a file that was read.
+//! Asking whether a file exists leaves no trace, and tools have names of their own to ask for, so every path that comes
+//! or goes counts. Neither does asking for its size, but that takes a folder that was listed or a text that names it.
 
 use std::collections::{BTreeSet, HashSet};
 use std::os::unix::fs::MetadataExt;
@@ -76,31 +76,21 @@ impl Inputs {
         if files.len() > MOST_SEARCHED || !repo.has(from)? {
             return Ok(false);
         }
-        let (mut texts, mut instructions) = (setup.to_owned(), setup.to_owned());
+        let mut instructions = setup.to_owned();
         for file in files {
             let Some(text) = repo.file(from, file)? else { return Ok(false) };
             instructions += &format!("\n{}", instructions_in(file, &text, setup));
-            texts += &format!("\n{text}");
         }
         let named: HashSet<_> = pieces(&instructions).collect();
-        let changes = repo.git.call(["diff-tree", "-r", "-t", "-z", "--raw", from.as_str(), to.as_str()]).fields()?;
+        let changes = repo.git.call(["diff-tree", "-r", "-z", "--raw", from.as_str(), to.as_str()]).fields()?;
         let may_matter = |[raw, path]: &[String; 2]| {
-            let modes: Vec<_> = raw[1..].split(' ').take(2).collect();
-            let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-            let is_listed = listed_folders.contains(folder);
+            let is_edit = raw.starts_with(":100644 100644 ") || raw.starts_with(":100755 100755 ");
+            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
             // Any word of a path may be what it is computed from.
             let is_named = pieces(&Path::new(path).with_extension("").to_string_lossy()).any(|it| named.contains(it));
             // A Python build lists its packages too, but asks for no sizes.
-            let shows_its_size = is_listed && !setup.is_empty() && modes.first() != Some(&"040000");
-            // Tools look for their settings beside the manifests that they read.
-            let is_beside = |file: &String| file.rsplit_once('/').map_or("", |(folder, _)| folder) == folder;
-            files.contains(path)
-                || modes.iter().any(|mode| matches!(*mode, "120000" | "160000"))
-                || is_named
-                || match raw.ends_with('M') {
-                    true => shows_its_size || modes.first() != modes.last(),
-                    false => is_listed || files.iter().any(is_beside) || texts.contains(name),
-                }
+            let shows_its_size = listed_folders.contains(folder) && !setup.is_empty();
+            !is_edit || files.contains(path) || is_named || shows_its_size
         };
         Ok(!changes.as_chunks().0.iter().any(may_matter))
     }

@@ -67,7 +67,7 @@ impl Preparer {
         let start = if is_clock_behind { Start::Cold } else { start };
         let caches = (start != Start::Cold).then_some(&self.caches[..]);
         let tree = self.repo.tree_of(commit)?;
-        let stamp = self.stamp(worktree, &tree, usage)?;
+        let stamp = self.stamp(worktree, usage)?;
         let inventory = self.reusable(worktree, &tree, &stamp, start)?;
         let (mut tracked, swept) =
             worktree.reset(commit, Keep { marks: inventory.as_ref().map(|it| &it.marks), caches })?;
@@ -140,9 +140,9 @@ impl Preparer {
         self.setup.is_some() || !self.python.is_empty()
     }
 
-    fn stamp(&self, worktree: &Worktree, tree: &Oid, usage: Use) -> Result<String> {
+    fn stamp(&self, worktree: &Worktree, usage: Use) -> Result<String> {
         let epoch = (self.has_setup() && usage != Use::Agent).then_some(&self.epoch);
-        let python = self.python.stamp(&self.repo, tree)?;
+        let python = self.python.stamp();
         let parts =
             serde_json::json!([self.setup, python, epoch, worktree.path.to_string_lossy(), self.copies.stamp()?]);
         Ok(fingerprint(parts.to_string()))

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use shipwheel_agents::{Environment, PYTHON_ENVIRONMENT, PYTHON_STORE};
-use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{among, fingerprint, shell_quoted};
 use toml::Value;
 
@@ -136,14 +135,8 @@ impl Environments {
         Ok(())
     }
 
-    /// Changes when the user installs or removes a package, when the base uses other ones, and when `tree` gains a file
-    /// that declares packages. Such a file may lie in a folder that no earlier `setup` has read.
-    pub fn stamp(&self, repo: &Repo, tree: &Oid) -> Result<String> {
-        if self.is_empty() {
-            return Ok(String::new());
-        }
-        let declares = |file: &String| file.contains("requirements") || file.ends_with("pyproject.toml");
-        let declaring: Vec<_> = repo.files(tree)?.map(|(path, _)| path).filter(declares).collect();
+    /// Changes when the user installs or removes a package, and when the base uses other ones.
+    pub fn stamp(&self) -> String {
         let installed = |project: &PythonProject| {
             let libraries =
                 project.users_environment.iter().flat_map(|root| files::entries(&root.join("lib"))).flatten();
@@ -152,7 +145,7 @@ impl Environments {
         let parts: Vec<_> = self.projects.iter().map(|(project, base)| (installed(project), base)).collect();
         // Large packages are links into the snapshot, which goes with its run.
         let snapshot = self.snapshot.get().map(|snapshot| snapshot.environment(""));
-        Ok(fingerprint(serde_json::json!([parts, declaring, snapshot]).to_string()))
+        fingerprint(serde_json::json!([parts, snapshot]).to_string())
     }
 
     /// The shell command that makes the environments in a worktree that has just been reset to `tree`.
@@ -315,10 +308,7 @@ impl Baseline {
 
 impl Package {
     fn of(folder: &Folder, base: &Baseline) -> Self {
-        let (project, script, settings) =
-            (folder.toml("pyproject.toml"), folder.read("setup.py"), folder.read("setup.cfg"));
-        let named = ["project.name", "tool.poetry.name"].iter().find_map(|key| at(&project, key)?.as_str());
-        let name = named.map(String::from).or_else(|| ini_value(&settings, "metadata", "name").pop());
+        let (project, script, name) = (folder.toml("pyproject.toml"), folder.read("setup.py"), name_of(folder));
         let is_off = |key: &&str| at(&project, key).and_then(Value::as_bool) == Some(false);
         let has_build = script.contains("setup(")
             || name.is_some() && at(&project, "build-system").is_some()
@@ -329,7 +319,7 @@ impl Package {
             || at(&project, "tool.poetry.build").is_some();
         Self {
             folder: folder.path(),
-            name: name_in(&name.unwrap_or_default()),
+            name: name.unwrap_or_default(),
             is_installable: has_build && !["tool.uv.package", "tool.poetry.package-mode"].iter().any(is_off),
             is_as_installed: !compiles && base.packaging.get(&folder.prefix) == Some(&packaging(folder)),
         }
@@ -344,6 +334,23 @@ fn with_members<'a>(folder: &Folder<'a>) -> Vec<Folder<'a>> {
     [vec![folder.clone()], folder.members(&patterns, "pyproject.toml")].concat()
 }
 
+fn name_of(folder: &Folder) -> Option<String> {
+    let project = folder.toml("pyproject.toml");
+    let named = ["project.name", "tool.poetry.name"].iter().find_map(|key| at(&project, key)?.as_str());
+    named.map(name_in).or_else(|| ini_value(&folder.read("setup.cfg"), "metadata", "name").pop().map(|it| name_in(&it)))
+}
+
+/// What a build looks for: the outermost packages, and the folders and modules that are named after the project.
+fn layout<'a>(folder: &Folder<'a>) -> BTreeSet<&'a Path> {
+    let name = name_of(folder);
+    let is_package = |path: &Path| folder.has(&path.join("__init__.py").to_string_lossy());
+    let is_namesake = |path: &Path| path.file_stem().is_some_and(|stem| Some(name_in(&stem.to_string_lossy())) == name);
+    let modules = folder.product_files().filter(|file| file.ends_with(".py")).map(Path::new);
+    let is_for_tests = |path: &&Path| path.iter().any(|part| among(&part.to_string_lossy(), "test testing tests"));
+    let outermost = |module: &'a Path| module.ancestors().filter(|path| is_package(path) || is_namesake(path)).last();
+    modules.filter(|module| !is_for_tests(module)).filter_map(outermost).collect()
+}
+
 fn packaging(folder: &Folder) -> String {
     let project = folder.toml("pyproject.toml");
     let mut parts: Vec<_> = PACKAGING.split_whitespace().map(|key| format!("{:?}", at(&project, key))).collect();
@@ -353,6 +360,7 @@ fn packaging(folder: &Folder) -> String {
     // A build may take the dependencies from these.
     let are_read = format!("{parts:?}").contains("requirements");
     parts.extend(folder.files().filter(|file| are_read && is_requirements_file(file)).map(|file| folder.read(file)));
+    parts.push(format!("{:?}", layout(folder)));
     fingerprint(parts.join("\0"))
 }
 

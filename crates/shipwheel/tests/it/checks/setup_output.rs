@@ -129,9 +129,23 @@ fn invariant_1_setup_runs_again_for_a_file_that_it_asks_about_and_never_reads() 
 }
 
 #[test]
-fn setup_does_not_run_again_for_a_file_that_it_cannot_know_of() {
+fn invariant_1_setup_runs_again_for_a_path_that_only_its_tool_knows_to_ask_for() {
+    for (path, is_there, change) in [
+        ("feat/rules.json", "1 - $?", "touch feat/rules.json"),
+        ("lib/cards.c", "$?", "rm lib/cards.c"),
+        ("lib/cards.c", "$?", "mv lib decks"),
+    ] {
+        let world = with_a_generator(&[], "", change);
+        std::fs::write(world.log.join("tool"), format!("[ -e {path} ]; echo $(({is_there}))")).unwrap();
+        world.write("gen.sh", &format!("mkdir -p out; sh {}/tool >out/strict", world.log.display())).commit();
+        world.assert_red("1", change);
+    }
+}
+
+#[test]
+fn setup_does_not_run_again_for_an_edit_that_it_cannot_know_of() {
     let manifest = r#"{"main": "lib/cards.c", "scripts": {"prepare": "hooks", "lint": "tidy lib"}}"#;
-    let changes = "echo two >>lib/cards.c; touch lib/decks.c";
+    let changes = "echo two >>lib/cards.c";
     let times_set_up = |manifest: &str| {
         let world = with_a_generator(&[("package.json", manifest)], "cat package.json; echo 0", changes);
         world.assert_green("1", manifest);

@@ -101,6 +101,15 @@ fn invariant_1_only_what_the_tree_declares_is_installed() {
 }
 
 #[test]
+fn invariant_1_a_package_that_the_build_no_longer_finds_is_red() {
+    let rename = "mv lib/shop lib/store; rm -f lib/store/_version.py; sed -i /_version/d lib/store/__init__.py; \
+        sed -i 's/shop$/store as shop/' tests/test_shop.py";
+    let Some(world) = installed_shop(rename, ".venv") else { return };
+    world.assert_sound("lib/shop/_version.py");
+    shop(rename).assert_sound("lib/shop/_version.py");
+}
+
+#[test]
 fn invariant_1_an_import_that_the_user_has_not_committed_excuses_no_patch() {
     let Some(world) = installed_shop("echo import stray >>lib/shop/__init__.py", ".venv") else { return };
     world.write("tests/test_shop.py", &format!("import stray\n{TEST}")).assert_sound("No module named 'stray'");
