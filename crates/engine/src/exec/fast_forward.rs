@@ -63,7 +63,10 @@ impl FastForward<'_> {
         };
         self.require_room(&checkout, from, to)?;
         let git = repo.git.within(&checkout, Vec::new());
-        let Err(refused) = self.merge_in(&git, to) else { return Ok(Landed::Done) };
+        let refused = match self.merge_in(&git, to) {
+            Err(refused @ Error::Git { .. }) => refused,
+            ended => return ended.map(|()| Landed::Done),
+        };
 
         let edited = git.call(["diff", "--name-only", "-z", "--no-renames", "HEAD", "--"]).fields()?;
         let staged = git.call(["diff", "--name-only", "-z", "--no-renames", "--cached", "--"]).fields()?;
@@ -75,10 +78,12 @@ impl FastForward<'_> {
                 if !staged.contains(&path) {
                     replaceable.push(file);
                 }
-            } else if edited.contains(&path) || staged.contains(&path) {
+            } else if staged.contains(&path) {
                 in_the_way.push(path);
-            } else if file.symlink_metadata().is_ok() && repo.resolve(&format!("{from}:{path}"))?.is_none() {
-                match self.is_replaceable(&file, &path, to)? {
+            } else if file.symlink_metadata().is_ok()
+                && (edited.contains(&path) || repo.resolve(&format!("{from}:{path}"))?.is_none())
+            {
+                match self.is_as_in(&file, &path, to)? {
                     true => replaceable.push(file),
                     false => in_the_way.push(path),
                 }
@@ -152,18 +157,20 @@ impl FastForward<'_> {
         if !file.is_file() || self.documents.paths.iter().all(|document| document != path) {
             return Ok(false);
         }
-        let bytes = files::read(file)?.unwrap_or_default();
-        let as_git_stores_it = self.repo.git.call(["hash-object", "--stdin", "--path", path]).input(&bytes)?.oid()?;
-        if self.repo.resolve(&format!("{commit}:{path}"))? == Some(as_git_stores_it) {
+        if self.is_as_in(file, path, commit)? {
             return Ok(true);
         }
+        let bytes = files::read(file)?.unwrap_or_default();
         let text = decode(&bytes).ok().filter(|_| self.documents.rendered.iter().any(|document| document == path));
         text.map_or(Ok(false), |text| authored::is_ours(self.project, path, &text))
     }
 
-    /// Whether an untracked file can give way to the landing commit's with nothing lost.
-    fn is_replaceable(&self, file: &Path, path: &str, commit: &Oid) -> Result<bool> {
-        Ok(file.is_file() && files::read(file)? == self.repo.read(&format!("{commit}:{path}"))?)
+    /// Such a file can give way to the commit's with nothing lost. A fast-forward that was cut short leaves them.
+    fn is_as_in(&self, file: &Path, path: &str, commit: &Oid) -> Result<bool> {
+        let Some(blob) = self.repo.resolve(&format!("{commit}:{path}"))?.filter(|_| file.is_file()) else {
+            return Ok(false);
+        };
+        Ok(self.repo.git.call(["hash-object", "--path", path, "--"]).arg(file).oid()? == blob)
     }
 }
 

@@ -24,7 +24,9 @@ pub fn land(job: &LandJob, patches: &Patches, checkout: &FastForward) -> Result<
             Err(error @ (Error::Interrupted | Error::DiskFull { .. })) => return Err(error),
             Err(_) if patches.base()?.id != *from => Landed::Overtaken(patches.base()?),
             Err(error) => {
-                let reason = format!("{} could not be fast-forwarded: {error}", checkout.base);
+                let base = checkout.base;
+                let reason =
+                    format!("{base} could not be fast-forwarded: {error}; the next run finishes what git began");
                 Landed::Obstructed { reason, paths: Vec::new() }
             }
         }

@@ -89,3 +89,24 @@ fn invariant_7_stop_ends_a_call_to_git_that_hangs() {
         assert_recovers(world, case);
     });
 }
+
+#[test]
+fn a_landing_that_a_filter_cuts_short_is_finished_by_the_next_run() {
+    for trouble in ["exec sleep 60", "exit 1"] {
+        let world = World::new(
+            r#"dev() { for file in a.dat new.dat z.dat; do echo Dev >$file; done; rm gone.dat; finished; }
+            review() { touch "$LOG/trouble"; judged; }"#,
+        );
+        let smudge = format!(r#"[ "$1" != z.dat ] || [ ! -e "$LOG/trouble" ] || {trouble}; exec tr a-z A-Z"#);
+        executable(&world.home.join("smudge"), &world.with_log(&smudge));
+        world.sh("echo '*.dat filter=shout' >.gitattributes; for file in a gone z; do echo OLD >$file.dat; done
+            git config filter.shout.smudge '~/smudge %f'; git config filter.shout.clean 'tr A-Z a-z'
+            git config filter.shout.required true; git add .; git commit -qm Filter");
+        let ran = world.configure("limits.check_timeout = '5s'").issue(1, "Do it.").run(&["loop"]);
+        assert_eq!(world.read("a.dat"), "DEV\n", "{trouble}: it was not cut short\n{}", ran.stderr);
+        assert!(!ran.exits(3).says("could not be fast-forwarded").stdout.contains("your uncommitted"), "{trouble}");
+        fs::remove_file(world.log.join("trouble")).unwrap();
+        world.run(&["loop"]).exits(0);
+        assert_eq!(world.sh("cat *.dat | xargs; git status --porcelain -- '*.dat'"), "DEV DEV DEV", "{trouble}");
+    }
+}
