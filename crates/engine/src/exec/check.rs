@@ -35,6 +35,11 @@ pub struct Checker {
 impl Checker {
     pub fn check(&self, order: &CheckOrder, cancel: &Cancel) -> Result<CheckReport> {
         let (commit, conflicting) = self.compose(order)?;
+        let (id, run) = (commit.id.clone(), || self.run(order, commit, conflicting, cancel));
+        if id == order.commit { run() } else { self.preparer.repo.keep_during(&id, run) }
+    }
+
+    fn run(&self, order: &CheckOrder, commit: Commit, conflicting: Vec<Oid>, cancel: &Cancel) -> Result<CheckReport> {
         let lease = self.pool.lease(None)?;
         let started = Instant::now();
         let usage = Use::Checks(order.purpose);

@@ -59,6 +59,15 @@ impl Repo {
         self.update_refs(&format!("update {} {commit}\n", kept_ref(key, commit)))
     }
 
+    /// Keeps a commit of no item's while `work` is done. What a crash leaves goes with [`Self::keep_only`].
+    pub fn keep_during<T>(&self, commit: &Oid, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let name = format!("{KEPT}/in-use/{commit}");
+        self.update_refs(&format!("update {name} {commit}\n"))?;
+        let done = work();
+        let released = self.update_refs(&format!("delete {name}\n"));
+        done.and_then(|done| released.map(|()| done))
+    }
+
     /// Keeps the commit, and moves the item's branch to it if that may be done.
     pub fn keep_on_branch(&self, item: &ItemRef, commit: &Oid) -> Result<()> {
         match self.may_move_branch(item)? {

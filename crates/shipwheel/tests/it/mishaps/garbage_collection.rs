@@ -1,7 +1,7 @@
 //! The user deletes branches, and git prunes what nothing points to.
 
 use super::ASK;
-use crate::world::World;
+use crate::world::{World, wait_until};
 
 const PRUNE: &str = "git reflog expire --expire=now --all; git gc --quiet --prune=now";
 const BLOCKS_ONCE: &str = r#"review() {
@@ -79,4 +79,25 @@ fn a_branch_that_is_deleted_during_a_turn_loses_nothing() {
     let running = world.issue(1, "Do it.").start(&["loop"]);
     world.serve(running, |_| drop(world.sh(&format!("git branch -D feat/issue-1-issue-1; {PRUNE}")))).exits(0);
     assert_eq!(world.read("item-1.txt"), "work on item 1, turn 1\n");
+}
+
+#[test]
+fn a_gc_while_items_share_a_run_of_the_checks_loses_nothing() {
+    let world = World::new("dev() { [ $ITEM = 1 ] || await checking; work; finished; }");
+    let check = r#"[ ! -e item-1.txt ] || touch "$LOG/checking"; ask "$(ls item-* | xargs)"; git log -1"#;
+    world.test(&world.with_log(&format!("{ASK}\n{check}")));
+    let running = world.issue(1, "Do it.").issue(2, "Do it.").issue(3, "Do it.").start(&["loop", "--lane", "quick"]);
+    let mut pruned = 0;
+    let ran = world.serve(running, |files| match files {
+        "item-1.txt" => wait_until(|| ["2", "3"].iter().all(|id| world.status(id)["reason"] == "waits for the checks")),
+        _ if files.contains("item-2.txt item-3.txt") && pruned == 0 => {
+            wait_until(|| world.landed() == ["1"]);
+            world.sh(PRUNE);
+            pruned += 1;
+        }
+        _ => {}
+    });
+    ran.exits(0);
+    assert_eq!((pruned, world.landed().len(), world.calls_to("dev")), (1, 3, 3));
+    assert_eq!(world.git(&["for-each-ref", "refs/shipwheel"]), "");
 }
