@@ -47,7 +47,12 @@ pub fn sort(
     is_artifact: impl Fn(&str, ArtifactKind) -> bool,
     asked: &str,
 ) -> Result<Sorted> {
-    let (status, inventory) = (worktree.status()?, Inventory::of(worktree)?);
+    let (mut status, inventory) = (worktree.status()?, Inventory::of(worktree)?);
+    if status.has_warnings {
+        let closed = files::make_readable(&worktree.path)?;
+        status = worktree.status()?;
+        status.ignored.extend(closed.iter().filter_map(|path| path.strip_prefix(&worktree.path).ok()).map(Into::into));
+    }
     // Confined code may have left anything in place of the index, which then says nothing.
     let staged = worktree.staged_privately(&head.tree).unwrap_or_default();
     let mut added: BTreeSet<_> = staged.iter().filter(|it| it.change == Change::Added).map(|it| &it.path).collect();
@@ -85,6 +90,7 @@ pub fn sort(
 /// The worktree's tree with these edits, and without the user's secrets.
 pub fn stage(worktree: &Worktree, edits: &[Edit], redactor: &Redactor) -> Result<Oid> {
     for file in edits.iter().filter_map(|edit| worktree.locate(&edit.path)) {
+        files::make_readable(&file)?;
         if file.metadata().is_ok_and(|found| found.is_file() && found.len() <= SEARCHED_BYTES) {
             mark_secrets(worktree, &file, redactor)?;
         }

@@ -150,9 +150,13 @@ impl Call {
         }
     }
 
-    pub fn bytes(mut self) -> Result<Vec<u8>> {
+    pub fn success(mut self) -> Result<Output> {
         let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+        if output.status.success() { Ok(output) } else { Err(self.failure(&output)) }
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.success()?.stdout)
     }
 
     pub fn run(self) -> Result<()> {

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::Access;
 use shipwheel_core::text::decode;
 
 use crate::{At, Error, Result};
@@ -95,6 +96,26 @@ pub(crate) fn make_writable(folder: &Path, found: &Metadata) -> Result<()> {
         mode if mode & 0o700 == 0o700 => Ok(()),
         mode => std::fs::set_permissions(folder, std::fs::Permissions::from_mode(mode | 0o755)).at(folder),
     }
+}
+
+/// Of a folder: whether what is in it can be listed and reached.
+pub(crate) fn is_readable(path: &Path) -> bool {
+    let wanted = if path.is_dir() { Access::READ_OK | Access::EXEC_OK } else { Access::READ_OK };
+    rustix::fs::access(path, wanted).is_ok()
+}
+
+/// Lets us read `path` and all that is in it, and returns what stays closed for being another user's.
+pub(crate) fn make_readable(path: &Path) -> Result<Vec<PathBuf>> {
+    let Some(found) = if_present(path.symlink_metadata(), path)?.filter(|found| !found.is_symlink()) else {
+        return Ok(Vec::new());
+    };
+    let opened =
+        std::fs::Permissions::from_mode(found.permissions().mode() | if found.is_dir() { 0o500 } else { 0o400 });
+    if !is_readable(path) && std::fs::set_permissions(path, opened).is_err() {
+        return Ok(vec![path.into()]);
+    }
+    let inside = if found.is_dir() { entries(path)? } else { Vec::new() };
+    Ok(inside.iter().map(|entry| make_readable(&entry.path())).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// With its parents, but never a `.git`: if that is gone, the repository has been moved.

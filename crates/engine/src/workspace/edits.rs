@@ -28,6 +28,8 @@ pub struct Status {
     pub edits: Vec<Edit>,
     /// A folder that a pattern matches stands for all that is in it.
     pub ignored: Vec<PathBuf>,
+    /// Git only warns of a folder that it may not read.
+    pub has_warnings: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -61,8 +63,10 @@ impl Worktree {
         let folds_case = self.folds_case();
         let options: &[&str] = if folds_case { &["-c", "core.ignoreCase=false"] } else { &[] };
         loop {
-            let (listing, mut status) = (self.git.call([options, &STATUS].concat()).bytes()?, Status::default());
-            for (letters, path) in listing.split(|byte| *byte == 0).filter_map(|entry| entry.split_at_checked(3)) {
+            let listing = self.git.call([options, &STATUS].concat()).success()?;
+            let mut status = Status { has_warnings: !listing.stderr.is_empty(), ..Status::default() };
+            for (letters, path) in listing.stdout.split(|byte| *byte == 0).filter_map(|entry| entry.split_at_checked(3))
+            {
                 match letters {
                     b"!! " => status.ignored.push(path_of(path)),
                     _ => status.edits.push(Edit { change: Change::of(letters), path: path_of(path) }),

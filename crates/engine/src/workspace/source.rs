@@ -20,6 +20,8 @@ const OVERRIDES: [&str; 7] = [
 /// Starts of the settings that describe the user's own checkout, or say how to log in.
 const NOT_SHARED: &str = "core.bare core.worktree core.hookspath core.fsmonitor core.sparse core.splitindex index. \
     extensions.worktreeconfig extensions.refstorage include credential. http. url. lfs.storage";
+/// Starts of the settings that decide which bytes a checkout writes for a blob.
+const CONVERTING: &str = "core.attributesfile core.autocrlf core.eol core.symlinks filter.";
 /// An agent's own commits go nowhere, so they need no key, and nothing is worth packing.
 const PRIVATE_SETTINGS: &str = "[commit]\n\tgpgSign = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
@@ -29,6 +31,8 @@ pub struct Source {
     pub(super) overrides: Vec<String>,
     /// The config file of a private repository.
     pub(super) private_config: String,
+    /// The settings and attributes, beyond those in the tree, by which a checkout converts files.
+    pub(super) conversions: String,
     /// Ignore patterns beyond those in the tree.
     pub ignored: String,
     /// The commands of the user's filters, which git runs unconfined.
@@ -42,6 +46,7 @@ impl Source {
             repo: repo.clone(),
             overrides: OVERRIDES.map(String::from).into(),
             private_config: String::new(),
+            conversions: files::read_lossy(&repo.common_dir.join("info/attributes"))?,
             ignored: format!("{ignored}\n{excluded}\n"),
             filters: Vec::new(),
         };
@@ -52,6 +57,9 @@ impl Source {
             let is_command = [".clean", ".smudge", ".process"].iter().any(|end| name.ends_with(end));
             if name.starts_with("filter.") && is_command {
                 source.take_filter(name, value);
+            }
+            if CONVERTING.split(' ').any(|start| name.starts_with(start)) {
+                source.conversions += &entry[1];
             }
             // An identity may come from an `includeIf` that does not match where the private repository is.
             let is_the_projects = scope == "local" || scope == "worktree" || name.starts_with("user.");

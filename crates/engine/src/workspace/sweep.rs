@@ -87,7 +87,7 @@ pub fn sweep(root: &Path, tracked: &Tracked, keep: Keep) -> Result<Swept> {
                 return Ok(true);
             }
         }
-        if mark == Some(&Mark::of(found)) {
+        if mark == Some(&Mark::of(found)) && (!found.is_dir() || files::is_readable(&file)) {
             unchanged += 1;
             return Ok(true);
         }
@@ -97,13 +97,13 @@ pub fn sweep(root: &Path, tracked: &Tracked, keep: Keep) -> Result<Swept> {
     Ok(Swept { is_intact: unchanged == keep.marks.map_or(0, Marks::len), caches: caches_found, removed_any })
 }
 
-/// Of every untracked path but the caches.
+/// Of every untracked path but the caches. A folder that cannot be read has a mark, yet never counts as unchanged.
 pub fn marks(root: &Path, tracked: &Tracked, caches: &[PathBuf]) -> Result<Marks> {
     let mut marks = Marks::new();
     walk(root, Path::new(""), tracked, &mut |path, found| {
         let is_kept = !is_cache(root, path, caches);
         marks.extend(is_kept.then(|| (path.to_string_lossy().into(), Mark::of(found))));
-        Ok(is_kept)
+        Ok(is_kept && found.is_dir() && files::is_readable(&root.join(path)))
     })?;
     Ok(marks)
 }

@@ -3,6 +3,7 @@
 //! Git sees it in two ways. The engine's git uses an administrative folder that confined code cannot write, and never
 //! looks at `.git`. Everything else finds a throw-away repository there: see `private.rs`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +19,9 @@ use crate::{At, Error, Result};
 
 /// Starts the extension of a worktree that could not be removed.
 pub const SET_ASIDE: &str = "aside-";
+
+/// Stands for the rules by which its files were converted when they were checked out.
+const CONVERSIONS: &str = "conversions";
 
 pub struct Worktree {
     pub path: PathBuf,
@@ -78,9 +82,24 @@ impl Worktree {
     fn check_out(&self, commit: &Oid, tracked: &Tracked, keep: Keep) -> Result<Swept> {
         self.point_at(commit)?;
         files::make_writable(&self.path, &self.path.metadata().at(&self.path)?)?;
-        let swept = sweep::sweep(&self.path, tracked, keep)?;
+        let mut swept = sweep::sweep(&self.path, tracked, keep)?;
+        let conversions = self.conversions(commit, tracked)?;
+        // Git writes only the files whose blobs have changed, unless it has no index.
+        if self.noted(CONVERSIONS)? != conversions {
+            files::remove(&self.admin.join("index"))?;
+            self.note(CONVERSIONS, &conversions)?;
+            swept.is_intact = false;
+        }
         self.restore_tracked(commit)?;
         self.renew_private_repository(commit).map(|()| swept)
+    }
+
+    fn conversions(&self, commit: &Oid, tracked: &Tracked) -> Result<String> {
+        let mut attributes = BTreeMap::new();
+        for file in tracked.files.iter().filter(|file| file.ends_with(".gitattributes")) {
+            attributes.insert(file, self.source.repo.resolve(&format!("{commit}:{}", file.display()))?);
+        }
+        Ok(fingerprint(format!("{attributes:?} {}", self.source.conversions)))
     }
 
     fn point_at(&self, commit: &Oid) -> Result<()> {
@@ -112,9 +131,9 @@ impl Worktree {
         is_inside && path.parent().and_then(|folder| self.locate(folder)).is_some() && is_file()
     }
 
-    /// Stands for the content of a plain file.
+    /// Stands for the content of a plain file that may be read.
     pub fn fingerprint(&self, path: &Path) -> Result<String> {
-        let file = self.locate(path).filter(|file| file.is_file());
+        let file = self.locate(path).filter(|file| file.is_file() && files::is_readable(file));
         Ok(fingerprint(file.map_or(Ok(Vec::new()), |file| std::fs::read(&file).at(&file))?))
     }
 

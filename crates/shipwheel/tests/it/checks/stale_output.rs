@@ -145,3 +145,25 @@ fn a_persons_own_change_is_checked_without_stale_output_too() {
     world.run(&["land"]).exits(1);
     assert_eq!(world.tip(), base);
 }
+
+#[test]
+fn invariant_1_a_change_of_attributes_reaches_the_files_that_it_leaves_alone() {
+    for (before, change) in [
+        (".gitattributes", "echo '*.txt text eol=crlf' >.gitattributes"),
+        (".gitattributes", "echo '*.txt text eol=crlf' >data/.gitattributes"),
+        ("data/.gitattributes", "echo '*.txt ident' >data/.gitattributes"),
+    ] {
+        let world = World::new(&format!("{GIVES_UP}\nchange() {{ [ $ITEM = 2 ] && work || {change}; }}"));
+        world.write(before, "*.png binary\n").write("data/id.txt", "$Id$\n").test("grep -qxF '$Id$' data/id.txt");
+        world.issue(1, "Do it.").assert_red("1", change);
+        world.issue(2, "Do it.").assert_green("2", change);
+    }
+}
+
+#[test]
+fn a_setting_that_converts_files_reaches_the_worktrees_of_earlier_runs() {
+    let world = World::new("");
+    world.write("data.txt", "one\n").test("grep -qx one data.txt").issue(1, "Do it.").assert_green("1", "plain");
+    world.sh("echo 'data.txt text eol=crlf' >.git/info/attributes");
+    world.issue(2, "Do it.").run(&["loop"]).exits(2);
+}

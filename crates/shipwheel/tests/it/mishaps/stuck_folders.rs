@@ -10,6 +10,7 @@ use super::ASK;
 use crate::world::{Running, World};
 
 const READ_ONLY: &str = "mkdir -p $OUT/$$/data; touch $OUT/$$/data/file; chmod 555 $OUT/$$/data; chmod 000 $OUT/$$";
+const NO_USER: &str = "no user namespace can be made here, and permissions do not bind root";
 const STRANGER: u32 = 12345;
 
 /// Starts Shipwheel as a user whom permissions bind. Root becomes one in a user namespace.
@@ -24,7 +25,7 @@ fn start_as_a_user(world: &World, args: &[&str]) -> Running {
 /// Two runs ship an item each, and then `clean` works.
 fn work_goes_on(world: &World, serve: impl Fn(&str), case: &str) {
     if start_as_a_user(world, &["--version"]).finish().code != Some(0) {
-        return report_skipped("no user namespace can be made here, and permissions do not bind root");
+        return report_skipped(NO_USER);
     }
     for id in [1, 2] {
         let ran = world.serve(start_as_a_user(world.issue(id, "Do it."), &["loop"]), &serve);
@@ -54,6 +55,31 @@ fn a_read_only_folder_that_an_agent_leaves_stops_nothing() {
 fn a_tracked_folder_that_a_check_makes_read_only_stops_nothing() {
     let world = World::new("dev() { work; finished; }");
     work_goes_on(world.test("chmod 555 tests ."), |_| (), "the worktree itself");
+}
+
+#[test]
+fn what_dev_leaves_unreadable_lands_all_the_same() {
+    for closed in ["src", "src/new", "src/new/file", "src/old"] {
+        let edits = "mkdir src/new; echo new >src/new/file; echo more >>src/old";
+        let world = World::new(&format!("dev() {{ {edits}; chmod 000 {closed}; finished; }}"));
+        if start_as_a_user(&world, &["--version"]).finish().code != Some(0) {
+            return report_skipped(NO_USER);
+        }
+        world.write("src/old", "old\n").commit();
+        start_as_a_user(world.issue(1, "Do it."), &["loop"]).finish().exits(0);
+        assert_eq!(world.sh("cat src/old src/new/file | xargs"), "old more new", "{closed}");
+    }
+}
+
+#[test]
+fn what_setup_leaves_unreadable_is_there_for_every_check() {
+    for folder in ["untracked", "ignored"] {
+        let world = World::new("");
+        world.write(".gitignore", "ignored\n").test(&format!("test -d {folder}/shut && test ! -r {folder}/shut"));
+        let setup = format!("mkdir -p {folder}/shut; touch {folder}/file; chmod 000 {folder}/*");
+        world.configure(&format!("checks.setup = '{setup}'"));
+        work_goes_on(&world, |_| (), folder);
+    }
 }
 
 /// As a container does that writes to a mounted folder.
