@@ -84,7 +84,8 @@ fn a_branch_that_is_deleted_during_a_turn_loses_nothing() {
 #[test]
 fn a_gc_while_items_share_a_run_of_the_checks_loses_nothing() {
     let world = World::new("dev() { [ $ITEM = 1 ] || await checking; work; finished; }");
-    let check = r#"[ ! -e item-1.txt ] || touch "$LOG/checking"; ask "$(ls item-* | xargs)"; git log -1"#;
+    let check = r#"[ ! -e item-1.txt ] || touch "$LOG/checking"; ask "$(ls item-* | xargs)"
+        git log -1 --format=%s >>"$LOG/checked" 2>&1"#;
     world.test(&world.with_log(&format!("{ASK}\n{check}")));
     let running = world.issue(1, "Do it.").issue(2, "Do it.").issue(3, "Do it.").start(&["loop", "--lane", "quick"]);
     let mut pruned = 0;
@@ -98,6 +99,8 @@ fn a_gc_while_items_share_a_run_of_the_checks_loses_nothing() {
         _ => {}
     });
     ran.exits(0);
+    let checked = world.logged("checked");
+    assert!(checked.contains("checked together") && !checked.contains("fatal"), "{checked}");
     assert_eq!((pruned, world.landed().len(), world.calls_to("dev")), (1, 3, 3));
     assert_eq!(world.git(&["for-each-ref", "refs/shipwheel"]), "");
 }
