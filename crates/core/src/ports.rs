@@ -1,4 +1,4 @@
-//! What a port's number says about it.
+//! What a port's number, or an error about it, says.
 
 use std::ops::RangeInclusive;
 
@@ -6,6 +6,13 @@ use std::ops::RangeInclusive;
 const FIRST_RANDOM: u16 = 32768;
 const FIRST_UNPRIVILEGED: u16 = 1024;
 const YEARS: RangeInclusive<u16> = 1970..=2040;
+const IN_USE: [&str; 4] = ["address already in use", "eaddrinuse", "address in use", "is already in use"];
+
+/// Whether a program that printed this may have found its port taken.
+pub fn may_be_taken(output: &str) -> bool {
+    let output = output.to_ascii_lowercase();
+    IN_USE.iter().any(|words| output.contains(words))
+}
 
 /// Whether a program may have chosen it, and so another may count on finding that program there.
 pub fn is_fixed(port: u16) -> bool {

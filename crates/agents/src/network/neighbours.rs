@@ -13,7 +13,6 @@ use crate::mutex::lock;
 use crate::process::table;
 
 const POLL: Duration = Duration::from_millis(100);
-const IN_USE: [&str; 4] = ["address already in use", "eaddrinuse", "address in use", "is already in use"];
 
 #[derive(Default)]
 pub(crate) struct Neighbours {
@@ -72,8 +71,7 @@ impl Presence<'_> {
 
     /// Whether a step that printed this found a port taken, perhaps by another step.
     pub fn was_crowded_out(&self, output: &str) -> bool {
-        let output = output.to_ascii_lowercase();
-        self.has_had_company() && IN_USE.iter().any(|words| output.contains(words))
+        self.has_had_company() && ports::may_be_taken(output)
     }
 
     /// Does `work`, and says whether another step listened on a fixed port meanwhile. If so, the work's tests may have

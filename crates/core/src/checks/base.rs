@@ -90,9 +90,7 @@ pub fn at_the_start(failed: &CheckFailure, rules: &Rules, asked: impl FnOnce() -
         let hint = "if the checks need that, add those lines. If the fault is in the code, add `--red-base`";
         return Event::RunFailed { problem, hint: hint.into() };
     }
-    let remedy =
-        missing::untrusted_in(&failed.failure.message).or_else(|| missing::service_in(&failed.failure.message));
-    if let Some(hint) = remedy.filter(|_| rules.red_base <= RedBase::Repair) {
+    if let Some(hint) = missing::obstacle_in(&failed.failure.message).filter(|_| rules.red_base <= RedBase::Repair) {
         return Event::RunFailed { problem, hint };
     }
     let hint = match (rules.red_base, missing::named_in(&failed.failure.message, &asked())) {

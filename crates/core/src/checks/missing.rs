@@ -75,8 +75,13 @@ pub fn remedy(name: &str) -> String {
     format!("Install it with {command}")
 }
 
+/// The advice for a base that is red for a reason that a person must see to, and that is no missing name.
+pub fn obstacle_in(output: &str) -> Option<String> {
+    [untrusted_in, service_in, taken_port_in].iter().find_map(|advice| advice(output))
+}
+
 /// The advice for a base that is red because direnv or mise will not read the project's file.
-pub fn untrusted_in(output: &str) -> Option<String> {
+fn untrusted_in(output: &str) -> Option<String> {
     let (_, command) = [(".envrc is blocked", "direnv allow"), ("Trust them with `mise trust`", "mise trust")]
         .into_iter()
         .find(|(refusal, _)| output.contains(refusal))?;
@@ -86,7 +91,7 @@ pub fn untrusted_in(output: &str) -> Option<String> {
 }
 
 /// The advice for a base that is red because nothing answers at a port of this machine.
-pub fn service_in(output: &str) -> Option<String> {
+fn service_in(output: &str) -> Option<String> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
         let address = r#"(?:127\.0\.0\.1|localhost|::1)['"\])]*(?::|,? port[ =]|, )([0-9]{2,5})\b"#;
         Regex::new(address).expect("the pattern is valid")
@@ -101,6 +106,19 @@ pub fn service_in(output: &str) -> Option<String> {
     })
 }
 
+/// The advice for a base that is red because the checks cannot listen at their port.
+fn taken_port_in(output: &str) -> Option<String> {
+    // A failed test may also say that a name or an email address is in use.
+    static SOCKET: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\bport\b|addrinuse|bind|errno|listen|os error|socket").expect("the pattern is valid")
+    });
+    output.lines().any(|line| ports::may_be_taken(line) && SOCKET.is_match(line)).then(|| {
+        "the checks need a port that is taken. Stop the server that listens there, then run the same command again. \
+         If the fault is in the code, add `--red-base`"
+            .into()
+    })
+}
+
 /// Whether the command that failed is one that fetches dependencies, which is seldom the code's fault.
 pub fn is_an_install(command: &str) -> bool {
     let installers = ["bun", "bundle", "composer", "npm", "pip", "pnpm", "poetry", "uv", "yarn"];
@@ -111,7 +129,22 @@ pub fn is_an_install(command: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{named_in, service_in};
+    use super::{named_in, service_in, taken_port_in};
+
+    #[test]
+    fn a_port_that_is_taken_is_told_from_other_things_in_use() {
+        for (output, is_taken) in [
+            ("  code: 'EADDRINUSE',", true),
+            ("OSError: [Errno 98] Address already in use", true),
+            ("listen tcp :8080: bind: address already in use", true),
+            ("java.net.BindException: Address already in use", true),
+            ("Error: Port 5173 is already in use", true),
+            ("listening on port 80\nexpected 'Email address already in use'", false),
+            ("AssertionError: that report name is already in use", false),
+        ] {
+            assert_eq!(taken_port_in(output).is_some(), is_taken, "{output}");
+        }
+    }
 
     #[test]
     fn a_service_that_is_not_running_is_named_by_its_port() {

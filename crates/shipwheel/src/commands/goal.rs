@@ -14,7 +14,7 @@ pub struct Args {
     /// A condition that the reviewer must find met; may be repeated
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     until: Vec<String>,
-    /// Start even if the checks cannot find a program or a file on the base
+    /// Start even if the checks lack a program, a file or a port on the base
     #[arg(long)]
     red_base: bool,
     #[command(flatten)]

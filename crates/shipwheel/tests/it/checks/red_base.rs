@@ -171,3 +171,17 @@ fn a_goal_on_a_base_with_a_failing_test_says_so_and_goes_on() {
     assert!(ran.stderr.contains("BROKEN since May") && ran.stderr.contains(" red"), "{}", ran.stderr);
     assert_eq!(world.calls_to("dev"), 1);
 }
+
+#[test]
+fn a_base_that_is_red_because_its_port_is_taken_pays_no_agent() {
+    let world = World::new("");
+    world.test("echo 'Error: listen EADDRINUSE: address already in use :::3000'; exit 1").issue(1, "Do it.");
+    for args in [&["goal", "Add a greeting"][..], &["loop"]] {
+        let ran = world.run(args);
+        assert_eq!(world.calls(), [""; 0], "{args:?}");
+        assert!(!ran.stderr.contains("shipwheel goal"), "{}", ran.stderr);
+        ran.exits(2).says("is red before any change").says(":::3000").says("port that is taken");
+    }
+    world.agent("dev() { rm tests/more_test.sh; work; finished; }").run(&["goal", "--red-base", "Use any port"]);
+    assert_ne!(world.calls_to("dev"), 0);
+}
