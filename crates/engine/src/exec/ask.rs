@@ -13,7 +13,7 @@ use shipwheel_core::text::fingerprint;
 use shipwheel_core::usage::Usage;
 
 use crate::exec::execute::Control;
-use crate::exec::receipt::{self, Receipt, ReceiptedTurn};
+use crate::exec::receipt::{self, Receipt, ReceiptSlot, ReceiptedTurn};
 use crate::project::{Project, agents};
 use crate::system::error::is_exhaustion;
 use crate::system::{disk, failpoint};
@@ -97,10 +97,11 @@ impl Asker<'_> {
         if control.cancel.is_cancelled() {
             return Ok(Receipt::new(&receipted, None, Reply::new(Outcome::Cancelled, unpaid)));
         }
+        let slot = ReceiptSlot::open(place)?;
         let on_progress = |mut usage: Usage| {
             usage += unpaid;
             // It matters only after a kill, and a full disk is noticed when the turn ends.
-            let _ = Receipt::interim(&receipted, Reply::new(Outcome::Cancelled, usage)).write(place);
+            let _ = slot.write(&Receipt::interim(&receipted, Reply::new(Outcome::Cancelled, usage)));
         };
         self.host.probe_agent(agent).map_err(|cause| Error::refused(&cause, cause.hint()))?;
         let folder = self.project.transcripts_dir(&job.key);
@@ -156,7 +157,7 @@ impl Asker<'_> {
                 _ => Ok(()),
             });
             let receipt = Receipt::new(&receipted, is_sound.is_ok().then_some(&job.question), reply);
-            is_sound.and(receipt.write(place)).map(|()| receipt)
+            is_sound.and(slot.write(&receipt)).map(|()| receipt)
         })
     }
 }

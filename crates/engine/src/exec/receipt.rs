@@ -1,16 +1,19 @@
 //! An agent's reply, kept on disk from the moment that it arrives until what comes of it is safe.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 
+use rustix::fs::{Mode, OFlags, openat};
 use serde::{Deserialize, Serialize};
 use shipwheel_agents::Reply;
 use shipwheel_core::events::Millis;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::AgentName;
 
-use crate::Result;
 use crate::system::clock::now;
 use crate::system::files;
+use crate::{At, Result};
 
 pub const EXTENSION: &str = "receipt";
 
@@ -58,11 +61,34 @@ impl Receipt {
         receipts.filter_map(|path| Self::read(&path).transpose()).collect()
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        files::replace(path, serde_json::json!(self).to_string())
-    }
-
     pub fn answers(&self, question: &str) -> bool {
         self.question.as_deref() == Some(question)
+    }
+}
+
+/// Where a turn's receipt goes. Its folder is held open, because the repository may be moved during the turn.
+pub struct ReceiptSlot<'a> {
+    path: &'a Path,
+    folder: File,
+}
+
+impl<'a> ReceiptSlot<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let folder = path.parent().unwrap_or(path);
+        files::create_folder(folder)?;
+        Ok(Self { path, folder: File::open(folder).at(folder)? })
+    }
+
+    /// After a move this fails, so that the turn goes no further, but leaves the receipt for a run in the new place.
+    pub fn write(&self, receipt: &Receipt) -> Result<()> {
+        let text = serde_json::json!(receipt).to_string();
+        let written = files::replace(self.path, &text);
+        if written.is_err() && self.path.parent().is_some_and(|folder| !folder.exists()) {
+            let name = self.path.file_name().unwrap_or_default();
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC;
+            let file = openat(&self.folder, name, flags, Mode::from_raw_mode(0o644)).map_err(std::io::Error::from);
+            file.and_then(|file| File::from(file).write_all(text.as_bytes())).at(self.path)?;
+        }
+        written
     }
 }

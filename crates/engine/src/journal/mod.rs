@@ -21,6 +21,7 @@ use shipwheel_core::task::Task;
 use crate::journal::database::{FILE, MIGRATIONS, connect, create, insert, migrate, migrated, select, unusable};
 use crate::journal::replay::Replay;
 use crate::system::clock::now;
+use crate::system::error::JOURNAL_GONE;
 use crate::system::failpoint;
 use crate::{At, Error, Result};
 
@@ -169,8 +170,7 @@ impl Journal {
     pub fn write<T>(&mut self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         // SQLite would go on writing to a file that nobody else can open any more.
         if inode(&self.replay.path) != self.inode {
-            let cause = "it was removed or replaced while it was in use. If you have moved the repository, run the same command there";
-            return Err(self.replay.error(cause));
+            return Err(self.replay.error(JOURNAL_GONE));
         }
         let transaction = self.db.transaction().map_err(|cause| self.replay.error(cause))?;
         self.replay.catch_up(&transaction)?;

@@ -10,6 +10,9 @@ use shipwheel_trackers::local::BacklogError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The cause in an [`Error::Journal`] whose file is no longer at its path.
+pub(crate) const JOURNAL_GONE: &str = "it was moved, removed or replaced while it was in use";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Something that the user has to change first.
@@ -82,6 +85,10 @@ impl Error {
             Self::EngineRunning => "watch it with `shipwheel status --follow`, or end it with `shipwheel stop`",
             Self::File { cause, .. } if cause.kind() == std::io::ErrorKind::NotFound => "check the path",
             Self::File { .. } => "check its permissions and the free disk space, then run the same command again",
+            Self::Journal { cause, .. } if cause == JOURNAL_GONE => {
+                "if you have moved the repository, run the same command in its new place. If the journal was removed, run \
+                 it again: what shipped is known from the commits, and unlanded work stays on its branches"
+            }
             Self::Journal { .. } => {
                 "nothing was overwritten. If the disk is full, free some space and run again. If the journal is damaged, move \
                  its folder away: what shipped is known from the commits, and unlanded work stays on its branches"

@@ -46,6 +46,24 @@ fn a_repository_that_is_moved_during_a_turn_loses_no_edit() {
 }
 
 #[test]
+fn a_turn_that_ends_after_a_move_is_paid_for_once() {
+    for (role, work) in [("dev", "work; await go; COST=2 finished"), ("review", "await go; COST=2 judged")] {
+        let mut world = World::new(&format!("{role}() {{ {work}; }}"));
+        let running = world.issue(1, "Do it.").start(&["loop"]);
+        wait_until(|| world.calls_to(role) == 1);
+        move_to(&mut world, "renamed");
+        world.release("go");
+        let ran = running.finish();
+        world.run(&["loop"]).exits(0);
+        assert_eq!(world.calls_to(role), 1, "{role}");
+        assert_eq!(world.status("1")["cost_usd"].as_f64().unwrap().floor(), 2.0, "{role}");
+        assert_eq!(world.read("item-1.txt"), "work on item 1, turn 1\n");
+        assert!(!ran.stderr.contains("disk"), "{}", ran.stderr);
+        ran.exits(2).says("hint: if you have moved the repository");
+    }
+}
+
+#[test]
 fn a_held_change_lands_after_a_move_and_clean_finds_the_old_worktrees() {
     let mut world = World::new("dev() { echo 'Be brief.' >CLAUDE.md; finished; }");
     world.issue(1, "Do it.").run(&["loop"]).exits(3);
