@@ -12,6 +12,7 @@ use shipwheel_core::verdict::{DevStatus, DevVerdict};
 
 use crate::documents::history::Gate;
 use crate::documents::phrases::{counted, words};
+use crate::system::clock::on_the_wall;
 
 /// As much of someone else's text as a line carries.
 const EXCERPT_BYTES: usize = 160;
@@ -22,7 +23,8 @@ pub fn narrate(record: &Record, item: Option<&Item>) -> Option<String> {
         Event::RunPaused { reason } => format!("paused: {reason}"),
         Event::StopRequested => "stopping".into(),
         Event::BackedOff { provider, class, until } => {
-            format!("{provider}: {}, waiting until {}", words(class), clock(*until, record.at, &TimeZone::system()))
+            let until = clock(on_the_wall(*until), on_the_wall(record.at), &TimeZone::system());
+            format!("{provider}: {}, waiting until {until}", words(class))
         }
         Event::RedBaseAccepted { failure } => format!("the base is red before any change: {}", last_words(failure)),
         Event::LeftOut { files } if !files.paths.is_empty() => {

@@ -12,7 +12,7 @@ use shipwheel_engine::documents::narrate;
 use shipwheel_engine::git::Repo;
 use shipwheel_engine::journal::News;
 use shipwheel_engine::run::observer::Observer;
-use shipwheel_engine::system::clock::in_zone;
+use shipwheel_engine::system::clock::{in_zone, on_the_wall};
 
 use super::findings::{Stream, open_findings};
 use super::items::{Items, Listing};
@@ -57,7 +57,7 @@ pub fn event(News { record, item }: &News, repo: Option<&Repo>) -> Option<String
         _ if blocked.is_some() => style.clone().yellow(),
         _ => style.clone(),
     };
-    let at = in_zone(record.at, &TimeZone::system());
+    let at = in_zone(on_the_wall(record.at), &TimeZone::system());
     let id = item.as_ref().map(|item| format!("[{}] ", one_line(item.task.id.as_str()))).unwrap_or_default();
     let findings = blocked.map(|item| format!("\n{}", open_findings(item, repo, Stream::Stderr))).unwrap_or_default();
     Some(format!("{} {id}{}\n{findings}", style.dim().apply_to(at.strftime("%H:%M:%S")), colour.apply_to(line)))

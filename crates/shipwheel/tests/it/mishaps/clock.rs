@@ -94,3 +94,25 @@ fn a_run_does_not_keep_a_wait_from_before_the_clock_was_set_back() {
         world.run(view).exits(0);
     }
 }
+
+#[test]
+fn sleep_ends_a_wait_after_the_clock_was_set_back() {
+    let roles = "dev() { if [ $CALL = 1 ]; then failure usage_limit 3600; else work; finished; fi; }";
+    let Some(world) = with_a_clock(roles) else { return };
+    let running = start_and_wait(&world, &["loop"]);
+    shift(&world, -24 * HOUR, 2 * HOUR);
+    running.finish().exits(0);
+}
+
+#[test]
+fn times_are_printed_as_the_clock_shows_them_after_it_was_set_back() {
+    let Some(world) = with_a_clock("dev() { await go; failure usage_limit 3600; }") else { return };
+    let running = world.start(&["loop"]);
+    wait_until(|| world.calls_to("dev") == 1);
+    // To noon of the day before, so that the wait ends on the day that it begins.
+    shift(&world, -jiff::Timestamp::now().as_second() % (24 * HOUR) - 12 * HOUR, 0);
+    world.release("go");
+    wait_until(|| running.has_said("waiting until"));
+    let said = running.said();
+    assert!(said.lines().any(|line| line.starts_with("12:0") && line.contains("waiting until 13:0")), "{said}");
+}
