@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use shipwheel_core::events::Refusal;
+use shipwheel_core::failure::descriptor_hint;
 use shipwheel_core::text::{one_line, shell_quoted};
 
 use crate::job::{End, Job, JobKind, Ran};
@@ -61,6 +62,7 @@ pub enum HostError {
 impl HostError {
     pub fn hint(&self) -> String {
         let hint = match self {
+            _ if let Some(hint) = descriptor_hint(&self.to_string()) => hint,
             HostError::TooOld { package, .. } => &format!("upgrade it, as with `npm install -g {package}`"),
             HostError::CannotConfine(_) => {
                 "to run them with all of your own access, set `sandbox.enabled = false` in ~/.config/shipwheel/config.toml"
@@ -375,7 +377,8 @@ impl Host {
             outcome = self
                 .trial()
                 .map_err(|why| io::Error::new(why.kind(), format!("with {}, {why}", system::means(layers))));
-            if outcome.is_ok() {
+            // A lack of descriptors says nothing against these layers, and must not lead to weaker ones.
+            if outcome.as_ref().err().is_none_or(|why| descriptor_hint(&why.to_string()).is_some()) {
                 break;
             }
         }

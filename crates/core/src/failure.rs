@@ -6,6 +6,12 @@ use crate::text::tail;
 
 const ENDING_BYTES: usize = 600;
 
+/// The advice for a `message` that tells of `EMFILE` or `ENFILE`, in the words of glibc, macOS or musl.
+pub fn descriptor_hint(message: &str) -> Option<&'static str> {
+    let has_run_out = ["Too many open files", "No file descriptors available"].iter().any(|it| message.contains(it));
+    has_run_out.then_some("raise the limit on open files with `ulimit -n`, then run the same command again")
+}
+
 /// Comes from the step that failed or from a back end's structured error, never from a model's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use shipwheel_agents::brief::PromptError;
-use shipwheel_core::failure::Failure;
+use shipwheel_core::failure::{Failure, descriptor_hint};
 use shipwheel_core::role::Role;
 use shipwheel_trackers::forge::ForgeError;
 use shipwheel_trackers::local::BacklogError;
@@ -70,6 +70,10 @@ impl Error {
     }
 
     pub fn hint(&self) -> String {
+        // Anything can fail for want of descriptors, and its own hint would then mislead.
+        if let Some(hint) = descriptor_hint(&self.to_string()) {
+            return hint.into();
+        }
         match self {
             Self::Refused { hint, .. } => hint,
             Self::Backlog(_) => "correct the backlog, or name another with --from PATH",
@@ -117,6 +121,6 @@ impl<T> At<T> for std::io::Result<T> {
 
 /// Whether a message tells that the machine has run out of descriptors, processes or memory.
 pub(crate) fn is_exhaustion(message: &str) -> bool {
-    let words = ["Too many open files", "Resource temporarily unavailable", "Cannot allocate memory"];
-    words.iter().any(|words| message.contains(words))
+    let words = ["Resource temporarily unavailable", "Cannot allocate memory"];
+    descriptor_hint(message).is_some() || words.iter().any(|words| message.contains(words))
 }

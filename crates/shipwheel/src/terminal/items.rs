@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use shipwheel_core::events::Millis;
-use shipwheel_core::failure::FailureClass;
+use shipwheel_core::failure::{FailureClass, descriptor_hint};
 use shipwheel_core::ids::ItemId;
 use shipwheel_core::run::RunError;
 use shipwheel_core::state::State;
@@ -204,6 +204,7 @@ impl<'a> Items<'a> {
         let mut text = String::new();
         if let Some(reason) = self.paused {
             text += &format!("The run paused: {}\n", plain(reason));
+            text.extend(descriptor_hint(reason).map(|hint| format!("hint: {hint}\n")));
         }
         if let Some(RunError { problem, hint }) = self.run_error {
             text += &plain(&format!("The last run could not go on: {}\nhint: {hint}\n", problem.trim_end()));

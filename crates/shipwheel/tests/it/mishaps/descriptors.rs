@@ -20,7 +20,7 @@ fn backlog(before_dev_ends: &str) -> World {
 fn assert_nothing_is_lost(world: &World, ran: Ran) {
     world.assert_no_item_failed(&ran);
     if ran.code != Some(0) {
-        ran.says("open files");
+        ran.says("open files").says("`ulimit -n`");
     }
     world.run(&["loop"]).exits(0);
     assert_eq!(world.landed().len(), ITEMS as usize);
@@ -38,6 +38,22 @@ fn a_low_limit_on_open_files_fails_no_item() {
         println!("with a limit of {limit}");
         let ran = Running::start(shell.args(["-c", &script, env!("CARGO_BIN_EXE_shipwheel")])).finish();
         assert_nothing_is_lost(&world, ran);
+    }
+}
+
+#[test]
+fn whatever_runs_out_of_descriptors_first_the_hint_names_the_limit() {
+    let world = World::new("");
+    world.issue(1, "Do it.");
+    for limit in 6..=32 {
+        let script = format!("ulimit -n {limit}; exec \"$0\" loop");
+        let ran = Running::start(world.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_shipwheel")])).finish();
+        if ran.code == Some(0) {
+            break;
+        }
+        let said = format!("{}{}", ran.stderr, ran.stdout);
+        let hints: Vec<_> = said.lines().filter(|line| line.starts_with("hint:")).collect();
+        assert!(!hints.is_empty() && hints.iter().all(|hint| hint.contains("`ulimit -n`")), "{limit}: {said}");
     }
 }
 
