@@ -1,9 +1,12 @@
 //! Works out what the sandbox kept from a step that failed. The kernel tells no one, so this reads the step's output.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::FileTypeExt;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use shipwheel_core::events::{Refusal, RefusalKind};
 use shipwheel_core::ports::{stands_out_in_an_error, stands_out_in_source};
@@ -124,13 +127,25 @@ impl Explainer {
             if !is_denied && !has_any(&lower, ABSENT) {
                 continue;
             }
-            let mut near = lines[at..].iter().take(1 + LINES_BEFORE).skip_while(|line| paths_in(line).is_empty());
+            let mut near = lines[at..].iter().take(1 + LINES_BEFORE).skip_while(|line| !names_a_file(line));
             let Some(naming) = near.next() else { continue };
             let is_write = has_any(&format!("{lower} {}", prose_of(naming)), WRITING);
-            refused
-                .extend(paths_in(naming).iter().rev().find_map(|path| self.path(path.as_ref(), is_denied, is_write)));
+            let mut subjects = paths_in(naming).into_iter().rev().filter(|path| !self.is_speaker(path, naming));
+            refused.extend(subjects.find_map(|path| self.path(path.as_ref(), is_denied, is_write)));
         }
         refused
+    }
+
+    /// Whether `path` is the program or the script whose message `line` is, as in `/bin/sh: 1: …`.
+    fn is_speaker(&self, path: &str, line: &str) -> bool {
+        let Some((before, after)) = line.split_once(&format!("{path}:")) else { return false };
+        let file = resolve(path.as_ref());
+        let next = after.split(':').next().unwrap_or_default().to_ascii_lowercase();
+        let is_prefix = match is_executable(&file) {
+            true => before.is_empty() || !has_any(&next, DENIED),
+            false => next.trim_start().trim_start_matches("line ").parse::<u32>().is_ok(),
+        };
+        is_prefix && self.policy.access(&file) != Access::None
     }
 
     fn path(&self, named: &Path, is_denied: bool, is_write: bool) -> Option<Refusal> {
@@ -148,6 +163,9 @@ impl Explainer {
         }
         if path.metadata().is_ok_and(|file| file.file_type().is_socket()) {
             return Some(self.path_refusal(RefusalKind::Socket, named, &path));
+        }
+        if is_denied && access == Access::Read && mode_forbids(&path, is_write) {
+            return None;
         }
         // A write to what the step can see is denied in so many words.
         let is_write = is_write && (is_denied || access == Access::None);
@@ -189,6 +207,19 @@ pub(super) fn as_in_config(path: &Path, home: &Path) -> String {
     path.strip_prefix(home).map_or(path.to_owned(), |rest| Path::new("~").join(rest)).to_string_lossy().into()
 }
 
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// Whether the file would be denied outside the sandbox too. A script is taken to be run, unless it `is_write`.
+fn mode_forbids(path: &Path, is_write: bool) -> bool {
+    let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return false };
+    let mut start = [0; 2];
+    let is_script = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!";
+    let is_anothers = rustix::fs::access(path, rustix::fs::Access::WRITE_OK) == Err(Errno::ACCESS);
+    file.permissions().readonly() || is_anothers || is_script && !is_write && !is_executable(path)
+}
+
 fn shortlist(all: Vec<Refusal>) -> Vec<Refusal> {
     let mut kept: Vec<Refusal> = Vec::new();
     for refusal in all {
@@ -212,6 +243,11 @@ fn has_any(text: &str, words: &[&str]) -> bool {
 
 fn has_word(text: &str, word: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|other| other == word)
+}
+
+/// A relative path counts too, so that its failure is not put down to a path on an earlier line.
+fn names_a_file(line: &str) -> bool {
+    !paths_in(line).is_empty() || line.split(' ').any(|word| word.contains('/') && word.ends_with(':'))
 }
 
 /// The absolute paths in a message. One may have spaces, so each is given to its first space and to its delimiter.
@@ -281,6 +317,38 @@ mod tests {
         ] {
             assert_eq!(entries(output), [], "{output}");
         }
+    }
+
+    #[test]
+    fn the_program_that_reports_a_denial_is_not_what_was_denied() {
+        for output in [
+            "/bin/sh: 1: ./x.sh: Permission denied",
+            "/bin/sh: line 1: /w/x.sh: Permission denied",
+            "[test] /bin/sh: 1: cannot create out: Permission denied",
+            "/bin/sh: can't open file 'x': [Errno 13] Permission denied",
+            "/bin/sh build\nmake: scripts/x.sh: Permission denied",
+        ] {
+            assert_eq!(entries(output), [], "{output}");
+        }
+        assert_eq!(entries("cp: /bin/sh: Read-only file system").len(), 1);
+    }
+
+    #[test]
+    fn a_denial_that_the_files_mode_explains_is_not_the_sandboxs() {
+        let folder = tempfile::tempdir().unwrap();
+        let policy = Policy { rules: [(resolve(folder.path()), Access::Read)].into(), ..Policy::default() };
+        let explainer = Explainer { policy, step_home: "/step".into(), ..Explainer::default() };
+        let is_blamed = |text: &str, mode, message: &str| {
+            let file = tempfile::NamedTempFile::new_in(&folder).unwrap();
+            std::fs::write(&file, text).unwrap();
+            std::fs::set_permissions(&file, std::fs::Permissions::from_mode(mode)).unwrap();
+            !explainer.explain(&message.replace("FILE", file.path().to_str().unwrap())).is_empty()
+        };
+        assert!(!is_blamed("#!/bin/sh", 0o644, "sh: 1: FILE: Permission denied"));
+        assert!(!is_blamed("./x", 0o644, "FILE: line 1: ./x: Permission denied"));
+        assert!(!is_blamed("data", 0o444, "cannot write FILE: Permission denied"));
+        assert!(is_blamed("#!/bin/sh", 0o644, "cannot write FILE: Permission denied"));
+        assert!(is_blamed("data", 0o644, "bash: line 1: FILE: Permission denied"));
     }
 
     #[test]

@@ -77,7 +77,7 @@ pub fn remedy(name: &str) -> String {
 
 /// The advice for a base that is red for a reason that a person must see to, and that is no missing name.
 pub fn obstacle_in(output: &str) -> Option<String> {
-    [untrusted_in, service_in, taken_port_in].iter().find_map(|advice| advice(output))
+    [untrusted_in, service_in, taken_port_in, unexecutable_in].iter().find_map(|advice| advice(output))
 }
 
 /// The advice for a base that is red because direnv or mise will not read the project's file.
@@ -117,6 +117,15 @@ fn taken_port_in(output: &str) -> Option<String> {
          If the fault is in the code, add `--red-base`"
             .into()
     })
+}
+
+/// The advice for a base that is red because a script of the project's lacks its exec bit.
+fn unexecutable_in(output: &str) -> Option<String> {
+    static DENIED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s): ([^\s:/][^\s:]*): Permission denied\n.*exited with 126\z").expect("the pattern is valid")
+    });
+    let script = &DENIED.captures(output)?[1];
+    Some(format!("the checks cannot execute {script}. Run `chmod +x {script}` and commit, or add `--red-base`"))
 }
 
 /// Whether the command that failed is one that fetches dependencies, which is seldom the code's fault.

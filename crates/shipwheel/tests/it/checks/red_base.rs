@@ -185,3 +185,14 @@ fn a_base_that_is_red_because_its_port_is_taken_pays_no_agent() {
     world.agent("dev() { rm tests/more_test.sh; work; finished; }").run(&["goal", "--red-base", "Use any port"]);
     assert_ne!(world.calls_to("dev"), 0);
 }
+
+#[test]
+fn a_script_that_is_not_executable_is_not_blamed_on_the_sandbox() {
+    let world = World::new("");
+    world.write("x.sh", "#!/bin/sh\n").commit().configure("checks.test = './x.sh'").issue(1, "Do it.");
+    let ran = world.run(&["loop"]).exits(2);
+    assert!(!ran.stderr.contains("writable"), "{}", ran.stderr);
+    ran.says("`chmod +x ./x.sh`");
+    world.sh("chmod +x ./x.sh");
+    world.commit().run(&["loop"]).exits(0);
+}
