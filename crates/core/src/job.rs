@@ -31,6 +31,8 @@ pub enum Job {
     Rebase {
         item: ItemRef,
         onto: Vec<Layer>,
+        /// A conflict with those patches goes to dev if it is in these files. Any other waits for them to land.
+        settled: Vec<String>,
     },
     Stage(StageJob),
     Land(LandJob),

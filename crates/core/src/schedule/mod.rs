@@ -7,7 +7,7 @@ mod critical_path;
 pub mod fallback;
 mod recovery;
 mod retros;
-mod stacking;
+pub mod stacking;
 
 use std::cmp::Reverse;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::events::Layer;
+use crate::failure::FailureClass;
 use crate::gate::next::Prerequisites;
 use crate::item::Item;
 use crate::plan::{Plan, Reach};
@@ -13,7 +14,7 @@ use crate::verdict::Severity;
 /// Unlanded patches under one item, per job. It bounds what a failing prerequisite can waste.
 const LAYERS_PER_JOB: usize = 2;
 
-pub fn prerequisites(
+pub(super) fn prerequisites(
     position: usize,
     plan: &Plan,
     survey: &[(&Item, Reach)],
@@ -34,6 +35,21 @@ pub fn prerequisites(
     let is_green = |layer: &Layer| state.item(&layer.item).is_some_and(|below| below.is_green());
     let are_green = layers.as_ref().is_some_and(|layers| layers.iter().all(is_green));
     Prerequisites { layers, stale, are_green, are_ahead }
+}
+
+/// The files of `onto` in which `item` may resolve a conflict at once: those that only approved patches change.
+///
+/// Any other may change again, and a resolution costs two turns and one of the item's tries. So only the first is early.
+pub fn settled_files(item: &Item, onto: &[Layer], state: &State) -> Vec<String> {
+    if item.count(FailureClass::MergeConflict) > 0 {
+        return Vec::new();
+    }
+    let files = |is_approved: bool| -> BTreeSet<_> {
+        let below = onto.iter().filter_map(|layer| state.item(&layer.item));
+        let heads = below.filter(|below| below.is_approved() == is_approved).flat_map(|below| &below.patch.head);
+        heads.flat_map(|head| &head.measure.files).collect()
+    };
+    files(true).difference(&files(false)).map(|file| (*file).clone()).collect()
 }
 
 /// The positions of every unlanded prerequisite, direct or not, if the item may stand on them all.

@@ -173,7 +173,7 @@ impl<'a> Executor<'a> {
             Job::Turn(turn) => self.turns.take(turn, patches, control),
             Job::Check(order) => Ok(JobOutcome::Checked(self.checker.check(order, cancel)?.into())),
             Job::LintFix(item) => self.checker.lint_fix(item, patches, cancel).map(JobOutcome::LintFixed),
-            Job::Rebase { item, onto } => rebase::rebase(item, onto, patches, remote.as_ref()),
+            Job::Rebase { item, onto, settled } => rebase::rebase(item, onto, settled, patches, remote.as_ref()),
             Job::Stage(job) => {
                 let hooks = self.hooks(cancel);
                 let relocker = Relocker { preparer: &self.turns.preparer, pool: &self.turns.readers, cancel };

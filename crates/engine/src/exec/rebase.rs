@@ -8,7 +8,13 @@ use crate::exec::forge::remote::{ForgeBranch, Remote};
 use crate::exec::patches::{Patches, head_of};
 use crate::git::{Merged, Repo};
 
-pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<&Remote>) -> Result<JobOutcome> {
+pub fn rebase(
+    item: &ItemRef,
+    onto: &[Layer],
+    settled: &[String],
+    patches: &Patches,
+    remote: Option<&Remote>,
+) -> Result<JobOutcome> {
     if item.head.is_none()
         && let Some(outcome) = remote.map(|remote| remote.refresh(item)).transpose()?.flatten()
     {
@@ -38,8 +44,7 @@ pub fn rebase(item: &ItemRef, onto: &[Layer], patches: &Patches, remote: Option<
         return Ok(JobOutcome::Rebased(Rebased { base, branch, head, conflicts: Vec::new(), pushed }.into()));
     };
     let Merged { tree, conflicts } = repo.merge(&head.fork, &head.commit, &fork)?;
-    // A prerequisite may change again, and every resolution costs two turns and one of the item's tries.
-    if !conflicts.is_empty() && !onto.is_empty() {
+    if !onto.is_empty() && conflicts.iter().any(|file| !settled.contains(file)) {
         return Ok(JobOutcome::CannotStack);
     }
     let head = patches.move_onto(item, &fork, &tree, "rebase")?;

@@ -21,7 +21,7 @@ use shipwheel_core::queue::ci::CiWait;
 use shipwheel_core::queue::pass::GatePass;
 use shipwheel_core::role::Role;
 use shipwheel_core::rules::{Destination, Rules};
-use shipwheel_core::schedule::fallback;
+use shipwheel_core::schedule::{fallback, stacking};
 use shipwheel_core::state::State;
 use shipwheel_core::text::{fingerprint, head};
 use shipwheel_core::verdict::{DevVerdict, Diagnosis, PredictVerdict, ReviewVerdict, schema};
@@ -65,7 +65,8 @@ impl Jobs<'_> {
             }),
             (Order::Stage { parent, .. }, [item]) => Job::Stage(self.stage(item, parent.clone())?),
             (Order::Step(_, Step::Rebase { onto }), [item]) => {
-                Job::Rebase { item: self.item_ref(item), onto: onto.clone() }
+                let settled = stacking::settled_files(item, onto, self.state());
+                Job::Rebase { item: self.item_ref(item), onto: onto.clone(), settled }
             }
             (Order::Step(_, Step::LintFix), [item]) => Job::LintFix(self.item_ref(item)),
             (Order::Step(_, Step::Forge(step)), [item]) => {

@@ -32,7 +32,7 @@ pub fn on_the_wall(at: Millis) -> Millis {
 }
 
 /// Unlike an [`Instant`], this goes on while the machine sleeps.
-#[expect(unsafe_code, reason = "the standard library has no such clock")]
+#[expect(unsafe_code, reason = "the standard library has no such clock, and rustix would go past the C library")]
 fn uptime() -> Duration {
     #[cfg(target_os = "linux")]
     const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;

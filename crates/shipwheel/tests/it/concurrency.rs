@@ -127,7 +127,7 @@ fn a_stacked_item_whose_prerequisite_fails_is_blocked_with_its_work_kept() {
 }
 
 #[test]
-fn a_conflict_with_a_prerequisites_fix_is_resolved_only_once_that_has_landed() {
+fn a_conflict_with_a_prerequisites_fix_waits_while_that_is_in_review() {
     let world = World::new(
         r#"dev() { work; echo "item $ITEM, turn $CALL" >shared.txt; finished; }
         review() {
@@ -146,6 +146,31 @@ fn a_conflict_with_a_prerequisites_fix_is_resolved_only_once_that_has_landed() {
     running.finish().exits(0);
     assert_eq!(world.landed(), ["1", "2"]);
     assert!(world.read("shared.txt").starts_with("item 2"));
+}
+
+#[test]
+fn a_conflict_with_an_approved_prerequisite_is_resolved_before_what_is_below_that_has_landed() {
+    let world = World::new(
+        r#"dev() { work; [ $ITEM = 1 ] || echo "item $ITEM, turn $CALL" >shared.txt; finished; }
+        review() {
+            case $ITEM-$CALL in
+            1-1) await go; judged ;;
+            2-1) await stacked; judged "$(finding important Wrong)" ;;
+            3-1) touch "$LOG/stacked"; await approved; judged "$(finding important Wrong)" ;;
+            *) judged "" "$(ruling F1 fixed)" ;;
+            esac
+        }"#,
+    );
+    let running = world.issue(1, "Do it.").issue(2, "Depends on: #1").issue(3, "Depends on: #2").start(&["loop"]);
+    wait_until(|| world.run(&["log", "2", "--json"]).stdout.matches("review_closed").count() == 2);
+    world.release("approved");
+    wait_until(|| world.calls().contains(&"review 3 2".into()));
+    assert!(world.landed().is_empty());
+    world.release("go");
+    running.finish().exits(0);
+    assert_eq!(world.landed(), ["1", "2", "3"]);
+    assert!(world.read("shared.txt").starts_with("item 3"));
+    assert_eq!(world.git(&["log", "--format=%s", "-G^<<<<<<<"]), "");
 }
 
 #[test]
