@@ -292,16 +292,19 @@ def install_package(package, users, has_pip):
             remove(dist)
     original = CHECKOUT + folder[len(WORKTREE) :]
     theirs = next((dist for dist in users.values() if source_of(dist) == original), None)
-    if theirs and is_editable(theirs) and package["is_as_installed"]:
-        take(theirs)
-        write_generated()
-    elif package["is_installable"]:
+    may_take = theirs and is_editable(theirs) and package["is_as_installed"]
+    if package["is_installable"] and (package["has_new_layout"] or not may_take):
         failure = run(installer(has_pip) + ["--no-deps", "--editable", folder], check=False)
         if failure:
-            is_no_package = "Multiple top-level" in failure
+            is_no_package = "Multiple top-level" in failure and not may_take
             if not (package["is_as_installed"] and (is_no_package or re.search(UNREACHABLE, failure))):
                 sys.exit(failure)
             package["is_installable"] = False
+        else:
+            may_take = False
+    if may_take:
+        take(theirs)
+        write_generated()
     ours = next((dist for dist in installed([SITE]).values() if source_of(dist) == folder), None)
     if not ours:
         write_generated()

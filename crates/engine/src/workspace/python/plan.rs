@@ -57,6 +57,8 @@ struct Baseline {
     runs_pytest: bool,
     /// A fingerprint of each package's build settings, by folder, in the tree for which the store was made.
     packaging: BTreeMap<String, String>,
+    /// Of each package, by folder.
+    layouts: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Serialize)]
@@ -88,6 +90,8 @@ struct Package {
     is_installable: bool,
     /// It is packaged as in the checkout, and has nothing to compile.
     is_as_installed: bool,
+    /// Only a build can tell whether it still finds what it needs.
+    has_new_layout: bool,
 }
 
 impl Environments {
@@ -292,6 +296,7 @@ impl Baseline {
             uses,
             programs,
             runs_pytest,
+            layouts: folders.iter().map(|member| (member.prefix.clone(), layout(member))).collect(),
             packaging: with_members(installed)
                 .iter()
                 .map(|member| (member.prefix.clone(), packaging(member)))
@@ -308,7 +313,10 @@ impl Baseline {
 
 impl Package {
     fn of(folder: &Folder, base: &Baseline) -> Self {
-        let (project, script, name) = (folder.toml("pyproject.toml"), folder.read("setup.py"), name_of(folder));
+        let (project, script, settings) =
+            (folder.toml("pyproject.toml"), folder.read("setup.py"), folder.read("setup.cfg"));
+        let named = ["project.name", "tool.poetry.name"].iter().find_map(|key| at(&project, key)?.as_str());
+        let name = named.map(String::from).or_else(|| ini_value(&settings, "metadata", "name").pop());
         let is_off = |key: &&str| at(&project, key).and_then(Value::as_bool) == Some(false);
         let has_build = script.contains("setup(")
             || name.is_some() && at(&project, "build-system").is_some()
@@ -319,9 +327,10 @@ impl Package {
             || at(&project, "tool.poetry.build").is_some();
         Self {
             folder: folder.path(),
-            name: name.unwrap_or_default(),
+            name: name_in(&name.unwrap_or_default()),
             is_installable: has_build && !["tool.uv.package", "tool.poetry.package-mode"].iter().any(is_off),
             is_as_installed: !compiles && base.packaging.get(&folder.prefix) == Some(&packaging(folder)),
+            has_new_layout: base.layouts.get(&folder.prefix) != Some(&layout(folder)),
         }
     }
 }
@@ -334,21 +343,15 @@ fn with_members<'a>(folder: &Folder<'a>) -> Vec<Folder<'a>> {
     [vec![folder.clone()], folder.members(&patterns, "pyproject.toml")].concat()
 }
 
-fn name_of(folder: &Folder) -> Option<String> {
-    let project = folder.toml("pyproject.toml");
-    let named = ["project.name", "tool.poetry.name"].iter().find_map(|key| at(&project, key)?.as_str());
-    named.map(name_in).or_else(|| ini_value(&folder.read("setup.cfg"), "metadata", "name").pop().map(|it| name_in(&it)))
-}
-
-/// What a build looks for: the outermost packages, and the folders and modules that are named after the project.
-fn layout<'a>(folder: &Folder<'a>) -> BTreeSet<&'a Path> {
-    let name = name_of(folder);
-    let is_package = |path: &Path| folder.has(&path.join("__init__.py").to_string_lossy());
-    let is_namesake = |path: &Path| path.file_stem().is_some_and(|stem| Some(name_in(&stem.to_string_lossy())) == name);
-    let modules = folder.product_files().filter(|file| file.ends_with(".py")).map(Path::new);
-    let is_for_tests = |path: &&Path| path.iter().any(|part| among(&part.to_string_lossy(), "test testing tests"));
-    let outermost = |module: &'a Path| module.ancestors().filter(|path| is_package(path) || is_namesake(path)).last();
-    modules.filter(|module| !is_for_tests(module)).filter_map(outermost).collect()
+/// The top-level modules, packages and other folders of modules, among which a build looks for what to install.
+fn layout(folder: &Folder) -> BTreeSet<String> {
+    let top = |file: &str| {
+        let depth = if file.starts_with("src/") || file.starts_with("lib/") { 2 } else { 1 };
+        let top: String = file.split_inclusive('/').take(depth).collect();
+        let marker = format!("{top}__init__.py");
+        if folder.has(&marker) { marker } else { top }
+    };
+    folder.files().filter(|file| file.ends_with(".py")).map(top).collect()
 }
 
 fn packaging(folder: &Folder) -> String {
@@ -360,7 +363,6 @@ fn packaging(folder: &Folder) -> String {
     // A build may take the dependencies from these.
     let are_read = format!("{parts:?}").contains("requirements");
     parts.extend(folder.files().filter(|file| are_read && is_requirements_file(file)).map(|file| folder.read(file)));
-    parts.push(format!("{:?}", layout(folder)));
     fingerprint(parts.join("\0"))
 }
 

@@ -109,6 +109,37 @@ fn invariant_1_a_package_that_the_build_no_longer_finds_is_red() {
     shop(rename).assert_sound("lib/shop/_version.py");
 }
 
+/// With a build that finds one package at most, as setuptools does when it is not told which to take.
+fn discovering(world: &World) -> &World {
+    let refusal = "    assert len(os.listdir('lib')) == 1, 'Multiple top-level packages discovered'\n    files = {";
+    world.write("backend.py", &include_str!("backend.py").replace("    files = {", refusal)).commit()
+}
+
+#[test]
+fn a_new_top_level_folder_is_red_only_if_it_breaks_a_build_that_worked() {
+    let add = "mkdir lib/migrations; touch lib/migrations/first.py";
+    discovering(&shop(add)).assert_sound("Multiple top-level");
+    let never_built = shop(add);
+    discovering(never_built.write("lib/accounts/__init__.py", "").write("lib/shop/__init__.py", "price = lambda: 2\n"))
+        .assert_both_land();
+}
+
+#[test]
+fn invariant_1_a_package_that_becomes_a_plain_folder_is_built_again() {
+    let world = shop("mv lib/shop/__init__.py lib/shop/core.py; sed -i 's/, shop$/, shop.core as shop/' tests/*.py");
+    let refusal = "    assert os.path.exists('lib/shop/__init__.py'), 'nothing to ship'\n    files = {";
+    world.write("backend.py", &include_str!("backend.py").replace("    files = {", refusal)).commit();
+    world.assert_sound("nothing to ship");
+}
+
+#[test]
+fn a_new_package_lands_when_the_tools_to_build_it_cannot_be_fetched() {
+    let Some(world) = installed_shop("mkdir lib/extra; touch lib/extra/__init__.py", ".venv") else { return };
+    world.write("pyproject.toml", &PROJECT.replace("requires = []", "requires = ['absent']")).commit();
+    world.sh("mkdir lib/draft; touch lib/draft/__init__.py; git add lib/draft");
+    world.assert_both_land();
+}
+
 #[test]
 fn invariant_1_an_import_that_the_user_has_not_committed_excuses_no_patch() {
     let Some(world) = installed_shop("echo import stray >>lib/shop/__init__.py", ".venv") else { return };
