@@ -89,7 +89,8 @@ pub fn sort(
 
 /// The worktree's tree with these edits, and without the user's secrets.
 pub fn stage(worktree: &Worktree, edits: &[Edit], redactor: &Redactor) -> Result<Oid> {
-    for file in edits.iter().filter_map(|edit| worktree.locate(&edit.path)) {
+    let written = edits.iter().filter(|edit| edit.change != Change::Deleted);
+    for file in written.filter_map(|edit| worktree.locate(&edit.path)) {
         files::make_readable(&file)?;
         if file.metadata().is_ok_and(|found| found.is_file() && found.len() <= SEARCHED_BYTES) {
             mark_secrets(worktree, &file, redactor)?;

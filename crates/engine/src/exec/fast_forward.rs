@@ -1,5 +1,6 @@
 //! Moves the base branch, and the checkout that is on it, without touching anything of the user's.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -49,6 +50,16 @@ pub struct FastForward<'a> {
     pub cancel: &'a Cancel,
 }
 
+/// What keeps git from a fast-forward. Git lets a staged file through when it is the one that lands.
+#[derive(Default)]
+struct Obstacles {
+    users: Vec<String>,
+    /// The items' documents, which can give way.
+    documents: Vec<PathBuf>,
+    /// Already as they land, as after a fast-forward that was cut short. Removals come first.
+    arrived: Vec<String>,
+}
+
 impl FastForward<'_> {
     /// Moves the base only from `from`, and with it the files of the checkout that is on it.
     pub fn run(&self, from: &Oid, to: &Oid) -> Result<Landed> {
@@ -68,37 +79,56 @@ impl FastForward<'_> {
             ended => return ended.map(|()| Landed::Done),
         };
 
+        let Obstacles { users, documents, arrived } = self.obstacles(&checkout, &git, from, to)?;
+        if !users.is_empty() {
+            let paths = users.join(", ");
+            let reason =
+                format!("your uncommitted changes to {paths} are in the way; commit or move them, then run again");
+            return Ok(Landed::Obstructed { reason, paths: users });
+        }
+        if documents.is_empty() && arrived.is_empty() {
+            return Err(refused);
+        }
+        let paths = arrived.join("\0");
+        let stage = git.call(["update-index", "-z", "--add", "--remove", "--stdin"]).input(paths.as_bytes())?;
+        let merged = stage.run().and_then(|()| self.merge_over(&documents, &git, to));
+        if merged.is_err() && !arrived.is_empty() {
+            let reset = git.call(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+            reset.env("GIT_LITERAL_PATHSPECS", "1").input(paths.as_bytes())?.run()?;
+        }
+        merged.map(|()| Landed::Done)
+    }
+
+    fn obstacles(&self, checkout: &Path, git: &Git, from: &Oid, to: &Oid) -> Result<Obstacles> {
         let edited = git.call(["diff", "--name-only", "-z", "--no-renames", "HEAD", "--"]).fields()?;
         let staged = git.call(["diff", "--name-only", "-z", "--no-renames", "--cached", "--"]).fields()?;
-        let (mut in_the_way, mut replaceable) = (Vec::new(), Vec::new());
-        for path in repo.changed_paths(from, to)? {
+        let landing: HashSet<_> = self.repo.files(to)?.map(|(path, _)| path).collect();
+        let (mut found, mut written) = (Obstacles::default(), Vec::new());
+        for path in self.repo.changed_paths(from, to)? {
             let file = checkout.join(&path);
+            let is_inside = Path::new(&path).parent().and_then(|folder| files::locate(checkout, folder)).is_some();
             if self.is_superseded_document(&file, &path, to)? {
-                // Git itself lets a staged file through when it is the one that lands.
                 if !staged.contains(&path) {
-                    replaceable.push(file);
+                    found.documents.push(file);
                 }
             } else if staged.contains(&path) {
-                in_the_way.push(path);
-            } else if file.symlink_metadata().is_ok()
-                && (edited.contains(&path) || repo.resolve(&format!("{from}:{path}"))?.is_none())
-            {
-                match self.is_as_in(&file, &path, to)? {
-                    true => replaceable.push(file),
-                    false => in_the_way.push(path),
+                found.users.push(path);
+            } else if edited.contains(&path) || self.repo.resolve(&format!("{from}:{path}"))?.is_none() {
+                match file.symlink_metadata().ok() {
+                    // Git writes a missing file anew.
+                    None if landing.contains(&path) => {}
+                    _ if !is_inside => found.users.push(path),
+                    Some(it) if it.is_symlink() || it.is_file() && files::is_readable(&file) => written.push(path),
+                    it if it.as_ref().is_none_or(|it| it.is_dir()) && !landing.contains(&path) => {
+                        found.arrived.push(path)
+                    }
+                    _ => found.users.push(path),
                 }
             }
         }
-        if !in_the_way.is_empty() {
-            let paths = in_the_way.join(", ");
-            let reason =
-                format!("your uncommitted changes to {paths} are in the way; commit or move them, then run again");
-            return Ok(Landed::Obstructed { reason, paths: in_the_way });
-        }
-        if replaceable.is_empty() {
-            return Err(refused);
-        }
-        self.merge_over(&replaceable, &git, to).map(|()| Landed::Done)
+        found.users.extend(differing(git, &written, to)?);
+        found.arrived.extend(written);
+        Ok(found)
     }
 
     /// Git moves whichever branch is checked out, so the base is looked at afterwards.
@@ -157,21 +187,22 @@ impl FastForward<'_> {
         if !file.is_file() || self.documents.paths.iter().all(|document| document != path) {
             return Ok(false);
         }
-        if self.is_as_in(file, path, commit)? {
+        let bytes = files::read(file)?.unwrap_or_default();
+        let as_git_stores_it = self.repo.git.call(["hash-object", "--stdin", "--path", path]).input(&bytes)?.oid()?;
+        if self.repo.resolve(&format!("{commit}:{path}"))? == Some(as_git_stores_it) {
             return Ok(true);
         }
-        let bytes = files::read(file)?.unwrap_or_default();
         let text = decode(&bytes).ok().filter(|_| self.documents.rendered.iter().any(|document| document == path));
         text.map_or(Ok(false), |text| authored::is_ours(self.project, path, &text))
     }
+}
 
-    /// Such a file can give way to the commit's with nothing lost. A fast-forward that was cut short leaves them.
-    fn is_as_in(&self, file: &Path, path: &str, commit: &Oid) -> Result<bool> {
-        let Some(blob) = self.repo.resolve(&format!("{commit}:{path}"))?.filter(|_| file.is_file()) else {
-            return Ok(false);
-        };
-        Ok(self.repo.git.call(["hash-object", "--path", path, "--"]).arg(file).oid()? == blob)
-    }
+/// Those of these files that git would not store as `commit` has them, in content, type or mode.
+fn differing(git: &Git, paths: &[String], commit: &Oid) -> Result<Vec<String>> {
+    let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+    let call = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
+    call(&["update-index", "-z", "--add", "--info-only", "--stdin"]).input(paths.join("\0").as_bytes())?.run()?;
+    call(&["diff-index", "--cached", "--name-only", "-z", "--diff-filter=d", commit.as_str()]).fields()
 }
 
 /// What the user is in the middle of on the branch `reference`, in any of their working trees.

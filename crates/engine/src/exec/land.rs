@@ -24,9 +24,7 @@ pub fn land(job: &LandJob, patches: &Patches, checkout: &FastForward) -> Result<
             Err(error @ (Error::Interrupted | Error::DiskFull { .. })) => return Err(error),
             Err(_) if patches.base()?.id != *from => Landed::Overtaken(patches.base()?),
             Err(error) => {
-                let base = checkout.base;
-                let reason =
-                    format!("{base} could not be fast-forwarded: {error}; the next run finishes what git began");
+                let reason = format!("{} could not be fast-forwarded: {error}", checkout.base);
                 Landed::Obstructed { reason, paths: Vec::new() }
             }
         }

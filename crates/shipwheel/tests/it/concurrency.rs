@@ -174,6 +174,30 @@ fn a_conflict_with_an_approved_prerequisite_is_resolved_before_what_is_below_tha
 }
 
 #[test]
+fn invariant_6_a_file_of_the_users_that_is_much_like_the_one_that_lands_is_kept() {
+    let filter = "echo '*.md filter=private' >.git/info/attributes; git config filter.private.clean 'sed /^MINE/d'";
+    for (users, exit, is_kept) in [
+        (&*format!("{filter}; printf 'new\\nMINE\\n' >notes/a.md"), 0, "grep MINE notes/a.md"),
+        ("echo new >notes/a.md; chmod +x notes/a.md", 3, "test -x notes/a.md"),
+        ("echo new >../a; ln -sf ../../a notes/a.md", 3, "test -L notes/a.md"),
+        ("mv notes ..; ln -s ../notes; echo new >notes/a.md", 3, "test -L notes; test -f ../notes/a.md"),
+    ] {
+        let world = World::new("dev() { echo new >notes/a.md; finished; }");
+        world.write("notes/a.md", "old\n").commit().sh(users);
+        world.issue(1, "Do it.").run(&["loop"]).exits(exit);
+        world.sh(&format!("{is_kept}; git diff --cached --quiet"));
+    }
+}
+
+#[test]
+fn a_folder_may_become_a_file_and_a_file_a_folder() {
+    let world = World::new("dev() { rm -r notes plan; echo one >notes; mkdir plan; echo two >plan/a; finished; }");
+    world.write("notes/old/a.md", "old\n").write("plan", "old\n").commit();
+    world.issue(1, "Do it.").run(&["loop"]).exits(0);
+    assert_eq!(world.sh("cat notes plan/a | xargs"), "one two");
+}
+
+#[test]
 fn invariant_6_the_users_commits_edits_staged_files_and_stash_are_untouched() {
     let (world, running) = in_review("");
     world.write("theirs.txt", "committed\n").commit();

@@ -94,7 +94,8 @@ fn invariant_7_stop_ends_a_call_to_git_that_hangs() {
 fn a_landing_that_a_filter_cuts_short_is_finished_by_the_next_run() {
     for trouble in ["exec sleep 60", "exit 1"] {
         let world = World::new(
-            r#"dev() { for file in a.dat new.dat z.dat; do echo Dev >$file; done; rm gone.dat; finished; }
+            r#"dev() { for file in a.dat new.dat z.dat; do echo Dev >$file; done; rm gone.dat
+                ln -s a.dat link; rm README.md; mkdir README.md; touch README.md/file; finished; }
             review() { touch "$LOG/trouble"; judged; }"#,
         );
         let smudge = format!(r#"[ "$1" != z.dat ] || [ ! -e "$LOG/trouble" ] || {trouble}; exec tr a-z A-Z"#);
@@ -107,6 +108,10 @@ fn a_landing_that_a_filter_cuts_short_is_finished_by_the_next_run() {
         assert!(!ran.exits(3).says("could not be fast-forwarded").stdout.contains("your uncommitted"), "{trouble}");
         fs::remove_file(world.log.join("trouble")).unwrap();
         world.run(&["loop"]).exits(0);
-        assert_eq!(world.sh("cat *.dat | xargs; git status --porcelain -- '*.dat'"), "DEV DEV DEV", "{trouble}");
+        assert_eq!(
+            world.sh("cat *.dat | xargs; git status --porcelain -- . ':!.shipwheel'"),
+            "DEV DEV DEV",
+            "{trouble}"
+        );
     }
 }
