@@ -75,7 +75,10 @@ fn a_lost_request_or_reply_creates_each_issue_and_link_once(world: &dyn World) {
     assert_eq!(last.depends_on, ["1", "2"].map(ItemId::new));
     assert_eq!(last.body, "Depends on: #1, #2\n\nUse `@cache`.");
 
-    connect(world).create_issues(&[NewIssue { follows: vec![1, 99], ..issue("d", &[]) }]).unwrap();
+    // The last fault is still waiting for a write.
+    let follower = [NewIssue { follows: vec![1, 99], ..issue("d", &[]) }];
+    assert!(matches!(connect(world).create_issues(&follower), Err(ForgeError::Network { .. })));
+    connect(world).create_issues(&follower).unwrap();
     let last = connect(world).backlog(&Selection::default()).unwrap().remove(3);
     assert!(last.body.starts_with("Depends on: #1, #99\n"), "{}", last.body);
 }
