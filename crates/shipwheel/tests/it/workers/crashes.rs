@@ -138,7 +138,7 @@ fn a_worker_that_is_stopped_hands_its_edits_to_another() {
     let Some(cluster) = Cluster::new(HELD) else { return };
     let (world, (_machine, first)) = (&cluster.world, cluster.join(1));
     let running = world.issue(1, "Do it.").start(&["loop"]);
-    wait_until(|| !world.sh("find ../machine1 -name item-1.txt -size +0").is_empty());
+    wait_until(|| !world.sh("find ../machine1 -name item-1.txt -size +0 || true").is_empty());
     world.sh(&format!("kill -INT {}", first.running.child.id()));
     first.running.finish().exits(0);
 
@@ -182,7 +182,7 @@ fn a_run_whose_workers_have_gone_pauses_and_fails_nothing() {
     let (world, (machine, worker)) = (&cluster.world, cluster.join(1));
     cluster.configure("limits.max_wait = '6s'");
     let running = world.issue(1, "Do it.").start(&["loop"]);
-    wait_until(|| !world.sh("find ../machine1 -name item-1.txt -size +0").is_empty());
+    wait_until(|| !world.sh("find ../machine1 -name item-1.txt -size +0 || true").is_empty());
     drop(worker);
     running.finish().exits(3).says("no worker finished a job");
 

@@ -38,7 +38,7 @@ fn a_correction_reaches_dev_in_a_run_and_between_two() {
 
     // The turn that the killed run left going was asked something else, so its verdict is not waited for.
     let running = world.issue(2, "Do that.").start(&["loop"]);
-    wait_until(|| !world.sh("find ../machine1 -name item-2.txt -size +0").is_empty());
+    wait_until(|| !world.sh("find ../machine1 -name item-2.txt -size +0 || true").is_empty());
     drop(running);
     world.run(&["steer", "2", "Use green."]).exits(0);
     world.run(&["loop"]).exits(0);
