@@ -37,7 +37,7 @@ pub use agent::{Agent, AgentError, BUILT_IN, Backend, BuiltIn, Outcome, Reply, R
 pub use backend::GUARDED_PATHS;
 pub use cancel::Cancel;
 pub use conversation::remove_conversations;
-pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_secret, without_logins};
+pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_executable, is_secret, without_logins};
 pub use helper::helper_main;
 pub use host::{Host, HostError, HostSettings};
 pub use job::{End, Job, JobKind, Ran, Recording};

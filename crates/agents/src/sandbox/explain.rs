@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
@@ -13,6 +13,7 @@ use shipwheel_core::ports::{stands_out_in_an_error, stands_out_in_source};
 
 use super::policy::{Access, Policy, resolve};
 use super::siblings::Siblings;
+use crate::environment::is_executable;
 use crate::network::filter::targets_in;
 use crate::network::hosts::Target;
 use crate::network::sockets;
@@ -207,10 +208,6 @@ pub(super) fn as_in_config(path: &Path, home: &Path) -> String {
     path.strip_prefix(home).map_or(path.to_owned(), |rest| Path::new("~").join(rest)).to_string_lossy().into()
 }
 
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-}
-
 /// Whether the file would be denied outside the sandbox too. A script is taken to be run, unless it `is_write`.
 fn mode_forbids(path: &Path, is_write: bool) -> bool {
     let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return false };
@@ -284,6 +281,8 @@ fn unresolved_hosts(output: &str) -> impl Iterator<Item = String> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     fn entries(output: &str) -> Vec<(RefusalKind, String)> {

@@ -93,8 +93,7 @@ impl FastForward<'_> {
         let stage = git.call(["update-index", "-z", "--add", "--remove", "--stdin"]).input(paths.as_bytes())?;
         let merged = stage.run().and_then(|()| self.merge_over(&documents, &git, to));
         if merged.is_err() && !arrived.is_empty() {
-            let reset = git.call(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"]);
-            reset.env("GIT_LITERAL_PATHSPECS", "1").input(paths.as_bytes())?.run()?;
+            git.call(["reset", "--quiet"]).pathspec(paths.as_bytes())?.run()?;
         }
         merged.map(|()| Landed::Done)
     }
@@ -199,10 +198,10 @@ impl FastForward<'_> {
 
 /// Those of these files that git would not store as `commit` has them, in content, type or mode.
 fn differing(git: &Git, paths: &[String], commit: &Oid) -> Result<Vec<String>> {
-    let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
-    let call = |args: &[&str]| git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
-    call(&["update-index", "-z", "--add", "--info-only", "--stdin"]).input(paths.join("\0").as_bytes())?.run()?;
-    call(&["diff-index", "--cached", "--name-only", "-z", "--diff-filter=d", commit.as_str()]).fields()
+    git.with_temporary_index(|call| {
+        call(&["update-index", "-z", "--add", "--info-only", "--stdin"]).input(paths.join("\0").as_bytes())?.run()?;
+        call(&["diff-index", "--cached", "--name-only", "-z", "--diff-filter=d", commit.as_str()]).fields()
+    })
 }
 
 /// What the user is in the middle of on the branch `reference`, in any of their working trees.

@@ -6,6 +6,8 @@ use std::fs::Permissions;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use shipwheel_agents::is_executable;
+
 use crate::git::Repo;
 use crate::system::files;
 use crate::workspace::ignore::ignore_pattern;
@@ -101,8 +103,4 @@ impl HookFolder {
     fn in_checkout<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         path.strip_prefix(&self.checkout).ok().filter(|_| !path.starts_with(&self.git_dir))
     }
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

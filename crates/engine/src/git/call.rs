@@ -90,6 +90,12 @@ impl Git {
         call
     }
 
+    /// `work` is given a git whose index is a temporary one, which starts empty.
+    pub fn with_temporary_index<T>(&self, work: impl FnOnce(&dyn Fn(&[&str]) -> Call) -> Result<T>) -> Result<T> {
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        work(&|args| self.call(args).env("GIT_INDEX_FILE", folder.path().join("index")))
+    }
+
     /// Git with none of our settings, and with the terminal, where it may need to ask for a passphrase.
     pub fn call_as_configured<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Call {
         self.call_with(&[], args)
@@ -136,6 +142,11 @@ impl Call {
         let filled = tempfile::tempfile().and_then(|mut file| file.write_all(bytes).and(file.rewind()).map(|()| file));
         self.command.stdin(filled.at(&std::env::temp_dir())?);
         Ok(self)
+    }
+
+    /// Limits it to these paths, which are separated by zeros and are no patterns.
+    pub fn pathspec(self, paths: &[u8]) -> Result<Self> {
+        self.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).env("GIT_LITERAL_PATHSPECS", "1").input(paths)
     }
 
     /// What git did, whether it succeeded or not.

@@ -108,11 +108,11 @@ impl Repo {
         tree: &Oid,
         edit: impl FnOnce(&dyn Fn(&[&str]) -> Call) -> Result<()>,
     ) -> Result<Oid> {
-        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
-        let indexed = |args: &[&str]| self.git.call(args).env("GIT_INDEX_FILE", folder.path().join("index"));
-        indexed(&["read-tree", tree.as_str()]).run()?;
-        edit(&indexed)?;
-        indexed(&["write-tree"]).oid()
+        self.git.with_temporary_index(|indexed| {
+            indexed(&["read-tree", tree.as_str()]).run()?;
+            edit(indexed)?;
+            indexed(&["write-tree"]).oid()
+        })
     }
 
     pub(super) fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {

@@ -94,9 +94,7 @@ impl Worktree {
         if paths.is_empty() {
             return Ok(());
         }
-        let restore =
-            self.git.call(["restore", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul", "--source"]);
-        restore.arg(commit.as_str()).env("GIT_LITERAL_PATHSPECS", "1").input(&paths)?.run()
+        self.git.call(["restore", "--worktree", "--source", commit.as_str()]).pathspec(&paths)?.run()
     }
 
     /// Asks about the worktree's own name, since an agent can make any file inside it.
@@ -126,9 +124,8 @@ impl Worktree {
 
     /// The tree that was staged, with these paths as the commit has them.
     pub fn unstage(&self, paths: &[String]) -> Result<Oid> {
-        let reset =
-            self.git.call(["reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul"]);
-        reset.env("GIT_LITERAL_PATHSPECS", "1").input(&separated(paths.iter().map(Path::new)))?.run()?;
+        let paths = separated(paths.iter().map(Path::new));
+        self.git.call(["reset", "--quiet", "--no-refresh"]).pathspec(&paths)?.run()?;
         self.stage(&[])
     }
 }
