@@ -84,6 +84,15 @@ pub fn shell_quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// `word` as an argument that no program takes for an option.
+pub fn shell_argument(word: &str) -> String {
+    if word.starts_with('-') {
+        return shell_quoted(&format!("./{word}"));
+    }
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "_-./:".contains(c));
+    if is_plain { word.to_owned() } else { shell_quoted(word) }
+}
+
 /// Whether `word` is in a list of words separated by single spaces.
 pub fn among(word: &str, list: &str) -> bool {
     !word.is_empty() && list.as_bytes().split(|&byte| byte == b' ').any(|other| other == word.as_bytes())

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::ports;
+use crate::text::shell_argument;
 
 /// How shells, interpreters and build tools name what they could not find.
 static MISSING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -124,7 +125,7 @@ fn unexecutable_in(output: &str) -> Option<String> {
     static DENIED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?s): ([^\s:/][^\s:]*): Permission denied\n.*exited with 126\z").expect("the pattern is valid")
     });
-    let script = &DENIED.captures(output)?[1];
+    let script = shell_argument(&DENIED.captures(output)?[1]);
     Some(format!("the checks cannot execute {script}. Run `chmod +x {script}` and commit, or add `--red-base`"))
 }
 
@@ -138,7 +139,15 @@ pub fn is_an_install(command: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{named_in, service_in, taken_port_in};
+    use super::{named_in, service_in, taken_port_in, unexecutable_in};
+
+    #[test]
+    fn the_name_of_a_script_stays_text_in_the_command_that_is_advised() {
+        for (name, argument) in [("./check.sh", "./check.sh"), ("./a;$(b)", "'./a;$(b)'"), ("-R", "'./-R'")] {
+            let advice = unexecutable_in(&format!("sh: 1: {name}: Permission denied\n`make` exited with 126")).unwrap();
+            assert!(advice.contains(&format!("`chmod +x {argument}`")), "{advice}");
+        }
+    }
 
     #[test]
     fn a_port_that_is_taken_is_told_from_other_things_in_use() {

@@ -1,11 +1,11 @@
 //! The ecosystems whose own tool knows how to test a project.
 
-use shipwheel_core::text::among;
+use shipwheel_core::text::{among, shell_argument};
 
 use crate::detect::commands::{Commands, all_of};
 use crate::detect::unrun::is_template;
 use crate::workspace::ci_commands::Ci;
-use crate::workspace::tree::{Folder, at, quoted, strings_at};
+use crate::workspace::tree::{Folder, at, strings_at};
 
 pub fn cargo(folder: &Folder, ci: &Ci) -> Option<Commands> {
     folder.has("Cargo.toml").then_some(())?;
@@ -45,7 +45,7 @@ fn features_tested(manifest: &toml::Value, ci: &Ci) -> Option<String> {
         declared.iter().map(|name| name.as_str()).filter(|name| is_usable && words.contains(name)).collect()
     };
     let most = arguments().map(named).max_by_key(Vec::len).filter(|names| !names.is_empty())?;
-    Some(format!("--features {}", quoted(&most.join(","))))
+    Some(format!("--features {}", shell_argument(&most.join(","))))
 }
 
 pub fn is_in_cargo_workspace(outer: &Folder, inner: &Folder) -> bool {
@@ -155,5 +155,6 @@ pub fn dotnet(folder: &Folder, _: &Ci) -> Option<Commands> {
         let is_test = |file: &&str| file.ends_with("sproj") && folder.read(file).contains("Test.Sdk");
         targets.extend(folder.files().filter(is_test).filter(|_| folder.files().all(|file| !file.ends_with(".sln"))));
     }
-    all_of(targets.into_iter().map(|target| Some(format!("dotnet test {}", quoted(target))))).map(Commands::testing)
+    all_of(targets.into_iter().map(|target| Some(format!("dotnet test {}", shell_argument(target)))))
+        .map(Commands::testing)
 }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use shipwheel_core::text::among;
+use shipwheel_core::text::{among, shell_argument};
 
 use crate::detect::commands::{Commands, all_of};
 use crate::workspace::ci_commands::Ci;
-use crate::workspace::tree::{Folder, quoted, simple_commands};
+use crate::workspace::tree::{Folder, simple_commands};
 
 pub const RUNNERS: &[&str] = &["npm", "pnpm", "yarn", "bun ", "jest", "mocha", "vitest", "node --test"];
 /// A command with one of these options leaves some packages out.
@@ -122,7 +122,7 @@ fn first_script(manifest: &Value, names: &[&str], program: &str) -> Option<Strin
     Some(if *name == "test" && program != "bun" {
         format!("{program} test")
     } else {
-        format!("{program} run {}", quoted(name))
+        format!("{program} run {}", shell_argument(name))
     })
 }
 
@@ -136,7 +136,7 @@ fn in_members(folder: &Folder, members: &[Folder], name: &str, manager: &Manager
         return Some(manager.in_each.replace("{}", name));
     }
     all_of(members.iter().zip(&manifests).map(|(member, manifest)| {
-        let path = quoted(member.prefix[folder.prefix.len()..].trim_end_matches('/'));
+        let path = shell_argument(member.prefix[folder.prefix.len()..].trim_end_matches('/'));
         Some(format!("(cd {path} && {})", first_script(manifest, &[name], manager.program)?))
     }))
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use shipwheel_core::text::{among, shell_quoted};
+use shipwheel_core::text::{among, shell_argument, shell_quoted};
 
 use crate::detect::commands::{Commands, all_of};
 use crate::workspace::ci_commands::Ci;
 use crate::workspace::python::is_test_file;
 use crate::workspace::python::tox::Tox;
-use crate::workspace::tree::{Folder, is_of_the_product, quoted, simple_commands, strings_at};
+use crate::workspace::tree::{Folder, is_of_the_product, simple_commands, strings_at};
 
 pub const RUNNERS: &[&str] =
     &["pytest", "py.test", "unittest", "tox", "nox", "manage.py test", "hatch", "setup.py test"];
@@ -60,8 +60,12 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
     let is_literal = |(name, value): &&(String, String)| {
         !value.contains('{') && name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
     };
-    let variables: String =
-        tox.variables.iter().filter(is_literal).map(|(name, value)| format!("{name}={} ", quoted(value))).collect();
+    let variables: String = tox
+        .variables
+        .iter()
+        .filter(is_literal)
+        .map(|(name, value)| format!("{name}={} ", shell_argument(value)))
+        .collect();
     let test = all_of(runners.iter().map(|runner| Some(format!("{variables}{python} -B {runner}"))))?;
     Some(Commands { left_out, ..Commands::testing(test) })
 }
@@ -207,7 +211,9 @@ fn argument(word: &str) -> String {
 fn unittest(folder: &Folder, files: &[&str]) -> Vec<String> {
     let start = |file: &&str| {
         let mut above = file.rmatch_indices('/').map(|(end, _)| &file[..end]);
-        above.find(|name| !folder.has(&format!("{name}/__init__.py"))).map(|name| format!(" -s {}", quoted(name)))
+        above
+            .find(|name| !folder.has(&format!("{name}/__init__.py")))
+            .map(|name| format!(" -s {}", shell_argument(name)))
     };
     let pattern = if files.iter().any(|file| file.ends_with("_test.py")) { " -p '*test*.py'" } else { "" };
     let starts: BTreeSet<_> = files.iter().map(start).collect();

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use shipwheel_core::text::among;
+use shipwheel_core::text::{among, shell_argument};
 
 use crate::detect::commands::{Commands, Found, all_of};
 use crate::workspace::ci_commands::Ci;
-use crate::workspace::tree::{Folder, quoted, words};
+use crate::workspace::tree::{Folder, words};
 
 const RUNNERS: [(&str, &[&str]); 2] =
     [("make", &["GNUmakefile", "makefile", "Makefile"]), ("just", &["justfile", "Justfile", ".justfile"])];
@@ -45,7 +45,7 @@ fn of_runner(program: &str, text: &str, ci: &Ci, runners: &[&str]) -> Commands {
     suites.extend(first_of(&["test", "check", "tests"]).filter(|_| !is_abandoned));
     let implied: BTreeSet<_> = suites.iter().flat_map(|name| targets.needed_by(name).into_iter().skip(1)).collect();
     suites.retain(|name| !implied.contains(name) && !only_wraps(&targets.recipe(name), runners));
-    let command = |name: &str| format!("{program} {}", quoted(name));
+    let command = |name: &str| format!("{program} {}", shell_argument(name));
     let text = text.to_lowercase();
     let is_beside_others = runners.iter().any(|it| text.contains(it));
     let is_a_wrapper = is_abandoned || suites.is_empty() && is_beside_others;

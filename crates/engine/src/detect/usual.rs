@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use shipwheel_core::text::among;
+use shipwheel_core::text::{among, shell_argument};
 
 use crate::detect::commands::{Commands, Found, all_of};
-use crate::workspace::tree::{Folder, quoted};
+use crate::workspace::tree::Folder;
 
 /// On macOS, SwiftPM's own sandbox cannot start inside a step's.
 const SWIFT: &str = "swift test --disable-sandbox";
@@ -93,8 +93,8 @@ fn for_file(top: &Folder, file: &str) -> Option<String> {
     let files = match [".test", ".spec", "_test"].into_iter().find(|ending| stem.ends_with(ending)) {
         Some(ending) => format!("*{ending}.{extension}"),
         None if folder.split('/').any(|part| among(part, "__tests__ test tests")) => format!("*.{extension}"),
-        None => quoted(name),
+        None => shell_argument(name),
     };
-    let folder = quoted(folder);
+    let folder = shell_argument(folder);
     Some(command.replace("{files}", &format!("{{folder}}/{files}")).replace("{folder}", &folder))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use shipwheel_core::text::{among, decode, shell_quoted};
+use shipwheel_core::text::{among, decode, shell_argument};
 
 /// Folders whose manifests and tests describe something other than the product.
 const NOT_THE_PRODUCT: &str = "3rdparty bench benches benchmark benchmarks build contrib demo demos deps dist doc docs e2e \
@@ -125,7 +125,7 @@ impl<'a> Folder<'a> {
     /// `command`, for a shell at the top of the tree, as run in this folder.
     pub fn run(&self, command: &str) -> String {
         match self.prefix.strip_suffix('/') {
-            Some(folder) => format!("(cd {} && {command})", quoted(folder)),
+            Some(folder) => format!("(cd {} && {command})", shell_argument(folder)),
             None => command.into(),
         }
     }
@@ -153,15 +153,6 @@ pub fn simple_commands(script: &str) -> Vec<Vec<String>> {
         Some(command)
     };
     all.split(|word| word == ";").filter_map(from_program).collect()
-}
-
-/// `word` as an argument that no program takes for an option.
-pub fn quoted(word: &str) -> String {
-    if word.starts_with('-') {
-        return shell_quoted(&format!("./{word}"));
-    }
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "_-./:".contains(c));
-    if is_plain { word.to_owned() } else { shell_quoted(word) }
 }
 
 /// The value at a dotted path.
