@@ -26,6 +26,9 @@ pub(super) fn invocation(context: &Context, argv: &[String]) -> Invocation {
     if let Some(model) = turn.model {
         request["model"] = json!(model);
     }
+    if let Some(budget) = turn.budget_usd {
+        request["budget_usd"] = json!(budget);
+    }
     let args = argv.iter().skip(1).cloned().collect();
     Invocation {
         args,

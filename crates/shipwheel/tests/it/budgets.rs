@@ -47,7 +47,7 @@ fn a_loop_that_has_spent_its_budget_does_not_stop_a_review() {
     assert_eq!(world.calls(), ["dev 1 1", "review branch:main 1"]);
 }
 
-/// A stand-in for Claude Code, the one agent that is told its budget. It spends all that it is offered.
+/// A stand-in for Claude Code, which is told its budget. It spends all that it is offered.
 const SPENDTHRIFT: &str = r#"
 for argument; do case $argument in --max-budget-usd=*) offer=${argument#*=};; esac; done
 [ -n "$offer" ] || exec echo '2.1.358 (Claude Code)'
@@ -68,6 +68,19 @@ fn invariant_7_turns_that_run_at_once_are_not_offered_the_same_money() {
     let offers: Vec<f64> = world.logged("offers").lines().map(|offer| offer.parse().unwrap()).collect();
     let total: f64 = offers.iter().sum();
     assert!((20.0..25.01).contains(&total), "{offers:?}");
+}
+
+#[test]
+fn invariant_7_programs_of_the_users_own_are_told_their_share_of_the_money() {
+    let world = World::new(
+        r#"dev() { work; COST=$(printf %s "$INPUT" | sed 's/.*"budget_usd":\([0-9.]*\).*/\1/') finished; }"#,
+    );
+    for id in 1..=4 {
+        world.issue(id, "Do it.");
+    }
+    let run = world.configure("limits.run_usd = 25").run(&["loop", "--jobs", "4", "--json"]);
+    let spent = run.exits(3).json()["run_cost_usd"].as_f64().unwrap();
+    assert!((20.0..25.1).contains(&spent), "{spent}");
 }
 
 #[test]
