@@ -31,7 +31,7 @@ use crate::report::Report;
 pub use change::{Base, FileChange, TrackedFile};
 pub use evidence::quote_found;
 pub use fingerprints::keep_fingerprints;
-pub use held::Policy;
+pub use held::{HoldGlobs, Policy};
 pub use inline_tests::graft;
 pub use language::still_parses;
 pub use parts::{Part, Touched, part_of, touched};

@@ -71,7 +71,7 @@ pub fn begin(project: &Project, id: &ItemId, waiter: Waiter) -> Result<Arc<Item>
     let task = Arc::new(task(&target, own_commit, &format!("{}-{attempt}", tip.short())));
     let (key, commit) = (task.key(), repo.commit(&merged.tree, &tip, &task.title)?);
     repo.keep(&key, &commit)?;
-    let head = repo.measure(&tip, commit, &repo.policy(&tip, &[], &[])?, None)?;
+    let head = repo.measure(&tip, commit, &repo.policy(&tip, &[], shipwheel_inspect::HoldGlobs::new(&[]))?, None)?;
     let branch = format!("revert-{}-{}-{attempt}", slug(id.as_str()), tip.short());
     journal.write(|writer| {
         let known = interventions::unwritten(&target, writer.state().item(&target.key).map(Arc::as_ref));

@@ -1,11 +1,11 @@
 //! Commits an item's work, and measures it for the gate.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use shipwheel_core::events::{Commit, Head};
 use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{ByHand, ItemRef};
-use shipwheel_inspect::Policy;
+use shipwheel_inspect::{HoldGlobs, Policy};
 
 use crate::config::Config;
 use crate::git::Repo;
@@ -24,6 +24,8 @@ pub struct Patches {
     /// What they run is held.
     commands: Vec<String>,
     pub hold: Vec<String>,
+    /// `hold`, as it was when the first patch was measured.
+    hold_globs: OnceLock<HoldGlobs>,
     /// Not on a worker, where the items and their branches are another repository's.
     pub moves_refs: bool,
     /// The policy of the fork point that was asked about last, which is nearly always the next one too.
@@ -42,6 +44,7 @@ impl Patches {
             base_ref,
             commands,
             hold: [config.land.hold.clone(), hooks, guarded].concat(),
+            hold_globs: OnceLock::new(),
             moves_refs: !config.is_on_a_worker(),
             policy: Mutex::default(),
         }
@@ -57,7 +60,8 @@ impl Patches {
             return Ok(policy.clone());
         }
         let commands: Vec<_> = self.commands.iter().map(String::as_str).collect();
-        let policy = self.repo.policy(fork, &commands, &self.hold)?;
+        let hold = self.hold_globs.get_or_init(|| HoldGlobs::new(&self.hold));
+        let policy = self.repo.policy(fork, &commands, hold.clone())?;
         *last = Some((fork.clone(), policy.clone()));
         Ok(policy)
     }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use shipwheel_core::events::Head;
 use shipwheel_core::ids::Oid;
 use shipwheel_core::measure::Violation;
-use shipwheel_inspect::{self as inspect, Base, FileChange, Policy, TrackedFile};
+use shipwheel_inspect::{self as inspect, Base, FileChange, HoldGlobs, Policy, TrackedFile};
 
 use crate::git::repo::Repo;
 use crate::git::trees::Kind;
@@ -49,7 +49,7 @@ impl Content {
 
 impl Repo {
     /// What is held for a person in a patch on `fork`, where the checks and hooks are `commands`.
-    pub fn policy(&self, fork: &Oid, commands: &[&str], hold: &[String]) -> Result<Policy> {
+    pub fn policy(&self, fork: &Oid, commands: &[&str], hold: HoldGlobs) -> Result<Policy> {
         let files = self.files(fork)?.map(|(path, kind)| TrackedFile { path, is_link: kind == Kind::Link });
         // A script that could not be read would not be held, so a failed read fails the whole.
         let failed = Cell::new(None);

@@ -33,16 +33,24 @@ const HELD_PREFIXES: [&str; 5] = ["lefthook.", "lefthook-local.", ".lefthook", "
 pub struct Policy {
     reached: Reached,
     linked: Linked,
-    /// `None` if a glob is bad. Everything is held then, since what it meant to hold is unknown.
-    hold: Option<GlobSet>,
+    hold: HoldGlobs,
     /// Compiled only when a test moves, which is rare.
     selected: OnceLock<Option<GlobSet>>,
     suites: Option<GlobSet>,
 }
 
+/// The paths that are held on every fork point. A bad glob holds everything, since what it meant to hold is unknown.
+#[derive(Clone, Debug)]
+pub struct HoldGlobs(Option<GlobSet>);
+
+impl HoldGlobs {
+    pub fn new(globs: &[String]) -> Self {
+        Self(compile(globs.iter().flat_map(|glob| as_in_gitignore(glob))))
+    }
+}
+
 impl Policy {
-    pub fn new(check_commands: &[&str], hold_globs: &[String], base: &Base) -> Policy {
-        let hold = compile(hold_globs.iter().flat_map(|glob| as_in_gitignore(glob)));
+    pub fn new(check_commands: &[&str], hold: HoldGlobs, base: &Base) -> Policy {
         let reached = reach::follow(check_commands, base.read);
         let linked = links::follow(base, is_held_by_name, instructs);
         Policy { suites: compile(reached.suites.iter().cloned()), reached, linked, hold, selected: OnceLock::new() }
@@ -106,7 +114,7 @@ impl Policy {
     fn always_holds(&self, path: &str) -> bool {
         is_held_by_name(path)
             || self.linked.contains(path)
-            || self.hold.as_ref().is_none_or(|globs| globs.is_match(path))
+            || self.hold.0.as_ref().is_none_or(|globs| globs.is_match(path))
     }
 
     /// Whether a secret or a weakened test could be in the change unseen.

@@ -40,7 +40,7 @@ fn policy_holding(command: &str, globs: &[String], texts: &[(&str, &str)]) -> Po
     let read = |path: &str| {
         texts.iter().find(|(name, _)| *name == path).map(|(_, text)| text.trim_start_matches("->").to_owned())
     };
-    Policy::new(&[command], globs, &Base { files: &files.collect::<Vec<_>>(), read: &read })
+    Policy::new(&[command], crate::HoldGlobs::new(globs), &Base { files: &files.collect::<Vec<_>>(), read: &read })
 }
 
 fn policy(command: &str, files: &[(&str, &str)]) -> Policy {
