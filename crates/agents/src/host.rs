@@ -269,7 +269,7 @@ impl Host {
         if let Some(note) = note {
             output = format!("{}\nshipwheel: {note}\n", output.trim_end());
         }
-        let tests = recording::finish(recorder, job, &self.redactor);
+        let tests = recording::finish(recorder, job, step, &self.redactor);
         Ok(Ran { end, output, refused: Vec::new(), learned_hosts: Vec::new(), tests })
     }
 

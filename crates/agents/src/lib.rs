@@ -15,6 +15,7 @@ mod helper;
 mod hooks;
 mod host;
 mod job;
+mod layout;
 mod login;
 mod mutex;
 mod network;
@@ -41,6 +42,7 @@ pub use environment::{Environment, GIT_LOCATION_VARIABLES, is_executable, is_sec
 pub use helper::helper_main;
 pub use host::{Host, HostError, HostSettings};
 pub use job::{End, Job, JobKind, Ran, Recording};
+pub use layout::{Layout, overwrite};
 pub use login::Login;
 pub use network::hosts::HostPattern;
 pub use network::sockets::is_from_a_step;

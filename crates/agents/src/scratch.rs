@@ -79,6 +79,11 @@ impl Step {
         create_private(&self.private).map(|()| self.private.as_path())
     }
 
+    /// The same, but it is every step's.
+    pub fn shared_dir(&self) -> &Path {
+        self.private.parent().unwrap_or(&self.private)
+    }
+
     /// For the agent's own program. Its commands cannot reach it.
     pub fn program_dir(&self) -> io::Result<PathBuf> {
         let dir = self.private.join("program");

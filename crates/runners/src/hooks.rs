@@ -15,7 +15,8 @@ macro_rules! hooks {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../hooks/", $path)))),*] };
 }
 
-const FILES: &[(&str, &str)] = hooks![
+/// What every recorder's folder holds, by its path there.
+pub const FILES: &[(&str, &str)] = hooks![
     "node/environment.cjs",
     "node/jest.cjs",
     "node/mocha.cjs",
@@ -54,7 +55,7 @@ pub fn install(folder: &Path, root: &Path, only: Option<&[TestId]>) -> io::Resul
     for subfolder in ["node", "python/shipwheel_hooks", "records", "shell", "shims"] {
         fs::create_dir_all(folder.join(subfolder))?;
     }
-    for (path, text) in FILES {
+    for (path, text) in FILES.iter().filter(|(path, _)| !folder.join(path).exists()) {
         fs::write(folder.join(path), text)?;
     }
     // A test without a file could be any runner's.

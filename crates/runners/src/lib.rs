@@ -31,6 +31,7 @@ use crate::tree::{Stamp, Tree};
 use crate::virtualenv::PathFiles;
 
 pub use error::ReportError;
+pub use hooks::FILES as HOOK_FILES;
 
 /// Records one run of one command.
 #[derive(Debug)]
@@ -44,8 +45,9 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// `folder` is empty and outside the tree at `root`, and the command may read, write and execute in it. Make the
-    /// recorder when the tree is ready, since a report counts only if it changes afterwards.
+    /// `folder` holds nothing but [`HOOK_FILES`], if those. It is outside the tree at `root`, and the command may read,
+    /// write and execute in it. Make the recorder when the tree is ready, since a report counts only if it changes
+    /// afterwards.
     ///
     /// With `only`, runners that can choose run little more than those tests, and do not stop at the first failure. An
     /// id with an empty name asks for its whole file.

@@ -1,8 +1,8 @@
 //! Reads files that the project's code may have written: no link is followed, and sizes are bounded.
 
 use std::cell::OnceCell;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
@@ -31,8 +31,8 @@ impl Stamp {
 
     /// A stamp that is later than that of any file so far. The clock ticks every few milliseconds.
     pub fn next(folder: &Path) -> io::Result<Stamp> {
-        let marker = folder.join("started");
-        let now = || fs::write(&marker, "-").and_then(|()| marker.metadata()).map(|metadata| Stamp::of(&metadata));
+        let marker = File::create(folder.join("started"))?;
+        let now = || (&marker).write_all(b"-").and_then(|()| marker.metadata()).map(|metadata| Stamp::of(&metadata));
         let first = now()?;
         for _ in 0..MAX_TICK_MS {
             if now()? > first {

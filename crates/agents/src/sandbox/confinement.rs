@@ -30,6 +30,8 @@ pub(crate) struct Confinement {
     pub listeners: Vec<SocketAddr>,
     /// A folder of ours that no step can reach.
     pub staging: PathBuf,
+    /// Another, for what is the same for every step.
+    pub shared_staging: PathBuf,
     /// Lines to add to the step's `/etc/hosts`.
     pub names: String,
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::home::Layout;
 use super::places;
 use super::policy::{Access, Grants, Policy, resolve};
 use super::settings::{PYTHON_STORE, SandboxSettings};
@@ -11,6 +10,7 @@ use super::siblings::Siblings;
 use super::tool_settings::ToolSettings;
 use super::toolchains::{self, Toolchains};
 use crate::Environment;
+use crate::layout::Layout;
 use crate::scratch::create_private;
 
 /// pnpm would otherwise put its store in the worktree, which is the only place that it can link from.
@@ -44,7 +44,7 @@ impl Files {
         let mut found = Toolchains::none(env, checkout);
         found.add_installed(env);
         settings.programs.iter().for_each(|program| found.add_program(program));
-        let mut toolchains = Layout::default();
+        let mut toolchains = Layout::new(0o700);
         for path in &found.paths {
             path.strip_prefix(&user_home).into_iter().for_each(|place| toolchains.link(place, path));
         }
@@ -147,7 +147,7 @@ impl Files {
             texts.entry(place).or_default().push_str(line);
         }
         let mut layout = self.toolchains.clone();
-        texts.iter().for_each(|(place, text)| layout.write(place.as_ref(), text));
+        texts.into_iter().for_each(|(place, text)| layout.write(place.as_ref(), text));
         for path in self.opened.iter().chain(named).filter(|path| path.exists()) {
             let source_of = tools.files.iter().find(|file| file.source == *path).map(|file| Path::new(file.place));
             let source_of = source_of.or(self.users_caches.get(path).map(Path::new));

@@ -205,6 +205,7 @@ impl Sandbox {
             listeners: network.map(Network::addresses).unwrap_or_default(),
             names: network.map(|network| network.names.clone()).unwrap_or_default(),
             staging: step.private_dir()?.to_owned(),
+            shared_staging: step.shared_dir().to_owned(),
         };
         let variables = self.variables(&home.path, step, network);
         Ok(Compartment { confinement, variables, passed: needs.passed.to_vec(), home })

@@ -33,8 +33,13 @@ pub(crate) fn append(path: &Path, text: &str) -> Result<()> {
 
 /// Copies a file with the time of its last change, which is how git and build tools tell what is new.
 pub(crate) fn copy_with_age(from: &Path, to: &Path) -> Result<()> {
+    std::fs::copy(from, to).at(to)?;
+    copy_age(from, to)
+}
+
+pub(crate) fn copy_age(from: &Path, to: &Path) -> Result<()> {
     let changed = from.metadata().and_then(|file| file.modified()).at(from)?;
-    std::fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(changed)).at(to)
+    File::open(to).and_then(|file| file.set_modified(changed)).at(to)
 }
 
 /// Turns the result of touching a file that is not there into `None`.

@@ -6,6 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use shipwheel_agents::Layout;
 use shipwheel_core::ids::Oid;
 
 use crate::git::path_of;
@@ -17,16 +18,15 @@ use crate::{At, Result};
 const ALTERNATES: &str = "objects/info/alternates";
 
 impl Worktree {
-    /// Makes it anew, with `head` as its `HEAD` and the engine's index as its own.
+    /// Makes it as new, with `head` as its `HEAD` and the engine's index as its own.
     pub fn renew_private_repository(&self, head: &Oid) -> Result<()> {
         let (source, private) = (&self.source, self.path.join(".git"));
-        files::remove(&private)?;
-        for folder in ["refs", "info", "hooks", "objects/info"].map(|name| private.join(name)) {
-            fs::create_dir_all(&folder).at(&folder)?;
-        }
+        let (mut layout, index) = (Layout::new(0o755), self.admin.join("index"));
+        ["refs", "hooks"].iter().for_each(|name| layout.empty_folder(name.as_ref()));
         let mut contents = vec![
             ("HEAD", format!("{head}\n").into_bytes()),
             ("config", source.private_config.clone().into()),
+            ("index", fs::read(&index).at(&index)?),
             ("packed-refs", source.repo.packed_refs()?),
             ("info/exclude", source.ignored.clone().into()),
             (ALTERNATES, self.alternates().into()),
@@ -34,11 +34,10 @@ impl Worktree {
         for name in ["shallow", "info/attributes"] {
             contents.extend(files::read(&source.repo.common_dir.join(name))?.map(|content| (name, content)));
         }
-        for (name, content) in contents {
-            fs::write(private.join(name), content).at(&private)?;
-        }
+        contents.into_iter().for_each(|(name, content)| layout.write(name.as_ref(), content));
+        layout.restore(&private).at(&private)?;
         // Git tells from the index's age which entries it cannot trust.
-        files::copy_with_age(&self.admin.join("index"), &private.join("index"))
+        files::copy_age(&index, &private.join("index"))
     }
 
     /// Keeps it as it is, unless it is broken. The user's repository may have been moved.

@@ -144,7 +144,7 @@ impl Worktree {
     /// Keeps a fact about this worktree where no agent can change it.
     pub fn note(&self, name: &str, text: &str) -> Result<()> {
         let path = self.admin.join(name);
-        std::fs::write(&path, text).at(&path)
+        shipwheel_agents::overwrite(&path, text.as_bytes()).at(&path)
     }
 
     pub fn noted(&self, name: &str) -> Result<String> {

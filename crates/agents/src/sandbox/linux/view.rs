@@ -36,7 +36,7 @@ enum Mount {
 
 /// The calling thread must have a mount namespace of its own.
 pub fn enter(policy: &Policy, confinement: &Confinement) -> io::Result<()> {
-    let root = confinement.staging.join("root");
+    let root = confinement.shared_staging.join("root");
     fs::create_dir_all(&root)?;
     let inside = |path: &Path| root.join(path.strip_prefix("/").unwrap_or(path));
     let mounts = plan(policy, confinement)?;
@@ -78,14 +78,12 @@ fn plan(policy: &Policy, confinement: &Confinement) -> io::Result<BTreeMap<PathB
             mounts.extend(path.iter().next().map(|first| (folder.join(first), Mount::Empty)));
         }
     }
-    let stand_in = |name: &str, content: &str| {
-        let source = confinement.staging.join(name);
-        fs::write(&source, content).map(|()| Mount::Bind { source, writable: false })
-    };
+    let stand_in =
+        |source: PathBuf, content: &str| fs::write(&source, content).map(|()| Mount::Bind { source, writable: false });
     for (path, access) in policy.rules.iter().filter(|(path, _)| path.exists()) {
         let kind = match access {
             Access::None if path.is_dir() => Mount::Empty,
-            Access::None => stand_in("empty", "")?,
+            Access::None => stand_in(confinement.shared_staging.join("empty"), "")?,
             // A device can be written even so, and root cannot change its mode.
             _ if path.starts_with("/dev") && !path.is_dir() => Mount::Bind { source: path.clone(), writable: false },
             _ => Mount::Bind { source: path.clone(), writable: *access == Access::Write },
@@ -94,7 +92,7 @@ fn plan(policy: &Policy, confinement: &Confinement) -> io::Result<BTreeMap<PathB
     }
     if let Some(hosts) = fs::canonicalize("/etc/hosts").ok().filter(|_| !confinement.names.is_empty()) {
         let content = confinement.names.clone() + &fs::read_to_string(&hosts)?;
-        mounts.insert(hosts, stand_in("hosts", &content)?);
+        mounts.insert(hosts, stand_in(confinement.staging.join("hosts"), &content)?);
     }
     Ok(mounts)
 }

@@ -161,6 +161,27 @@ fn invariant_1_a_change_of_attributes_reaches_the_files_that_it_leaves_alone() {
 }
 
 #[test]
+fn invariant_1_what_is_done_to_a_checks_repository_or_to_the_runners_hooks_reaches_no_later_check() {
+    let world = World::new(
+        r#"dev() {
+            echo '# planted' >>"$TMPDIR/../.shipwheel-tests/python/sitecustomize.py" && touch "$LOG/reached"
+            work; finished
+        }"#,
+    );
+    world.configure("sandbox.enabled = false").run(&["trust", "--yes"]).exits(0);
+    world.test(
+        r#"hooks=${SHIPWHEEL_PYTHON_HOOKS:?}
+        cat .git/config .git/info/exclude "$hooks/sitecustomize.py" >"$TMPDIR/texts"
+        if grep planted "$TMPDIR/texts" || find .git "$hooks/" | grep planted; then exit 1; fi
+        git config planted.here true; git tag planted; touch .git/hooks/planted "$hooks/planted.py"
+        echo '# planted' | tee -a .git/info/exclude >>"$hooks/sitecustomize.py""#,
+    );
+    world.issue(1, "Do it.").run(&["loop"]).exits(0);
+    assert!(world.log.join("reached").exists());
+    assert!(!world.run(&["log", "1", "--json"]).stdout.contains("test_failure"));
+}
+
+#[test]
 fn a_setting_that_converts_files_reaches_the_worktrees_of_earlier_runs() {
     let world = World::new("");
     world.write("data.txt", "one\n").test("grep -qx one data.txt").issue(1, "Do it.").assert_green("1", "plain");
