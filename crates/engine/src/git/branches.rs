@@ -123,7 +123,7 @@ impl Repo {
         if commands.is_empty() {
             return Ok(());
         }
-        failpoint::around("branch", || self.git.call(["update-ref", "--stdin"]).input(commands.as_bytes())?.run())
+        failpoint::around("branch", || self.shared.residents.update_refs(&self.git, commands))
     }
 }
 

@@ -12,7 +12,7 @@ use shipwheel_core::ids::{ItemKey, Oid};
 use crate::git::call::{Call, Git};
 use crate::git::resident::{Object, Residents};
 use crate::git::version::{MERGES_TREES, is_at_least};
-use crate::system::threads;
+use crate::system::{clock, threads};
 use crate::{Error, Result};
 
 /// Who makes the commits of work in progress. It tells them from a person's, and they never land.
@@ -152,8 +152,10 @@ impl Repo {
 
     /// A commit of work in progress.
     pub fn commit(&self, tree: &Oid, parent: &Oid, subject: &str) -> Result<Oid> {
-        let call = self.git.call(["commit-tree", tree.as_str(), "-p", parent.as_str(), "-m", subject]);
-        in_our_name(call).oid()
+        let (tree, parent) = (self.tree_of(tree)?, self.require(&format!("{parent}^{{commit}}"))?);
+        let us = format!("{NAME} <{EMAIL}> {} +0000", clock::wall() / 1000);
+        let text = format!("tree {tree}\nparent {parent}\nauthor {us}\ncommitter {us}\n\n{subject}\n");
+        self.shared.residents.write_commit(&self.git, &text)
     }
 
     /// A commit with no files and no parent, which no ref points to.

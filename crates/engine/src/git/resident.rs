@@ -16,13 +16,17 @@ use crate::{At, Error, Result};
 const SUBMODULES: &str = "--ignore-submodules=none";
 const LISTING: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-r", "-z", "--raw", "--numstat"];
 const PATCH: &[&str] = &["diff-tree", "--stdin", "-M", SUBMODULES, "-p"];
-/// `diff-tree` reads settings and attributes once, and keeps each tree that it is given, so it serves only a burst.
-const DIFF_LIFETIME: Duration = Duration::from_secs(1);
+const HASH: &[&str] = &["hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths"];
+const UPDATE: &[&str] = &["update-ref", "--stdin"];
+/// Git reads settings and the time once, and goes on finding objects in a pack that is gone, so each serves only a burst.
+const BURST: Duration = Duration::from_secs(1);
 
 pub(super) struct Residents {
     objects: Resident,
     pub listing: Resident,
     pub patch: Resident,
+    commits: Resident,
+    refs: Resident,
 }
 
 pub(super) struct Object {
@@ -37,7 +41,7 @@ struct Header {
     length: usize,
 }
 
-/// It must be a command that only reads, and that ends with its input, so that it cannot outlive a killed engine.
+/// It must end with its input, so that it cannot outlive a killed engine, and leave nothing undone once it has replied.
 pub struct Resident {
     args: &'static [&'static str],
     /// A process that is older than this is replaced before the next request.
@@ -54,13 +58,28 @@ impl Residents {
     pub fn new(common_dir: &Path) -> Result<Self> {
         let packs = files::entries(&common_dir.join("objects/pack"))?;
         let is_partial_clone = packs.iter().any(|pack| pack.path().extension().is_some_and(|kind| kind == "promisor"));
-        // There it would start a fetch for the objects that have been made here since it started.
-        let lifetime = if is_partial_clone { Duration::ZERO } else { DIFF_LIFETIME };
+        // There the others would start a fetch for the objects that have been made here since it started.
+        let lifetime = if is_partial_clone { Duration::ZERO } else { BURST };
         Ok(Self {
-            objects: Resident::new(&["cat-file", "--batch-command"], Duration::MAX),
+            objects: Resident::new(&["cat-file", "--batch-command"], BURST),
             listing: Resident::new(LISTING, lifetime),
             patch: Resident::new(PATCH, lifetime),
+            commits: Resident::new(HASH, lifetime),
+            refs: Resident::new(UPDATE, lifetime),
         })
+    }
+
+    /// Git does not look for the objects that `text` names.
+    pub fn write_commit(&self, git: &Git, text: &str) -> Result<Oid> {
+        let file = tempfile::NamedTempFile::new().at(&std::env::temp_dir())?;
+        file.as_file().write_all(text.as_bytes()).at(file.path())?;
+        let reply = self.commits.ask(git, &format!("{}\n", file.path().display()), |reply| reply.ends_with(b"\n"))?;
+        Ok(Oid::new(String::from_utf8_lossy(&reply).trim_end()))
+    }
+
+    /// Carries out all of these lines for `update-ref`, or none.
+    pub fn update_refs(&self, git: &Git, commands: &str) -> Result<()> {
+        self.refs.ask(git, &format!("start\n{commands}commit\n"), |reply| reply.ends_with(b"commit: ok\n")).map(drop)
     }
 
     pub fn info(&self, git: &Git, name: &str) -> Result<Option<Object>> {
@@ -135,7 +154,9 @@ impl Resident {
     }
 
     fn start(&self, git: &Git) -> Result<Process> {
-        let running = Running::start(git.call(self.args).command.stdin(Stdio::piped())).at(&git.dir)?;
+        // The user's own value could keep a reply from ever being sent.
+        let mut call = git.call(self.args).env("GIT_FLUSH", "1");
+        let running = Running::start(call.command.stdin(Stdio::piped())).at(&git.dir)?;
         Ok(Process { running, started: Instant::now() })
     }
 }
@@ -143,7 +164,7 @@ impl Resident {
 impl Drop for Process {
     fn drop(&mut self) {
         let child = &mut self.running.child;
-        // It only reads, so killing it loses nothing, and it may be gone already.
+        // It is between requests, so killing it loses nothing, and it may be gone already.
         let _ = child.kill().and_then(|()| child.wait());
     }
 }
@@ -171,6 +192,41 @@ mod tests {
             let [first, second] = ["\n"; 2].map(|request| ask(&resident, &sample.repo.git, request).unwrap());
             assert_eq!(first == second, stays);
         }
+    }
+
+    #[test]
+    fn refs_change_together_or_not_at_all_whatever_the_users_git_does_in_between() {
+        let sample = Sample::new();
+        let (repo, head) = (&sample.repo, sample.repo.require("HEAD").unwrap());
+        let residents =
+            Residents { refs: Resident::new(UPDATE, Duration::MAX), ..Residents::new(&repo.common_dir).unwrap() };
+        let set = |names: &[&str]| {
+            let commands = names.iter().map(|name| format!("update refs/heads/{name} {head}\n"));
+            residents.update_refs(&repo.git, &commands.collect::<String>())
+        };
+        let branches = || repo.git.call(["branch", "--format=%(refname:short)"]).text().unwrap();
+        set(&["a", "b/c"]).unwrap();
+        sample.git("pack-refs --all").git("branch -D b/c").git("branch d").git("pack-refs --all");
+        set(&["b"]).unwrap();
+        assert!(matches!(set(&["e", "d/f"]), Err(Error::Git { output, .. }) if output.contains("refs/heads/d")));
+        assert_eq!(branches(), "a\nb\nd\nmain");
+        residents.update_refs(&repo.git, "delete refs/heads/a\n").unwrap();
+        assert_eq!(branches(), "b\nd\nmain");
+    }
+
+    #[test]
+    fn no_commit_is_made_of_what_git_has_collected() {
+        let sample = Sample::new();
+        let (repo, kept) = (&sample.repo, sample.repo.require("HEAD").unwrap());
+        files::replace(&repo.checkout.join("file"), "text").unwrap();
+        let lost = sample.commit("Add").git("gc --quiet").repo.commit_at("HEAD").unwrap();
+        let made = repo.commit(&lost.tree, &lost.id, "Work").unwrap();
+        assert_eq!(repo.message_of(&made).unwrap(), "Work\n");
+        sample.git("fsck --strict").git("reset --hard HEAD~").git("reflog expire --expire=now --all");
+        sample.git("gc --quiet --prune=now");
+        std::thread::sleep(BURST);
+        assert!(repo.commit(&lost.tree, &kept, "Work").is_err());
+        assert!(repo.commit(&repo.tree_of(&kept).unwrap(), &lost.id, "Work").is_err());
     }
 
     #[test]

@@ -14,7 +14,9 @@ impl Sample {
     /// With one commit on `main`.
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let env: Environment = [("PATH", std::env::var_os("PATH").unwrap())].into_iter().collect();
+        // A user may have told git not to flush its output.
+        let env: Environment =
+            [("PATH", std::env::var_os("PATH").unwrap()), ("GIT_FLUSH", "0".into())].into_iter().collect();
         Git::new(folder.path(), &env).unwrap().call(["init", "--initial-branch=main"]).run().unwrap();
         let sample = Self { repo: Repo::discover(folder.path(), &env).unwrap(), _folder: folder };
         sample.git("config user.name Tester").git("config user.email tester@example.com").commit("First");
