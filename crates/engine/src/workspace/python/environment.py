@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from importlib import metadata, util
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -282,6 +283,16 @@ def write_generated():
             path.write_text(text, encoding="utf-8")
 
 
+def fails_on_the_base(package, has_pip):
+    """Whether a build that has failed here does so without the patch too. If not, the environment is of no more use."""
+    if not package["has_new_layout"]:
+        return True
+    with tempfile.TemporaryDirectory() as base:
+        if run(["git", "worktree", "add", "--detach", base, str(PLAN["base_commit"])], check=False) is not None:
+            return False
+        return run(installer(has_pip) + ["--no-deps", "-e", base + package["folder"][len(WORKTREE) :]], check=False)
+
+
 def install_package(package, users, has_pip):
     """Installs the worktree's code as editable, and gives its metadata if it has any."""
     folder = package["folder"]
@@ -296,8 +307,12 @@ def install_package(package, users, has_pip):
     if package["is_installable"] and (package["has_new_layout"] or not may_take):
         failure = run(installer(has_pip) + ["--no-deps", "--editable", folder], check=False)
         if failure:
-            is_no_package = "Multiple top-level" in failure and not may_take
-            if not (package["is_as_installed"] and (is_no_package or re.search(UNREACHABLE, failure))):
+            # Of a package that the user has not installed, any other failure is one for the base's check to show.
+            may_be_old = may_take or "Multiple top-level" in failure
+            is_excused = package["is_as_installed"] and (
+                re.search(UNREACHABLE, failure) or may_be_old and fails_on_the_base(package, has_pip)
+            )
+            if not is_excused:
                 sys.exit(failure)
             package["is_installable"] = False
         else:

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use shipwheel_agents::{Environment, PYTHON_ENVIRONMENT, PYTHON_STORE};
+use shipwheel_core::ids::Oid;
 use shipwheel_core::text::{among, fingerprint, shell_quoted};
 use toml::Value;
 
@@ -37,6 +38,7 @@ const TASK_FILES: &str =
 pub struct Environments {
     projects: Vec<(PythonProject, Baseline)>,
     checkout: PathBuf,
+    base_commit: Option<Oid>,
     /// Those of `uv` and `poetry` that are installed.
     tools: BTreeMap<&'static str, PathBuf>,
     /// The version files that a build has written in the checkout, each with its text.
@@ -69,6 +71,7 @@ struct Plan<'a> {
     users_environment: Option<PathBuf>,
     generated: &'a BTreeMap<String, String>,
     base: &'a Baseline,
+    base_commit: Option<&'a Oid>,
     required: Vec<String>,
     /// Installed if they can be. Only the checks can tell whether they are needed.
     wanted: Vec<String>,
@@ -103,9 +106,10 @@ impl Environments {
             return Ok(Self::default());
         }
         let checkout = Tree::new(&repo.checkout, repo.git.call(["ls-files", "-z"]).fields()?);
-        let base = match repo.resolve(base_ref)?.or(repo.resolve("HEAD")?) {
+        let base_commit = repo.resolve(base_ref)?.or(repo.resolve("HEAD")?);
+        let base = match &base_commit {
             Some(commit) => {
-                Tree::new(&repo.checkout, repo.files(&commit)?.map(|(path, _)| path)).read_by(repo.reader(&commit)?)
+                Tree::new(&repo.checkout, repo.files(commit)?.map(|(path, _)| path)).read_by(repo.reader(commit)?)
             }
             None => Tree::new(&repo.checkout, []),
         };
@@ -116,6 +120,7 @@ impl Environments {
         Ok(Self {
             projects: managed.into_iter().map(|project| (project.clone(), baseline(project))).collect(),
             checkout: repo.checkout.clone(),
+            base_commit,
             generated: generated_files(&repo.git, &repo.checkout)?,
             store: state_dir.join(PYTHON_STORE),
             snapshot: OnceLock::new(),
@@ -219,6 +224,7 @@ impl Environments {
             users_environment: snapshot.map(|it| it.environment(&project.prefix)).or(project.users_environment.clone()),
             generated: snapshot.map_or(&self.generated, |snapshot| &snapshot.generated),
             base,
+            base_commit: self.base_commit.as_ref(),
             required,
             wanted,
             optional,
@@ -343,7 +349,7 @@ fn with_members<'a>(folder: &Folder<'a>) -> Vec<Folder<'a>> {
     [vec![folder.clone()], folder.members(&patterns, "pyproject.toml")].concat()
 }
 
-/// The top-level modules, packages and other folders of modules, among which a build looks for what to install.
+/// The top-level modules, packages and other folders, among which a build looks for what to install.
 fn layout(folder: &Folder) -> BTreeSet<String> {
     let top = |file: &str| {
         let depth = if file.starts_with("src/") || file.starts_with("lib/") { 2 } else { 1 };
@@ -351,7 +357,12 @@ fn layout(folder: &Folder) -> BTreeSet<String> {
         let marker = format!("{top}__init__.py");
         if folder.has(&marker) { marker } else { top }
     };
-    folder.files().filter(|file| file.ends_with(".py")).map(top).collect()
+    // Setuptools takes a folder for a package even if it holds no Python.
+    folder
+        .files()
+        .map(top)
+        .filter(|top| !top.starts_with('.') && (top.ends_with(".py") || top.ends_with('/')))
+        .collect()
 }
 
 fn packaging(folder: &Folder) -> String {

@@ -125,6 +125,17 @@ fn a_new_top_level_folder_is_red_only_if_it_breaks_a_build_that_worked() {
 }
 
 #[test]
+fn invariant_1_a_folder_of_data_is_red_if_it_breaks_the_build() {
+    discovering(&shop("mkdir lib/templates; touch lib/templates/a.html")).assert_sound("Multiple top-level");
+}
+
+#[test]
+fn invariant_9_a_build_that_broke_after_the_user_installed_the_project_is_not_devs_fault() {
+    let Some(world) = installed_shop("mkdir scripts; touch scripts/release.py", ".venv") else { return };
+    discovering(world.write("lib/accounts/__init__.py", "")).assert_both_land();
+}
+
+#[test]
 fn invariant_1_a_package_that_becomes_a_plain_folder_is_built_again() {
     let world = shop("mv lib/shop/__init__.py lib/shop/core.py; sed -i 's/, shop$/, shop.core as shop/' tests/*.py");
     let refusal = "    assert os.path.exists('lib/shop/__init__.py'), 'nothing to ship'\n    files = {";
