@@ -1,6 +1,8 @@
 //! Moves the base branch, and the checkout that is on it, without touching anything of the user's.
 
 use std::collections::HashSet;
+use std::fs::Metadata;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -9,7 +11,7 @@ use shipwheel_core::ids::Oid;
 use shipwheel_core::job::{Documents, Landed};
 use shipwheel_core::text::decode;
 
-use crate::git::{Git, Repo};
+use crate::git::{Git, Kind, Repo, path_of};
 use crate::project::{Project, authored};
 use crate::system::{disk, failpoint, files};
 use crate::{At, Error, Result};
@@ -54,8 +56,8 @@ pub struct FastForward<'a> {
 #[derive(Default)]
 struct Obstacles {
     users: Vec<String>,
-    /// The items' documents, which can give way.
-    documents: Vec<PathBuf>,
+    /// The items' documents, and files that have arrived in a folder's place, which git refuses even when staged.
+    replaceable: Vec<PathBuf>,
     /// Already as they land, as after a fast-forward that was cut short. Removals come first.
     arrived: Vec<String>,
 }
@@ -79,19 +81,19 @@ impl FastForward<'_> {
             ended => return ended.map(|()| Landed::Done),
         };
 
-        let Obstacles { users, documents, arrived } = self.obstacles(&checkout, &git, from, to)?;
+        let Obstacles { users, replaceable, arrived } = self.obstacles(&checkout, &git, from, to)?;
         if !users.is_empty() {
             let paths = users.join(", ");
             let reason =
                 format!("your uncommitted changes to {paths} are in the way; commit or move them, then run again");
             return Ok(Landed::Obstructed { reason, paths: users });
         }
-        if documents.is_empty() && arrived.is_empty() {
+        if replaceable.is_empty() && arrived.is_empty() {
             return Err(refused);
         }
         let paths = arrived.join("\0");
         let stage = git.call(["update-index", "-z", "--add", "--remove", "--stdin"]).input(paths.as_bytes())?;
-        let merged = stage.run().and_then(|()| self.merge_over(&documents, &git, to));
+        let merged = stage.run().and_then(|()| self.merge_over(&replaceable, &git, to));
         if merged.is_err() && !arrived.is_empty() {
             git.call(["reset", "--quiet"]).pathspec(paths.as_bytes())?.run()?;
         }
@@ -103,15 +105,28 @@ impl FastForward<'_> {
         let staged = git.call(["diff", "--name-only", "-z", "--no-renames", "--cached", "--"]).fields()?;
         let landing: HashSet<_> = self.repo.files(to)?.map(|(path, _)| path).collect();
         let (mut found, mut written) = (Obstacles::default(), Vec::new());
+        let mut former_folders = Vec::new();
+        for (folder, _) in self.repo.entries(from)?.into_iter().filter(|(_, kind)| *kind == Kind::Folder) {
+            let is_replaced = || checkout.join(&folder).symlink_metadata().is_ok_and(|it| !it.is_dir());
+            former_folders.extend(landing.get(&*folder.to_string_lossy()).filter(|_| is_replaced()).cloned());
+        }
         for path in self.repo.changed_paths(from, to)? {
             let file = checkout.join(&path);
             let is_inside = Path::new(&path).parent().and_then(|folder| files::locate(checkout, folder)).is_some();
             if self.is_superseded_document(&file, &path, to)? {
                 if !staged.contains(&path) {
-                    found.documents.push(file);
+                    found.replaceable.push(file);
                 }
             } else if staged.contains(&path) {
                 found.users.push(path);
+            } else if former_folders.contains(&path) {
+                // A filter may hide what would be lost with it, so its very bytes must be those that land.
+                let is_same = is_inside
+                    && Saved::of(&file).ok().map(|it| it.bytes) == self.repo.read(&format!("{to}:{path}"))?
+                    && differing(git, std::slice::from_ref(&path), to)?.is_empty();
+                if is_same { found.replaceable.push(file) } else { found.users.push(path) }
+            } else if former_folders.iter().any(|folder| Path::new(&path).starts_with(folder)) {
+                // It went with its folder.
             } else if edited.contains(&path) || self.repo.resolve(&format!("{from}:{path}"))?.is_none() {
                 match file.symlink_metadata().ok() {
                     // Git writes a missing file anew.
@@ -156,15 +171,11 @@ impl FastForward<'_> {
 
     /// Takes `replaceable` out of git's way, and puts them back if it still refuses.
     fn merge_over(&self, replaceable: &[PathBuf], git: &Git, to: &Oid) -> Result<()> {
-        let save = |file: &PathBuf| Ok((std::fs::read(file).at(file)?, file.metadata().at(file)?.permissions()));
-        let saved: Vec<_> = replaceable.iter().map(save).collect::<Result<_>>()?;
+        let saved: Vec<_> = replaceable.iter().map(|file| Saved::of(file)).collect::<Result<_>>()?;
         let removed = replaceable.iter().try_for_each(|file| failpoint::around("removal", || files::remove(file)));
         let merged = removed.and_then(|()| self.merge_in(git, to));
         if merged.is_err() {
-            for (file, (bytes, permissions)) in replaceable.iter().zip(saved) {
-                files::replace(file, bytes)?;
-                std::fs::set_permissions(file, permissions).at(file)?;
-            }
+            replaceable.iter().zip(saved).try_for_each(|(file, saved)| saved.put_back(file))?;
         }
         merged
     }
@@ -196,10 +207,38 @@ impl FastForward<'_> {
     }
 }
 
+/// A file, or a link with its text as `bytes`.
+struct Saved {
+    bytes: Vec<u8>,
+    found: Metadata,
+}
+
+impl Saved {
+    fn of(file: &Path) -> Result<Self> {
+        let found = file.symlink_metadata().at(file)?;
+        let bytes = match found.is_file() {
+            true => std::fs::read(file),
+            false => file.read_link().map(|text| text.into_os_string().into_encoded_bytes()),
+        };
+        Ok(Self { bytes: bytes.at(file)?, found })
+    }
+
+    fn put_back(self, file: &Path) -> Result<()> {
+        if self.found.is_symlink() {
+            return if file.is_symlink() { Ok(()) } else { symlink(path_of(&self.bytes), file).at(file) };
+        }
+        files::replace(file, self.bytes)?;
+        std::fs::set_permissions(file, self.found.permissions()).at(file)
+    }
+}
+
 /// Those of these files that git would not store as `commit` has them, in content, type or mode.
 fn differing(git: &Git, paths: &[String], commit: &Oid) -> Result<Vec<String>> {
     git.with_temporary_index(|call| {
-        call(&["update-index", "-z", "--add", "--info-only", "--stdin"]).input(paths.join("\0").as_bytes())?.run()?;
+        // Where the file system has no modes or links, git takes them from the index.
+        call(&["read-tree", commit.as_str()]).run()?;
+        let update = call(&["update-index", "-z", "--add", "--replace", "--info-only", "--stdin"]);
+        update.input(paths.join("\0").as_bytes())?.run()?;
         call(&["diff-index", "--cached", "--name-only", "-z", "--diff-filter=d", commit.as_str()]).fields()
     })
 }

@@ -190,6 +190,29 @@ fn invariant_6_a_file_of_the_users_that_is_much_like_the_one_that_lands_is_kept(
 }
 
 #[test]
+fn a_landing_that_was_cut_short_is_finished_whatever_it_had_written() {
+    for (change, users, exit) in [
+        ("rm -r notes; echo one >notes", ":", 0),
+        ("rm -r notes; ln -s tests notes", ":", 0),
+        ("echo two >>run", "git config core.fileMode false", 0),
+        ("rm -r notes; echo one >notes", "echo MINE >>notes", 3),
+        ("rm -r notes; echo one >notes", "chmod +x notes", 3),
+    ] {
+        let world = World::new(&format!("dev() {{ {change}; finished; }}"));
+        world.write("notes/old/a.md", "old\n").write("notes/b.md", "old\n").sh("echo one >run; chmod +x run");
+        world.commit().sh(&format!("{change}; {users}"));
+        let listing = "ls -ld notes run | cut -c1-10; cat run; test -d notes || cat notes";
+        let before = world.sh(listing);
+        let ran = world.issue(1, "Do it.").run(&["loop"]).exits(exit);
+        assert_eq!(world.sh(listing), before, "{change}; {users}");
+        match exit {
+            0 => drop(world.sh("git diff --quiet HEAD")),
+            _ => drop(ran.says("your uncommitted changes to notes are in the way")),
+        }
+    }
+}
+
+#[test]
 fn a_folder_may_become_a_file_and_a_file_a_folder() {
     let world = World::new("dev() { rm -r notes plan; echo one >notes; mkdir plan; echo two >plan/a; finished; }");
     world.write("notes/old/a.md", "old\n").write("plan", "old\n").commit();
