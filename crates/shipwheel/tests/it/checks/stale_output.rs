@@ -169,16 +169,17 @@ fn invariant_1_what_is_done_to_a_checks_repository_or_to_the_runners_hooks_reach
         }"#,
     );
     world.configure("sandbox.enabled = false").run(&["trust", "--yes"]).exits(0);
-    world.test(
+    world.test(&world.with_log(
         r#"hooks=${SHIPWHEEL_PYTHON_HOOKS:?}
-        cat .git/config .git/info/exclude "$hooks/sitecustomize.py" >"$TMPDIR/texts"
-        if grep planted "$TMPDIR/texts" || find .git "$hooks/" | grep planted; then exit 1; fi
+        { cat .git/config .git/info/exclude "$hooks/sitecustomize.py"; find .git "$hooks/"; } >>"$LOG/seen"
         git config planted.here true; git tag planted; touch .git/hooks/planted "$hooks/planted.py"
         echo '# planted' | tee -a .git/info/exclude >>"$hooks/sitecustomize.py""#,
-    );
+    ));
     world.issue(1, "Do it.").run(&["loop"]).exits(0);
     assert!(world.log.join("reached").exists());
-    assert!(!world.run(&["log", "1", "--json"]).stdout.contains("test_failure"));
+    let seen = world.logged("seen");
+    assert_eq!(seen.matches(".git/HEAD\n").count(), 2);
+    assert!(!seen.contains("planted"), "{seen}");
 }
 
 #[test]
