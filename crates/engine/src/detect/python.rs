@@ -64,7 +64,7 @@ pub fn detect(folder: &Folder, ci: &Ci) -> Option<Commands> {
         .variables
         .iter()
         .filter(is_literal)
-        .map(|(name, value)| format!("{name}={} ", shell_argument(value)))
+        .map(|(name, value)| format!("{name}={} ", shell_quoted(value)))
         .collect();
     let test = all_of(runners.iter().map(|runner| Some(format!("{variables}{python} -B {runner}"))))?;
     Some(Commands { left_out, ..Commands::testing(test) })

@@ -117,6 +117,8 @@ fn every_python_test_is_within_its_runners_reach() {
         &[("tests/test_a.py", PYTEST), ("tox.ini", tox)],
         &["MODE='a b' python3 -B -m pytest --doctest-modules a tests"],
     );
+    let tox = "[testenv]\nsetenv = CFLAGS = -O0\ncommands = pytest";
+    detects(&[("tests/test_a.py", PYTEST), ("tox.ini", tox)], &["CFLAGS='-O0' python3 -B -m pytest"]);
     let tox = "[testenv]\ncommands = coverage run runtests.py {posargs}";
     detects(&[("tests/test_a.py", UNITTEST), ("runtests.py", ""), ("tox.ini", tox)], &["python3 -B runtests.py"]);
 }
