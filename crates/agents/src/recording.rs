@@ -35,7 +35,7 @@ pub(crate) fn finish(
     let Some((recorder, recording)) = recorder.zip(job.recording) else { return Ok(Vec::new()) };
     let results = recorder.results(recording.report);
     let folder = step.temp.join(FOLDER);
-    // If this fails, the next step writes its own.
+    // What cannot be put right, such as files of root's, must not be passed on. The next step then writes its own.
     let _ = restore_hooks(&folder).and_then(|()| fs::rename(&folder, step.temp.with_file_name(FOLDER)));
     let mut results = results.map_err(|error| redactor.redact(&error.to_string()))?;
     for result in &mut results {
